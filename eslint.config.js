@@ -1,0 +1,54 @@
+import js from "@eslint/js";
+import { defineConfig, globalIgnores } from "eslint/config";
+import typescript from "typescript-eslint";
+
+/** The folders of src/, bottom first. A folder imports only from the rows before its own. */
+const layers = [
+  ["array"],
+  ["kernel"],
+  ["device"],
+  ["cluster"],
+  ["fft", "tridiagonal", "gf2"],
+  ["poisson"],
+  ["io"],
+  ["cli"],
+];
+
+const layerRules = layers.flatMap((row, level) =>
+  row.map((folder) => {
+    const above = layers.slice(level).flat();
+    const forbidden = above.filter((other) => other !== folder);
+    const regex = `^(\\.\\./)+(${forbidden.join("|")})/`;
+    const message = `src/${folder} may import only from lower layers; see docs/architecture.md.`;
+    return {
+      files: [`src/${folder}/**/*.ts`],
+      rules: { "no-restricted-imports": ["error", { patterns: [{ regex, message }] }] },
+    };
+  }),
+);
+
+export default defineConfig(
+  globalIgnores(["dist", "build"]),
+  js.configs.recommended,
+  typescript.configs.recommended,
+  {
+    files: ["src/**/*.ts"],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": [
+        "error",
+        // A kernel's parameter list is its own best type.
+        { allowExpressions: true, allowedNames: ["parametersOf"] },
+      ],
+      // A staged condition is an object, so `if (a.lt(b))` would always be taken.
+      "@typescript-eslint/strict-boolean-expressions": "error",
+      "@typescript-eslint/switch-exhaustiveness-check": [
+        "error",
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+      "no-console": "error",
+    },
+  },
+  layerRules,
+);

@@ -1,0 +1,29 @@
+import { ArgumentError, describeValue } from "./errors.ts";
+
+/** Returns `value` if it is a whole number from `least` to `most`. */
+export function checkInteger(
+  value: unknown,
+  name: string,
+  least = 0,
+  most = Number.MAX_SAFE_INTEGER,
+): number {
+  if (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most) {
+    return value;
+  }
+  const range = most === Number.MAX_SAFE_INTEGER ? `${least} or more` : `from ${least} to ${most}`;
+  throw new ArgumentError(`${name} is ${describeValue(value)}; expected a whole number, ${range}`);
+}
+
+/** Returns `value` if it is one of `choices`. */
+export function checkChoice<const T>(value: unknown, name: string, choices: readonly T[]): T {
+  if (choices.includes(value as T)) return value as T;
+  const expected = choices.map(describeValue).join(", ");
+  throw new ArgumentError(`${name} is ${describeValue(value)}; expected one of ${expected}`);
+}
+
+/** Returns an axis counted from the front; a negative one counts from the back. */
+export function checkAxis(axis: unknown, rank: number, name = "axis"): number {
+  if (rank === 0) throw new ArgumentError("the array is 0-D; expected one axis or more");
+  const checked = checkInteger(axis, name, -rank, rank - 1);
+  return checked < 0 ? checked + rank : checked;
+}

@@ -1,0 +1,46 @@
+import type { TypedArray } from "./dtype.ts";
+
+/** A message under way. Its array must be left alone until it is done. */
+export interface Transfer {
+  /** Whether it is done. Asking also moves every message along, so ask between pieces of work. */
+  test(): boolean;
+  wait(): void;
+}
+
+/**
+ * A group of processes. Messages may have any size, and those from one rank to another arrive in
+ * the order sent; both ends give the same byte count. Every rank of the group makes the collective
+ * calls (`allGather`, `broadcast`, `barrier`, `split`, `free`), in the same order.
+ */
+export interface Communicator {
+  readonly rank: number;
+  readonly size: number;
+  send(to: number, source: TypedArray): Transfer;
+  receive(from: number, target: TypedArray): Transfer;
+  /** Every rank's array, one after another. They are equally long. */
+  allGather<A extends TypedArray>(mine: A): A;
+  /** Overwrites `data` with the root's. */
+  broadcast(data: TypedArray, root: number): void;
+  barrier(): void;
+  /** The ranks that give the same `colour`, in their present order. */
+  split(colour: number): Communicator;
+  /** Releases a group that `split` made. */
+  free(): void;
+}
+
+/** The option of calls that can run across ranks. */
+export interface ClusterOptions {
+  /** From `joinCluster()`. Every rank makes the same call, on its own part of the data. */
+  cluster?: Communicator;
+}
+
+/** Part `part` of `length` items shared out in order among `parts`, as evenly as can be. */
+export function shareOf(
+  length: number,
+  parts: number,
+  part: number,
+): { start: number; end: number } {
+  const startOf = (i: number): number =>
+    i * Math.floor(length / parts) + Math.min(i, length % parts);
+  return { start: startOf(part), end: startOf(part + 1) };
+}

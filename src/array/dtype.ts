@@ -1,0 +1,40 @@
+export const dtypes = ["float32", "float64", "complex64", "complex128"] as const;
+export type DType = (typeof dtypes)[number];
+export type RealDType = "float32" | "float64";
+export type ComplexDType = "complex64" | "complex128";
+
+export type FloatArray = Float32Array | Float64Array;
+export type TypedArray =
+  FloatArray | Uint8Array | Uint16Array | Uint32Array | Int32Array | BigUint64Array;
+
+export interface TypedArrayClass<A extends TypedArray = TypedArray> {
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): A;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+export function isComplex(dtype: DType): dtype is ComplexDType {
+  return dtype === "complex64" || dtype === "complex128";
+}
+
+/** The real dtype of the same precision. */
+export function realOf(dtype: DType): RealDType {
+  return dtype === "float32" || dtype === "complex64" ? "float32" : "float64";
+}
+
+/** The complex dtype of the same precision. */
+export function complexOf(dtype: DType): ComplexDType {
+  return realOf(dtype) === "float32" ? "complex64" : "complex128";
+}
+
+/** Floats in one element: two for a complex value, one for a real one. */
+export function partsOf(dtype: DType): 1 | 2 {
+  return isComplex(dtype) ? 2 : 1;
+}
+
+export function arrayClassOf(dtype: DType): Float32ArrayConstructor | Float64ArrayConstructor {
+  return realOf(dtype) === "float32" ? Float32Array : Float64Array;
+}
+
+export function bytesOf(dtype: DType): number {
+  return partsOf(dtype) * arrayClassOf(dtype).BYTES_PER_ELEMENT;
+}

@@ -1,0 +1,51 @@
+import { product } from "./arithmetic.ts";
+
+/** One dimension of a loop over two arrays: its length, and its stride in each. */
+export interface Dimension {
+  readonly length: number;
+  readonly from: number;
+  readonly to: number;
+}
+
+/** Where the elements of one index space lie in two arrays, such as a copy's source and target. */
+export class Layout {
+  /** Outermost first. */
+  constructor(readonly dimensions: readonly Dimension[]) {}
+
+  static of(shape: readonly number[], from: readonly number[], to: readonly number[]): Layout {
+    return new Layout(shape.map((length, axis) => ({ length, from: from[axis], to: to[axis] })));
+  }
+
+  get size(): number {
+    return product(this.dimensions.map(({ length }) => length));
+  }
+
+  /** The dimensions listed, in that order. */
+  permute(axes: readonly number[]): Layout {
+    return new Layout(axes.map((axis) => this.dimensions[axis]));
+  }
+
+  /** Makes two dimensions of one: an outer, then an inner of a length that divides it. */
+  split(axis: number, inner: number): Layout {
+    const { length, from, to } = this.dimensions[axis];
+    const outer = { length: length / inner, from: from * inner, to: to * inner };
+    return new Layout(this.dimensions.toSpliced(axis, 1, outer, { length: inner, from, to }));
+  }
+
+  /** The same elements in the fewest dimensions, ordered by their stride in the target. */
+  merged(): Layout {
+    const sorted = this.dimensions
+      .filter(({ length }) => length !== 1)
+      .sort((a, b) => Math.abs(b.to) - Math.abs(a.to));
+    const merged: Dimension[] = [];
+    for (const inner of sorted) {
+      const outer = merged.at(-1);
+      if (outer?.from === inner.from * inner.length && outer.to === inner.to * inner.length) {
+        merged[merged.length - 1] = { ...inner, length: outer.length * inner.length };
+      } else {
+        merged.push(inner);
+      }
+    }
+    return new Layout(merged);
+  }
+}
