@@ -1,0 +1,216 @@
+import { roundUp, tabulate } from "../array/arithmetic.ts";
+import { Buffer, type Position } from "./buffer.ts";
+import type { Arguments, Routine, Signature } from "./define.ts";
+import { KernelError } from "./ir.ts";
+import type { Literal, LocalRegion, Procedure, Value } from "./ir.ts";
+import { Lanes, stage, Variable, type Expr, type Operand } from "./lanes.ts";
+import type { Recorder } from "./recorder.ts";
+import { lanesOf, type Target } from "./target.ts";
+import { i32, index, localPointer, sameType, u32, u64 } from "./types.ts";
+import type { Bool, I32, Index, Integer, ScalarType } from "./types.ts";
+
+/** What a body asks of its procedure while it is built. */
+export interface Resources {
+  readonly role: Procedure["role"];
+  readonly groupSize: number;
+  readonly locals: LocalRegion[];
+  readonly routines: Procedure[];
+  localBytes: number;
+  scratch?: Value;
+}
+
+/**
+ * The `k` of a kernel's body. Its methods record control flow and declarations that run in the
+ * kernel; JavaScript's own `for` and `if` run now, while the kernel is generated.
+ */
+export class Builder {
+  #loopDepth = 0;
+  #exchange?: Buffer<ScalarType>;
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly resources: Resources,
+  ) {}
+
+  get target(): Target {
+    return this.recorder.target;
+  }
+
+  /** This workgroup's number, from 0 to `groups` − 1. Groups run in no set order. */
+  get group(): Expr<Index> {
+    return this.#builtin("group", index);
+  }
+
+  get groups(): Expr<Index> {
+    return this.#builtin("groups", index);
+  }
+
+  /** This thread's number in its workgroup, from 0 to `groupSize` − 1. */
+  get thread(): Expr<I32> {
+    return this.groupSize === 1 ? this.constant(i32, 0) : this.#builtin("thread", i32);
+  }
+
+  get groupSize(): number {
+    return this.resources.groupSize;
+  }
+
+  /** How many values of `type` one thread computes on at once. */
+  lanesOf(type: ScalarType): number {
+    return lanesOf(this.target, type);
+  }
+
+  /** One literal in every lane, or a list with one for each lane. */
+  constant<T extends ScalarType>(
+    type: T,
+    value: Literal | readonly Literal[],
+    lanes = 1,
+  ): Lanes<T> {
+    const valueType = { scalar: type, lanes: typeof value === "object" ? value.length : lanes };
+    return new Lanes(this.recorder, this.recorder.constant(valueType, value));
+  }
+
+  variable<T extends ScalarType>(initial: Lanes<T>): Variable<T>;
+  variable<T extends ScalarType>(type: T, initial: Operand<T>, lanes?: number): Variable<T>;
+  variable<T extends ScalarType>(
+    first: T | Lanes<T>,
+    initial: Operand<T> = 0,
+    lanes = initial instanceof Lanes ? initial.lanes : 1,
+  ): Variable<T> {
+    if (first instanceof Lanes) return new Variable(first);
+    const value = stage(this.recorder, initial, { scalar: first, lanes });
+    return new Variable(new Lanes(this.recorder, value));
+  }
+
+  /** Memory that the workgroup's threads share, aligned to 64 bytes. It starts undefined. */
+  local<T extends ScalarType>(type: T, length: number, label = "local"): Buffer<T> {
+    this.#checkInKernel("local memory");
+    const pointer = this.recorder.boundEverywhere(localPointer, label);
+    this.resources.locals.push({ pointer, byteOffset: this.resources.localBytes });
+    this.resources.localBytes += roundUp(length * type.bytes, 64);
+    return new Buffer(this.recorder, pointer, type);
+  }
+
+  /** Like `local`, but the launch sets its size with `scratchBytes`. A kernel has one. */
+  scratch<T extends ScalarType>(type: T): Buffer<T> {
+    this.#checkInKernel("scratch memory");
+    this.resources.scratch ??= this.recorder.boundEverywhere(localPointer, "scratch");
+    return new Buffer(this.recorder, this.resources.scratch, type);
+  }
+
+  /** Counts from `start` while below `end`. The counter has the bounds' type, or else index. */
+  loop<T extends Integer = Index>(
+    start: Expr<T> | number,
+    end: Expr<T> | number,
+    body: (counter: Expr<T>) => void,
+    { step = 1 }: { step?: Expr<T> | number } = {},
+  ): void {
+    const bounds = [start, end, step];
+    const scalar = bounds.find((bound) => bound instanceof Lanes)?.type ?? index;
+    const args = bounds.map((bound) => stage(this.recorder, bound, { scalar, lanes: 1 }));
+    const counter = this.recorder.bound(scalar, "i");
+    const fill = (): void => this.#inLoop(() => body(new Lanes(this.recorder, counter)));
+    this.recorder.effect(
+      { kind: "for", counter, body: this.recorder.block(fill, [counter]) },
+      args,
+    );
+  }
+
+  /** Visits `end` − 1, `end` − 2, …, `start`. */
+  loopDown(
+    start: Expr<Index> | number,
+    end: Expr<Index> | number,
+    body: (counter: Expr<Index>) => void,
+  ): void {
+    const mirror = this.constant(index, -1).add(start).add(end);
+    this.loop(start, end, (counter) => body(mirror.sub(counter)));
+  }
+
+  /** Repeats `body` as long as `condition`, computed anew each time, holds. */
+  while(condition: () => Expr<Bool>, body: () => void): void {
+    const round = (): void => {
+      this.when(condition().not(), () => this.break());
+      body();
+    };
+    this.recorder.effect({ kind: "forever", body: this.recorder.block(() => this.#inLoop(round)) });
+  }
+
+  /** Leaves the innermost loop. */
+  break(): void {
+    if (this.#loopDepth === 0) throw new KernelError("break outside a loop");
+    this.recorder.effect({ kind: "break" });
+  }
+
+  when(condition: Expr<Bool>, then: () => void, otherwise?: () => void): void {
+    this.recorder.when(condition.value, then, otherwise);
+  }
+
+  /** Waits for the workgroup's threads, all of which must come, and publishes their writes. */
+  barrier(): void {
+    if (this.groupSize > 1) this.recorder.effect({ kind: "barrier" });
+  }
+
+  /**
+   * The scalar that thread `lane` of this subgroup holds. Every thread of the workgroup must come
+   * here, since the fallback goes through local memory.
+   */
+  subgroupShuffle<T extends ScalarType>(value: Expr<T>, lane: Position): Expr<T> {
+    const { subgroupSize } = this.target;
+    const source = typeof lane === "number" ? this.constant(u32, lane) : lane.to(u32);
+    if (this.recorder.has("subgroupShuffle")) {
+      const args = [value.value, source.value];
+      const shuffled = this.recorder.value({ kind: "subgroupShuffle" }, value.value.type, args);
+      return new Lanes(this.recorder, shuffled);
+    }
+    this.#exchange ??= this.local(u64, this.groupSize, "exchange");
+    const exchange = this.#exchange.as(value.type);
+    exchange.store(this.thread, value);
+    this.barrier();
+    const received = exchange.load(this.thread.and(-subgroupSize).to(u32).add(source));
+    this.barrier();
+    return received;
+  }
+
+  /** Runs a routine. It is compiled once, apart from its callers, where the target has calls. */
+  call<S extends Signature>(routine: Routine<S>, args: Arguments<S>): void {
+    const values = Object.entries(routine.parameters).map(([name, parameter]) => {
+      const given: Buffer<ScalarType> | Operand<ScalarType> = args[name];
+      if ("element" in parameter && given instanceof Buffer) return given.pointer;
+      if ("kind" in parameter && !(given instanceof Buffer)) {
+        const type = { scalar: parameter, lanes: 1 };
+        const value = stage(this.recorder, given, type);
+        if (sameType(value.type, type)) return value;
+      }
+      throw new KernelError(`argument ${name} of ${routine.name} has the wrong type`);
+    });
+    if (!this.recorder.has("calls") || this.resources.role === "routine") {
+      routine.expand(this, this.recorder, values);
+      return;
+    }
+    const { routines } = this.resources;
+    const callee = routine.build(this.target);
+    if (!routines.includes(callee)) routines.push(callee);
+    this.recorder.effect({ kind: "call", routine: routines.indexOf(callee) }, values);
+  }
+
+  /** The lane numbers 0, 1, …, `lanes` − 1. */
+  iota<T extends ScalarType>(type: T, lanes: number): Lanes<T> {
+    return this.constant(type, tabulate(lanes, Number));
+  }
+
+  #builtin<T extends ScalarType>(name: "group" | "groups" | "thread", scalar: T): Expr<T> {
+    this.#checkInKernel(`k.${name}`);
+    const value = this.recorder.value({ kind: "builtin", name }, { scalar, lanes: 1 }, []);
+    return new Lanes(this.recorder, value);
+  }
+
+  #inLoop(body: () => void): void {
+    this.#loopDepth++;
+    body();
+    this.#loopDepth--;
+  }
+
+  #checkInKernel(what: string): void {
+    if (this.resources.role === "kernel") return;
+    throw new KernelError(`${what} belongs to the kernel; pass it to the routine as an argument`);
+  }
+}

@@ -1,0 +1,162 @@
+import { Buffer } from "./buffer.ts";
+import { Builder, type Resources } from "./builder.ts";
+import { KernelError, type Procedure, type Value } from "./ir.ts";
+import { Lanes, type Expr } from "./lanes.ts";
+import { Recorder } from "./recorder.ts";
+import { removeDeadValues } from "./rewrite.ts";
+import type { Target } from "./target.ts";
+import { globalPointer, type ScalarType } from "./types.ts";
+
+export interface BufferParameter<T extends ScalarType = ScalarType> {
+  readonly element: T;
+}
+
+/** Declares a parameter that points to elements of `type`. */
+export function buffer<T extends ScalarType>(type: T): BufferParameter<T> {
+  return { element: type };
+}
+
+/** Parameters by name. A kernel's scalars are index, i32, u32, f32 or f64. */
+export type Signature = Record<string, BufferParameter | ScalarType>;
+
+type StagedParameter<P> =
+  P extends BufferParameter<infer T> ? Buffer<T> : Expr<Extract<P, ScalarType>>;
+
+/** The parameters as a body sees them. */
+export type Staged<S extends Signature> = { [Name in keyof S]: StagedParameter<S[Name]> };
+
+/** The parameters as a caller in a kernel gives them. */
+export type Arguments<S extends Signature> = {
+  [Name in keyof S]: StagedParameter<S[Name]> | (S[Name] extends ScalarType ? number : never);
+};
+
+interface Header<S extends Signature> {
+  readonly name: string;
+  readonly parameters: S;
+}
+
+interface KernelHeader<S extends Signature> extends Header<S> {
+  /** Threads in a workgroup; 1 unless given, and always 1 on a CPU. */
+  readonly groupSize?: number;
+  /** Lets the device treat subnormal floats as zero, in routines too. Not every device will. */
+  readonly flushSubnormals?: boolean;
+}
+
+type Body<S extends Signature> = (k: Builder, parameters: Staged<S>) => void;
+
+/** A body that has not run yet. It runs once for each target that it is built for. */
+export class Definition<S extends Signature, Role extends Procedure["role"]> {
+  readonly name: string;
+  readonly parameters: S;
+  readonly #built = new WeakMap<Target, Procedure>();
+  readonly #body: (k: Builder, parameters: never) => void;
+
+  constructor(
+    readonly role: Role,
+    private readonly header: KernelHeader<S>,
+    body: Body<S>,
+  ) {
+    this.name = header.name;
+    this.parameters = header.parameters;
+    this.#body = body;
+  }
+
+  build(target: Target): Procedure {
+    let procedure = this.#built.get(target);
+    if (procedure === undefined) {
+      try {
+        procedure = this.#record(target);
+      } catch (error) {
+        if (error instanceof KernelError) error.message = `${this.name}: ${error.message}`;
+        throw error;
+      }
+      this.#built.set(target, procedure);
+    }
+    return procedure;
+  }
+
+  /** Runs the body into a procedure under construction, with `values` for its parameters. */
+  expand(k: Builder, recorder: Recorder, values: readonly Value[]): void {
+    const staged = Object.entries(this.parameters).map(([name, parameter], position) => [
+      name,
+      "element" in parameter
+        ? new Buffer(recorder, values[position], parameter.element)
+        : new Lanes(recorder, values[position]),
+    ]);
+    this.#body(k, Object.fromEntries(staged) as never);
+  }
+
+  #record(target: Target): Procedure {
+    const { name, role } = this;
+    const { groupSize = 1, flushSubnormals = false } = this.header;
+    const recorder = new Recorder(target);
+    const resources: Resources = { role, groupSize, locals: [], routines: [], localBytes: 0 };
+    const parameters = Object.entries(this.parameters).map(([label, parameter]) =>
+      recorder.bound("element" in parameter ? globalPointer : parameter, label),
+    );
+    const k = new Builder(recorder, resources);
+    const body = recorder.block(() => this.expand(k, recorder, parameters), parameters);
+    removeDeadValues(body);
+
+    const { locals, localBytes, routines, scratch } = resources;
+    if (scratch !== undefined) locals.push({ pointer: scratch, byteOffset: localBytes });
+    if (groupSize > target.maxGroupSize || localBytes > target.localBytes) {
+      const limit = `${target.maxGroupSize} and ${target.localBytes}`;
+      throw new KernelError(`${groupSize} threads and ${localBytes} local bytes exceed ${limit}`);
+    }
+    return {
+      name,
+      role,
+      parameters,
+      locals,
+      localBytes,
+      groupSize,
+      flushSubnormals,
+      routines,
+      body,
+    };
+  }
+}
+
+export type Kernel<S extends Signature = Signature> = Definition<S, "kernel">;
+export type Routine<S extends Signature = Signature> = Definition<S, "routine">;
+
+/**
+ * Defines the body of one workgroup in a launched grid.
+ *
+ * ```ts
+ * const double = defineKernel({ name: "double", parameters: { x: buffer(f64) } }, (k, { x }) => {
+ *   x.store(k.group, x.load(k.group).mul(2));
+ * });
+ * ```
+ */
+export function defineKernel<S extends Signature>(
+  header: KernelHeader<S>,
+  body: Body<S>,
+): Kernel<S> {
+  return new Definition("kernel", header, body);
+}
+
+/**
+ * Defines a piece that kernels run with `k.call`. On a CPU it is compiled and cached apart, and
+ * kernels that differ only in which routines they call share their own compiled code too.
+ */
+export function defineRoutine<S extends Signature>(header: Header<S>, body: Body<S>): Routine<S> {
+  return new Definition("routine", header, body);
+}
+
+/**
+ * Makes equal choices yield the same definition, so that each is built and compiled once. Choices
+ * are plain data, of which there are few: a type, a radix or a tile, never a problem's size.
+ */
+export function family<Choices extends unknown[], D>(
+  define: (...choices: Choices) => D,
+): (...choices: Choices) => D {
+  const members = new Map<string, D>();
+  return (...choices) => {
+    const key = JSON.stringify(choices);
+    const member = members.get(key) ?? define(...choices);
+    members.set(key, member);
+    return member;
+  };
+}

@@ -1,0 +1,162 @@
+/** The meaning of every pure instruction, on plain numbers. Each device must agree with it. */
+import { tabulate } from "../array/arithmetic.ts";
+import type { BinaryOperator, Comparison, Literal, UnaryOperator, Value } from "./ir.ts";
+import { KernelError } from "./ir.ts";
+import { f32, type ScalarType, type ValueType } from "./types.ts";
+
+export type Vector = readonly Literal[];
+
+/** Rounds or wraps a literal to its type. */
+export function normalize(scalar: ScalarType, literal: Literal): Literal {
+  if (scalar.kind === "float") {
+    return scalar === f32 ? Math.fround(Number(literal)) : Number(literal);
+  }
+  if (typeof literal === "number" && !Number.isInteger(literal)) {
+    throw new KernelError(`${literal} is not a value of type ${scalar.name}`);
+  }
+  const whole = BigInt(literal);
+  if (scalar.kind === "bool") return whole & 1n;
+  const bits = scalar.bytes === 0 ? 64 : 8 * scalar.bytes;
+  return scalar.kind === "signed" ? BigInt.asIntN(bits, whole) : BigInt.asUintN(bits, whole);
+}
+
+// JavaScript's operators serve numbers and bigints alike; TypeScript has no type that says so.
+const binary: Record<BinaryOperator, (a: bigint, b: bigint) => Literal> = {
+  add: (a, b) => a + b,
+  sub: (a, b) => a - b,
+  mul: (a, b) => a * b,
+  div: (a, b) => a / b,
+  rem: (a, b) => a % b,
+  min: (a, b) => (a < b ? a : b),
+  max: (a, b) => (a > b ? a : b),
+  and: (a, b) => a & b,
+  or: (a, b) => a | b,
+  xor: (a, b) => a ^ b,
+  shl: (a, b) => a << b,
+  shr: (a, b) => a >> b,
+};
+
+const unary: Record<UnaryOperator, (a: Literal) => Literal> = {
+  neg: (a) => -a,
+  abs: (a) => (typeof a === "number" ? Math.abs(a) : a < 0n ? -a : a),
+  sqrt: (a) => Math.sqrt(Number(a)),
+  floor: (a) => Math.floor(Number(a)),
+  not: (a) => ~a,
+  popcount: (a) => a.toString(2).replaceAll("0", "").length,
+  trailingZeros: (a) => /0*$/.exec(a.toString(2))![0].length,
+};
+
+const comparisons: Record<Comparison, (a: Literal, b: Literal) => boolean> = {
+  eq: (a, b) => a === b,
+  ne: (a, b) => a !== b,
+  lt: (a, b) => a < b,
+  le: (a, b) => a <= b,
+};
+
+export function applyBinary(operator: BinaryOperator, a: Literal, b: Literal): Literal {
+  return binary[operator](a as bigint, b as bigint);
+}
+
+export function evaluate(value: Value, args: readonly Vector[]): Vector {
+  const { scalar, lanes } = value.type;
+  const [a, b, c] = args;
+  const each = (lane: (i: number) => Literal): Vector =>
+    tabulate(lanes, (i) => normalize(scalar, lane(i)));
+  switch (value.kind) {
+    case "constant":
+      return value.lanes;
+    case "unary":
+      return each((i) => unary[value.operator](a[i]));
+    case "binary":
+      return each((i) => applyBinary(value.operator, a[i], b[i % b.length]));
+    case "compare":
+      return each((i) => Number(comparisons[value.operator](a[i], b[i])));
+    case "fma":
+      return each((i) => fusedMultiplyAdd(Number(a[i]), Number(b[i]), Number(c[i])));
+    case "select":
+      return each((i) => (a[i % a.length] === 1n ? b[i] : c[i]));
+    case "any":
+      return each(() => Number(a.includes(1n)));
+    case "convert": {
+      const truncates = scalar.kind !== "float" && typeof a[0] === "number";
+      return each((i) => (truncates ? Math.trunc(Number(a[i])) : a[i]));
+    }
+    case "bitcast": {
+      const bytes = new DataView(new ArrayBuffer(scalar.bytes * lanes));
+      writeLanes(bytes, 0, value.args[0].type.scalar, a);
+      return readLanes(bytes, 0, value.type);
+    }
+    case "broadcast":
+      return each(() => a[0]);
+    case "pack":
+      return args.flat();
+    case "lane":
+      return [a[value.position]];
+    case "shuffle":
+      return value.picks.map((pick) => (pick < a.length ? a[pick] : b[pick - a.length]));
+    case "affineBytes":
+      return each((i) => affineBytes(BigInt(a[i]), BigInt(b[i])));
+    case "carrylessMultiply":
+      return each((i) => {
+        const [x, y] = [a, b].map((side, j) => BigInt(side[i - (i % 2) + value.halves[j]]));
+        return polynomialProduct(x, y) >> BigInt(64 * (i % 2));
+      });
+    default:
+      throw new KernelError(`${value.kind} depends on more than its arguments`);
+  }
+}
+
+export function readLanes(bytes: DataView, at: number, { scalar, lanes }: ValueType): Literal[] {
+  return tabulate(lanes, (lane) => {
+    const start = at + lane * scalar.bytes;
+    if (scalar.kind === "float") {
+      return scalar === f32 ? bytes.getFloat32(start, true) : bytes.getFloat64(start, true);
+    }
+    let whole = 0n;
+    for (let i = scalar.bytes; i-- > 0;) whole = (whole << 8n) | BigInt(bytes.getUint8(start + i));
+    return normalize(scalar, whole);
+  });
+}
+
+export function writeLanes(bytes: DataView, at: number, scalar: ScalarType, lanes: Vector): void {
+  lanes.forEach((literal, lane) => {
+    const start = at + lane * scalar.bytes;
+    if (typeof literal === "number") {
+      return bytes[scalar === f32 ? "setFloat32" : "setFloat64"](start, literal, true);
+    }
+    for (let i = 0; i < scalar.bytes; i++) {
+      bytes.setUint8(start + i, Number((literal >> BigInt(8 * i)) & 0xffn));
+    }
+  });
+}
+
+/** By Dekker's exact product and Knuth's exact sum; it differs from hardware only in rare ties. */
+function fusedMultiplyAdd(a: number, b: number, c: number): number {
+  const halves = (x: number): [number, number] => {
+    const spread = (2 ** 27 + 1) * x;
+    const high = spread - (spread - x);
+    return [high, x - high];
+  };
+  const [[aHigh, aLow], [bHigh, bLow]] = [halves(a), halves(b)];
+  const product = a * b;
+  const productError = aHigh * bHigh - product + aHigh * bLow + aLow * bHigh + aLow * bLow;
+  const sum = product + c;
+  const cPart = sum - product;
+  const error = product - (sum - cPart) + (c - cPart) + productError;
+  return Number.isFinite(error) && error !== 0 ? sum + error : sum;
+}
+
+function affineBytes(bytes: bigint, matrix: bigint): bigint {
+  let result = 0n;
+  for (let bit = 0n; bit < 64n; bit++) {
+    const terms = (bytes >> (bit & ~7n)) & (matrix >> (8n * (7n - (bit & 7n)))) & 0xffn;
+    result |= (BigInt(unary.popcount(terms)) & 1n) << bit;
+  }
+  return result;
+}
+
+function polynomialProduct(a: bigint, b: bigint): bigint {
+  let result = 0n;
+  for (let bit = 0n; bit < 64n; bit++) result ^= (a * ((b >> bit) & 1n)) << bit;
+  return result;
+}

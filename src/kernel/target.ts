@@ -1,0 +1,55 @@
+import type { ScalarType } from "./types.ts";
+
+/**
+ * What a device may or may not do in hardware. The language supplies a fallback for each one but
+ * `float64`, so a printer meets only the instructions that its target lists.
+ */
+export type Feature =
+  | "float64"
+  /** `mulAdd` rounds once. */
+  | "fma"
+  /** Routines are compiled apart and called; otherwise they are inlined. */
+  | "calls"
+  /** Loads and stores of a vector's first lanes only. */
+  | "partialAccess"
+  | "prefetch"
+  /** Stores that bypass the caches, and the address test that they need. */
+  | "streamingStores"
+  | "gfni"
+  | "carrylessMultiply"
+  /** Threads of a subgroup exchange values without local memory. */
+  | "subgroupShuffle";
+
+/** All that a solver may know of a device when it picks a schedule. */
+export interface Target {
+  /** Size of the widest vector that one thread computes on. Zero on a GPU. */
+  readonly vectorBytes: number;
+  readonly vectorRegisters: number;
+  /** Most threads in a workgroup. One on a CPU, whose parallelism inside a group is its lanes. */
+  readonly maxGroupSize: number;
+  /** Threads that run in step: a warp or a wavefront. One on a CPU. */
+  readonly subgroupSize: number;
+  /** Most local memory for a workgroup, scratch included. */
+  readonly localBytes: number;
+  /** Cache sizes: the first two levels of one processor, and the level that all of them share. */
+  readonly cacheBytes: { readonly l1: number; readonly l2: number; readonly shared: number };
+  /** Cores, or a GPU's multiprocessors. */
+  readonly processors: number;
+  readonly indexBits: 32 | 64;
+  readonly features: ReadonlySet<Feature>;
+}
+
+/** Whether a workgroup is many threads on scalars (a GPU) and not one thread on vectors. */
+export function hasThreadGroups(target: Target): boolean {
+  return target.maxGroupSize > 1;
+}
+
+/** How many values of `type` one thread computes on at once. */
+export function lanesOf(target: Target, type: ScalarType): number {
+  return Math.max(1, target.vectorBytes / type.bytes);
+}
+
+/** Size of the largest vector allowed. Every target moves 16 bytes at once, a GPU too. */
+export function maxVectorBytes(target: Target): number {
+  return Math.max(16, target.vectorBytes);
+}

@@ -1,0 +1,49 @@
+/** Work across the lanes of a vector, built from shuffles. */
+import { tabulate } from "../array/arithmetic.ts";
+import type { Expr, Lanes } from "./lanes.ts";
+import type { ScalarType } from "./types.ts";
+
+/** `count` neighbouring lanes, from lane `start` on. */
+export function slice<T extends ScalarType>(x: Lanes<T>, start: number, count: number): Lanes<T> {
+  return x.shuffle(tabulate(count, (lane) => start + lane));
+}
+
+/** One vector from a power of two of equally long ones. */
+export function concat<T extends ScalarType>(parts: readonly Lanes<T>[]): Lanes<T> {
+  if (parts.length === 1) return parts[0];
+  const half = parts.length / 2;
+  const [low, high] = [concat(parts.slice(0, half)), concat(parts.slice(half))];
+  return low.shuffle(tabulate(2 * low.lanes, Number), high);
+}
+
+/** Combines all lanes into one, half against half. */
+export function reduceLanes<T extends ScalarType>(
+  x: Lanes<T>,
+  combine: (a: Lanes<T>, b: Lanes<T>) => Lanes<T>,
+): Expr<T> {
+  if (x.lanes === 1) return x;
+  const half = x.lanes / 2;
+  return reduceLanes(combine(slice(x, 0, half), slice(x, half, half)), combine);
+}
+
+/**
+ * Transposes a square of cells held in `rows`. A cell is `lanes / rows.length` neighbouring lanes,
+ * so four vectors of eight floats are a 4 × 4 matrix of complex values.
+ */
+export function transpose<T extends ScalarType>(rows: readonly Lanes<T>[]): Lanes<T>[] {
+  const { lanes } = rows[0];
+  const result = [...rows];
+  // Each round swaps the off-diagonal blocks of every square of 2·span rows.
+  for (let span = 1; span < rows.length; span *= 2) {
+    const width = (span * lanes) / rows.length;
+    const upperPicks = tabulate(lanes, (i) => ((i & width) === 0 ? i : lanes + i - width));
+    const lowerPicks = upperPicks.map((pick) => pick + width);
+    for (let row = 0; row < rows.length; row++) {
+      if ((row & span) !== 0) continue;
+      const [upper, lower] = [result[row], result[row + span]];
+      result[row] = upper.shuffle(upperPicks, lower);
+      result[row + span] = upper.shuffle(lowerPicks, lower);
+    }
+  }
+  return result;
+}
