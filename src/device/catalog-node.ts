@@ -1,0 +1,12 @@
+import { openCuda } from "./cuda/runtime.ts";
+import { openNative } from "./native/runtime.ts";
+import { openOpenCl } from "./opencl/runtime.ts";
+import type { Openers } from "./select.ts";
+import { openWasm } from "./wasm/node.ts";
+
+export const openers: Openers = {
+  native: openNative,
+  wasm: openWasm,
+  cuda: openCuda,
+  opencl: openOpenCl,
+};

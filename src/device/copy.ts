@@ -1,0 +1,96 @@
+/** The one way to move elements between layouts: it packs, permutes, broadcasts and converts. */
+import { ceilDiv, clamp } from "../array/arithmetic.ts";
+import { BoundedCache } from "../array/bounded-cache.ts";
+import { bytesOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
+import { Layout, type Dimension } from "../array/layout.ts";
+import { checkArray, isPacked, spannedData, spanOf, type CheckedArray } from "../array/ndarray.ts";
+import { hasThreadGroups, type Target } from "../kernel/index.ts";
+import { copyKernel, groupTileSide, type CopySchedule } from "./copy-kernels.ts";
+import { freshArray } from "./fresh-array.ts";
+import { launch, offsetBy, slot, type Launch, type Reference } from "./launch.ts";
+import { outerArguments } from "./outer-loops.ts";
+import { Program } from "./program.ts";
+import { getDevice, threadLimit } from "./select.ts";
+
+/** One side of a copy. Strides count elements, and may be negative or, in a source, zero. */
+export interface StridedPlace {
+  /** The element whose indices are all zero. */
+  readonly start: Reference;
+  readonly dtype: DType;
+  readonly stride: readonly number[];
+}
+
+const single: Dimension = { length: 1, from: 0, to: 0 };
+const bytesPerThread = 2 ** 17;
+
+/** The launch that copies a box of `shape`. The two sides must not overlap. */
+export function copyLaunch(
+  target: Target,
+  shape: readonly number[],
+  from: StridedPlace,
+  to: StridedPlace,
+  threads = 1,
+): Launch {
+  const layout = Layout.of(shape, from.stride, to.stride).merged();
+  const outer = [...layout.dimensions];
+  const columns = outer.pop() ?? single;
+  const sourceAxis = outer.findIndex((dimension) => dimension.from === 1);
+  const turns = columns.to === 1 && columns.from !== 1 && sourceAxis >= 0;
+  const [rows = single] = outer.splice(turns ? sourceAxis : -1, 1);
+
+  const groupSize = Math.min(256, target.maxGroupSize);
+  const hasRuns = columns.from === 1 && columns.to === 1 && !hasThreadGroups(target);
+  const method = turns ? "transpose" : hasRuns ? "rows" : "elements";
+  const schedule = { from: from.dtype, to: to.dtype, method, groupSize } as const;
+  const [tileRows, tileColumns] = tileShape(schedule, columns.length);
+  const tiles = ceilDiv(rows.length, tileRows) * ceilDiv(columns.length, tileColumns);
+  const grid = {
+    groups: layout.size === 0 ? 0 : tiles * new Layout(outer).size,
+    threads: clamp(Math.floor((layout.size * bytesOf(to.dtype)) / bytesPerThread), 1, threads),
+  };
+  const [partsIn, partsOut] = [partsOf(from.dtype), partsOf(to.dtype)];
+  return launch(copyKernel(schedule), grid, {
+    source: from.start,
+    target: to.start,
+    ...{ rows: rows.length, tileRows, columns: columns.length, tileColumns },
+    ...{ sourceRowStep: rows.from * partsIn, sourceColumnStep: columns.from * partsIn },
+    ...{ targetRowStep: rows.to * partsOut, targetColumnStep: columns.to * partsOut },
+    ...outerArguments(outer.map((d) => ({ ...d, from: d.from * partsIn, to: d.to * partsOut }))),
+  });
+}
+
+function tileShape({ method, groupSize }: CopySchedule, columns: number): [number, number] {
+  const onGpu = groupSize > 1;
+  if (method === "transpose" && onGpu) return [groupTileSide, groupTileSide];
+  const elements = onGpu ? 1024 : 8192;
+  const tileColumns = clamp(columns, 1, method === "transpose" ? 64 : elements);
+  return [Math.max(1, 2 ** Math.floor(Math.log2(elements / tileColumns))), tileColumns];
+}
+
+const hostCopies = new BoundedCache<string, Program>(64);
+
+/** Copies one host array to another of the same shape, on the default device. */
+export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number): void {
+  const device = getDevice();
+  const sides = [from, to].map(({ dtype, stride }) => [dtype, stride]);
+  const program = hostCopies.obtain(JSON.stringify([from.shape, sides, threads]), () => {
+    const slots = [slot("read"), slot(isPacked(to) ? "write" : "update")];
+    const [source, target] = [from, to].map((array, side) => {
+      const start = offsetBy(slots[side], (array.offset - spanOf(array)[0]) * bytesOf(array.dtype));
+      return { start, dtype: array.dtype, stride: array.stride };
+    });
+    const limit = threadLimit(device, threads);
+    return new Program(device, slots, [
+      copyLaunch(device.target, from.shape, source, target, limit),
+    ]);
+  });
+  program.run([spannedData(from), spannedData(to)]);
+}
+
+/** The elements in row-major order, as `dtype`: the array's own data if it is that, or a copy. */
+export function packedData(array: CheckedArray, dtype = array.dtype, threads?: number): FloatArray {
+  if (dtype === array.dtype && isPacked(array)) return spannedData(array);
+  const copy = checkArray(freshArray(getDevice(), dtype, array.shape), "copy");
+  copyArray(array, copy, threads);
+  return copy.data;
+}

@@ -1,0 +1,70 @@
+import type { FloatArray, TypedArray } from "../array/dtype.ts";
+import type { Procedure } from "../kernel/ir.ts";
+import type { Target } from "../kernel/target.ts";
+import type { DeviceMemory } from "./memory.ts";
+
+/** Somewhere to run kernels: a printer for the IR, and a runtime. */
+export interface Device {
+  readonly name: string;
+  /** The hardware and the compiler, for people. */
+  readonly description: string;
+  readonly target: Target;
+  /** Whether kernels work on typed arrays where they lie, so that nothing needs copying. */
+  readonly sharesHostMemory: boolean;
+
+  /** Bytes that could be allocated now. */
+  freeBytes(): number;
+  /**
+   * Memory of undefined content, aligned to 64 bytes; throws `OutOfMemoryError`. Pinned memory is
+   * on the host, can be viewed, and is copied to and from the device while kernels run. Solvers
+   * allocate through `poolOf(device)`.
+   */
+  allocate(byteLength: number, place: "device" | "pinned"): DeviceMemory;
+  /** Tells the device that a fresh result array is about to be written whole. */
+  adviseFresh?(array: FloatArray): void;
+
+  /** Compiles whatever the steps need and is not cached. */
+  prepare(steps: readonly Step[]): Prepared;
+  /** A CPU device finishes the command before it returns; a GPU may only queue it. */
+  perform(command: Command): void;
+  /** The same, without blocking the event loop. */
+  performAsync(command: Command): Promise<void>;
+}
+
+/** How many workgroups to run, and how. */
+export interface Grid {
+  readonly groups: number;
+  /** Size of each workgroup's `k.scratch`. */
+  readonly scratchBytes?: number;
+  /** Most cores to use; 1 unless given. A GPU ignores it. */
+  readonly threads?: number;
+  /** On a CPU: one run of neighbouring groups for each core (default), or first come first served. */
+  readonly balance?: "static" | "dynamic";
+}
+
+/** One kernel over one grid. Each step sees all that the steps before it wrote. */
+export interface Step extends Grid {
+  readonly procedure: Procedure;
+  /** One for each parameter: a scalar, or a place in an operand of the run command. */
+  readonly args: readonly (number | { readonly operand: number; readonly byteOffset: number })[];
+}
+
+/** A device's own form of a list of steps. It holds nothing that needs freeing. */
+export type Prepared = object;
+
+export type Memory = DeviceMemory | TypedArray;
+
+/**
+ * Commands on one stream (0 unless given) run in order; different streams may overlap. What a copy
+ * reads or writes on the host must be left alone until its stream has been waited for.
+ */
+export type Command =
+  /** Operands may be typed arrays only where the device shares host memory. */
+  | { kind: "run"; prepared: Prepared; operands: readonly Memory[]; stream?: number }
+  /** Copies all of `from` to the start of `to`. They do not overlap. */
+  | { kind: "copy"; from: Memory; to: Memory; stream?: number }
+  | { kind: "clear"; memory: DeviceMemory; stream?: number }
+  /** Later commands on `stream` wait for those issued so far on `after`. */
+  | { kind: "order"; stream: number; after: number }
+  /** The host waits for one stream, or for all. */
+  | { kind: "wait"; stream?: number };

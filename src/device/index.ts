@@ -1,0 +1,14 @@
+/** Devices, as solvers import them. docs/kernels.md is the guide. */
+export { copyArray, copyLaunch, packedData, type StridedPlace } from "./copy.ts";
+export { DeviceArray, deviceFor, toDevice } from "./device-array.ts";
+export type { Command, Device, Grid, Memory } from "./device.ts";
+export { freshArray } from "./fresh-array.ts";
+export { download, runJob, runJobAsync, upload, withArena, type Job } from "./job.ts";
+export { launch, offsetBy, slot, table, temporary } from "./launch.ts";
+export type { Launch, LaunchArguments, Reference, Slot, Table, Temporary } from "./launch.ts";
+export { DeviceMemory } from "./memory.ts";
+export { outerArguments, outerOffsets, outerParameters } from "./outer-loops.ts";
+export { Arena, poolOf } from "./pool.ts";
+export { execute, Program } from "./program.ts";
+export { getDevice, listDevices, threadLimit } from "./select.ts";
+export type { DeviceName, DeviceOptions, DeviceStatus } from "./select.ts";

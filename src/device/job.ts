@@ -1,0 +1,104 @@
+import type { Transfer } from "../array/communicator.ts";
+import type { TypedArray } from "../array/dtype.ts";
+import type { Command, Device } from "./device.ts";
+import type { DeviceMemory } from "./memory.ts";
+import { Arena } from "./pool.ts";
+
+/**
+ * Work on a device, written once for synchronous and asynchronous callers: a generator that yields
+ * commands, and may look at their results and decide what comes next.
+ */
+export type Job<Result = void> = Generator<Command | Arrival, Result, void>;
+
+/** Waits for messages between ranks. */
+export interface Arrival {
+  kind: "arrival";
+  transfers: readonly Transfer[];
+}
+
+/** Walks a job on this thread, and returns when the device has finished. */
+export function runJob<Result>(device: Device, job: Job<Result>): Result {
+  const whole = thenWait(job);
+  let next = whole.next();
+  while (next.done !== true) {
+    try {
+      if (next.value.kind !== "arrival") device.perform(next.value);
+      else for (const transfer of next.value.transfers) transfer.wait();
+    } catch (error) {
+      next = whole.throw(error);
+      continue;
+    }
+    next = whole.next();
+  }
+  return next.value;
+}
+
+/** Walks a job and leaves the event loop free. An abort takes effect between commands. */
+export async function runJobAsync<Result>(
+  device: Device,
+  job: Job<Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  const whole = thenWait(job);
+  let next = whole.next();
+  while (next.done !== true) {
+    try {
+      const step = next.value;
+      // Waits still run after an abort: clean-up code needs the device to be quiet.
+      if (step.kind !== "wait" && step.kind !== "arrival") signal?.throwIfAborted();
+      await (step.kind === "arrival" ? arrive(step) : device.performAsync(step));
+    } catch (error) {
+      next = whole.throw(error);
+      continue;
+    }
+    next = whole.next();
+  }
+  return next.value;
+}
+
+/** Messages move only while they are polled, so this spins, with a turn of the event loop between. */
+async function arrive({ transfers }: Arrival): Promise<void> {
+  for (const transfer of transfers) {
+    while (!transfer.test()) await new Promise((resume) => setImmediate(resume));
+  }
+}
+
+function* thenWait<Result>(job: Job<Result>): Job<Result> {
+  const result = yield* job;
+  yield { kind: "wait" };
+  return result;
+}
+
+/** Runs `work` with an arena that is released however it ends. */
+export function* withArena<Result>(
+  device: Device,
+  work: (arena: Arena) => Job<Result>,
+): Job<Result> {
+  const arena = new Arena(device);
+  try {
+    return yield* work(arena);
+  } catch (error) {
+    // Queued copies may still touch the arena, or host arrays that are about to be dropped.
+    yield { kind: "wait" };
+    throw error;
+  } finally {
+    arena.release();
+  }
+}
+
+/** Copies `source` to the device. The source may be changed afterwards. */
+export function* upload(source: TypedArray, memory: DeviceMemory, stream = 0): Job {
+  yield { kind: "copy", from: source, to: memory, stream };
+  yield { kind: "wait", stream };
+}
+
+/** Fills `target` from the start of `memory`, once the stream's earlier work is done. */
+export function* download<A extends TypedArray>(
+  memory: DeviceMemory,
+  target: A,
+  stream = 0,
+): Job<A> {
+  yield { kind: "copy", from: memory.slice(0, target.byteLength), to: target, stream };
+  yield { kind: "wait", stream };
+  return target;
+}

@@ -1,0 +1,64 @@
+/** A kernel launch as a planner writes it, before any memory exists. */
+import type { TypedArray } from "../array/dtype.ts";
+import type { BufferParameter, Kernel, Signature } from "../kernel/define.ts";
+import type { Grid } from "./device.ts";
+import type { DeviceMemory } from "./memory.ts";
+
+/** Memory that the caller gives at each run. A "write" slot is written whole and never read first. */
+export interface Slot {
+  readonly kind: "slot";
+  readonly access: "read" | "write" | "update";
+}
+
+/** Memory of undefined content that lasts for one run. */
+export interface Temporary {
+  readonly kind: "temporary";
+  readonly byteLength: number;
+}
+
+/** Constant data. Programs that share the object share one copy on the device. */
+export interface Table {
+  readonly kind: "table";
+  readonly data: TypedArray;
+}
+
+export type Place = Slot | Temporary | Table | DeviceMemory;
+
+/** What a buffer parameter may be given. */
+export type Reference = Place | { readonly place: Place; readonly byteOffset: number };
+
+export function slot(access: Slot["access"]): Slot {
+  return { kind: "slot", access };
+}
+
+export function temporary(byteLength: number): Temporary {
+  return { kind: "temporary", byteLength };
+}
+
+export function table(data: TypedArray): Table {
+  return { kind: "table", data };
+}
+
+/** The same memory, `byteOffset` bytes on. */
+export function offsetBy(reference: Reference, byteOffset: number): Reference {
+  const base = "place" in reference ? reference : { place: reference, byteOffset: 0 };
+  return { place: base.place, byteOffset: base.byteOffset + byteOffset };
+}
+
+export type LaunchArguments<S extends Signature> = {
+  readonly [Name in keyof S]: S[Name] extends BufferParameter ? Reference : number;
+};
+
+export interface Launch {
+  readonly kernel: Kernel;
+  readonly grid: Grid;
+  readonly args: Readonly<Record<string, Reference | number>>;
+}
+
+export function launch<S extends Signature>(
+  kernel: Kernel<S>,
+  grid: Grid,
+  args: NoInfer<LaunchArguments<S>>,
+): Launch {
+  return { kernel, grid, args };
+}

@@ -1,0 +1,60 @@
+import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
+import { DeviceError } from "../array/errors.ts";
+import type { Command, Device, Memory } from "./device.ts";
+
+/** What a runtime knows of one allocation. Each runtime adds its own address or handle. */
+export interface Allocation {
+  /** Where the host sees these bytes, if it can. */
+  host?(): { buffer: ArrayBufferLike; byteOffset: number };
+  free(): void;
+}
+
+/** A range of bytes on a device. */
+export class DeviceMemory {
+  constructor(
+    readonly device: Device,
+    readonly allocation: Allocation,
+    readonly byteLength: number,
+    readonly byteOffset = 0,
+  ) {}
+
+  slice(byteOffset: number, byteLength = this.byteLength - byteOffset): DeviceMemory {
+    if (byteOffset < 0 || byteLength < 0 || byteOffset + byteLength > this.byteLength) {
+      throw new RangeError(`${byteLength} bytes at ${byteOffset} leave ${this.byteLength}`);
+    }
+    return new DeviceMemory(this.device, this.allocation, byteLength, this.byteOffset + byteOffset);
+  }
+
+  /** True on a CPU device and of pinned memory. */
+  get isViewable(): boolean {
+    return this.allocation.host !== undefined;
+  }
+
+  /** These bytes as a typed array, valid until the device next allocates. */
+  view<A extends TypedArray>(type: TypedArrayClass<A>): A {
+    const host = this.allocation.host?.();
+    if (host === undefined) throw new DeviceError(`the host cannot see ${this.device.name} memory`);
+    const length = Math.floor(this.byteLength / type.BYTES_PER_ELEMENT);
+    return new type(host.buffer, host.byteOffset + this.byteOffset, length);
+  }
+}
+
+/** A typed array holds at most 2³² elements, so bytes are handled in pieces. */
+const pieceBytes = 2 ** 30;
+
+/** Performs a copy or a clear on a device whose memory the host can see. */
+export function performOnHost(command: Extract<Command, { kind: "copy" | "clear" }>): void {
+  const source = command.kind === "copy" ? command.from : command.memory;
+  for (let start = 0; start < source.byteLength; start += pieceBytes) {
+    const length = Math.min(pieceBytes, source.byteLength - start);
+    const piece = bytesIn(source, start, length);
+    if (command.kind === "copy") bytesIn(command.to, start, length).set(piece);
+    else piece.fill(0);
+  }
+}
+
+function bytesIn(memory: Memory, start: number, length: number): Uint8Array {
+  return memory instanceof DeviceMemory
+    ? memory.slice(start, length).view(Uint8Array)
+    : new Uint8Array(memory.buffer, memory.byteOffset + start, length);
+}

@@ -1,0 +1,212 @@
+import { promisify } from "node:util";
+import { roundUp } from "../../array/arithmetic.ts";
+import type { FloatArray, TypedArray } from "../../array/dtype.ts";
+import { DeviceError, OutOfMemoryError } from "../../array/errors.ts";
+import type { Procedure } from "../../kernel/ir.ts";
+import type { Target } from "../../kernel/target.ts";
+import type { Command, Device, Memory, Step } from "../device.ts";
+import { KernelCache } from "../host/kernel-cache.ts";
+import { koffi } from "../host/koffi.ts";
+import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
+import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
+import { poolOf } from "../pool.ts";
+import { Compiler } from "./compiler.ts";
+import type { InstructionSet } from "./instruction-set.ts";
+import { loadLauncher, stepHeaderLength, type Launcher } from "./launcher.ts";
+import { Libraries } from "./libraries.ts";
+import { entryName } from "./printer.ts";
+import { instructionSetOf, nativeTarget, printNative } from "./target.ts";
+
+const hugePageBytes = 2 ** 21;
+/** Scratch up to this size is kept between synchronous runs; more is borrowed. */
+const keptScratchBytes = 2 ** 24;
+
+interface NativeAllocation extends Allocation {
+  readonly address: number;
+}
+
+/** The launcher's script, and where in it the operands' addresses go. */
+interface Script {
+  readonly words: Float64Array;
+  readonly address: number;
+  readonly patches: readonly { word: number; operand: number; byteOffset: number }[];
+  readonly scratchBytes: number;
+}
+
+export function openNative(): Device {
+  return new NativeDevice(new Compiler(), new KernelCache());
+}
+
+/** C with vector extensions, compiled by the machine's own compiler and run on the caller's arrays. */
+export class NativeDevice implements Device {
+  readonly name = "native";
+  readonly sharesHostMemory = true;
+  readonly target: Target;
+  readonly #instructions: InstructionSet;
+  readonly #libraries: Libraries;
+  readonly #launcher: Launcher;
+  readonly #entries = new WeakMap<Procedure, number>();
+  /** A typed array's bytes never move, and a lookup is cheaper than a foreign call. */
+  readonly #addresses = new WeakMap<TypedArray, number>();
+  #scratch: DeviceMemory;
+
+  constructor(
+    private readonly compiler: Compiler,
+    cache: KernelCache,
+  ) {
+    if (!compiler.macros.has("__LP64__")) throw new DeviceError("it needs a 64-bit Unix system");
+    const host = hostProcessor();
+    this.#instructions = instructionSetOf(compiler.macros);
+    this.#libraries = new Libraries(compiler, cache, host.processors);
+    this.#launcher = loadLauncher(this.#libraries);
+    const processors = this.#launcher.hasThreads ? host.processors : 1;
+    this.target = nativeTarget(this.#instructions, { ...host, processors });
+    this.#scratch = this.allocate(0);
+  }
+
+  get description(): string {
+    const { processors } = this.target;
+    const threads = this.#launcher.hasThreads ? `${processors} threads` : "1 thread (no OpenMP)";
+    const parts = [
+      hostProcessorName(),
+      this.#instructions.name,
+      threads,
+      this.compiler.description,
+    ];
+    return parts.join(", ");
+  }
+
+  freeBytes(): number {
+    return hostFreeBytes();
+  }
+
+  /** The memory is an ArrayBuffer, so a stale view is harmless; freeing returns its pages at once. */
+  allocate(byteLength: number): DeviceMemory {
+    const isHuge = byteLength >= hugePageBytes / 2;
+    const alignment = isHuge ? hugePageBytes : 64;
+    const usable = roundUp(byteLength, alignment);
+    const buffer = isHuge ? reserve(usable + alignment) : new ArrayBuffer(usable + alignment);
+    const start = this.#launcher.addressOf(buffer);
+    const address = roundUp(start, alignment);
+    if (isHuge) this.#launcher.useHugePages(address, usable);
+    const allocation: NativeAllocation = {
+      address,
+      host: () => ({ buffer, byteOffset: address - start }),
+      free: () => this.#launcher.discard(address, Math.min(usable, buffer.byteLength)),
+    };
+    return new DeviceMemory(this, allocation, byteLength);
+  }
+
+  adviseFresh(array: FloatArray): void {
+    if (array.byteLength < 2 * hugePageBytes) return;
+    this.#launcher.useHugePages(this.#addressOf(array), array.byteLength);
+  }
+
+  prepare(steps: readonly Step[]): Script {
+    this.#load(steps.flatMap(({ procedure }) => [procedure, ...procedure.routines]));
+    const words = [steps.length, 0];
+    const patches: Script["patches"][number][] = [];
+    let scratchBytes = 0;
+    for (const { procedure, groups, args, ...grid } of steps) {
+      const threads = this.#launcher.hasThreads ? Math.min(grid.threads ?? 1, groups) : 1;
+      // A page apart, so that one core's prefetcher never pulls in another's lines.
+      const localBytes = roundUp(procedure.localBytes + (grid.scratchBytes ?? 0), 4096);
+      scratchBytes = Math.max(scratchBytes, threads * localBytes);
+      const [entry, ...routines] = [procedure, ...procedure.routines].map((each) =>
+        this.#entries.get(each)!,
+      );
+      const length = stepHeaderLength + args.length + routines.length;
+      words.push(length, entry, groups, threads, Number(grid.balance === "dynamic"), localBytes);
+      for (const arg of args) {
+        if (typeof arg !== "number") patches.push({ word: words.length, ...arg });
+        words.push(typeof arg === "number" ? arg : 0);
+      }
+      words.push(...routines);
+    }
+    const script = new Float64Array(words);
+    return { words: script, address: this.#launcher.addressOf(script), patches, scratchBytes };
+  }
+
+  perform(command: Command): void {
+    if (command.kind === "copy" || command.kind === "clear") return performOnHost(command);
+    if (command.kind !== "run") return;
+    const script = command.prepared as Script;
+    const { scratchBytes } = script;
+    const loan = scratchBytes > keptScratchBytes ? poolOf(this).borrow(scratchBytes) : undefined;
+    if (loan === undefined && scratchBytes > this.#scratch.byteLength) {
+      this.#scratch.allocation.free();
+      this.#scratch = this.allocate(scratchBytes);
+    }
+    this.#fillIn(script.words, script, command.operands, loan?.memory ?? this.#scratch);
+    this.#launcher.run(script.address);
+    loan?.release();
+  }
+
+  async performAsync(command: Command): Promise<void> {
+    if (command.kind !== "run") return this.perform(command);
+    const script = command.prepared as Script;
+    const words = script.words.slice();
+    const loan = poolOf(this).borrow(script.scratchBytes);
+    const inFlight = { command, words };
+    running.add(inFlight);
+    try {
+      this.#fillIn(words, script, command.operands, loan.memory);
+      await promisify(this.#launcher.run.async)(this.#launcher.addressOf(words));
+    } finally {
+      running.delete(inFlight);
+      loan.release();
+    }
+  }
+
+  #fillIn(
+    words: Float64Array,
+    { patches }: Script,
+    operands: readonly Memory[],
+    scratch: DeviceMemory,
+  ): void {
+    words[1] = this.#addressOf(scratch);
+    for (const { word, operand, byteOffset } of patches) {
+      words[word] = this.#addressOf(operands[operand]) + byteOffset;
+    }
+  }
+
+  #addressOf(memory: Memory): number {
+    if (memory instanceof DeviceMemory) {
+      return (memory.allocation as NativeAllocation).address + memory.byteOffset;
+    }
+    let address = this.#addresses.get(memory);
+    if (address === undefined) {
+      this.#addresses.set(memory, (address = this.#launcher.addressOf(memory)));
+    }
+    return address;
+  }
+
+  #load(procedures: readonly Procedure[]): void {
+    const missing = [...new Set(procedures)].filter((procedure) => !this.#entries.has(procedure));
+    if (missing.length === 0) return;
+    const sources = missing.map((procedure) => this.print(procedure));
+    this.#libraries.load(sources).forEach((library, position) => {
+      this.#entries.set(missing[position], Number(koffi().address(library.symbol(entryName))));
+    });
+  }
+
+  /** The C that a kernel or a routine compiles from. */
+  print(procedure: Procedure): string {
+    return printNative(procedure, this.compiler.macros);
+  }
+}
+
+/** Holds what native code is working on, which knows it only by address. */
+const running = new Set<object>();
+
+/** The system grants address space that it cannot back, and kills the process that touches it. */
+function reserve(byteLength: number): ArrayBuffer {
+  const free = byteLength > 2 ** 26 ? hostFreeBytes() : Infinity;
+  try {
+    if (byteLength <= free) return new ArrayBuffer(byteLength);
+  } catch {
+    // Reported below, like any other shortage.
+  }
+  const [wanted, left] = [byteLength, hostFreeBytes()].map((bytes) => Math.round(bytes / 2 ** 20));
+  throw new OutOfMemoryError(`the native device needs ${wanted} MiB more; ${left} MiB is free`);
+}

@@ -1,0 +1,71 @@
+import { openers } from "#devices";
+import { checkChoice, checkInteger } from "../array/checks.ts";
+import { DeviceError, messageOf } from "../array/errors.ts";
+import type { Device } from "./device.ts";
+
+export const deviceNames = ["cpu", "native", "wasm", "cuda", "opencl"] as const;
+export type DeviceName = (typeof deviceNames)[number];
+
+/** How to open each device in this environment. An opener throws a `DeviceError` that says why not. */
+export type Openers = Record<Exclude<DeviceName, "cpu">, () => Device>;
+
+/** The options that every call takes. */
+export interface DeviceOptions {
+  /** `"cpu"`, the default, is `"native"` where a C compiler works and `"wasm"` elsewhere. */
+  device?: DeviceName | Device;
+  /** Most cores to use. By default, every core that pays. */
+  threads?: number;
+}
+
+export interface DeviceStatus {
+  name: DeviceName;
+  available: boolean;
+  /** What the device is or, if it is not available, why not and how to get it. */
+  detail: string;
+}
+
+const maxThreads = 4096;
+const opened = new Map<DeviceName, Device | DeviceError>();
+
+/** The device of that name, opened on first use. One that is absent is an error, never a fallback. */
+export function getDevice(device: DeviceOptions["device"] = "cpu"): Device {
+  if (typeof device === "object" && device !== null && "target" in device) return device;
+  const found = tryOpen(device);
+  if (found instanceof DeviceError) throw found;
+  return found;
+}
+
+/** The most cores that a call may use. */
+export function threadLimit(device: Device, threads: number | undefined): number {
+  if (threads === undefined) return device.target.processors;
+  return checkInteger(threads, "threads", 1, maxThreads);
+}
+
+/** Tries every device, and says what works here. */
+export function listDevices(): DeviceStatus[] {
+  return deviceNames.map((name) => {
+    const found = tryOpen(name);
+    if (found instanceof DeviceError) return { name, available: false, detail: found.message };
+    const detail = name === "cpu" ? `the default: ${found.name}` : found.description;
+    return { name, available: true, detail };
+  });
+}
+
+function tryOpen(name: DeviceName): Device | DeviceError {
+  let found = opened.get(name);
+  if (found === undefined)
+    opened.set(name, (found = open(checkChoice(name, "device", deviceNames))));
+  return found;
+}
+
+function open(name: DeviceName): Device | DeviceError {
+  if (name === "cpu") {
+    const native = tryOpen("native");
+    return native instanceof DeviceError ? tryOpen("wasm") : native;
+  }
+  try {
+    return openers[name]();
+  } catch (cause) {
+    return new DeviceError(`the ${name} device is not available: ${messageOf(cause)}`, { cause });
+  }
+}

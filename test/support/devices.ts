@@ -1,0 +1,29 @@
+import { describe, it } from "vitest";
+import { getDevice } from "../../src/device/index.ts";
+
+const names = process.env.MANYCORE_TEST_DEVICES?.split(",") ?? ["native", "wasm", "opencl", "cuda"];
+
+/**
+ * Declares a test that needs something which a user's machine may lack. It is skipped by name
+ * there, and fails in CI, where only real GPU hardware may be missing.
+ */
+export function reportMissing(what, reason, { mayBeMissingInCi = false } = {}) {
+  const isRequired = process.env.CI === "true" && !mayBeMissingInCi;
+  it.skipIf(!isRequired)(`needs ${what}: ${reason}`, () => {
+    throw new Error(reason);
+  });
+}
+
+/** Declares one suite for each device. MANYCORE_TEST_DEVICES, a list with commas, narrows them. */
+export function onEveryDevice(title, suite) {
+  describe.each(names)(`${title} on %s`, (name) => {
+    let device;
+    try {
+      device = getDevice(name);
+    } catch (error) {
+      const isNamed = process.env.MANYCORE_TEST_DEVICES !== undefined;
+      return reportMissing(name, error.message, { mayBeMissingInCi: name === "cuda" && !isNamed });
+    }
+    suite(device);
+  });
+}

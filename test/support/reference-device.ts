@@ -1,0 +1,61 @@
+import { DeviceMemory, performOnHost } from "../../src/device/memory.ts";
+import { interpret } from "../../src/kernel/interpret.ts";
+
+const cacheBytes = { l1: 2 ** 15, l2: 2 ** 20, shared: 2 ** 23 };
+
+/** A GPU at the limits that every real one meets. */
+export const gpuTarget = {
+  vectorBytes: 0,
+  vectorRegisters: 128,
+  maxGroupSize: 256,
+  subgroupSize: 32,
+  localBytes: 48 * 1024,
+  cacheBytes,
+  processors: 4,
+  indexBits: 64,
+  features: new Set(["float64", "fma", "subgroupShuffle"]),
+};
+
+/** A CPU with no optional feature, so that every fallback is used. */
+export const bareTarget = {
+  ...gpuTarget,
+  vectorBytes: 16,
+  vectorRegisters: 16,
+  maxGroupSize: 1,
+  subgroupSize: 1,
+  localBytes: 2 ** 30,
+  features: new Set(["float64"]),
+};
+
+/** A device that runs the reference interpreter. It checks every access, and suits tiny inputs. */
+export function referenceDevice(target, freeBytes = 2 ** 30) {
+  const pointerTo = (memory, byteOffset) => {
+    const { buffer } = memory.allocation.host();
+    return { bytes: new DataView(buffer, memory.byteOffset, memory.byteLength), at: byteOffset };
+  };
+  const device = {
+    name: "reference",
+    description: "the reference interpreter",
+    target,
+    sharesHostMemory: false,
+    freeBytes: () => freeBytes,
+    allocate(byteLength) {
+      const { buffer } = new Uint8Array(byteLength).fill(0xff);
+      const allocation = { host: () => ({ buffer, byteOffset: 0 }), free() {} };
+      return new DeviceMemory(device, allocation, byteLength);
+    },
+    prepare: (steps) => steps,
+    perform(command) {
+      if (command.kind === "copy" || command.kind === "clear") performOnHost(command);
+      if (command.kind !== "run") return;
+      for (const step of command.prepared) {
+        const args = step.args.map((arg) =>
+          typeof arg === "number" ? arg : pointerTo(command.operands[arg.operand], arg.byteOffset),
+        );
+        interpret(step.procedure, target, step, args);
+      }
+    },
+    performAsync: async (command) => device.perform(command),
+  };
+  return device;
+}
