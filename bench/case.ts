@@ -1,0 +1,53 @@
+import type { Device } from "../src/device/index.ts";
+
+/** One side of a comparison. */
+export interface Contender {
+  readonly name: string;
+  /** The work that is timed. It may instead return the seconds that count, if it times itself. */
+  run(): void | number | Promise<void | number>;
+  /** Restores input that `run` destroys. It is not timed, and rules out timing runs in batches. */
+  reset?(): void;
+  /** The error of the answer left by one `reset` and one `run`, in the unit of `tolerance`. */
+  error(): number | Promise<number>;
+  /** How long its threads spin after a run. The other side waits that long. */
+  readonly spinMilliseconds?: number;
+}
+
+/** A peer that is not installed. It is reported, never assumed. */
+export interface Missing {
+  readonly name: string;
+  readonly missing: string;
+}
+
+export interface Comparison {
+  readonly ours: Contender;
+  /** The ratio is against the fastest of these. */
+  readonly peers: readonly (Contender | Missing)[];
+  /** Largest error that counts as a right answer. */
+  readonly tolerance: number;
+  /** Least bytes that any method must read and write, for the share of memory bandwidth. */
+  readonly bytes?: number;
+  /** Rounds to time, where the default would take too long. */
+  readonly rounds?: number;
+  dispose?(): void;
+}
+
+export interface Case {
+  /** Words such as "fft 256x256x256 complex128", which the command line's filters match. */
+  readonly name: string;
+  /** Cases of one group are summed up by a geometric mean and a minimum. */
+  readonly group?: string;
+  /** Threads on both sides, where the case fixes them. */
+  readonly threads?: number;
+  /** Left out unless `--all` is given or a filter is, because it takes long. */
+  readonly isLong?: boolean;
+  /** Allocates and plans. None of this is timed. */
+  setUp(threads: number): Comparison | Promise<Comparison>;
+}
+
+export interface Settings {
+  readonly device: Device;
+  readonly seed: number;
+}
+
+export type Suite = (settings: Settings) => Case[];

@@ -1,0 +1,81 @@
+/** `npm run bench -- --help`. docs/performance.md gives the method and how to install the peers. */
+import { writeFileSync } from "node:fs";
+import { Command } from "commander";
+import { messageOf } from "../src/array/errors.ts";
+import { integer } from "../src/cli/values.ts";
+import { getDevice } from "../src/device/index.ts";
+import { copyBandwidth } from "./bandwidth.ts";
+import type { Case } from "./case.ts";
+import { fftSuite } from "./fft/suite.ts";
+import { gf2Suite } from "./gf2/suite.ts";
+import { gpuSuite } from "./gpu/suite.ts";
+import { measure } from "./measure.ts";
+import { formatGroups, formatRow, type Row } from "./report.ts";
+import { tridiagonalSuite } from "./tridiagonal/suite.ts";
+import { wasmSuite } from "./wasm/suite.ts";
+
+const command = new Command("npm run bench --")
+  .argument("[filters...]", "regular expressions, all of which a case's name must match")
+  .option("--device <name>", "where our side runs", "cpu")
+  .option("--threads <count>", "threads on both sides", integer, 2)
+  .option("--rounds <count>", "timed rounds of each case", integer, 7)
+  .option("--seed <seed>", "for cases of random shape", integer, 1)
+  .option("--all", "include the long cases")
+  .option("--list", "name the cases and stop")
+  .option("--json <file>", "also write the rows to a file")
+  .parse();
+const flags = command.opts();
+
+const device = getDevice(flags.device);
+const filters = command.args.map((filter) => new RegExp(filter));
+const cases = [fftSuite, tridiagonalSuite, gf2Suite, wasmSuite, gpuSuite]
+  .flatMap((suite) => suite({ device, seed: flags.seed }))
+  .filter(({ name }) => filters.every((filter) => filter.test(name)))
+  .filter(({ isLong }) => !isLong || flags.all || filters.length > 0);
+
+const bandwidths = new Map<number, number>();
+const rows: Row[] = [];
+const failures: { name: string; message: string }[] = [];
+const missingPeers = new Map<string, string>();
+
+async function runCase({ name, group, setUp, ...fixed }: Case): Promise<Row> {
+  const threads = fixed.threads ?? flags.threads;
+  const comparison = await setUp(threads);
+  try {
+    const absent = comparison.peers.filter((peer) => "missing" in peer);
+    for (const peer of absent) missingPeers.set(peer.name, peer.missing);
+    const measurement = await measure(comparison, flags.rounds);
+    const row = { name, group, threads, ...measurement, missing: absent.map((peer) => peer.name) };
+    if (comparison.bytes === undefined) return row;
+    const bandwidth = bandwidths.get(threads) ?? (await copyBandwidth(device, threads));
+    bandwidths.set(threads, bandwidth);
+    return { ...row, bandwidthShare: comparison.bytes / measurement.ours.seconds / bandwidth };
+  } finally {
+    comparison.dispose?.();
+  }
+}
+
+console.log(`${device.name}: ${device.description}; Node ${process.versions.node}`);
+for (const each of cases) {
+  if (flags.list) {
+    console.log(each.name);
+    continue;
+  }
+  try {
+    rows.push(await runCase(each));
+    console.log(formatRow(rows[rows.length - 1]));
+  } catch (error) {
+    failures.push({ name: each.name, message: messageOf(error) });
+    console.log(`${each.name} FAILED: ${messageOf(error)}`);
+    process.exitCode = 1;
+  }
+  // Written after every case, so that a run cut short keeps what it measured.
+  const report = { device: device.description, rows, failures };
+  if (flags.json) writeFileSync(flags.json, JSON.stringify(report, null, 2));
+  globalThis.gc?.();
+}
+for (const line of formatGroups(rows)) console.log(line);
+for (const [threads, bytes] of bandwidths) {
+  console.log(`copy bandwidth on ${threads} thread(s): ${(bytes / 1e9).toFixed(1)} GB/s`);
+}
+for (const [name, reason] of missingPeers) console.log(`${name} is missing: ${reason}`);

@@ -1,0 +1,41 @@
+import type { Measurement } from "./measure.ts";
+
+export interface Row extends Measurement {
+  readonly name: string;
+  readonly group?: string;
+  readonly threads: number;
+  readonly missing: readonly string[];
+  /** The least traffic that the work needs, over what a copy moves in our time. */
+  readonly bandwidthShare?: number;
+}
+
+export function formatRow({ name, threads, ours, peers, speedUp, ...row }: Row): string {
+  const sides = [ours, ...peers].map(
+    (side) => `${side.name} ${formatTime(side.seconds)} (error ${side.error.toPrecision(2)})`,
+  );
+  const ratio =
+    speedUp === undefined
+      ? "no peer"
+      : `${speedUp.median.toFixed(2)}× [${speedUp.least.toFixed(2)}, ${speedUp.most.toFixed(2)}]`;
+  const share = row.bandwidthShare;
+  const bandwidth = share === undefined ? [] : [`${Math.round(100 * share)}% of bandwidth`];
+  const missing = row.missing.map((peer) => `${peer} missing`);
+  const title = `${name}, ${threads} thread${threads === 1 ? "" : "s"}`;
+  return `${title.padEnd(56)} ${ratio.padEnd(22)} ${[...sides, ...bandwidth, ...missing].join("; ")}`;
+}
+
+/** For each group, the geometric mean of its speed-ups and the worst of them. */
+export function formatGroups(rows: readonly Row[]): string[] {
+  const groups = new Set(rows.flatMap(({ group, speedUp }) => (speedUp && group) ?? []));
+  return [...groups].map((group) => {
+    const ratios = rows.flatMap((row) => (row.group === group ? (row.speedUp?.median ?? []) : []));
+    const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+    const worst = Math.min(...ratios).toFixed(2);
+    return `${group}: geometric mean ${mean.toFixed(2)}× of ${ratios.length}, worst ${worst}×`;
+  });
+}
+
+function formatTime(seconds: number): string {
+  const [scale, unit] = seconds < 1e-3 ? [1e6, "µs"] : seconds < 1 ? [1e3, "ms"] : [1, "s"];
+  return `${Number((seconds * scale).toPrecision(3))} ${unit}`;
+}

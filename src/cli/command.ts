@@ -1,0 +1,65 @@
+/** What every command shares: the common options, progress, and the closing report. */
+import { Command, Option } from "commander";
+import type { ClusterOptions } from "../array/communicator.ts";
+import { getDevice, threadLimit, type Device, type DeviceName } from "../device/index.ts";
+import { deviceNames } from "../device/select.ts";
+import { checkWritable } from "../io/output-file.ts";
+import { formatDuration, ProgressDisplay } from "./progress.ts";
+import { integer } from "./values.ts";
+
+export interface CommonFlags {
+  device: DeviceName;
+  threads?: number;
+  json?: boolean;
+  quiet?: boolean;
+  output?: string;
+}
+
+export interface Context {
+  /** To pass on to the library. There is a `cluster` when a launcher started several ranks. */
+  readonly options: ClusterOptions & { device: Device; threads?: number };
+  readonly progress: ProgressDisplay;
+}
+
+export interface Report {
+  /** One line for people. The time taken is added. */
+  readonly summary: string;
+  /** Fields for `--json`. */
+  readonly details: Record<string, unknown>;
+}
+
+/** A command with the common options. */
+export function newCommand(name: string, description: string): Command {
+  const common = [
+    new Option("--device <name>", "where to run").choices(deviceNames).default("cpu"),
+    new Option("--threads <count>", "most cores to use (default: all that pay)").argParser(integer),
+    new Option("--json", "print the report as JSON"),
+    new Option("--quiet", "print no progress and no report"),
+  ];
+  const command = new Command(name).description(description);
+  for (const option of common) command.addOption(option.helpGroup("Common options:"));
+  return command;
+}
+
+/** Runs a command's work, having checked that its output can be written, and prints its report. */
+export async function perform(
+  flags: CommonFlags,
+  work: (context: Context) => Promise<Report>,
+): Promise<void> {
+  const start = performance.now();
+  const device = getDevice(flags.device);
+  const { threads, output } = flags;
+  threadLimit(device, threads);
+  if (output !== undefined) await checkWritable(output);
+  const progress = new ProgressDisplay(flags.quiet === true);
+  const working = work({ options: { device, threads }, progress });
+  const { summary, details } = await working.finally(() => progress.stop());
+  const seconds = (performance.now() - start) / 1000;
+  const text = `${summary} (${formatDuration(seconds)} on ${device.name})`;
+  print(flags, text, { ...details, output, device: device.name, seconds });
+}
+
+export function print({ json, quiet }: CommonFlags, text: string, data: unknown): void {
+  if (json === true) process.stdout.write(`${JSON.stringify(data)}\n`);
+  else if (quiet !== true) process.stdout.write(`${text}\n`);
+}

@@ -1,0 +1,5 @@
+import { Command } from "commander";
+
+export function fftCommand(): Command {
+  return new Command("fft");
+}

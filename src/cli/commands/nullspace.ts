@@ -1,0 +1,5 @@
+import { Command } from "commander";
+
+export function nullspaceCommand(): Command {
+  return new Command("nullspace");
+}

@@ -1,0 +1,5 @@
+import { Command } from "commander";
+
+export function poissonCommand(): Command {
+  return new Command("poisson");
+}

@@ -1,0 +1,5 @@
+import { Command } from "commander";
+
+export function tridiagonalCommand(): Command {
+  return new Command("tridiagonal");
+}

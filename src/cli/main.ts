@@ -1,0 +1,45 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { ArgumentError, ManycoreError } from "../array/errors.ts";
+import { removeDrafts } from "../io/output-file.ts";
+import { devicesCommand } from "./commands/devices.ts";
+import { fftCommand } from "./commands/fft.ts";
+import { generateCommand } from "./commands/generate.ts";
+import { nullspaceCommand } from "./commands/nullspace.ts";
+import { poissonCommand } from "./commands/poisson.ts";
+import { tridiagonalCommand } from "./commands/tridiagonal.ts";
+
+const { version } = createRequire(import.meta.url)("manycore/package.json") as { version: string };
+
+const program = new Command("manycore")
+  .description("Large FFTs, tridiagonal and Poisson solves, and null spaces over GF(2)")
+  .version(version)
+  .exitOverride();
+
+const commands = [
+  ...[fftCommand(), tridiagonalCommand(), poissonCommand()],
+  ...[nullspaceCommand(), generateCommand(), devicesCommand()],
+];
+for (const command of commands) program.addCommand(command.exitOverride());
+
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  process.once(signal, () => {
+    removeDrafts();
+    process.kill(process.pid, signal);
+  });
+}
+
+/** Exit status is 2 for a wrong call and 1 for any other failure. */
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else if (error instanceof ManycoreError) {
+    process.stderr.write(`error: ${error.message}\n`);
+    process.exitCode = error instanceof ArgumentError ? 2 : 1;
+  } else {
+    throw error;
+  }
+}

@@ -1,0 +1,125 @@
+/** Opening, reading and writing files of any size, with errors that name the file. */
+import { readSync, writeSync } from "node:fs";
+import { open, type FileHandle } from "node:fs/promises";
+import { getSystemErrorMap } from "node:util";
+import type { TypedArray } from "../array/dtype.ts";
+import { FormatError, ManycoreError, messageOf } from "../array/errors.ts";
+import type { Store } from "../array/store.ts";
+
+/** The system refused to open, read or write a file. */
+export class FileError extends ManycoreError {
+  override name = "FileError";
+
+  constructor(action: string, path: string, cause: unknown) {
+    const { errno = 0 } = cause as NodeJS.ErrnoException;
+    const reason = getSystemErrorMap().get(errno)?.[1] ?? messageOf(cause);
+    super(`cannot ${action} ${path}: ${reason}`, { cause });
+  }
+}
+
+/** Large reads are cut into pieces, which Node's thread pool fetches side by side. */
+const pieceBytes = 2 ** 25;
+
+/** An open file. As a `Store` it is read and written on this thread; the async forms use others. */
+export class OpenFile implements Store {
+  constructor(
+    /** The name to show in messages. */
+    readonly path: string,
+    readonly handle: FileHandle,
+    /** The size when it was opened. */
+    readonly byteLength: number,
+  ) {}
+
+  read(byteOffset: number, target: TypedArray): void {
+    for (const [position, piece] of piecesOf(target, byteOffset)) {
+      for (let done = 0; done < piece.length;) {
+        const rest = piece.subarray(done);
+        const read = (): number => readSync(this.handle.fd, rest, 0, rest.length, position + done);
+        done += this.#someBytes(this.#attempt("read", read));
+      }
+    }
+  }
+
+  write(byteOffset: number, source: TypedArray): void {
+    for (const [position, piece] of piecesOf(source, byteOffset)) {
+      for (let done = 0; done < piece.length;) {
+        const rest = piece.subarray(done);
+        const write = (): number =>
+          writeSync(this.handle.fd, rest, 0, rest.length, position + done);
+        done += this.#attempt("write", write);
+      }
+    }
+  }
+
+  async readAsync(byteOffset: number, target: TypedArray): Promise<void> {
+    const readPiece = async ([position, piece]: [number, Uint8Array]): Promise<void> => {
+      for (let done = 0; done < piece.length;) {
+        const reading = this.handle.read(piece, done, piece.length - done, position + done);
+        done += this.#someBytes((await reading.catch(failure("read", this.path))).bytesRead);
+      }
+    };
+    await Promise.all(piecesOf(target, byteOffset).map(readPiece));
+  }
+
+  async writeAsync(byteOffset: number, source: TypedArray): Promise<void> {
+    for (const [position, piece] of piecesOf(source, byteOffset)) {
+      for (let done = 0; done < piece.length;) {
+        const writing = this.handle.write(piece, done, piece.length - done, position + done);
+        done += (await writing.catch(failure("write", this.path))).bytesWritten;
+      }
+    }
+  }
+
+  #someBytes(count: number): number {
+    if (count === 0) throw new FormatError(`${this.path} is truncated: it ends inside its data`);
+    return count;
+  }
+
+  #attempt(action: string, call: () => number): number {
+    try {
+      return call();
+    } catch (error) {
+      throw new FileError(action, this.path, error);
+    }
+  }
+}
+
+/** Opens a file for reading while `work` runs. */
+export async function withInputFile<Result>(
+  path: string,
+  work: (file: OpenFile) => Promise<Result>,
+): Promise<Result> {
+  const handle = await open(path, "r").catch(failure("read", path));
+  try {
+    const stats = await handle.stat();
+    if (!stats.isFile()) {
+      throw new FileError(
+        "read",
+        path,
+        stats.isDirectory() ? "it is a folder" : "it is not a file",
+      );
+    }
+    return await work(new OpenFile(path, handle, stats.size));
+  } finally {
+    await handle.close();
+  }
+}
+
+/** A `catch` handler that restates the system's error. */
+export function failure(action: string, path: string): (cause: unknown) => never {
+  return (cause) => {
+    throw new FileError(action, path, cause);
+  };
+}
+
+function piecesOf(array: TypedArray, byteOffset: number): [position: number, bytes: Uint8Array][] {
+  const pieces: [number, Uint8Array][] = [];
+  for (let start = 0; start < array.byteLength; start += pieceBytes) {
+    const length = Math.min(pieceBytes, array.byteLength - start);
+    pieces.push([
+      byteOffset + start,
+      new Uint8Array(array.buffer, array.byteOffset + start, length),
+    ]);
+  }
+  return pieces;
+}

@@ -1,0 +1,3 @@
+export { FileError } from "./files.ts";
+export * from "./gf2/index.ts";
+export { readNpy, writeNpy } from "./npy.ts";

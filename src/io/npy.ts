@@ -1,0 +1,119 @@
+import { product } from "../array/arithmetic.ts";
+import { arrayClassOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
+import { FormatError } from "../array/errors.ts";
+import { checkArray, formatShape, packedStride } from "../array/ndarray.ts";
+import type { ArrayInput, NdArray } from "../array/ndarray.ts";
+import { storeFrom, type Store, type StoredArray } from "../array/store.ts";
+import { freshArray, getDevice, packedData } from "../device/index.ts";
+import { withInputFile, type OpenFile } from "./files.ts";
+import { elementTypes, type ElementType } from "./npy-elements.ts";
+import { formatNpyHeader, maxHeaderBytes, parseNpyHeader, type NpyHeader } from "./npy-header.ts";
+import { withOutputFile } from "./output-file.ts";
+
+/** Numbers converted at a time: few enough to stay in the cache. */
+const conversionLength = 2 ** 16;
+
+/** Reads a .npy file as a packed array. Integers and booleans become float64, and float16 float32. */
+export function readNpy(path: string): Promise<NdArray> {
+  return withInputFile(path, async (file) => new NpyArray(file).load());
+}
+
+/** Writes an array as a .npy file, which appears whole or not at all. */
+export async function writeNpy(path: string, x: ArrayInput): Promise<void> {
+  const array = checkArray(x, "x");
+  const header = formatNpyHeader(array.dtype, array.shape);
+  await withOutputFile(path, async (file) => {
+    await file.writeAsync(0, header);
+    await file.writeAsync(header.length, packedData(array));
+  });
+}
+
+/** The place of a packed array's elements in a .npy file. `writeHeader` completes the file. */
+export function npyOutput(
+  file: Store,
+  dtype: DType,
+  shape: readonly number[],
+): StoredArray & { writeHeader(): void } {
+  const header = formatNpyHeader(dtype, shape);
+  const store = storeFrom(file, header.length);
+  return {
+    store,
+    dtype,
+    shape,
+    stride: packedStride(shape),
+    writeHeader: () => file.write(0, header),
+  };
+}
+
+/** The array in an open .npy file. Its store reads as `dtype`, whatever the file holds. */
+export class NpyArray implements StoredArray {
+  readonly dtype: DType;
+  readonly shape: readonly number[];
+  readonly stride: readonly number[];
+  readonly store: Store = {
+    read: (byteOffset, target) => this.#read(byteOffset, target as FloatArray),
+    write: () => {
+      throw new TypeError(`${this.file.path} is open for reading only`);
+    },
+  };
+  readonly #header: NpyHeader;
+  readonly #element: ElementType;
+
+  constructor(private readonly file: OpenFile) {
+    const start = Buffer.alloc(Math.min(file.byteLength, maxHeaderBytes));
+    file.read(0, start);
+    this.#header = parseNpyHeader(start, file.path);
+    const { code, shape, isFortranOrder } = this.#header;
+    const element = elementTypes.get(code);
+    if (element === undefined) {
+      const expected = "booleans, integers, or real or complex floats of up to 64 bits a part";
+      throw new FormatError(`${file.path} holds NumPy type ${code}; expected ${expected}`);
+    }
+    this.#element = element;
+    this.dtype = element.dtype;
+    this.shape = shape;
+    this.stride = isFortranOrder ? packedStride(shape.toReversed()).reverse() : packedStride(shape);
+    this.#checkSize();
+  }
+
+  /** The whole array, packed. */
+  async load(): Promise<NdArray> {
+    const array = freshArray(getDevice(), this.dtype, this.shape);
+    if (this.#isStoredAsIs()) await this.file.readAsync(this.#header.dataOffset, array.data);
+    else this.#read(0, array.data);
+    if (!this.#header.isFortranOrder || array.data.length === 0) return array;
+    return { ...array, data: packedData(checkArray({ ...array, stride: this.stride }, "array")) };
+  }
+
+  #checkSize(): void {
+    const needed = product(this.shape) * partsOf(this.dtype) * this.#element.numberBytes;
+    const held = this.file.byteLength - this.#header.dataOffset;
+    if (held === needed) return;
+    const fault = held < needed ? "is truncated" : "has more data than one array's";
+    const sizes = `needs ${needed} bytes of data, and it has ${held}`;
+    throw new FormatError(`${this.file.path} ${fault}: shape ${formatShape(this.shape)} ${sizes}`);
+  }
+
+  #isStoredAsIs(): boolean {
+    return !this.#header.isBigEndian && this.#element.convert === undefined;
+  }
+
+  #read(byteOffset: number, target: FloatArray): void {
+    const { dataOffset, isBigEndian } = this.#header;
+    if (this.#isStoredAsIs()) return this.file.read(dataOffset + byteOffset, target);
+    const { numberBytes, convert } = this.#element;
+    const floats = arrayClassOf(this.dtype);
+    const first = byteOffset / floats.BYTES_PER_ELEMENT;
+    for (let done = 0; done < target.length; done += conversionLength) {
+      const part = target.subarray(done, done + conversionLength);
+      const numbers = new ArrayBuffer(part.length * numberBytes);
+      const bytes = Buffer.from(numbers);
+      this.file.read(dataOffset + (first + done) * numberBytes, bytes);
+      if (isBigEndian && numberBytes !== 1) bytes[swaps[numberBytes]]();
+      if (convert === undefined) part.set(new floats(numbers));
+      else convert(numbers, part);
+    }
+  }
+}
+
+const swaps = { 2: "swap16", 4: "swap32", 8: "swap64" } as const;

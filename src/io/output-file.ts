@@ -1,0 +1,66 @@
+/** Output that appears whole or not at all: it is written as a draft, then renamed. */
+import { randomBytes } from "node:crypto";
+import { constants, rmSync } from "node:fs";
+import { access, open, realpath, rename, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { failure, FileError, OpenFile } from "./files.ts";
+
+const drafts = new Set<string>();
+
+/** Removes every unfinished file, for a process that is about to end on a signal. */
+export function removeDrafts(): void {
+  for (const draft of drafts) discardDraft(draft);
+}
+
+/** Fails now, before any long work, if `path` could not be written later. */
+export async function checkWritable(path: string): Promise<void> {
+  await destinationOf(path);
+}
+
+/** Runs `work` on an empty file, which takes the place of `path` only if `work` succeeds. */
+export async function withOutputFile<Result>(
+  path: string,
+  work: (file: OpenFile) => Promise<Result>,
+): Promise<Result> {
+  const { destination, mode } = await destinationOf(path);
+  const draft = draftBeside(destination);
+  try {
+    const handle = await open(draft, "wx+", mode).catch(failure("write", path));
+    let result: Result;
+    try {
+      if (mode !== undefined) await handle.chmod(mode);
+      result = await work(new OpenFile(path, handle, 0));
+    } finally {
+      await handle.close().catch(failure("write", path));
+    }
+    await rename(draft, destination).catch(failure("write", path));
+    return result;
+  } finally {
+    discardDraft(draft);
+  }
+}
+
+/** Follows links, so that they survive, and keeps the permissions of a file that is replaced. */
+async function destinationOf(path: string): Promise<{ destination: string; mode?: number }> {
+  const existing = await stat(path).catch(() => undefined);
+  if (path === "" || path.endsWith("/") || existing?.isFile() === false) {
+    throw new FileError("write", path, "it does not name a regular file");
+  }
+  const destination = existing === undefined ? path : await realpath(path);
+  const needed = existing === undefined ? [] : [destination];
+  for (const each of [dirname(destination), ...needed]) {
+    await access(each, constants.W_OK).catch(failure("write", path));
+  }
+  return { destination, mode: existing === undefined ? undefined : existing.mode & 0o777 };
+}
+
+function draftBeside(destination: string): string {
+  const draft = join(dirname(destination), `.manycore-${randomBytes(8).toString("hex")}.partial`);
+  drafts.add(draft);
+  return draft;
+}
+
+function discardDraft(draft: string): void {
+  rmSync(draft, { force: true });
+  drafts.delete(draft);
+}
