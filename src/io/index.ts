@@ -1,3 +1,5 @@
+export { readCsv, writeCsv } from "./csv-array.ts";
+export { readTridiagonalCsv, type TridiagonalSystem } from "./csv-system.ts";
 export { FileError } from "./files.ts";
 export * from "./gf2/index.ts";
 export { readNpy, writeNpy } from "./npy.ts";

@@ -1,0 +1,109 @@
+/** Signals and 2-D arrays as CSV. docs/files.md lists the forms that are read. */
+import { tabulate } from "../array/arithmetic.ts";
+import { isComplex, partsOf, realOf } from "../array/dtype.ts";
+import { ArgumentError, FormatError } from "../array/errors.ts";
+import { checkArray, complexArray, formatShape, realArray } from "../array/ndarray.ts";
+import type { ArrayInput, NdArray } from "../array/ndarray.ts";
+import { packedData } from "../device/index.ts";
+import type { CsvLayout } from "./csv-layout.ts";
+import { readTable } from "./csv-table.ts";
+import { withOutputFile } from "./output-file.ts";
+
+const realName = /^(re|real|realpart)$/;
+const imaginaryName = /^(im|imag|imaginary|imaginarypart)$/;
+const valueName = /^(values?|signal|amplitude|data|y|rhs)$/;
+/** Columns that say where a sample is. The empty name is how pandas and R head their index. */
+const positionName = /^(|unnamed0|index|id|i|n|k|t|times?|timestamp|seconds|date|sample|row)$/;
+const numberedName = /^\D*\d+$/;
+
+/**
+ * Reads one column or one row as a signal, columns headed `re` and `im` as a complex signal, and
+ * a grid of numbers as a 2-D array.
+ */
+export async function readCsv(path: string): Promise<NdArray> {
+  let hasPartColumns = false;
+  const { rows, columns, re, im } = await readTable(path, {
+    isKnownName: (name) => [realName, imaginaryName, valueName].some((known) => known.test(name)),
+    choose(layout) {
+      const parts = partColumns(layout);
+      hasPartColumns = parts !== undefined;
+      return parts ?? valueColumns(layout, path);
+    },
+  });
+  if (hasPartColumns && im !== undefined) {
+    throw new FormatError(`${path} has complex cells under the headings re and im`);
+  }
+  if (hasPartColumns) return complexArray(re);
+  const shape = rows === 1 || columns === 1 ? [re.length] : [rows, columns];
+  return im === undefined ? realArray(re, shape) : complexArray({ re, im }, shape);
+}
+
+function partColumns({ headers }: CsvLayout): number[] | undefined {
+  const found = headers.map((header) =>
+    [realName, imaginaryName].flatMap((part) =>
+      header.flatMap((name, i) => (part.test(name) ? [i] : [])),
+    ),
+  );
+  const hasBoth = (header: readonly string[]): boolean =>
+    [realName, imaginaryName].every((part) => header.some((name) => part.test(name)));
+  return found.find((columns, i) => columns.length === 2 && hasBoth(headers[i]));
+}
+
+function valueColumns({ headers, width, delimiter, preamble }: CsvLayout, path: string): number[] {
+  if (width === 1 || (headers.length === 0 && width > 2)) return tabulate(width, Number);
+  for (const header of headers) {
+    const columns = tabulate(width, Number).filter((i) => !positionName.test(header[i]));
+    const named = columns.filter((i) => valueName.test(header[i]));
+    if (columns.length === 1) return columns;
+    if (named.length === 1) return named;
+    if (columns.length > 1 && columns.every((i) => numberedName.test(header[i]))) return columns;
+  }
+  const line = (preamble.at(-1)?.line ?? 0) + (headers.length === 0 ? 1 : 0);
+  const commas = delimiter === "," && width === 2 ? ', or "value" if the commas mark decimals' : "";
+  throw new FormatError(
+    `${path}, line ${line}: nothing says what the ${width} columns are. Head them "re,im" for a ` +
+      `complex signal, "time,value" for a real one, "c1,c2" and so on for a 2-D array${commas}`,
+  );
+}
+
+/** Fails now, before any long work, if an array of this shape cannot be written as CSV. */
+export function checkCsvShape(shape: readonly number[]): void {
+  if (shape.length <= 2) return;
+  throw new ArgumentError(`CSV cannot hold shape ${formatShape(shape)}; name a .npy file`);
+}
+
+/** Writes an array of up to two axes, with digits enough to read every value back exactly. */
+export async function writeCsv(path: string, x: ArrayInput): Promise<void> {
+  const array = checkArray(x, "x");
+  const { dtype, shape } = array;
+  checkCsvShape(shape);
+  const data = packedData(array);
+  const number = (i: number): string => formatNumber(data[i], realOf(dtype) === "float32");
+  const complexCell = (i: number): string => `${number(i)}${number(i + 1).replace(/^(?!-)/, "+")}j`;
+  const isGrid = shape.length === 2;
+  const names = isGrid
+    ? tabulate(shape[1], (i) => `c${i + 1}`)
+    : isComplex(dtype)
+      ? ["re", "im"]
+      : ["value"];
+  const [cell, step] = isGrid && isComplex(dtype) ? [complexCell, partsOf(dtype)] : [number, 1];
+  const separator = /\.tsv$/i.test(path) ? "\t" : ",";
+
+  await withOutputFile(path, async (file) => {
+    let [position, text] = [0, `${names.join(separator)}\n`];
+    const flush = async (): Promise<void> => {
+      await file.writeAsync(position, Buffer.from(text));
+      [position, text] = [position + text.length, ""];
+    };
+    for (let i = 0, column = 1; i < data.length; i += step, column++) {
+      text += cell(i) + (column % names.length === 0 ? "\n" : separator);
+      if (text.length > 2 ** 16) await flush();
+    }
+    await flush();
+  });
+}
+
+function formatNumber(value: number, isSingle: boolean): string {
+  if (!Number.isFinite(value)) return Number.isNaN(value) ? "nan" : value < 0 ? "-inf" : "inf";
+  return String(isSingle ? Number(value.toPrecision(9)) : value);
+}

@@ -1,0 +1,62 @@
+/** A tridiagonal system as CSV: one equation in each row. */
+import { FormatError } from "../array/errors.ts";
+import { complexArray, realArray, type NdArray } from "../array/ndarray.ts";
+import type { CsvLayout } from "./csv-layout.ts";
+import { readTable, type Table } from "./csv-table.ts";
+
+export interface TridiagonalSystem {
+  lower: NdArray;
+  diagonal: NdArray;
+  upper: NdArray;
+  rhs: NdArray;
+}
+
+/** Names for the four columns: words, the textbooks' letters, and LAPACK's. */
+const namings = [
+  [
+    /^(lower|sub)(diag|diagonal)?$|^l$/,
+    /^(main|diag|diagonal|maindiag|maindiagonal|d)$/,
+    /^(upper|super|sup)(diag|diagonal)?$|^u$/,
+    /^(rhs|right|rightside|righthandside|f|b|r)$/,
+  ],
+  [/^a$/, /^b$/, /^c$/, /^(d|f|r|rhs)$/],
+  [/^dl$/, /^d$/, /^du$/, /^(b|rhs)$/],
+];
+
+/**
+ * Reads the columns lower, diagonal, upper and rhs: by name, or in that order where there is no
+ * header. An off-diagonal with an empty cell at either end has n − 1 entries.
+ */
+export async function readTridiagonalCsv(path: string): Promise<TridiagonalSystem> {
+  const table = await readTable(path, {
+    isKnownName: (name) => namings.flat().some((known) => known.test(name)),
+    choose: (layout) => systemColumns(layout, path),
+    mayLackAnEnd: (position) => position === 0 || position === 2,
+  });
+  const [lower, diagonal, upper, rhs] = [0, 1, 2, 3].map((column) => columnOf(table, column));
+  return { lower, diagonal, upper, rhs };
+}
+
+function systemColumns({ headers, width, preamble }: CsvLayout, path: string): number[] {
+  if (headers.length === 0 && width === 4) return [0, 1, 2, 3];
+  for (const header of headers) {
+    for (const naming of namings) {
+      const matches = naming.map((known) =>
+        header.flatMap((name, i) => (known.test(name) ? [i] : [])),
+      );
+      if (matches.every((columns) => columns.length === 1)) return matches.flat();
+    }
+  }
+  const line = (preamble.at(-1)?.line ?? 0) + (headers.length === 0 ? 1 : 0);
+  const found = headers.length === 0 ? `${width} unnamed` : headers[0].slice(0, 12).join(", ");
+  const expected = "one each of lower, diagonal, upper and rhs";
+  throw new FormatError(`${path}, line ${line}: the columns are ${found}; expected ${expected}`);
+}
+
+function columnOf({ rows, columns, re, im, gaps }: Table, column: number): NdArray {
+  const gap = gaps[column];
+  const [first, length] = [gap === 0 ? 1 : 0, gap === undefined ? rows : rows - 1];
+  const pick = (part: Float64Array): Float64Array =>
+    new Float64Array(length).map((_, row) => part[(first + row) * columns + column]);
+  return im === undefined ? realArray(pick(re)) : complexArray({ re: pick(re), im: pick(im) });
+}

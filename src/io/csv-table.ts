@@ -1,0 +1,182 @@
+/** Reads chosen columns of numbers from a CSV file. Nothing is guessed: doubt is an error. */
+import { pipeline } from "node:stream/promises";
+import { CsvError, parse } from "csv-parse";
+import { FormatError } from "../array/errors.ts";
+import { findLayout, isComment, parserOptions, widthOf } from "./csv-layout.ts";
+import type { CsvLayout, Row } from "./csv-layout.ts";
+import { partsOfCell, plainNumber, readingsOf, type DecimalMark } from "./csv-numbers.ts";
+import { withInputFile, type OpenFile } from "./files.ts";
+
+export const maxCsvBytes = 2 ** 30;
+const sampleBytes = 2 ** 18;
+
+export interface Schema {
+  isKnownName(name: string): boolean;
+  /** The columns to read. It throws if the layout does not say which they are. */
+  choose(layout: CsvLayout): readonly number[];
+  /** Whether the chosen column at this position may have an empty cell in its first or last row. */
+  mayLackAnEnd?(position: number): boolean;
+}
+
+export interface Table {
+  readonly rows: number;
+  readonly columns: number;
+  /** Row after row. */
+  readonly re: Float64Array;
+  /** Present if any cell is complex. */
+  readonly im?: Float64Array;
+  /** For each column, the row of its empty cell, if it has one. */
+  readonly gaps: readonly (number | undefined)[];
+}
+
+export function readTable(path: string, schema: Schema): Promise<Table> {
+  return withInputFile(path, async (file) => {
+    const layout = await layoutOf(file, schema);
+    const builder = new TableBuilder(path, layout, schema);
+    const parser = parse(parserOptions(layout.delimiter, (row) => builder.add(row))).resume();
+    try {
+      await pipeline(file.handle.createReadStream({ start: 0, autoClose: false }), parser);
+    } catch (error) {
+      throw error instanceof CsvError ? new FormatError(`${path}: ${error.message}`) : error;
+    }
+    return builder.finish();
+  });
+}
+
+async function layoutOf(file: OpenFile, schema: Schema): Promise<CsvLayout> {
+  if (file.byteLength > maxCsvBytes) {
+    throw new FormatError(`${file.path} is over the limit of 1 GiB for CSV; save it as .npy`);
+  }
+  const sample = Buffer.alloc(Math.min(file.byteLength, sampleBytes));
+  await file.readAsync(0, sample);
+  const layout = findLayout(sample, (name) => schema.isKnownName(name));
+  if (layout === undefined) throw new FormatError(`${file.path} has no row of numbers`);
+  // In one column, a damaged first value looks like a title.
+  const damaged = layout.preamble.find(({ cells }) => isDamagedValue(cells));
+  if (
+    damaged !== undefined &&
+    damaged === layout.preamble.at(-1) &&
+    widthOf(damaged) >= layout.width
+  ) {
+    throw new FormatError(
+      `${file.path}, line ${damaged.line}: ${quote(damaged.cells.join())} is not a number`,
+    );
+  }
+  return layout;
+}
+
+function isDamagedValue(cells: readonly string[]): boolean {
+  return cells.some((cell) => /^([-+−.$€£(]*\d|#?n\/?a$|null$|none$|#\w+[!?/]|[-?]$)/i.test(cell));
+}
+
+interface Cell {
+  readonly text: string;
+  readonly line: number;
+}
+
+class TableBuilder {
+  readonly #columns: readonly number[];
+  readonly #parts: Float64Array[] = [new Float64Array(1024)];
+  readonly #gaps: ({ row: number; line: number } | undefined)[] = [];
+  /** The first cell that can only be read with each mark. */
+  readonly #evidence: Partial<Record<DecimalMark, Cell>> = {};
+  /** Cells such as 1,234, which wait for the rest of the file to show its decimal mark. */
+  readonly #undecided: (Cell & { part: number; position: number })[] = [];
+  readonly #width: number;
+  #count = 0;
+
+  constructor(
+    private readonly path: string,
+    private readonly layout: CsvLayout,
+    private readonly schema: Schema,
+  ) {
+    this.#columns = schema.choose(layout);
+    this.#width = Math.max(layout.width, ...layout.headers.map((header) => header.length));
+  }
+
+  add(row: Row): void {
+    const { cells, line } = row;
+    if (line <= (this.layout.preamble.at(-1)?.line ?? 0) || isComment(row)) return;
+    // Between spaces, nothing shows which cell a short row lacks.
+    const isShort = this.layout.delimiter === " " && cells.length < this.layout.width;
+    if (widthOf(row) > this.#width || isShort) {
+      this.#refuse(line, `it has ${widthOf(row)} cells; expected ${this.layout.width}`);
+    }
+    this.#columns.forEach((column, position) => {
+      const text = cells[column] ?? "";
+      if (text === "") this.#addGap(position, line);
+      else partsOfCell(text).forEach((part = "", i) => this.#set(i, { text: part, line }));
+      if (++this.#count === this.#parts[0].length) this.#grow();
+    });
+  }
+
+  finish(): Table {
+    const columns = this.#columns.length;
+    const rows = this.#count / columns;
+    this.#gaps.forEach((gap, position) => {
+      if (gap !== undefined && gap.row !== 0 && gap.row !== rows - 1)
+        this.#refuseGap(position, gap.line);
+    });
+    this.#decideMarks();
+    const [re, im] = this.#parts.map((part) => part.slice(0, this.#count));
+    return { rows, columns, re, im, gaps: this.#gaps.map((gap) => gap?.row) };
+  }
+
+  #set(part: number, cell: Cell): void {
+    const values = (this.#parts[part] ??= new Float64Array(this.#parts[0].length));
+    // The quick way is taken once the file is known to use points, or where there is no mark.
+    const isSettled = this.#evidence["."] !== undefined || !cell.text.includes(".");
+    const quick = isSettled ? plainNumber(cell.text) : undefined;
+    const { ".": byPoint, ",": byComma } =
+      quick === undefined ? readingsOf(cell.text) : { ".": quick, ",": quick };
+    const value =
+      byPoint ?? byComma ?? this.#refuse(cell.line, `${quote(cell.text)} is not a number`);
+    values[this.#count] = value;
+    if (byPoint === undefined) this.#evidence[","] ??= cell;
+    else if (byComma === undefined) this.#evidence["."] ??= cell;
+    else if (!Object.is(byPoint, byComma))
+      this.#undecided.push({ ...cell, part, position: this.#count });
+  }
+
+  #decideMarks(): void {
+    const { ".": point, ",": comma } = this.#evidence;
+    if (point !== undefined && comma !== undefined) {
+      const other = `${quote(point.text)} on line ${point.line} has a decimal point`;
+      this.#refuse(comma.line, `${quote(comma.text)} has a decimal comma, but ${other}`);
+    }
+    if (point !== undefined) return;
+    for (const { text, line, part, position } of this.#undecided) {
+      if (comma !== undefined) this.#parts[part][position] = readingsOf(text)[","]!;
+      else if (text.includes(",")) {
+        const fix = "save the file with decimal points and no thousands separators";
+        this.#refuse(line, `the comma in ${quote(text)} may mark decimals or thousands; ${fix}`);
+      }
+    }
+  }
+
+  #addGap(position: number, line: number): void {
+    const earlier = this.#gaps[position];
+    if (this.schema.mayLackAnEnd?.(position) !== true) this.#refuseGap(position, line);
+    if (earlier !== undefined) this.#refuseGap(position, earlier.row === 0 ? line : earlier.line);
+    this.#gaps[position] = { row: Math.floor(this.#count / this.#columns.length), line };
+  }
+
+  #grow(): void {
+    this.#parts.forEach((part, i) => {
+      this.#parts[i] = new Float64Array(2 * part.length);
+      this.#parts[i].set(part);
+    });
+  }
+
+  #refuseGap(position: number, line: number): never {
+    this.#refuse(line, `column ${this.#columns[position] + 1} is empty; expected a number`);
+  }
+
+  #refuse(line: number, reason: string): never {
+    throw new FormatError(`${this.path}, line ${line}: ${reason}`);
+  }
+}
+
+function quote(text: string): string {
+  return JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
+}
