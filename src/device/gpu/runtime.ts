@@ -1,0 +1,230 @@
+import type { TypedArray } from "../../array/dtype.ts";
+import { DeviceError, messageOf, OutOfMemoryError } from "../../array/errors.ts";
+import type { Procedure } from "../../kernel/ir.ts";
+import type { Target } from "../../kernel/target.ts";
+import { f32, f64, index, type ScalarType } from "../../kernel/types.ts";
+import type { Command, Device, Memory, Step } from "../device.ts";
+import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
+import type { Handle } from "./binding.ts";
+import type { Driver, KernelCall, Location, Resource, Stream } from "./driver.ts";
+import { Fence, poll, type Waiting } from "./fence.ts";
+import { PinnedBlocks, shortage } from "./pinned.ts";
+import { Staging } from "./staging.ts";
+
+const maxGroups = 2 ** 31 - 1;
+
+interface GpuAllocation extends Allocation {
+  /** The driver's handle or, for pinned memory, the host's address. Freeing removes it. */
+  handle?: Handle;
+}
+
+interface PreparedStep extends KernelCall {
+  readonly args: readonly (ArrayBufferView | Exclude<Step["args"][number], number>)[];
+}
+
+/** All of a GPU's runtime that CUDA and OpenCL have in common. */
+export class GpuDevice implements Device {
+  readonly name: string;
+  readonly description: string;
+  readonly target: Target;
+  readonly sharesHostMemory = false;
+  readonly #kernels = new WeakMap<Procedure, Handle>();
+  readonly #streams = new Map<number, Stream>();
+  readonly #pinned: PinnedBlocks;
+  readonly #staging: Staging;
+  /** Queued work that fails takes other calls' work with it, so no later result can be trusted. */
+  #failure?: DeviceError;
+
+  constructor(readonly driver: Driver) {
+    ({ name: this.name, description: this.description, target: this.target } = driver);
+    this.#pinned = new PinnedBlocks(driver);
+    this.#staging = new Staging(this.#pinned);
+  }
+
+  freeBytes(): number {
+    return this.driver.freeBytes();
+  }
+
+  allocate(byteLength: number, place: "device" | "pinned"): DeviceMemory {
+    const block = place === "pinned" ? this.#pinned.allocate(byteLength) : undefined;
+    const resource = block ?? this.#reserve(byteLength);
+    const allocation: GpuAllocation = {
+      handle: resource.handle,
+      host: block === undefined ? undefined : () => block,
+      free: () => {
+        if (allocation.handle !== undefined) this.#releaseWhenIdle(resource);
+        allocation.handle = undefined;
+      },
+    };
+    return new DeviceMemory(this, allocation, byteLength);
+  }
+
+  prepare(steps: readonly Step[]): PreparedStep[] {
+    return steps.map(({ procedure, groups, scratchBytes = 0, args }) => {
+      if (groups > maxGroups) {
+        throw new DeviceError(`${procedure.name} needs ${groups} groups; a GPU runs ${maxGroups}`);
+      }
+      const kernel = this.#kernels.get(procedure) ?? this.driver.load(procedure);
+      this.#kernels.set(procedure, kernel);
+      return {
+        kernel,
+        groups,
+        groupSize: procedure.groupSize,
+        localBytes: procedure.localBytes + scratchBytes,
+        args: args.map((arg, position) =>
+          typeof arg === "number" ? encode(arg, procedure.parameters[position].type.scalar) : arg,
+        ),
+      };
+    });
+  }
+
+  perform(command: Command): void {
+    for (const fence of this.#issue(command)) {
+      try {
+        fence.wait();
+      } catch (error) {
+        throw this.#fail(error);
+      }
+    }
+  }
+
+  async performAsync(command: Command): Promise<void> {
+    for (const fence of this.#issue(command)) {
+      await poll(fence).catch((error) => Promise.reject(this.#fail(error)));
+    }
+  }
+
+  /** The driver's stream of that number. */
+  stream(number = 0): Stream {
+    const stream = this.#streams.get(number) ?? this.driver.createStream();
+    this.#streams.set(number, stream);
+    return stream;
+  }
+
+  /** Where device memory lies, in the driver's terms. */
+  locate(memory: Memory, byteOffset = 0): Location {
+    if (!isOnDevice(memory)) throw new DeviceError(`${this.name} kernels cannot reach host memory`);
+    return { handle: this.#handleOf(memory), byteOffset: memory.byteOffset + byteOffset };
+  }
+
+  *#issue(command: Command): Waiting {
+    if (this.#failure !== undefined) throw this.#failure;
+    if (command.kind === "wait" && command.stream === undefined) {
+      for (const stream of [...this.#streams.values()]) yield* this.#finish(stream);
+      return;
+    }
+    const stream = this.stream(command.stream);
+    switch (command.kind) {
+      case "run":
+        return this.#run(stream, command.prepared as PreparedStep[], command.operands);
+      case "copy":
+        return yield* this.#copy(stream, command.from, command.to);
+      case "clear":
+        return yield* this.#clear(stream, command.memory);
+      case "order":
+        return this.#order(stream, this.stream(command.after));
+      case "wait":
+        return yield* this.#finish(stream);
+    }
+  }
+
+  #run(stream: Stream, steps: readonly PreparedStep[], operands: readonly Memory[]): void {
+    for (const step of steps) {
+      const args = step.args.map((arg) =>
+        "operand" in arg ? this.locate(operands[arg.operand], arg.byteOffset) : arg,
+      );
+      stream.launch(step, args);
+    }
+  }
+
+  *#copy(stream: Stream, from: Memory, to: Memory): Waiting {
+    const { byteLength } = from;
+    if (byteLength > to.byteLength) {
+      throw new RangeError(`cannot copy ${byteLength} bytes into ${to.byteLength}`);
+    }
+    if (byteLength === 0) return;
+    if (isOnDevice(from) && isOnDevice(to)) {
+      stream.copy(this.locate(from), this.locate(to), byteLength);
+    } else if (isOnDevice(to)) {
+      const [address, start] = [this.#pinnedAddress(from), this.locate(to)];
+      if (address !== undefined) stream.upload(address, start, byteLength);
+      else yield* this.#staging.upload(stream, from as TypedArray, start);
+    } else if (isOnDevice(from)) {
+      const [start, address] = [this.locate(from), this.#pinnedAddress(to)];
+      if (address !== undefined) stream.download(start, address, byteLength);
+      else yield* this.#staging.download(stream, start, to as TypedArray, byteLength);
+    } else {
+      yield* this.#finish(stream);
+      performOnHost({ kind: "copy", from, to });
+    }
+  }
+
+  *#clear(stream: Stream, memory: DeviceMemory): Waiting {
+    if (memory.isViewable) {
+      yield* this.#finish(stream);
+      performOnHost({ kind: "clear", memory });
+    } else if (memory.byteLength > 0) {
+      stream.clear(this.locate(memory), memory.byteLength);
+    }
+  }
+
+  #order(stream: Stream, after: Stream): void {
+    const event = after.record();
+    try {
+      stream.follow(event);
+    } finally {
+      event.release();
+    }
+  }
+
+  *#finish(stream: Stream): Waiting {
+    yield new Fence(stream.record());
+    yield* this.#staging.deliverFrom(stream);
+  }
+
+  #reserve(byteLength: number): Resource {
+    try {
+      return this.driver.allocate(Math.max(1, byteLength));
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+      throw shortage(this.name, "its memory", byteLength, this.freeBytes());
+    }
+  }
+
+  /** Timers and finalizers free memory too, and cannot catch, so a failure meets the next command. */
+  #releaseWhenIdle(resource: Resource): void {
+    try {
+      for (const stream of this.#streams.values()) new Fence(stream.record()).wait();
+      resource.release();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #fail(cause: unknown): DeviceError {
+    const message = `the ${this.name} device failed, and stays unusable in this process`;
+    return (this.#failure ??= new DeviceError(`${message}: ${messageOf(cause)}`, { cause }));
+  }
+
+  #pinnedAddress(memory: Memory): Handle | undefined {
+    if (!(memory instanceof DeviceMemory)) return this.#pinned.addressOf(memory);
+    return this.#handleOf(memory) + BigInt(memory.byteOffset);
+  }
+
+  #handleOf({ device, allocation }: DeviceMemory): Handle {
+    const { handle } = allocation as GpuAllocation;
+    if (device !== this) throw new DeviceError(`${this.name} cannot use ${device.name}'s memory`);
+    if (handle === undefined) throw new DeviceError(`this ${this.name} memory has been freed`);
+    return handle;
+  }
+}
+
+function isOnDevice(memory: Memory): memory is DeviceMemory & { isViewable: false } {
+  return memory instanceof DeviceMemory && !memory.isViewable;
+}
+
+function encode(value: number, type: ScalarType): ArrayBufferView {
+  if (type === index) return BigInt64Array.of(BigInt(value));
+  if (type === f64) return Float64Array.of(value);
+  return type === f32 ? Float32Array.of(value) : Uint32Array.of(value);
+}
