@@ -51,4 +51,10 @@ export default defineConfig(
     },
   },
   layerRules,
+  {
+    files: ["**/*.mjs"],
+    languageOptions: {
+      globals: { console: "readonly", process: "readonly", performance: "readonly" },
+    },
+  },
 );

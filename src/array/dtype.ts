@@ -38,3 +38,16 @@ export function arrayClassOf(dtype: DType): Float32ArrayConstructor | Float64Arr
 export function bytesOf(dtype: DType): number {
   return partsOf(dtype) * arrayClassOf(dtype).BYTES_PER_ELEMENT;
 }
+
+/** The bytes of an array in pieces, since a `Uint8Array` cannot span a large one. */
+export function bytePieces(
+  array: TypedArray,
+  pieceBytes: number,
+): { start: number; bytes: Uint8Array }[] {
+  const pieces = [];
+  for (let start = 0; start < array.byteLength; start += pieceBytes) {
+    const length = Math.min(pieceBytes, array.byteLength - start);
+    pieces.push({ start, bytes: new Uint8Array(array.buffer, array.byteOffset + start, length) });
+  }
+  return pieces;
+}

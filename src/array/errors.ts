@@ -28,6 +28,11 @@ export class OutOfMemoryError extends DeviceError {
   override name = "OutOfMemoryError";
 }
 
+/** MPI is absent, is not the launcher's, or failed. */
+export class ClusterError extends ManycoreError {
+  override name = "ClusterError";
+}
+
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

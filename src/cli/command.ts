@@ -5,6 +5,7 @@ import { getDevice, threadLimit, type Device, type DeviceName } from "../device/
 import { deviceNames } from "../device/select.ts";
 import { checkWritable } from "../io/output-file.ts";
 import { formatDuration, ProgressDisplay } from "./progress.ts";
+import { launchedCluster } from "./ranks.ts";
 import { integer } from "./values.ts";
 
 export interface CommonFlags {
@@ -47,16 +48,20 @@ export async function perform(
   work: (context: Context) => Promise<Report>,
 ): Promise<void> {
   const start = performance.now();
+  const cluster = launchedCluster();
+  const isLead = (cluster?.rank ?? 0) === 0;
   const device = getDevice(flags.device);
   const { threads, output } = flags;
   threadLimit(device, threads);
   if (output !== undefined) await checkWritable(output);
-  const progress = new ProgressDisplay(flags.quiet === true);
-  const working = work({ options: { device, threads }, progress });
+  const progress = new ProgressDisplay(flags.quiet === true || !isLead);
+  const working = work({ options: { device, threads, cluster }, progress });
   const { summary, details } = await working.finally(() => progress.stop());
   const seconds = (performance.now() - start) / 1000;
-  const text = `${summary} (${formatDuration(seconds)} on ${device.name})`;
-  print(flags, text, { ...details, output, device: device.name, seconds });
+  const ranks = cluster?.size ?? 1;
+  const where = ranks === 1 ? device.name : `${device.name}, ${ranks} ranks`;
+  const text = `${summary} (${formatDuration(seconds)} on ${where})`;
+  if (isLead) print(flags, text, { ...details, output, device: device.name, ranks, seconds });
 }
 
 export function print({ json, quiet }: CommonFlags, text: string, data: unknown): void {

@@ -9,6 +9,7 @@ import { generateCommand } from "./commands/generate.ts";
 import { nullspaceCommand } from "./commands/nullspace.ts";
 import { poissonCommand } from "./commands/poisson.ts";
 import { tridiagonalCommand } from "./commands/tridiagonal.ts";
+import { isOneOfSeveral, reportFailure } from "./ranks.ts";
 
 const { version } = createRequire(import.meta.url)("manycore/package.json") as { version: string };
 
@@ -23,7 +24,8 @@ const commands = [
 ];
 for (const command of commands) program.addCommand(command.exitOverride());
 
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+// A rank may be blocked in MPI, where a handler would never run and so would keep it alive.
+for (const signal of isOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"] as const)) {
   process.once(signal, () => {
     removeDrafts();
     process.kill(process.pid, signal);
@@ -37,7 +39,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else if (error instanceof ManycoreError) {
-    process.stderr.write(`error: ${error.message}\n`);
+    await reportFailure(error.message);
     process.exitCode = error instanceof ArgumentError ? 2 : 1;
   } else {
     throw error;

@@ -25,6 +25,7 @@ export interface DeviceStatus {
 }
 
 const maxThreads = 4096;
+let ranksOnTheseCores = 1;
 const opened = new Map<DeviceName, Device | DeviceError>();
 
 /** The device of that name, opened on first use. One that is absent is an error, never a fallback. */
@@ -35,10 +36,15 @@ export function getDevice(device: DeviceOptions["device"] = "cpu"): Device {
   return found;
 }
 
+/** Tells this process that `ranks` of a cluster, itself included, may run on the same cores. */
+export function shareCoresAmong(ranks: number): void {
+  ranksOnTheseCores = ranks;
+}
+
 /** The most cores that a call may use. */
 export function threadLimit(device: Device, threads: number | undefined): number {
-  if (threads === undefined) return device.target.processors;
-  return checkInteger(threads, "threads", 1, maxThreads);
+  if (threads !== undefined) return checkInteger(threads, "threads", 1, maxThreads);
+  return Math.max(1, Math.floor(device.target.processors / ranksOnTheseCores));
 }
 
 /** Tries every device, and says what works here. */

@@ -5,7 +5,7 @@ import { ArgumentError, FormatError } from "../array/errors.ts";
 import { checkArray, complexArray, formatShape, realArray } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { packedData } from "../device/index.ts";
-import type { CsvLayout } from "./csv-layout.ts";
+import { columnsNamed, findColumns, headerLine, type CsvLayout } from "./csv-layout.ts";
 import { readTable } from "./csv-table.ts";
 import { withOutputFile } from "./output-file.ts";
 
@@ -25,7 +25,7 @@ export async function readCsv(path: string): Promise<NdArray> {
   const { rows, columns, re, im } = await readTable(path, {
     isKnownName: (name) => [realName, imaginaryName, valueName].some((known) => known.test(name)),
     choose(layout) {
-      const parts = partColumns(layout);
+      const parts = findColumns(layout, [realName, imaginaryName]);
       hasPartColumns = parts !== undefined;
       return parts ?? valueColumns(layout, path);
     },
@@ -38,27 +38,17 @@ export async function readCsv(path: string): Promise<NdArray> {
   return im === undefined ? realArray(re, shape) : complexArray({ re, im }, shape);
 }
 
-function partColumns({ headers }: CsvLayout): number[] | undefined {
-  const found = headers.map((header) =>
-    [realName, imaginaryName].flatMap((part) =>
-      header.flatMap((name, i) => (part.test(name) ? [i] : [])),
-    ),
-  );
-  const hasBoth = (header: readonly string[]): boolean =>
-    [realName, imaginaryName].every((part) => header.some((name) => part.test(name)));
-  return found.find((columns, i) => columns.length === 2 && hasBoth(headers[i]));
-}
-
-function valueColumns({ headers, width, delimiter, preamble }: CsvLayout, path: string): number[] {
-  if (width === 1 || (headers.length === 0 && width > 2)) return tabulate(width, Number);
+function valueColumns(layout: CsvLayout, path: string): number[] {
+  const { headers, width, delimiter } = layout;
   for (const header of headers) {
+    const named = columnsNamed(header, valueName);
     const columns = tabulate(width, Number).filter((i) => !positionName.test(header[i]));
-    const named = columns.filter((i) => valueName.test(header[i]));
+    if (columns.length <= 1 && named.length === 1) return named;
     if (columns.length === 1) return columns;
-    if (named.length === 1) return named;
     if (columns.length > 1 && columns.every((i) => numberedName.test(header[i]))) return columns;
   }
-  const line = (preamble.at(-1)?.line ?? 0) + (headers.length === 0 ? 1 : 0);
+  if (width === 1 || (headers.length === 0 && width > 2)) return tabulate(width, Number);
+  const line = headerLine(layout);
   const commas = delimiter === "," && width === 2 ? ', or "value" if the commas mark decimals' : "";
   throw new FormatError(
     `${path}, line ${line}: nothing says what the ${width} columns are. Head them "re,im" for a ` +

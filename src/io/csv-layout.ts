@@ -64,6 +64,26 @@ export function findLayout(
   return candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.layout;
 }
 
+export function columnsNamed(header: readonly string[], name: RegExp): number[] {
+  return header.flatMap((each, column) => (name.test(each) ? [column] : []));
+}
+
+/** The column of each name, from a header that has exactly one of each. */
+export function findColumns(
+  { headers }: CsvLayout,
+  names: readonly RegExp[],
+): number[] | undefined {
+  return headers
+    .map((header) => names.map((name) => columnsNamed(header, name)))
+    .find((matches) => matches.every((columns) => columns.length === 1))
+    ?.flat();
+}
+
+/** The line that holds the header, or where one would go. */
+export function headerLine({ preamble, headers }: CsvLayout): number {
+  return (preamble.at(-1)?.line ?? 0) + (headers.length === 0 ? 1 : 0);
+}
+
 /** Cells up to the last that is not empty. */
 export function widthOf({ cells }: Pick<Row, "cells">): number {
   return cells.findLastIndex((cell) => cell !== "") + 1;

@@ -1,7 +1,7 @@
 /** A tridiagonal system as CSV: one equation in each row. */
 import { FormatError } from "../array/errors.ts";
 import { complexArray, realArray, type NdArray } from "../array/ndarray.ts";
-import type { CsvLayout } from "./csv-layout.ts";
+import { findColumns, headerLine, type CsvLayout } from "./csv-layout.ts";
 import { readTable, type Table } from "./csv-table.ts";
 
 export interface TridiagonalSystem {
@@ -37,17 +37,14 @@ export async function readTridiagonalCsv(path: string): Promise<TridiagonalSyste
   return { lower, diagonal, upper, rhs };
 }
 
-function systemColumns({ headers, width, preamble }: CsvLayout, path: string): number[] {
+function systemColumns(layout: CsvLayout, path: string): number[] {
+  const { headers, width } = layout;
   if (headers.length === 0 && width === 4) return [0, 1, 2, 3];
-  for (const header of headers) {
-    for (const naming of namings) {
-      const matches = naming.map((known) =>
-        header.flatMap((name, i) => (known.test(name) ? [i] : [])),
-      );
-      if (matches.every((columns) => columns.length === 1)) return matches.flat();
-    }
+  for (const naming of namings) {
+    const columns = findColumns(layout, naming);
+    if (columns !== undefined) return columns;
   }
-  const line = (preamble.at(-1)?.line ?? 0) + (headers.length === 0 ? 1 : 0);
+  const line = headerLine(layout);
   const found = headers.length === 0 ? `${width} unnamed` : headers[0].slice(0, 12).join(", ");
   const expected = "one each of lower, diagonal, upper and rhs";
   throw new FormatError(`${path}, line ${line}: the columns are ${found}; expected ${expected}`);

@@ -51,22 +51,21 @@ async function layoutOf(file: OpenFile, schema: Schema): Promise<CsvLayout> {
   await file.readAsync(0, sample);
   const layout = findLayout(sample, (name) => schema.isKnownName(name));
   if (layout === undefined) throw new FormatError(`${file.path} has no row of numbers`);
-  // In one column, a damaged first value looks like a title.
-  const damaged = layout.preamble.find(({ cells }) => isDamagedValue(cells));
-  if (
-    damaged !== undefined &&
-    damaged === layout.preamble.at(-1) &&
-    widthOf(damaged) >= layout.width
-  ) {
-    throw new FormatError(
-      `${file.path}, line ${damaged.line}: ${quote(damaged.cells.join())} is not a number`,
-    );
-  }
-  return layout;
+  const damaged = damagedFirstRow(layout, schema);
+  if (damaged === undefined) return layout;
+  const text = quote(damaged.cells.join(layout.delimiter));
+  throw new FormatError(`${file.path}, line ${damaged.line}: ${text} is not a number`);
 }
 
-function isDamagedValue(cells: readonly string[]): boolean {
-  return cells.some((cell) => /^([-+−.$€£(]*\d|#?n\/?a$|null$|none$|#\w+[!?/]|[-?]$)/i.test(cell));
+const damagedValue = /^([-+−.$€£(]*\p{N}|#?n\/?a$|null$|none$|#\w+[!?/]|[-?]$)/iu;
+
+/** A first row with no readable number in it would otherwise pass for a title, and be lost. */
+function damagedFirstRow({ preamble, headers, width }: CsvLayout, schema: Schema): Row | undefined {
+  const last = preamble.at(-1);
+  if (last === undefined || widthOf(last) < width || isComment(last)) return undefined;
+  const namedAt = headers.findIndex((header) => header.some((name) => schema.isKnownName(name)));
+  const followsHeader = width === 1 && namedAt > 0;
+  return followsHeader || last.cells.some((cell) => damagedValue.test(cell)) ? last : undefined;
 }
 
 interface Cell {

@@ -2,7 +2,7 @@
 import { readSync, writeSync } from "node:fs";
 import { open, type FileHandle } from "node:fs/promises";
 import { getSystemErrorMap } from "node:util";
-import type { TypedArray } from "../array/dtype.ts";
+import { bytePieces, type TypedArray } from "../array/dtype.ts";
 import { FormatError, ManycoreError, messageOf } from "../array/errors.ts";
 import type { Store } from "../array/store.ts";
 
@@ -113,13 +113,5 @@ export function failure(action: string, path: string): (cause: unknown) => never
 }
 
 function piecesOf(array: TypedArray, byteOffset: number): [position: number, bytes: Uint8Array][] {
-  const pieces: [number, Uint8Array][] = [];
-  for (let start = 0; start < array.byteLength; start += pieceBytes) {
-    const length = Math.min(pieceBytes, array.byteLength - start);
-    pieces.push([
-      byteOffset + start,
-      new Uint8Array(array.buffer, array.byteOffset + start, length),
-    ]);
-  }
-  return pieces;
+  return bytePieces(array, pieceBytes).map(({ start, bytes }) => [byteOffset + start, bytes]);
 }

@@ -1,9 +1,10 @@
 import { product } from "../array/arithmetic.ts";
+import { packedLike, wholeBox, type Box } from "../array/box.ts";
 import { arrayClassOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
 import { FormatError } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
-import { storeFrom, type Store, type StoredArray } from "../array/store.ts";
+import { readBox, storeFrom, type Store, type StoredArray } from "../array/store.ts";
 import { freshArray, getDevice, packedData } from "../device/index.ts";
 import { withInputFile, type OpenFile } from "./files.ts";
 import { elementTypes, type ElementType } from "./npy-elements.ts";
@@ -76,13 +77,16 @@ export class NpyArray implements StoredArray {
     this.#checkSize();
   }
 
-  /** The whole array, packed. */
-  async load(): Promise<NdArray> {
-    const array = freshArray(getDevice(), this.dtype, this.shape);
-    if (this.#isStoredAsIs()) await this.file.readAsync(this.#header.dataOffset, array.data);
-    else this.#read(0, array.data);
-    if (!this.#header.isFortranOrder || array.data.length === 0) return array;
-    return { ...array, data: packedData(checkArray({ ...array, stride: this.stride }, "array")) };
+  /** A box of the array, packed; by default all of it. */
+  async load(box?: Box): Promise<NdArray> {
+    const array = freshArray(getDevice(), this.dtype, box?.shape ?? this.shape);
+    const stored = { ...array, stride: packedLike(array.shape, this.stride) };
+    if (box === undefined && this.#isStoredAsIs()) {
+      await this.file.readAsync(this.#header.dataOffset, array.data);
+    } else {
+      readBox(this, box ?? wholeBox(this.shape), stored);
+    }
+    return { ...array, data: packedData(checkArray(stored, "array")) };
   }
 
   #checkSize(): void {

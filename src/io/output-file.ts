@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { constants, rmSync } from "node:fs";
 import { access, open, realpath, rename, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, resolve } from "node:path";
 import { failure, FileError, OpenFile } from "./files.ts";
 
 const drafts = new Set<string>();
@@ -20,7 +20,7 @@ export async function checkWritable(path: string): Promise<void> {
 /** Runs `work` on an empty file, which takes the place of `path` only if `work` succeeds. */
 export async function withOutputFile<Result>(
   path: string,
-  work: (file: OpenFile) => Promise<Result>,
+  work: (file: OpenFile, draft: string) => Promise<Result>,
 ): Promise<Result> {
   const { destination, mode } = await destinationOf(path);
   const draft = draftBeside(destination);
@@ -29,12 +29,22 @@ export async function withOutputFile<Result>(
     let result: Result;
     try {
       if (mode !== undefined) await handle.chmod(mode);
-      result = await work(new OpenFile(path, handle, 0));
+      result = await work(new OpenFile(path, handle, 0), draft);
     } finally {
       await handle.close().catch(failure("write", path));
     }
     await rename(draft, destination).catch(failure("write", path));
     return result;
+  } finally {
+    discardDraft(draft);
+  }
+}
+
+/** Opens an empty file beside `path` that has no name, so that it is gone however the process ends. */
+export async function openScratchFile(path: string): Promise<OpenFile> {
+  const draft = draftBeside((await destinationOf(path)).destination);
+  try {
+    return new OpenFile(path, await open(draft, "wx+", 0o600).catch(failure("write", path)), 0);
   } finally {
     discardDraft(draft);
   }
@@ -55,7 +65,10 @@ async function destinationOf(path: string): Promise<{ destination: string; mode?
 }
 
 function draftBeside(destination: string): string {
-  const draft = join(dirname(destination), `.manycore-${randomBytes(8).toString("hex")}.partial`);
+  const draft = resolve(
+    dirname(destination),
+    `.manycore-${randomBytes(8).toString("hex")}.partial`,
+  );
   drafts.add(draft);
   return draft;
 }

@@ -1,0 +1,102 @@
+import { tabulate } from "../array/arithmetic.ts";
+import { checkInteger } from "../array/checks.ts";
+import type { Communicator, Transfer } from "../array/communicator.ts";
+import { bytePieces, type TypedArray } from "../array/dtype.ts";
+import { handleCell, type Handle, type Mpi } from "./mpi.ts";
+
+/** MPI counts in `int`s, so a larger message goes as several. */
+const maxMessageBytes = 2 ** 30;
+const tag = 0;
+
+/** MPI writes a status that nobody reads. Neither family's is near this size. */
+const status = new Uint8Array(256);
+const flag = new Int32Array(1);
+
+/** MPI knows an array under way only by its address, so this keeps it from being collected. */
+const underWay = new Set<Transfer>();
+
+export class MpiCommunicator implements Communicator {
+  readonly rank: number;
+  readonly size: number;
+
+  constructor(
+    readonly mpi: Mpi,
+    readonly handle: Handle,
+  ) {
+    mpi.MPI_Comm_set_errhandler(handle, mpi.MPI_ERRORS_RETURN);
+    [this.rank, this.size] = [mpi.MPI_Comm_rank, mpi.MPI_Comm_size].map((query) => {
+      query(handle, flag);
+      return flag[0];
+    });
+  }
+
+  send(to: number, source: TypedArray): Transfer {
+    return this.#start(this.mpi.MPI_Isend, to, source);
+  }
+
+  receive(from: number, target: TypedArray): Transfer {
+    return this.#start(this.mpi.MPI_Irecv, from, target);
+  }
+
+  allGather<A extends TypedArray>(mine: A): A {
+    const { mpi, handle, size } = this;
+    const { length, byteLength } = mine;
+    const all = new (mine.constructor as new (length: number) => A)(length * size);
+    if (all.byteLength <= maxMessageBytes) {
+      mpi.MPI_Allgather(mine, byteLength, mpi.MPI_BYTE, all, byteLength, mpi.MPI_BYTE, handle);
+      return all;
+    }
+    const transfers = tabulate(size, (peer) => [
+      this.receive(peer, all.subarray(peer * length, (peer + 1) * length)),
+      this.send(peer, mine),
+    ]);
+    for (const transfer of transfers.flat()) transfer.wait();
+    return all;
+  }
+
+  broadcast(data: TypedArray, root: number): void {
+    for (const { bytes } of bytePieces(data, maxMessageBytes)) {
+      this.mpi.MPI_Bcast(bytes, bytes.length, this.mpi.MPI_BYTE, root, this.handle);
+    }
+  }
+
+  barrier(): void {
+    this.mpi.MPI_Barrier(this.handle);
+  }
+
+  split(colour: number): MpiCommunicator {
+    const cell = handleCell();
+    this.mpi.MPI_Comm_split(this.handle, checkInteger(colour, "colour", 0, 2 ** 31 - 1), 0, cell);
+    return new MpiCommunicator(this.mpi, cell[0]);
+  }
+
+  free(): void {
+    this.mpi.MPI_Comm_free(BigInt64Array.of(this.handle));
+  }
+
+  #start(post: Mpi["MPI_Isend"], peer: number, data: TypedArray): Transfer {
+    const { mpi, handle } = this;
+    checkInteger(peer, "rank", 0, this.size - 1);
+    const pending = bytePieces(data, maxMessageBytes).map(({ bytes }) => {
+      const request = handleCell();
+      post(bytes, bytes.length, mpi.MPI_BYTE, peer, tag, handle, request);
+      return { request, bytes };
+    });
+    const transfer: Transfer = {
+      test() {
+        for (; pending.length > 0; pending.shift()) {
+          mpi.MPI_Test(pending[0].request, flag, status);
+          if (flag[0] === 0) return false;
+        }
+        underWay.delete(transfer);
+        return true;
+      },
+      wait() {
+        for (; pending.length > 0; pending.shift()) mpi.MPI_Wait(pending[0].request, status);
+        underWay.delete(transfer);
+      },
+    };
+    underWay.add(transfer);
+    return transfer;
+  }
+}
