@@ -2,7 +2,7 @@ export type { DType } from "./array/dtype.ts";
 export { ArgumentError, DeviceError, FormatError, ManycoreError } from "./array/errors.ts";
 export { OutOfMemoryError, SolveError } from "./array/errors.ts";
 export { complexArray, realArray, type ArrayInput, type NdArray } from "./array/ndarray.ts";
-export { listDevices, toDevice } from "./device/index.ts";
+export { listDevices, pinnedArray, toDevice, type PinnedArray } from "./device/index.ts";
 export type { DeviceArray, DeviceName, DeviceOptions, DeviceStatus } from "./device/index.ts";
 export * from "./fft/index.ts";
 export * from "./gf2/index.ts";

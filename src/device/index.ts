@@ -8,6 +8,7 @@ export { launch, offsetBy, slot, table, temporary } from "./launch.ts";
 export type { Launch, LaunchArguments, Reference, Slot, Table, Temporary } from "./launch.ts";
 export { DeviceMemory } from "./memory.ts";
 export { outerArguments, outerOffsets, outerParameters } from "./outer-loops.ts";
+export { pinnedArray, type PinnedArray } from "./pinned-array.ts";
 export { Arena, poolOf } from "./pool.ts";
 export { execute, Program } from "./program.ts";
 export { getDevice, listDevices, threadLimit } from "./select.ts";

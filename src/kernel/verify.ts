@@ -1,5 +1,6 @@
 /** The typing rules of the IR. Each instruction is checked as it is built. */
 import { isPowerOfTwo } from "../array/arithmetic.ts";
+import { DeviceError } from "../array/errors.ts";
 import { isValue, KernelError } from "./ir.ts";
 import type { BinaryOperator, Instruction, Statement, UnaryOperator, Value } from "./ir.ts";
 import { maxVectorBytes, type Target } from "./target.ts";
@@ -45,7 +46,9 @@ export function checkInstruction(instruction: Instruction, target: Target): void
 function checkType(type: ValueType, target: Target): void {
   const { scalar, lanes } = type;
   if (scalar === f64 && !target.features.has("float64")) {
-    throw new KernelError("the target has no float64");
+    throw new DeviceError(
+      "this device has no float64; use float32 or complex64, or another device",
+    );
   }
   const fits = scalar.bytes > 0 && scalar.bytes * lanes <= maxVectorBytes(target);
   if (lanes !== 1 && !(fits && isPowerOfTwo(lanes))) {

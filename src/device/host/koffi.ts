@@ -5,5 +5,13 @@ let loaded: typeof Koffi | undefined;
 
 /** The foreign function interface. It is a native add-on, so it loads only when first needed. */
 export function koffi(): typeof Koffi {
-  return (loaded ??= createRequire(import.meta.url)("koffi") as typeof Koffi);
+  if (loaded !== undefined) return loaded;
+  loaded = createRequire(import.meta.url)("koffi") as typeof Koffi;
+  try {
+    // NVRTC and OpenCL run whole compilers on this stack, whose default is 2 MiB.
+    loaded.config({ sync_stack_size: 2 ** 24 });
+  } catch {
+    // The settings are fixed once the user's own program has loaded a library.
+  }
+  return loaded;
 }
