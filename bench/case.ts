@@ -1,3 +1,4 @@
+import type { MpiCommunicator } from "../src/cluster/mpi-communicator.ts";
 import type { Device } from "../src/device/index.ts";
 
 /** One side of a comparison. */
@@ -39,10 +40,12 @@ export interface Case {
   readonly group?: string;
   /** Threads on both sides, where the case fixes them. */
   readonly threads?: number;
+  /** Ranks of one thread each, for a case that runs under Open MPI's `mpirun`. */
+  readonly ranks?: number;
   /** Left out unless `--all` is given or a filter is, because it takes long. */
   readonly isLong?: boolean;
-  /** Allocates and plans. None of this is timed. */
-  setUp(threads: number): Comparison | Promise<Comparison>;
+  /** Allocates and plans. None of this is timed. Only a case with `ranks` gets a cluster. */
+  setUp(threads: number, cluster: MpiCommunicator): Comparison | Promise<Comparison>;
 }
 
 export interface Settings {

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { Command } from "commander";
 import { messageOf } from "../src/array/errors.ts";
 import { integer } from "../src/cli/values.ts";
+import type { MpiCommunicator } from "../src/cluster/mpi-communicator.ts";
 import { getDevice } from "../src/device/index.ts";
 import { copyBandwidth } from "./bandwidth.ts";
 import type { Case } from "./case.ts";
@@ -10,6 +11,7 @@ import { fftSuite } from "./fft/suite.ts";
 import { gf2Suite } from "./gf2/suite.ts";
 import { gpuSuite } from "./gpu/suite.ts";
 import { measure } from "./measure.ts";
+import { inStep, runOnRanks, serveAsRank } from "./ranks.ts";
 import { formatGroups, formatRow, type Row } from "./report.ts";
 import { tridiagonalSuite } from "./tridiagonal/suite.ts";
 import { wasmSuite } from "./wasm/suite.ts";
@@ -34,19 +36,19 @@ const cases = [fftSuite, tridiagonalSuite, gf2Suite, wasmSuite, gpuSuite]
   .filter(({ isLong }) => !isLong || flags.all || filters.length > 0);
 
 const bandwidths = new Map<number, number>();
-const rows: Row[] = [];
-const failures: { name: string; message: string }[] = [];
-const missingPeers = new Map<string, string>();
 
-async function runCase({ name, group, setUp, ...fixed }: Case): Promise<Row> {
-  const threads = fixed.threads ?? flags.threads;
-  const comparison = await setUp(threads);
+async function runCase(each: Case, cluster?: MpiCommunicator): Promise<Row> {
+  const { name, group, ranks } = each;
+  const threads = ranks === undefined ? (each.threads ?? flags.threads) : 1;
+  const comparison = await each.setUp(threads, cluster!);
   try {
-    const absent = comparison.peers.filter((peer) => "missing" in peer);
-    for (const peer of absent) missingPeers.set(peer.name, peer.missing);
-    const measurement = await measure(comparison, flags.rounds);
-    const row = { name, group, threads, ...measurement, missing: absent.map((peer) => peer.name) };
-    if (comparison.bytes === undefined) return row;
+    const missing = comparison.peers.filter((peer) => "missing" in peer);
+    const measurement = await measure(
+      cluster ? inStep(comparison, cluster) : comparison,
+      flags.rounds,
+    );
+    const row = { name, group, threads, ranks, ...measurement, missing };
+    if (comparison.bytes === undefined || cluster !== undefined) return row;
     const bandwidth = bandwidths.get(threads) ?? (await copyBandwidth(device, threads));
     bandwidths.set(threads, bandwidth);
     return { ...row, bandwidthShare: comparison.bytes / measurement.ours.seconds / bandwidth };
@@ -55,6 +57,10 @@ async function runCase({ name, group, setUp, ...fixed }: Case): Promise<Row> {
   }
 }
 
+if (await serveAsRank(cases, runCase)) process.exit(0);
+
+const rows: Row[] = [];
+const failures: { name: string; message: string }[] = [];
 console.log(`${device.name}: ${device.description}; Node ${process.versions.node}`);
 for (const each of cases) {
   if (flags.list) {
@@ -62,8 +68,9 @@ for (const each of cases) {
     continue;
   }
   try {
-    rows.push(await runCase(each));
-    console.log(formatRow(rows[rows.length - 1]));
+    const row = each.ranks === undefined ? await runCase(each) : runOnRanks(each);
+    if (row !== undefined) rows.push(row);
+    console.log(row === undefined ? `${each.name}: Open MPI is missing` : formatRow(row));
   } catch (error) {
     failures.push({ name: each.name, message: messageOf(error) });
     console.log(`${each.name} FAILED: ${messageOf(error)}`);
@@ -78,4 +85,7 @@ for (const line of formatGroups(rows)) console.log(line);
 for (const [threads, bytes] of bandwidths) {
   console.log(`copy bandwidth on ${threads} thread(s): ${(bytes / 1e9).toFixed(1)} GB/s`);
 }
-for (const [name, reason] of missingPeers) console.log(`${name} is missing: ${reason}`);
+const missingPeers = rows.flatMap((row) =>
+  row.missing.map((peer) => [peer.name, peer.missing] as const),
+);
+for (const [name, reason] of new Map(missingPeers)) console.log(`${name} is missing: ${reason}`);

@@ -1,10 +1,12 @@
+import type { Missing } from "./case.ts";
 import type { Measurement } from "./measure.ts";
 
 export interface Row extends Measurement {
   readonly name: string;
   readonly group?: string;
   readonly threads: number;
-  readonly missing: readonly string[];
+  readonly ranks?: number;
+  readonly missing: readonly Missing[];
   /** The least traffic that the work needs, over what a copy moves in our time. */
   readonly bandwidthShare?: number;
 }
@@ -19,8 +21,9 @@ export function formatRow({ name, threads, ours, peers, speedUp, ...row }: Row):
       : `${speedUp.median.toFixed(2)}× [${speedUp.least.toFixed(2)}, ${speedUp.most.toFixed(2)}]`;
   const share = row.bandwidthShare;
   const bandwidth = share === undefined ? [] : [`${Math.round(100 * share)}% of bandwidth`];
-  const missing = row.missing.map((peer) => `${peer} missing`);
-  const title = `${name}, ${threads} thread${threads === 1 ? "" : "s"}`;
+  const missing = row.missing.map((peer) => `${peer.name} missing`);
+  const workers = row.ranks ? `${row.ranks} ranks` : `${threads} thread${threads === 1 ? "" : "s"}`;
+  const title = `${name}, ${workers}`;
   return `${title.padEnd(56)} ${ratio.padEnd(22)} ${[...sides, ...bandwidth, ...missing].join("; ")}`;
 }
 

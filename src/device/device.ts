@@ -20,6 +20,8 @@ export interface Device {
    * allocate through `poolOf(device)`.
    */
   allocate(byteLength: number, place: "device" | "pinned"): DeviceMemory;
+  /** Whether an array lies in pinned memory, and so is copied with no staging. */
+  isPinned?(array: TypedArray): boolean;
   /** Tells the device that a fresh result array is about to be written whole. */
   adviseFresh?(array: FloatArray): void;
 
