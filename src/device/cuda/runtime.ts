@@ -1,6 +1,116 @@
 import { DeviceError } from "../../array/errors.ts";
+import type { Procedure } from "../../kernel/ir.ts";
+import type { Target } from "../../kernel/target.ts";
 import type { Device } from "../device.ts";
+import { cString, type Handle, type Library } from "../gpu/binding.ts";
+import type { Driver, Resource, Stream } from "../gpu/driver.ts";
+import { entryName } from "../gpu/printer.ts";
+import { GpuDevice } from "../gpu/runtime.ts";
+import { KernelCache } from "../host/kernel-cache.ts";
+import { localRank } from "../host/launcher.ts";
+import { bindContext, bindSetup, constants as c, type Context, type Setup } from "./api.ts";
+import { loadDriver } from "./libraries.ts";
+import { findNvrtc, type Nvrtc } from "./nvrtc.ts";
+import { CudaPrinter } from "./printer.ts";
+import { CudaStream } from "./stream.ts";
 
 export function openCuda(): Device {
-  throw new DeviceError("it is not built yet");
+  return new GpuDevice(new CudaDriver(loadDriver(), findNvrtc, new KernelCache()));
+}
+
+export class CudaDriver implements Driver {
+  readonly name = "cuda";
+  readonly description: string;
+  readonly target: Target;
+  readonly #cu: Context;
+  readonly #compiler: Nvrtc;
+  readonly #kernels = new Map<string, Handle>();
+
+  constructor(
+    library: Library,
+    findCompiler: (architecture: number, driverMajor: number) => Nvrtc,
+    private readonly cache: KernelCache,
+  ) {
+    const setup = bindSetup(library);
+    setup.cuInit(0);
+    const ordinal = chooseOrdinal(setup.cuDeviceGetCount(), process.env.MANYCORE_CUDA_DEVICE);
+    const gpu = setup.cuDeviceGet(ordinal);
+    const architecture =
+      10 * setup.cuDeviceGetAttribute(c.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu) +
+      setup.cuDeviceGetAttribute(c.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
+    this.#compiler = findCompiler(architecture, Math.floor(setup.cuDriverGetVersion() / 1000));
+    this.#cu = bindContext(library, setup, gpu);
+    this.target = targetOf(setup, gpu);
+
+    const name = Buffer.alloc(256);
+    setup.cuDeviceGetName(name, name.length, gpu);
+    const parts = [`GPU ${ordinal}`, `sm_${architecture}`, this.#compiler.name];
+    this.description = [cString(name), ...parts].join(", ");
+  }
+
+  freeBytes(): number {
+    return this.#cu.cuMemGetInfo_v2(new BigUint64Array(1));
+  }
+
+  allocate(byteLength: number): Resource {
+    const handle = this.#cu.cuMemAlloc_v2(byteLength);
+    return { handle, release: () => this.#cu.cuMemFree_v2(handle) };
+  }
+
+  pin(address: Handle, byteLength: number): Resource {
+    this.#cu.cuMemHostRegister_v2(address, byteLength, 0);
+    return { handle: address, release: () => this.#cu.cuMemHostUnregister(address) };
+  }
+
+  load(procedure: Procedure): Handle {
+    const source = new CudaPrinter(procedure).print();
+    const key = KernelCache.key(this.#compiler.name, ...this.#compiler.options, source);
+    let kernel = this.#kernels.get(key);
+    if (kernel !== undefined) return kernel;
+    // An ELF image must be aligned, which a copy is.
+    const module = this.#cu.cuModuleLoadData(new Uint8Array(this.#imageOf(key, source)));
+    kernel = this.#cu.cuModuleGetFunction(module, entryName(procedure));
+    // Without this a launch may ask for 48 KiB only.
+    const sharedLimit = c.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    this.#cu.cuFuncSetAttribute(kernel, sharedLimit, this.target.localBytes);
+    this.#kernels.set(key, kernel);
+    return kernel;
+  }
+
+  createStream(): Stream {
+    return new CudaStream(this.#cu);
+  }
+
+  #imageOf(key: string, source: string): Uint8Array {
+    const cached = this.cache.get(key);
+    if (cached !== undefined) return cached;
+    const { image } = this.#compiler.compile(source);
+    this.cache.set(key, image);
+    return image;
+  }
+}
+
+/** Ranks on one host take a GPU each, and share them if there are too few. */
+function chooseOrdinal(count: number, setting = ""): number {
+  if (count === 0) throw new DeviceError("the NVIDIA driver sees no GPU");
+  if (setting === "") return localRank() % count;
+  if (/^\d+$/.test(setting) && Number(setting) < count) return Number(setting);
+  throw new DeviceError(`MANYCORE_CUDA_DEVICE is "${setting}"; expected 0 to ${count - 1}`);
+}
+
+function targetOf(setup: Setup, gpu: number): Target {
+  const attribute = (name: number): number => setup.cuDeviceGetAttribute(name, gpu);
+  const localBytes = attribute(c.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  const shared = attribute(c.CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  return {
+    vectorBytes: 0,
+    vectorRegisters: 128,
+    maxGroupSize: attribute(c.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+    subgroupSize: attribute(c.CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+    localBytes,
+    cacheBytes: { l1: localBytes, l2: localBytes, shared },
+    processors: attribute(c.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+    indexBits: 64,
+    features: new Set(["float64", "fma", "subgroupShuffle"]),
+  };
 }

@@ -11,6 +11,7 @@ interface Inputs {
   size: number;
   u64: bigint;
   string: string;
+  strings: readonly string[];
   pointer: Handle | ArrayBufferView | null;
 }
 
@@ -57,17 +58,24 @@ const inputTypes: Record<keyof Inputs, string> = {
   size: "size_t",
   u64: "uint64_t",
   string: "const char *",
+  strings: "const char **",
   pointer: "void *",
 };
 
 /** koffi unloads a library when its handle is collected, and drivers do not survive that. */
 const keptLoaded = new Set<Library>();
 
-export function bind<S extends Signatures>(library: Library, table: S, check: Check): Bound<S> {
+/** `enter` runs before each call. */
+export function bind<S extends Signatures>(
+  library: Library,
+  table: S,
+  check: Check,
+  enter?: () => void,
+): Bound<S> {
   keptLoaded.add(library);
   const functions = Object.entries(table).map(([symbol, parameters]) => [
     symbol,
-    bindOne(library, symbol, parameters, check),
+    bindOne(library, symbol, parameters, check, enter),
   ]);
   return Object.fromEntries(functions) as Bound<S>;
 }
@@ -77,6 +85,7 @@ function bindOne(
   symbol: string,
   parameters: readonly Parameter[],
   check: Check,
+  enter?: () => void,
 ): (...args: unknown[]) => unknown {
   const output = parameters.findLast((parameter) => !isInput(parameter));
   const types = parameters.map((parameter) =>
@@ -86,6 +95,7 @@ function bindOne(
   const wide = new BigUint64Array(1);
   const narrow = new Int32Array(wide.buffer);
   return (...args) => {
+    enter?.();
     let next = 0;
     const result: unknown = call(
       ...parameters.map((each) => (isInput(each) ? args[next++] : wide)),

@@ -39,7 +39,7 @@ export interface KernelCall {
 }
 
 /** A scalar as its bytes, or a buffer. */
-export type KernelArgument = ArrayBufferView | Location;
+export type KernelArgument = Uint8Array | Location;
 
 /** A queue of work that runs in order. No method waits, and host addresses are of pinned memory. */
 export interface Stream {

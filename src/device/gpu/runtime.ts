@@ -1,8 +1,9 @@
 import type { TypedArray } from "../../array/dtype.ts";
 import { DeviceError, messageOf, OutOfMemoryError } from "../../array/errors.ts";
+import { normalize, writeLanes } from "../../kernel/evaluate.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
-import { f32, f64, index, type ScalarType } from "../../kernel/types.ts";
+import { index, u64, type ScalarType } from "../../kernel/types.ts";
 import type { Command, Device, Memory, Step } from "../device.ts";
 import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
 import type { Handle } from "./binding.ts";
@@ -19,7 +20,7 @@ interface GpuAllocation extends Allocation {
 }
 
 interface PreparedStep extends KernelCall {
-  readonly args: readonly (ArrayBufferView | Exclude<Step["args"][number], number>)[];
+  readonly args: readonly (Uint8Array | Exclude<Step["args"][number], number>)[];
 }
 
 /** All of a GPU's runtime that CUDA and OpenCL have in common. */
@@ -223,8 +224,10 @@ function isOnDevice(memory: Memory): memory is DeviceMemory & { isViewable: fals
   return memory instanceof DeviceMemory && !memory.isViewable;
 }
 
-function encode(value: number, type: ScalarType): ArrayBufferView {
-  if (type === index) return BigInt64Array.of(BigInt(value));
-  if (type === f64) return Float64Array.of(value);
-  return type === f32 ? Float32Array.of(value) : Uint32Array.of(value);
+function encode(value: number, type: ScalarType): Uint8Array {
+  // The index type leaves its width to the device.
+  const stored = type === index ? u64 : type;
+  const bytes = new Uint8Array(stored.bytes);
+  writeLanes(new DataView(bytes.buffer), 0, stored, [normalize(stored, value)]);
+  return bytes;
 }

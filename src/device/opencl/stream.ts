@@ -24,7 +24,7 @@ export class OpenClStream implements Stream {
       cl.clSetKernelArg(kernel, position++, bytes.byteLength, bytes);
     };
     for (const arg of args) {
-      if (ArrayBuffer.isView(arg)) pass(arg);
+      if (arg instanceof Uint8Array) pass(arg);
       else for (const word of [arg.handle, BigInt(arg.byteOffset)]) pass(this.#word.fill(word));
     }
     // OpenCL allows no empty block.
