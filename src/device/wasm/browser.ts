@@ -1,6 +1,32 @@
-import { DeviceError } from "../../array/errors.ts";
+import assemble from "watr/compile";
 import type { Device } from "../device.ts";
+import type { Thread, ThreadEvents } from "./platform.ts";
+import { WasmDevice } from "./runtime.ts";
 
 export function openWasm(): Device {
-  throw new DeviceError("it is not built yet");
+  return new WasmDevice({
+    description: "a browser",
+    hasSharedMemory: globalThis.crossOriginIsolated === true,
+    mayBlock: "DedicatedWorkerGlobalScope" in globalThis,
+    processors: globalThis.navigator?.hardwareConcurrency ?? 1,
+    // A page cannot ask, so these are sizes that most processors reach.
+    cacheBytes: { l1: 2 ** 15, l2: 2 ** 19, shared: 2 ** 23 },
+    freeBytes: () => Infinity,
+    assemble,
+    copyIn: (from, memory, address) => memory.set(from, address),
+    startThread,
+  });
+}
+
+function startThread(source: string, events: ThreadEvents): Thread {
+  const script = new Blob(["const port = self;", source], { type: "text/javascript" });
+  const url = URL.createObjectURL(script);
+  const worker = new Worker(url, { name: "manycore" });
+  URL.revokeObjectURL(url);
+  worker.onmessage = ({ data }) => events.onMessage(data);
+  worker.onerror = (event) => {
+    event.preventDefault();
+    events.onError(event.message);
+  };
+  return { post: (message) => worker.postMessage(message), setAwaited() {} };
 }

@@ -1,6 +1,41 @@
-import { DeviceError } from "../../array/errors.ts";
+import { createRequire } from "node:module";
+import type * as WorkerThreads from "node:worker_threads";
+import assemble from "watr/compile";
 import type { Device } from "../device.ts";
+import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
+import type { Platform, Thread, ThreadEvents } from "./platform.ts";
+import { WasmDevice } from "./runtime.ts";
 
 export function openWasm(): Device {
-  throw new DeviceError("it is not built yet");
+  return new WasmDevice(nodePlatform());
+}
+
+export function nodePlatform(): Platform {
+  return {
+    ...hostProcessor(),
+    get description() {
+      return hostProcessorName();
+    },
+    hasSharedMemory: true,
+    mayBlock: true,
+    freeBytes: hostFreeBytes,
+    assemble,
+    copyIn: (from, memory, address) => memory.set(from, address),
+    startThread,
+  };
+}
+
+function startThread(source: string, events: ThreadEvents): Thread {
+  const { Worker } = createRequire(import.meta.url)("node:worker_threads") as typeof WorkerThreads;
+  const prelude = 'const port = require("node:worker_threads").parentPort;';
+  // The process's own options, such as loaders and preloads, would only slow the worker's start.
+  const options = { eval: true, execArgv: [], env: {}, stdout: true, stderr: true };
+  const worker = new Worker(prelude + source, options);
+  worker.on("message", (message) => events.onMessage(message));
+  worker.on("error", (error) => events.onError(error));
+  worker.unref();
+  return {
+    post: (message) => worker.postMessage(message),
+    setAwaited: (isAwaited) => (isAwaited ? worker.ref() : worker.unref()),
+  };
 }

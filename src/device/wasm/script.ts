@@ -1,0 +1,101 @@
+/** A list of steps as the launcher reads it: for each step a header, and then its arguments. */
+import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
+import { DeviceError } from "../../array/errors.ts";
+import type { Procedure, Value } from "../../kernel/ir.ts";
+import { f32, f64, index } from "../../kernel/types.ts";
+import type { Step } from "../device.ts";
+import { argumentBytes } from "./printer.ts";
+
+/**
+ * The words of a step's header. Its groups are cut into `shares` runs of `shareLength` neighbours,
+ * from which threads claim `claimLength` at a time.
+ */
+export const headerFields = [
+  "byteLength",
+  "entry",
+  "groups",
+  "threads",
+  "localBytes",
+  "shares",
+  "shareLength",
+  "claimLength",
+] as const;
+export type HeaderField = (typeof headerFields)[number];
+export const headerBytes = 4 * headerFields.length;
+
+/** Fine enough that a thread which comes late or is descheduled holds up little. */
+const claimsPerShare = 16;
+/** Threads' local memories lie a page apart, so that no prefetcher pulls in another core's lines. */
+const pageBytes = 4096;
+
+/** A run needs one piece of memory, its workspace: a copy of `words`, then local memory. */
+export interface Script {
+  readonly words: Int32Array;
+  /** Where the operands' addresses go. */
+  readonly patches: readonly { word: number; operand: number; byteOffset: number }[];
+  readonly steps: readonly { byteOffset: number; groups: number }[];
+  /** The most that any step uses. */
+  readonly threads: number;
+  readonly localOffset: number;
+  readonly workspaceBytes: number;
+}
+
+export function writeScript(
+  steps: readonly Step[],
+  entryOf: (procedure: Procedure) => number,
+  maxThreads: number,
+): Script {
+  const headers = steps.map((step) => headerOf(step, entryOf(step.procedure), maxThreads));
+  const words = new Int32Array(headers.reduce((sum, { byteLength }) => sum + byteLength / 4, 0));
+  const view = new DataView(words.buffer);
+  const patches: Script["patches"][number][] = [];
+  let [next, threads, localBytes] = [0, 1, 0];
+  const places = steps.map(({ procedure, args, groups }, position) => {
+    const [header, byteOffset] = [headers[position], next];
+    headerFields.forEach((field, word) => (words[byteOffset / 4 + word] = header[field]));
+    args.forEach((arg, i) => {
+      const at = byteOffset + headerBytes + argumentBytes * i;
+      if (typeof arg === "number") writeScalar(view, at, procedure, procedure.parameters[i], arg);
+      else patches.push({ word: at / 4, ...arg });
+    });
+    next += header.byteLength;
+    threads = Math.max(threads, header.threads);
+    localBytes = Math.max(localBytes, header.threads * header.localBytes);
+    return { byteOffset, groups };
+  });
+  const localOffset = roundUp(words.byteLength, pageBytes);
+  const workspaceBytes = localOffset + localBytes;
+  return { words, patches, steps: places, threads, localOffset, workspaceBytes };
+}
+
+function headerOf(step: Step, entry: number, maxThreads: number): Record<HeaderField, number> {
+  const { procedure, groups } = step;
+  checkIndex(procedure, "groups", groups);
+  const threads = clamp(Math.min(step.threads ?? 1, groups), 1, maxThreads);
+  const isDynamic = step.balance === "dynamic";
+  const shares = isDynamic ? 1 : threads;
+  const shareLength = ceilDiv(groups, shares);
+  return {
+    byteLength: headerBytes + argumentBytes * step.args.length,
+    entry,
+    groups,
+    threads,
+    localBytes: roundUp(procedure.localBytes + (step.scratchBytes ?? 0), pageBytes),
+    shares,
+    shareLength,
+    claimLength: isDynamic ? 1 : ceilDiv(shareLength, claimsPerShare),
+  };
+}
+
+function writeScalar(view: DataView, at: number, of: Procedure, parameter: Value, x: number): void {
+  const { scalar } = parameter.type;
+  if (scalar === index) checkIndex(of, parameter.label ?? "an index", x);
+  if (scalar === f64) view.setFloat64(at, x, true);
+  else if (scalar === f32) view.setFloat32(at, x, true);
+  else view.setInt32(at, x, true);
+}
+
+function checkIndex({ name }: Procedure, what: string, value: number): void {
+  if (Math.abs(value) < 2 ** 31) return;
+  throw new DeviceError(`${name}: ${what} is ${value}, but the wasm device counts only below 2³¹`);
+}

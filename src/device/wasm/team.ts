@@ -1,0 +1,133 @@
+/** The worker threads: helpers that join any run, and one that leads asynchronous runs. */
+import { DeviceError, messageOf } from "../../array/errors.ts";
+import type { Code } from "./code.ts";
+import { boards } from "./launcher.ts";
+import type { Platform, Thread } from "./platform.ts";
+
+/** The thread number of a run's leader. Helpers count from 1. */
+const leader = 0;
+
+/**
+ * All that a worker does in JavaScript: it links what it is sent, then serves or runs. It is text
+ * and not a file, so that it starts the same from source, from a package and from any bundle.
+ */
+const workerSource = `
+let device, launcher, thread;
+const instantiate = (module, routines) => new WebAssembly.Instance(module, { device, routines }).exports;
+
+port.onmessage = ({ data: { setUp, entries = [], run } }) => {
+  if (setUp) {
+    ({ device, thread } = setUp);
+    launcher = instantiate(setUp.launcherModule);
+  }
+  for (const { module, routines } of entries) {
+    const callees = routines.map((number) => launcher.entries.get(number));
+    launcher.entries.grow(1, instantiate(module, callees).entry);
+  }
+  if (thread !== ${leader}) serve();
+  else if (run) port.postMessage(lead(run));
+};
+
+function serve() {
+  for (;;) {
+    try {
+      return launcher.serve(thread);
+    } catch {
+      launcher.abandon();
+    }
+  }
+}
+
+function lead(run) {
+  try {
+    return launcher.run(...run, ${boards.background}) ? null : "on another thread";
+  } catch (error) {
+    launcher.close(${boards.background});
+    return error.message;
+  }
+}
+`;
+
+/** The arguments of the launcher's `run`, but for the board. */
+export type Run = readonly [step: number, end: number, local: number];
+
+export function kernelFailure(reason: string): DeviceError {
+  return new DeviceError(`a kernel failed on the wasm device: ${reason}`);
+}
+
+/** Workers start when first wanted, and nothing waits for a helper: see launcher.ts. */
+export class Team {
+  readonly #threads: Thread[] = [];
+  #helperCount = 0;
+  /** Entries that the workers have been sent. */
+  #sentCount = 0;
+  #leader?: Thread;
+  #canLead?: Promise<boolean>;
+  /** The leader answers in order. */
+  readonly #awaited: ((failure: string | null) => void)[] = [];
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly memory: WebAssembly.Memory,
+    private readonly code: Code,
+  ) {}
+
+  /** Sees to it that the workers have all the code, and that `threads` threads can share a run. */
+  muster(threads: number): void {
+    if (this.#sentCount < this.code.entries.length) {
+      const entries = this.code.entries.slice(this.#sentCount);
+      this.#sentCount += entries.length;
+      for (const thread of this.#threads) thread.post({ entries });
+    }
+    while (this.#helperCount < threads - 1) this.#start(++this.#helperCount);
+  }
+
+  /** Whether a worker is there to lead runs. A page's or a process's policy may forbid workers. */
+  canLead(): Promise<boolean> {
+    if (this.#canLead === undefined) {
+      this.#leader = this.#start(leader);
+      this.#canLead = this.#ask([0, 0, 0]).then((failure) => failure === null);
+    }
+    return this.#canLead;
+  }
+
+  async runInBackground(run: Run): Promise<void> {
+    const failure = await this.#ask(run);
+    if (failure !== null) throw kernelFailure(failure);
+  }
+
+  #ask(run: Run): Promise<string | null> {
+    if (this.#leader === undefined) return Promise.resolve("its worker has stopped");
+    this.#leader.setAwaited(true);
+    this.#leader.post({ run });
+    return new Promise((settle) => this.#awaited.push(settle));
+  }
+
+  #answer(failure: string | null): void {
+    this.#awaited.shift()?.(failure);
+    this.#leader?.setAwaited(this.#awaited.length > 0);
+  }
+
+  #loseLeader(error: unknown): void {
+    while (this.#awaited.length > 0) this.#answer(messageOf(error));
+    this.#leader = undefined;
+    this.#canLead = Promise.resolve(false);
+  }
+
+  #start(number: number): Thread | undefined {
+    const { launcherModule, entries } = this.code;
+    try {
+      const thread = this.platform.startThread(workerSource, {
+        onMessage: (failure) => this.#answer(failure as string | null),
+        onError: (error) => (number === leader ? this.#loseLeader(error) : undefined),
+      });
+      const setUp = { device: { memory: this.memory }, launcherModule, thread: number };
+      thread.post({ setUp, entries: entries.slice(0, this.#sentCount) });
+      this.#threads.push(thread);
+      return thread;
+    } catch {
+      // The threads that exist do its part.
+      return undefined;
+    }
+  }
+}
