@@ -60,6 +60,10 @@ export class GpuDevice implements Device {
     return new DeviceMemory(this, allocation, byteLength);
   }
 
+  isPinned(array: TypedArray): boolean {
+    return this.#pinned.addressOf(array) !== undefined;
+  }
+
   prepare(steps: readonly Step[]): PreparedStep[] {
     return steps.map(({ procedure, groups, scratchBytes = 0, args }) => {
       if (groups > maxGroups) {

@@ -1,0 +1,36 @@
+import { describe, expect, it } from "vitest";
+import * as cuda from "../../src/device/cuda/api.ts";
+import * as nvrtc from "../../src/device/cuda/nvrtc.ts";
+import * as opencl from "../../src/device/opencl/api.ts";
+import { matchesHeader, objections } from "./headers.ts";
+
+const folder = process.env.MANYCORE_CUDA_INCLUDE ?? "/usr/local/cuda/include";
+const remedy = "name the folder of CUDA's headers in MANYCORE_CUDA_INCLUDE";
+
+// No bound function takes a structure, so there is no layout to get wrong.
+describe("the bindings", () => {
+  const signatures = { ...cuda.setupSignatures, ...cuda.contextSignatures };
+  matchesHeader({ headers: ["cuda.h"], folder, signatures, constants: cuda.constants }, remedy);
+  matchesHeader({ headers: ["nvrtc.h"], folder, ...nvrtc }, remedy);
+  matchesHeader(
+    {
+      headers: ["CL/cl.h", "CL/cl_ext.h"],
+      flags: ["-DCL_TARGET_OPENCL_VERSION=120"],
+      signatures: opencl.signatures,
+      constants: { ...opencl.constants, ...opencl.statuses },
+    },
+    "install the OpenCL headers (Debian: opencl-c-headers)",
+  );
+});
+
+describe.runIf(objections({ headers: ["cuda.h"], folder }) === "")("the check itself", () => {
+  it.each([
+    ["an outdated symbol", { signatures: { cuMemAlloc: ["handle*", "size"] } }],
+    ["a narrow size", { signatures: { cuMemAlloc_v2: ["handle*", "uint"] } }],
+    ["a narrow output", { signatures: { cuMemAlloc_v2: ["int*", "size"] } }],
+    ["a missing parameter", { signatures: { cuStreamWaitEvent: ["pointer", "pointer"] } }],
+    ["a wrong constant", { constants: { CUDA_ERROR_NOT_READY: 601 } }],
+  ])("objects to %s", (_, tables) => {
+    expect(objections({ headers: ["cuda.h"], folder, ...tables })).toContain("error");
+  });
+});
