@@ -1,0 +1,156 @@
+/** The form in which schedules get their work: operations on batches of strided lines. */
+import { product } from "../array/arithmetic.ts";
+import { packedStride } from "../array/ndarray.ts";
+import { temporary, type Reference } from "../device/index.ts";
+import type { Place } from "../device/launch.ts";
+import type { Float } from "../kernel/index.ts";
+import type { LineMap } from "./math/reductions.ts";
+import { inputLength, outputLength } from "./problem.ts";
+import type { Kind, Pass, Sign, Twiddle } from "./problem.ts";
+
+/**
+ * The real part of element j of line (i₀, i₁, …) is at j·step + Σ iₐ·strides[a], and its imaginary
+ * part `imaginary` further on. Real lines have no `imaginary`.
+ */
+export interface Addressing {
+  readonly step: number;
+  readonly imaginary?: number;
+  readonly strides: readonly number[];
+}
+
+/** Floats in memory. `start` is where address zero would be, even if a window hides it. */
+export interface Strided extends Addressing {
+  readonly start: Reference;
+}
+
+/** Gives each float a position. Only those at `first` ≤ position < `end` exist in memory. */
+export interface Window extends Addressing {
+  readonly first: number;
+  readonly end: number;
+}
+
+/** One side of an operation. What is absent reads as zero and is not written. */
+export interface Lines extends Strided {
+  readonly window?: Window;
+  /** Complex values that multiply each element as it is read or written, inside the window. */
+  readonly factor?: Strided;
+}
+
+interface OnLines {
+  readonly type: Float;
+  /** How many lines lie along each axis: the problem's own axes, then those of splitting. */
+  readonly batch: readonly number[];
+  readonly input: Lines;
+  /** May be the input's own memory, line for line. */
+  readonly output: Lines;
+}
+
+export interface LineTransform extends OnLines {
+  readonly kind: Kind;
+  readonly length: number;
+  readonly sign: Sign;
+  readonly scale: number;
+  readonly orthogonalize?: boolean;
+  /** Its axis is one of the batch. */
+  readonly twiddle?: Twiddle;
+}
+
+/** Work of a few flops for each element, whose iterations are independent. */
+export interface LineMapping extends OnLines {
+  readonly kind: "map";
+  readonly map: LineMap;
+}
+
+export type LineOperation = LineTransform | LineMapping;
+
+/** How one family of targets runs operations. `lower` rewrites the transforms that it declines. */
+export interface Schedule {
+  /** Whether it runs this transform in one trip. It must accept short, smooth, complex ones. */
+  accepts(transform: LineTransform): boolean;
+  /**
+   * For a complex transform that it declines: the length of the first of two shorter ones, a proper
+   * divisor, or undefined for Bluestein's method.
+   */
+  split(transform: LineTransform): number | undefined;
+  /** A smooth length of `least` or more, at which Bluestein's method should convolve. */
+  paddedLength(least: number, type: Float): number;
+  passes(operations: readonly LineOperation[]): Pass[];
+}
+
+export function placeOf(reference: Reference): Place {
+  return "place" in reference ? reference.place : reference;
+}
+
+export function partsIn({ imaginary }: Addressing): 1 | 2 {
+  return imaginary === undefined ? 1 : 2;
+}
+
+/** Applies one change of addressing to lines, their window and their factor alike. */
+export function readdress(lines: Lines, change: (old: Addressing) => Partial<Addressing>): Lines {
+  const { window, factor } = lines;
+  return {
+    ...lines,
+    ...change(lines),
+    window: window && { ...window, ...change(window) },
+    factor: factor && { ...factor, ...change(factor) },
+  };
+}
+
+/** Real lines, taken as complex lines of half the length. */
+export function paired(lines: Lines): Lines {
+  return readdress(lines, ({ step }) => ({ step: 2 * step, imaginary: step }));
+}
+
+/** Hides all but `count` elements of each line, from `first` on. */
+export function windowed(lines: Lines, first: number, count: number): Lines {
+  const strides = lines.strides.map(() => 0);
+  const imaginary = lines.imaginary === undefined ? undefined : 0;
+  return { ...lines, window: { step: 1, imaginary, strides, first, end: first + count } };
+}
+
+/** Packed lines in fresh temporary memory. */
+export function workLines(
+  { type, batch }: Pick<OnLines, "type" | "batch">,
+  length: number,
+  parts: 1 | 2,
+): Lines {
+  return {
+    start: temporary(product(batch) * length * parts * type.bytes),
+    step: parts,
+    imaginary: parts === 2 ? 1 : undefined,
+    strides: packedStride(batch).map((lines) => lines * length * parts),
+  };
+}
+
+/** Elements in a line of one side, windows aside. */
+export function lengthOf(operation: LineOperation, side: "input" | "output"): number {
+  if (operation.kind === "map") return operation.map[side].length;
+  return (side === "input" ? inputLength : outputLength)(operation.kind, operation.length);
+}
+
+/** Bytes that an operation reads or writes on one side. */
+export function bytesOn(operation: LineOperation, side: "input" | "output"): number {
+  const { batch, type, [side]: lines } = operation;
+  const { window } = lines;
+  let elements = product(batch) * lengthOf(operation, side);
+  if (window !== undefined) {
+    const alike = product(batch.filter((_, axis) => window.strides[axis] === 0));
+    const positionsEach = (window.imaginary ?? 0) === 0 ? 1 : 2;
+    elements = Math.min(elements, (alike * (window.end - window.first)) / positionsEach);
+  }
+  return elements * type.bytes * (partsIn(lines) + (lines.factor === undefined ? 0 : 2));
+}
+
+/** Such as "4096 × complex 256, twiddled". */
+export function describeOperation(operation: LineOperation): string {
+  const { input, output, batch } = operation;
+  const isMap = operation.kind === "map";
+  const remarks = [
+    `${isMap ? operation.map.name : operation.kind} ${lengthOf(operation, "input")}`,
+    input.window && "padded",
+    (input.factor ?? output.factor) && "multiplied",
+    !isMap && operation.twiddle && "twiddled",
+    output.window && "cropped",
+  ];
+  return `${product(batch)} × ${remarks.filter(Boolean).join(", ")}`;
+}

@@ -1,0 +1,158 @@
+/** Every real transform as a simpler transform between two maps. `maps.ts` holds their formulas. */
+import type { Kind, Sign, Twiddle } from "../problem.ts";
+import type { MapName } from "./maps.ts";
+
+/** Weight j is exp(2πi·(first + j·step) / total). */
+export interface Progression {
+  readonly first: number;
+  readonly step: number;
+  readonly total: number;
+}
+
+interface LineShape {
+  readonly length: number;
+  readonly parts: 1 | 2;
+}
+
+export interface LineMap {
+  readonly name: MapName;
+  /** Makes the map of a cosine transform that of the sine transform. */
+  readonly isSine: boolean;
+  /** The n of its formula. */
+  readonly n: number;
+  readonly iterations: number;
+  readonly input: LineShape;
+  readonly output: LineShape;
+  readonly weights?: Progression;
+  /** Multiplies the end points that an orthogonal transform weighs differently. */
+  readonly edge: number;
+  /** On a copy, and only for schedules that decline twiddled transforms. */
+  readonly twiddle?: Twiddle & { readonly sign: Sign };
+}
+
+export interface Transform {
+  readonly kind: Kind;
+  readonly length: number;
+  readonly sign: Sign;
+  readonly scale: number;
+  readonly orthogonalize?: boolean;
+}
+
+/**
+ * Where there is no map, the inner transform works on the outer one's own line: it takes absent
+ * imaginary parts as zero, and drops the outputs that have no place.
+ */
+export interface Reduction {
+  readonly before?: LineMap;
+  readonly inner: Transform;
+  readonly after?: LineMap;
+  /** The side on which the inner transform takes neighbouring reals as one complex value. */
+  readonly pairs?: "input" | "output";
+}
+
+const real = (length: number): LineShape => ({ length, parts: 1 });
+const complex = (length: number): LineShape => ({ length, parts: 2 });
+const half = (n: number): LineShape => complex(Math.floor(n / 2) + 1);
+
+export function copyMap(n: number): LineMap {
+  return lineMap("copy", n, n, complex(n), complex(n));
+}
+
+function lineMap(
+  name: MapName,
+  n: number,
+  iterations: number,
+  input: LineShape,
+  output: LineShape,
+  weights?: Progression,
+): LineMap {
+  return { name, n, iterations, input, output, weights, isSine: false, edge: 1 };
+}
+
+/** For any kind but "complex". */
+export function reductionOf(transform: Transform): Reduction {
+  const { kind, length, scale } = transform;
+  if (kind === "realToComplex") return realToComplex(transform);
+  if (kind === "complexToReal") return complexToReal(transform);
+  if (kind === "hartley") {
+    const after = lineMap("hartley", length, half(length).length, half(length), real(length));
+    return { inner: { kind: "realToComplex", length, sign: -1, scale }, after };
+  }
+  const isSine = kind.startsWith("dst");
+  const reduceType = [typeOne, typeTwo, typeThree, typeFour][Number(kind.at(-1)) - 1];
+  const { before, inner, after } = reduceType(length, scale, isSine);
+  const edge = transform.orthogonalize === true ? Math.SQRT2 : 1;
+  return {
+    before: { ...before, isSine, edge },
+    inner,
+    after: { ...after, isSine, edge: 1 / edge },
+  };
+}
+
+function realToComplex({ length, sign, scale }: Transform): Reduction {
+  if (length % 2 === 1) return { inner: { kind: "complex", length, sign, scale } };
+  const m = length / 2;
+  const weights = { first: -length, step: 4 * sign, total: 4 * length };
+  return {
+    inner: { kind: "complex", length: m, sign, scale: scale / 2 },
+    after: lineMap("untangle", m, half(m).length, complex(m), half(length), weights),
+    pairs: "input",
+  };
+}
+
+function complexToReal({ length, sign, scale }: Transform): Reduction {
+  if (length % 2 === 1) {
+    const before = lineMap("mirror", length, half(length).length, half(length), complex(length));
+    return { before, inner: { kind: "complex", length, sign, scale } };
+  }
+  const m = length / 2;
+  const weights = { first: length, step: 4 * sign, total: 4 * length };
+  return {
+    before: lineMap("tangle", m, half(m).length, half(length), complex(m), weights),
+    inner: { kind: "complex", length: m, sign, scale },
+    pairs: "output",
+  };
+}
+
+type Trigonometric = Required<Omit<Reduction, "pairs">>;
+
+/** The transform of the symmetric extension. Halving it again would cost accuracy. */
+function typeOne(n: number, scale: number, isSine: boolean): Trigonometric {
+  const m = isSine ? n + 1 : n - 1;
+  return {
+    before: lineMap("extend", m, m + 1, real(n), real(2 * m)),
+    inner: { kind: "realToComplex", length: 2 * m, sign: -1, scale },
+    after: lineMap("project", m, n, half(2 * m), real(n)),
+  };
+}
+
+/** Makhoul, "A fast cosine transform in one and two dimensions", 1980. */
+function typeTwo(n: number, scale: number): Trigonometric {
+  const weights = { first: 0, step: -1, total: 4 * n };
+  return {
+    before: lineMap("unzip", n, Math.ceil(n / 2), real(n), real(n)),
+    inner: { kind: "realToComplex", length: n, sign: -1, scale: 2 * scale },
+    after: lineMap("rotateOut", n, half(n).length, half(n), real(n), weights),
+  };
+}
+
+function typeThree(n: number, scale: number): Trigonometric {
+  const weights = { first: 0, step: 1, total: 4 * n };
+  return {
+    before: lineMap("rotateIn", n, half(n).length, real(n), half(n), weights),
+    inner: { kind: "complexToReal", length: n, sign: 1, scale },
+    after: lineMap("zip", n, Math.ceil(n / 2), real(n), real(n)),
+  };
+}
+
+function typeFour(n: number, scale: number): Trigonometric {
+  const isEven = n % 2 === 0;
+  const m = isEven ? n / 2 : n;
+  const weightsIn = { first: 0, step: -1, total: 2 * n };
+  const weightsOut = { first: -1, step: isEven ? -4 : -2, total: 8 * n };
+  return {
+    before: lineMap(isEven ? "foldIn" : "spreadIn", n, m, real(n), complex(m), weightsIn),
+    inner: { kind: "complex", length: m, sign: -1, scale: 2 * scale },
+    after: lineMap(isEven ? "foldOut" : "spreadOut", n, m, complex(m), real(n), weightsOut),
+  };
+}

@@ -1,0 +1,41 @@
+/** Roots of unity, as accurate as the sine and cosine of a small angle. */
+import type { FloatArray } from "../../array/dtype.ts";
+import { f32, type Float } from "../../kernel/index.ts";
+
+export interface Root {
+  readonly re: number;
+  readonly im: number;
+}
+
+/** exp(2πi·turns / total). The angle is reduced to the first octant in whole numbers. */
+export function root(turns: number, total: number): Root {
+  const eighths = 8 * (turns < 0 ? total - (-turns % total) : turns % total);
+  const quadrant = Math.round(eighths / (2 * total));
+  const rest = eighths - 2 * total * quadrant;
+  const angle = (Math.PI / 4) * (rest / total);
+  const isDiagonal = Math.abs(rest) === total;
+  const cos = isDiagonal ? Math.SQRT1_2 : Math.cos(angle);
+  const sin = isDiagonal ? Math.sign(rest) * Math.SQRT1_2 : Math.sin(angle);
+  const [re, im] = quadrant % 2 === 0 ? [cos, sin] : [-sin, cos];
+  return quadrant % 4 < 2 ? { re, im } : { re: -re, im: -im };
+}
+
+/** `root(turnsAt(j), total)` for j below `count`, interleaved. */
+export function rootTable(
+  count: number,
+  total: number,
+  turnsAt: (j: number) => number,
+): Float64Array {
+  const values = new Float64Array(2 * count);
+  for (let j = 0; j < count; j++) {
+    const { re, im } = root(turnsAt(j), total);
+    values[2 * j] = re;
+    values[2 * j + 1] = im;
+  }
+  return values;
+}
+
+/** Values rounded to a kernel's precision. */
+export function floatsOf(type: Float, values: Float64Array): FloatArray {
+  return type === f32 ? new Float32Array(values) : values;
+}

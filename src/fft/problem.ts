@@ -1,0 +1,95 @@
+/** A transform as plain data, and the passes that a planner makes of it. */
+import type { Launch, StridedPlace } from "../device/index.ts";
+
+/** Real to real, unnormalised as in SciPy. "hartley" is Σ x·(cos + sin), its own inverse up to n. */
+export type RealKind = `${"dct" | "dst"}${1 | 2 | 3 | 4}` | "hartley";
+
+/**
+ * "realToComplex" keeps the first ⌊n/2⌋ + 1 values of the spectrum. "complexToReal" reads as many,
+ * and ignores the imaginary parts that Hermitian symmetry makes zero.
+ */
+export type Kind = "complex" | "realToComplex" | "complexToReal" | RealKind;
+
+/** The sign of the exponent: −1 forward, +1 inverse. */
+export type Sign = -1 | 1;
+
+export interface AxisTransform {
+  readonly axis: number;
+  readonly kind: Kind;
+  /** −1 unless given. Real-to-real kinds have none. */
+  readonly sign?: Sign;
+}
+
+export interface Operand extends StridedPlace {
+  /**
+   * The lengths that the array has, where some transformed axis is shorter than the transform's.
+   * An input is then padded with zeros, and an output is cropped.
+   */
+  readonly shape?: readonly number[];
+  /** For a cropped output: the indices in the whole result of its first element. */
+  readonly origin?: readonly number[];
+}
+
+/** Multiplies output k, at index c along `axis`, by exp(sign·2πi·k·(c + offset) / total). */
+export interface Twiddle {
+  readonly axis: number;
+  readonly offset: number;
+  readonly total: number;
+}
+
+/**
+ * Input and output have one precision, and a "complex" transform may read a real input. They either
+ * lie in different places, and then the input is left unchanged, or in one `Place` with each line of
+ * the first transform's output over its own input.
+ */
+export interface FftProblem {
+  /** The logical lengths: along the axis of a real transform, that of the real array. */
+  readonly shape: readonly number[];
+  /** Applied in this order, at most one to an axis. `alongAxes` makes the usual lists. */
+  readonly transforms: readonly AxisTransform[];
+  readonly input: Operand;
+  readonly output: Operand;
+  /** Multiplies the result; 1 unless given. */
+  readonly scale?: number;
+  /** Weighs the end points of cosine and sine transforms as SciPy's `orthogonalize` does. */
+  readonly orthogonalize?: boolean;
+  /** A complex array that multiplies the complex input, element by element. */
+  readonly factor?: StridedPlace;
+  /** For a problem of one "complex" transform: the middle step of a longer one. */
+  readonly twiddle?: Twiddle;
+}
+
+/** One launch, and so one trip through the data. */
+export interface Pass {
+  readonly launch: Launch;
+  /** What it does, for people. */
+  readonly description: string;
+  /** Bytes read from and written to the device's main memory, if no cache holds the arrays. */
+  readonly bytes: number;
+}
+
+/**
+ * One kind of transform along several axes, innermost first. Of a real Fourier transform only the
+ * last axis listed is real, as in SciPy.
+ */
+export function alongAxes(kind: Kind, axes: readonly number[], sign: Sign = -1): AxisTransform[] {
+  const innermostFirst = (each: Kind, some: readonly number[]): AxisTransform[] =>
+    some.toSorted((a, b) => b - a).map((axis) => ({ axis, kind: each, sign }));
+  if (kind !== "realToComplex" && kind !== "complexToReal") return innermostFirst(kind, axes);
+  const real = { axis: axes[axes.length - 1], kind, sign };
+  const transforms = [real, ...innermostFirst("complex", axes.slice(0, -1))];
+  return kind === "realToComplex" ? transforms : transforms.reverse();
+}
+
+/** Elements in a line that goes into a transform of logical length `length`. */
+export function inputLength(kind: Kind, length: number): number {
+  return kind === "complexToReal" ? Math.floor(length / 2) + 1 : length;
+}
+
+export function outputLength(kind: Kind, length: number): number {
+  return kind === "realToComplex" ? Math.floor(length / 2) + 1 : length;
+}
+
+export function yieldsComplex(kind: Kind): boolean {
+  return kind === "complex" || kind === "realToComplex";
+}
