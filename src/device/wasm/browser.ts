@@ -13,7 +13,7 @@ export function openWasm(): Device {
     cacheBytes: { l1: 2 ** 15, l2: 2 ** 19, shared: 2 ** 23 },
     freeBytes: () => Infinity,
     assemble,
-    copyIn: (from, memory, address) => memory.set(from, address),
+    copy: (from, to) => to.set(from),
     startThread,
   });
 }

@@ -63,6 +63,6 @@ export class Code {
   #instantiate(module: WebAssembly.Module, routines: readonly number[]): WebAssembly.Exports {
     const callees = routines.map((number) => this.launcher.entries.get(number) as () => void);
     const imports = { device: { memory: this.heap.memory }, routines: { ...callees } };
-    return new WebAssembly.Instance(module, imports as unknown as WebAssembly.Imports).exports;
+    return new WebAssembly.Instance(module, imports).exports;
   }
 }

@@ -20,7 +20,9 @@ export function nodePlatform(): Platform {
     mayBlock: true,
     freeBytes: hostFreeBytes,
     assemble,
-    copyIn: (from, memory, address) => memory.set(from, address),
+    // With shared memory on either side, `set` moves a word at a time, or a byte if they are not
+    // aligned alike. Filling with a pattern as long as the target is one plain memcpy.
+    copy: (from, to) => void (Buffer.prototype as Buffer).fill.call(to, from),
     startThread,
   };
 }

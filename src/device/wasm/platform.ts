@@ -10,8 +10,8 @@ export interface Platform extends Pick<Target, "processors" | "cacheBytes"> {
   freeBytes(): number;
   /** From WebAssembly's text form to its binary form. */
   assemble(text: string): Uint8Array;
-  /** Copies host bytes into the memory. */
-  copyIn(from: Uint8Array, memory: Uint8Array, address: number): void;
+  /** Copies between views of one length, which is not zero. */
+  copy(from: Uint8Array, to: Uint8Array): void;
   /** Starts a thread on `source`, a script that finds its end of the channel in `port`. */
   startThread(source: string, events: ThreadEvents): Thread;
 }

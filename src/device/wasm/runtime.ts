@@ -168,13 +168,13 @@ export class WasmDevice implements Device {
     if (to.byteLength < from.byteLength) {
       throw new RangeError(`cannot copy ${from.byteLength} bytes into ${to.byteLength}`);
     }
-    if (!(to instanceof DeviceMemory)) {
-      this.#bytesOf(to, start, byteLength).set(this.#bytesOf(from, start, byteLength));
-    } else if (from instanceof DeviceMemory) {
+    if (from instanceof DeviceMemory && to instanceof DeviceMemory) {
       launcher.copy(addressOf(to) + start, addressOf(from) + start, byteLength);
-    } else {
-      const bytes = this.#bytesOf(from, start, byteLength);
-      this.platform.copyIn(bytes, this.#heap.bytes, addressOf(to) + start);
+    } else if (byteLength > 0) {
+      this.platform.copy(
+        this.#bytesOf(from, start, byteLength),
+        this.#bytesOf(to, start, byteLength),
+      );
     }
   }
 
