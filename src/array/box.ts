@@ -57,6 +57,16 @@ export function packedLike(shape: readonly number[], stride: readonly number[]):
   return packed;
 }
 
+/** Elements in each run that is contiguous under both strides. */
+export function runLength(
+  shape: readonly number[],
+  fromStride: readonly number[],
+  toStride: readonly number[],
+): number {
+  const inner = Layout.of(shape, fromStride, toStride).merged().dimensions.at(-1);
+  return inner?.from === 1 && inner.to === 1 ? inner.length : 1;
+}
+
 /** Calls `visit` for each run of elements that is contiguous under both strides. */
 export function forEachRun(
   shape: readonly number[],
@@ -64,9 +74,9 @@ export function forEachRun(
   toStride: readonly number[],
   visit: (from: number, to: number, length: number) => void,
 ): void {
-  const dimensions = [...Layout.of(shape, fromStride, toStride).merged().dimensions];
-  const inner = dimensions.at(-1);
-  const length = inner?.from === 1 && inner.to === 1 ? dimensions.pop()!.length : 1;
+  const length = runLength(shape, fromStride, toStride);
+  const all = Layout.of(shape, fromStride, toStride).merged().dimensions;
+  const dimensions = length > 1 ? all.slice(0, -1) : all;
   const walk = (depth: number, from: number, to: number): void => {
     if (depth === dimensions.length) return visit(from, to, length);
     const dimension = dimensions[depth];

@@ -48,15 +48,15 @@ export function findLayout(
     const first = rows.findIndex(holdsNumbers);
     if (first < 0) return [];
     const preamble = rows.slice(0, first);
-    const width = rows.slice(first).reduce((most, row) => Math.max(most, widthOf(row)), 0);
+    const numericRows = rows.filter(holdsNumbers);
+    const width = Math.max(...numericRows.map(widthOf));
     const headers = preamble
       // Between spaces, the mark of NumPy's `# re im` is no column.
       .map(({ cells }) => cells.slice(delimiter === " " && cells[0] === "#" ? 1 : 0).map(nameIn))
       .filter((cells) => widthOf({ cells }) >= width)
       .reverse();
-    const numericRows = rows.filter(holdsNumbers).length;
     const names = headers.some((header) => header.some(isKnownName));
-    const rank = [numericRows, Number(names), width];
+    const rank = [numericRows.length, Number(names), width];
     return [{ layout: { delimiter, headers, preamble, width }, rank }];
   });
   const difference = (a: number[], b: number[]): number =>

@@ -1,0 +1,113 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { complexArray, FormatError, realArray } from "../../src/index.ts";
+import { readCsv, readTridiagonalCsv, writeCsv } from "../../src/io/index.ts";
+import { scratchFolder } from "../support/cli.ts";
+import { uniform } from "../support/random.ts";
+
+function read(reader, text, folder = scratchFolder()) {
+  writeFileSync(join(folder, "x.csv"), text);
+  return reader(join(folder, "x.csv"));
+}
+
+describe("a signal in CSV", () => {
+  it.each([
+    ["bare", "1.5\n-2\n1000.25\n"],
+    ["in one row", "1.5,-2,1000.25"],
+    ["under any heading", "Pressure (kPa)\n1.5\n-2\n1.00025E+3"],
+    ["from Windows", "\ufeffVALUE\r\n1.5\r\n\r\n-2\r\n1000.25\r\n\r\n"],
+    ["in UTF-16", Buffer.from("\ufefftime\tvalue\r\n0\t1.5\r\n1\t-2\r\n2\t1000.25", "utf16le")],
+    ["with a title", "Run of 2 May\n\nt,level\n0,1.5\n1,-2\n2,1000.25"],
+    ["with dates", "date,level\n2027-01-01,1.5\n2027-01-02,-2\n2027-01-03,1000.25"],
+    ["from pandas", ",y\n0,1.5\n1,-2.0\n2,1000.25"],
+    ["with decimal commas", "time;value\n0;1,5\n1;−2\n2;1.000,25"],
+    ["with decimal commas in one column", "value\n1,5\n-2\n1000,25"],
+    ["with thousands", 'value\n1.5\n-2\n"1,000.25"'],
+    ["with comments", "# made by hand\n1.5\n# a pause\n-2\n1.00025D3"],
+  ])("is read %s", async (_, text) => {
+    expect(await read(readCsv, text)).toEqual(realArray([1.5, -2, 1000.25]));
+  });
+
+  it.each([
+    "re,im\n1,2\n3,-4",
+    "Imag | Real\n2 | 1\n-4 | 3",
+    "# re im\n 1   2\n 3  -4",
+    " (1+2j)\n (3e0-4e+0j)",
+  ])("is complex in %j", async (text) => {
+    expect(await read(readCsv, text)).toEqual(complexArray([1, 2, 3, -4]));
+  });
+
+  it.each([
+    ["", "has no row of numbers"],
+    ["1,2\n3,4", "line 1: nothing says what the 2 columns are"],
+    ["left,right,rear\n1,2,3", "line 1: nothing says what the 3 columns are"],
+    ["value\n1\nn/a\n3", 'line 3: "n/a" is not a number'],
+    ["1.2.3\n4\n5", 'line 1: "1.2.3" is not a number'],
+    ["value\noops\n4\n5", 'line 2: "oops" is not a number'],
+    ["re,im\n1,2\n3,\n5,6", "line 3: column 2 is empty"],
+    ["time,value\n0,\n1,", "line 2: column 2 is empty"],
+    ["t;value\n0;1,234\n1;7", 'line 2: the comma in "1,234" may mark decimals or thousands'],
+    ["t;value\n0;1,5\n1;2.5", 'line 2: "1,5" has a decimal comma, but "2.5" on line 3'],
+    ["1 2 3\n4 5\n6 7 8", "line 2: it has 2 cells; expected 3"],
+  ])("is refused, with the cause, in %j", async (text, message) => {
+    await expect(read(readCsv, text)).rejects.toThrow(message);
+  });
+
+  it.each([
+    realArray([NaN, -Infinity, 5e-324, 0.1]),
+    complexArray(uniform(20_000)),
+    realArray(uniform(6), [3, 2]),
+    complexArray(uniform(12), [2, 3]),
+  ])("comes back exactly as $dtype of shape $shape", async (array) => {
+    const path = join(scratchFolder(), "x.csv");
+    await writeCsv(path, array);
+    expect(await readCsv(path)).toEqual(array);
+  });
+});
+
+describe("a tridiagonal system in CSV", () => {
+  const clean = "lower,diagonal,upper,rhs\n,4,-1.5,7\n-1,5,2,8\n3,6,,9\n";
+  const [lower, diagonal, upper, rhs] = [
+    [-1, 3],
+    [4, 5, 6],
+    [-1.5, 2],
+    [7, 8, 9],
+  ].map((x) => realArray(x));
+
+  it.each([
+    clean,
+    ",4,-1.5,7\n-1,5,2,8\n3,6,,9",
+    "Heat rod\r\n;;;\r\nA;B;C;D\r\n;4;-1,5;7\r\n-1;5;2;8\r\n3;6;;9\r\n",
+    "dl\td\tdu\tb\n-1\t4\t-1.5\t7\n3\t5\t2\t8\n\t6\t\t9",
+    "note,RHS,Sub-diagonal,Main,Super-diagonal\nend,7,,4,-1.5\n,8,-1,5,2\nend,9,3,6",
+  ])("is the same in %j", async (text) => {
+    expect(await read(readTridiagonalCsv, text)).toEqual({ lower, diagonal, upper, rhs });
+  });
+
+  it.each([
+    ["1,2,3\n4,5,6", "line 1: the columns are 3 unnamed"],
+    ["p,q,r,s\n1,2,3,4", "line 1: the columns are p, q, r, s"],
+    ["0,4,1,7\n,5,2,8\n3,6,0,9", "line 2: column 1 is empty"],
+    ["0,4,1,7\n1,5,2,", "line 2: column 4 is empty"],
+  ])("is refused, with the cause, in %j", async (text, message) => {
+    await expect(read(readTridiagonalCsv, text)).rejects.toThrow(message);
+  });
+
+  it("is read or refused cleanly under any damage", async () => {
+    const folder = scratchFolder();
+    const change = fc.tuple(fc.nat(clean.length - 1), fc.constantFrom(...',;\t \n"#-.ej0\0'));
+    const property = fc.asyncProperty(
+      fc.array(change, { minLength: 1, maxLength: 4 }),
+      async (changes) => {
+        const text = changes
+          .reduce((letters, [at, letter]) => letters.with(at, letter), [...clean])
+          .join("");
+        const outcome = await read(readTridiagonalCsv, text, folder).catch((error) => error);
+        return outcome instanceof FormatError || outcome.diagonal.shape[0] === outcome.rhs.shape[0];
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+});
