@@ -22,7 +22,7 @@ export function nodePlatform(): Platform {
     assemble,
     // With shared memory on either side, `set` moves a word at a time, or a byte if they are not
     // aligned alike. Filling with a pattern as long as the target is one plain memcpy.
-    copy: (from, to) => void (Buffer.prototype as Buffer).fill.call(to, from),
+    copy: (from, to) => void Buffer.from(to.buffer, to.byteOffset, to.length).fill(from),
     startThread,
   };
 }
