@@ -2,6 +2,7 @@ import { isValue, KernelError } from "../../kernel/ir.ts";
 import type { Block, Instruction, Procedure, Statement, Value } from "../../kernel/ir.ts";
 import { bool, type ValueType } from "../../kernel/types.ts";
 import { Addresses } from "./addresses.ts";
+import { fencesIn } from "./fences.ts";
 import * as scalars from "./scalars.ts";
 import { machineType } from "./scalars.ts";
 import * as vectors from "./vectors.ts";
@@ -34,6 +35,8 @@ export function printModule(procedure: Procedure, memoryImport: string): string 
 class FunctionPrinter {
   readonly #used = new Set<Value>();
   readonly #addresses: Addresses;
+  /** The broadcasts of each scalar load. */
+  readonly #splats = new Map<Value, Value[]>();
   #loopDepth = 0;
 
   constructor(private readonly procedure: Procedure) {
@@ -51,6 +54,8 @@ class FunctionPrinter {
     return [
       `(func (export "entry") ${isKernel ? entryParameters : declare("param", parameters)}`,
       declare("local", locals),
+      // Address 0 holds zero, which the engine cannot know.
+      "(local $never i32) (local.set $never (i32.load (i32.const 0)))",
       ...prologue,
       `${body})`,
     ].join("\n");
@@ -84,14 +89,32 @@ class FunctionPrinter {
 
   #block(block: Block): string {
     const lines: string[] = [];
+    const fences = fencesIn(block);
     for (const instruction of block.toReversed()) {
-      if (!isValue(instruction)) lines.push(this.#statement(instruction));
-      else if (instruction.kind === "atomic") lines.push(this.#atomic(instruction));
-      else if (this.#used.has(instruction)) {
-        lines.push(this.#set(instruction, this.#expression(instruction)));
-      }
+      if (fences.has(instruction)) lines.push(this.#fence(fences.get(instruction)!));
+      lines.push(
+        ...(isValue(instruction) ? this.#definition(instruction) : [this.#statement(instruction)]),
+      );
     }
     return lines.reverse().join("\n");
+  }
+
+  #fence(values: readonly Value[]): string {
+    const stores = values.map((value) => `(v128.store (local.get $never) ${this.#use(value)})`);
+    return `(if (local.get $never) (then ${stores.join(" ")}))`;
+  }
+
+  #definition(value: Value): string[] {
+    if (value.kind === "atomic") return [this.#atomic(value)];
+    // Loading into every lane is one instruction, which belongs where the load is.
+    if (value.kind === "broadcast" && value.args[0].kind === "load") {
+      this.#splats.set(value.args[0], [value, ...(this.#splats.get(value.args[0]) ?? [])]);
+      return [];
+    }
+    const splats = (this.#splats.get(value) ?? []).map((splat) =>
+      this.#set(splat, this.#load(value, "v128")),
+    );
+    return this.#used.has(value) ? [this.#set(value, this.#expression(value)), ...splats] : splats;
   }
 
   #statement(statement: Statement): string {
@@ -184,14 +207,14 @@ class FunctionPrinter {
     }
   }
 
-  #load(load: Value): string {
+  #load(load: Value, into = machineType(load.type)): string {
     const { type } = load;
     const { offset, base } = this.#address(load, type);
     const bits = bitsOf(type);
     let form = "";
-    if (type.lanes > 1 && bits < 128) form = `${bits}_splat`;
+    if (into === "v128" && bits < 128) form = `${bits}_splat`;
     else if (bits < 32) form = `${bits}_u`;
-    return `(${machineType(type)}.load${form} ${offset} ${base})`;
+    return `(${into}.load${form} ${offset} ${base})`;
   }
 
   #store(store: Statement): string {
