@@ -2,16 +2,16 @@ import { describe, expect, it } from "vitest";
 import * as cuda from "../../src/device/cuda/api.ts";
 import * as nvrtc from "../../src/device/cuda/nvrtc.ts";
 import * as opencl from "../../src/device/opencl/api.ts";
-import { matchesHeader, objections } from "./headers.ts";
+import { cudaHeaders, matchesHeader, objections } from "./headers.ts";
 
-const folder = process.env.MANYCORE_CUDA_INCLUDE ?? "/usr/local/cuda/include";
+const folders = cudaHeaders;
 const remedy = "name the folder of CUDA's headers in MANYCORE_CUDA_INCLUDE";
 
 // No bound function takes a structure, so there is no layout to get wrong.
 describe("the bindings", () => {
   const signatures = { ...cuda.setupSignatures, ...cuda.contextSignatures };
-  matchesHeader({ headers: ["cuda.h"], folder, signatures, constants: cuda.constants }, remedy);
-  matchesHeader({ headers: ["nvrtc.h"], folder, ...nvrtc }, remedy);
+  matchesHeader({ headers: ["cuda.h"], folders, signatures, constants: cuda.constants }, remedy);
+  matchesHeader({ headers: ["nvrtc.h"], folders, ...nvrtc }, remedy);
   matchesHeader(
     {
       headers: ["CL/cl.h", "CL/cl_ext.h"],
@@ -23,7 +23,7 @@ describe("the bindings", () => {
   );
 });
 
-describe.runIf(objections({ headers: ["cuda.h"], folder }) === "")("the check itself", () => {
+describe.runIf(objections({ headers: ["cuda.h"], folders }) === "")("the check itself", () => {
   it.each([
     ["an outdated symbol", { signatures: { cuMemAlloc: ["handle*", "size"] } }],
     ["a narrow size", { signatures: { cuMemAlloc_v2: ["handle*", "uint"] } }],
@@ -31,6 +31,6 @@ describe.runIf(objections({ headers: ["cuda.h"], folder }) === "")("the check it
     ["a missing parameter", { signatures: { cuStreamWaitEvent: ["pointer", "pointer"] } }],
     ["a wrong constant", { constants: { CUDA_ERROR_NOT_READY: 601 } }],
   ])("objects to %s", (_, tables) => {
-    expect(objections({ headers: ["cuda.h"], folder, ...tables })).toContain("error");
+    expect(objections({ headers: ["cuda.h"], folders, ...tables })).toContain("error");
   });
 });

@@ -3,6 +3,10 @@ import { spawnSync } from "node:child_process";
 import { expect, it } from "vitest";
 import { reportMissing } from "../support/devices.ts";
 
+export const cudaHeaders = (process.env.MANYCORE_CUDA_INCLUDE ?? "/usr/local/cuda/include").split(
+  ":",
+);
+
 /** What each kind of parameter must be in C: all that matters to the calling convention. */
 const kinds = `
 #include <type_traits>
@@ -38,22 +42,22 @@ function assertionsFor(symbol, parameters) {
 }
 
 /** What the C++ compiler objects to; nothing if the tables match the headers. */
-export function objections({ headers, folder, flags = [], signatures = {}, constants = {} }) {
+export function objections({ headers, folders = [], flags = [], signatures = {}, constants = {} }) {
   const source = [
     ...headers.map((header) => `#include <${header}>`),
     kinds,
     ...Object.entries(signatures).flatMap(([symbol, list]) => assertionsFor(symbol, list)),
     ...Object.entries(constants).map(([name, value]) => `static_assert(${name} == ${value});`),
   ];
-  const include = folder === undefined ? [] : [`-I${folder}`];
+  const include = folders.map((folder) => `-I${folder}`);
   const args = ["-std=c++17", "-w", "-fsyntax-only", ...include, ...flags, "-xc++", "-"];
   const result = spawnSync("c++", args, { input: source.join("\n"), encoding: "utf8" });
   return result.error?.message ?? result.stderr;
 }
 
 export function matchesHeader(tables, remedy, options) {
-  const { headers, folder, flags } = tables;
-  if (objections({ headers, folder, flags }) !== "") {
+  const { headers, folders, flags } = tables;
+  if (objections({ headers, folders, flags }) !== "") {
     return reportMissing(`a C++ compiler and ${headers[0]}`, remedy, options);
   }
   it(`binds what ${headers[0]} declares`, () => expect(objections(tables)).toBe(""));

@@ -86,8 +86,13 @@ export class OpenClDriver implements Driver {
   }
 
   load(procedure: Procedure): Handle {
-    const program = this.#programs.obtain(new OpenClPrinter(procedure).print());
+    const program = this.#programs.obtain(this.print(procedure));
     return this.cl.clCreateKernel(program, entryName(procedure));
+  }
+
+  /** The OpenCL C that a kernel compiles from. */
+  print(procedure: Procedure): string {
+    return new OpenClPrinter(procedure).print();
   }
 
   createStream(): Stream {

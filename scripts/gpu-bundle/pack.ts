@@ -1,0 +1,85 @@
+/** `npm run gpu-bundle`: one archive that tests and benchmarks on a GPU host. See docs/gpu.md. */
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import { dirname, join, resolve } from "node:path";
+
+const name = "manycore-gpu";
+const maxBytes = 40e6;
+
+const projectFiles = [
+  ...["src", "dist", "test", "bench", "scripts/gpu-bundle", "docs/gpu.md", "LICENSE"],
+  ...["package.json", "tsconfig.json", "vitest.config.ts"],
+];
+/** What the suite and the benchmark import, beside the package's own dependencies. */
+const tools = ["vitest", "fast-check", "tsx", "fft.js", "@echogarden/pffft-wasm"];
+/** Vite loads this only for style sheets. */
+const unusedPackage = "lightningcss";
+const unusedFiles =
+  /\.(map|d\.[cm]?ts|tsbuildinfo)$|\/(README|CHANGELOG)\.md$|\/koffi\/(doc|vendor)$/;
+
+const launcher = `#!/bin/sh
+caller=$PWD
+cd "$(dirname "$0")" || exit
+PATH=$PWD/bin:$PATH exec node --import tsx scripts/gpu-bundle/run.ts --from "$caller" "$@"
+`;
+
+function dependenciesOf(folder: string): string[] {
+  const manifest = JSON.parse(fs.readFileSync(join(folder, "package.json"), "utf8"));
+  return Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
+}
+
+/** Adds the folder of a package that `from` imports, and those of all that it needs. */
+function collect(dependency: string, from: string, folders: Set<string>): void {
+  const folder = join(from, "node_modules", dependency);
+  if (dependency === unusedPackage || folders.has(folder)) return;
+  if (fs.existsSync(folder)) {
+    folders.add(folder);
+    for (const inner of dependenciesOf(folder)) collect(inner, folder, folders);
+  } else if (from !== ".") {
+    // One that is nowhere is optional, and meant for another platform.
+    collect(dependency, dirname(from), folders);
+  }
+}
+
+function copy(from: string, to: string): void {
+  fs.cpSync(from, to, { recursive: true, dereference: true, filter: (f) => !unusedFiles.test(f) });
+}
+
+function copyNode(root: string): void {
+  const { node_shared: isShared } = process.config.variables as { node_shared?: boolean };
+  if (process.platform !== "linux" || isShared) {
+    throw new Error("the bundle carries this Node, so it must be a Linux build from nodejs.org");
+  }
+  copy(process.execPath, join(root, "bin/node"));
+  const licenses = ["../LICENSE", "../share/doc/nodejs/LICENSE"];
+  const license = licenses.map((path) => join(dirname(process.execPath), path)).find(fs.existsSync);
+  if (license !== undefined) copy(license, join(root, "bin/LICENSE"));
+}
+
+/** The published test vectors are small. The sieve matrices are not, and their tests skip. */
+function copyVectors(root: string, shared = process.env.MANYCORE_SHARED): void {
+  if (shared === undefined) return;
+  for (const file of fs.readdirSync(join(shared, "data"))) {
+    if (/\.(json|LICENSE)$/.test(file))
+      copy(join(shared, "data", file), join(root, "shared/data", file));
+  }
+}
+
+const [root, archive] = [resolve("build", name), resolve("build", `${name}.tar.xz`)];
+fs.rmSync(root, { recursive: true, force: true });
+const packages = new Set<string>();
+for (const dependency of [...dependenciesOf("."), ...tools]) collect(dependency, ".", packages);
+for (const path of [...projectFiles, ...packages]) copy(path, join(root, path));
+copyNode(root);
+copyVectors(root);
+fs.writeFileSync(join(root, "run"), launcher, { mode: 0o755 });
+
+// Most of the bytes are machine code, which packs better behind its processor's filter.
+const compressor = `xz ${process.arch === "x64" ? "--x86 " : ""}--lzma2=preset=9`;
+const ownedByRoot = ["--owner=0", "--group=0"];
+execFileSync("tar", ["-I", compressor, ...ownedByRoot, "-cf", archive, "-C", dirname(root), name]);
+fs.rmSync(root, { recursive: true });
+
+const { size } = fs.statSync(archive);
+console.log(`${archive}: ${(size / 1e6).toFixed(1)} MB`);
+if (size > maxBytes) throw new Error(`the archive is larger than ${maxBytes / 1e6} MB`);

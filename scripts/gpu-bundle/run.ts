@@ -1,0 +1,122 @@
+/** The bundle's one command: the suite, then the benchmark, each part in a process of its own. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { Command } from "commander";
+import type { Outcome } from "./reporter.ts";
+
+const flags = new Command("run")
+  .option("--device <name>", "cuda or opencl", "cuda")
+  .option("--report <file>", "where the JSON report goes", "manycore-gpu-report.json")
+  .option("--seconds <limit>", "time for everything", Number, 460)
+  .option("--from <folder>", "what the report's path is relative to", ".")
+  .parse()
+  .opts();
+
+/** A failed kernel spoils its process, so each of these filters runs in a fresh one. */
+const benchmarks = ["^gpu fft device", "^gpu tridiagonal", "^gpu fft (host|streamed)", "^gf2 gpu"];
+const suiteShare = 0.45;
+
+const scratch = fs.mkdtempSync(join(tmpdir(), "manycore-gpu-"));
+const env = {
+  ...(fs.existsSync("shared") ? { MANYCORE_SHARED: resolve("shared") } : {}),
+  ...process.env,
+  MANYCORE_TEST_DEVICES: flags.device,
+  MANYCORE_OUTCOMES: join(scratch, "outcomes"),
+  // Under CI a missing peer or data set fails its tests, and here it should only skip them.
+  CI: undefined,
+  NO_COLOR: "1",
+};
+const reportPath = resolve(flags.from, flags.report);
+const report = { date: new Date(), device: flags.device, ok: false, parts: [] as Part[] };
+
+interface Part {
+  name: string;
+  ok: boolean;
+  timedOut: boolean;
+  seconds: number;
+  outputTail: string;
+  results?: unknown;
+}
+
+const secondsLeft = (): number => flags.seconds - process.uptime();
+const readIfThere = (path: string): string | undefined =>
+  fs.existsSync(path) ? fs.readFileSync(path, "utf8") : undefined;
+
+/** Runs Node for at most `limit` seconds, then adds the part to the report on disk. */
+async function runPart(name: string, args: string[], limit: number, read?: () => unknown) {
+  console.log(`\n== ${name}`);
+  const start = process.uptime();
+  const part: Part = { name, ok: false, timedOut: false, seconds: 0, outputTail: "" };
+  // In a process group of its own, so that its workers can be stopped with it.
+  const child = spawn(process.execPath, args, { env, detached: true, stdio: "pipe" });
+  const stop = (): void => {
+    part.timedOut = true;
+    process.kill(-child.pid!, "SIGKILL");
+  };
+  const interrupt = (): void => {
+    stop();
+    process.exit(1);
+  };
+  const timer = setTimeout(stop, 1000 * limit);
+  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding("utf8").on("data", (text: string) => {
+      process.stdout.write(text);
+      part.outputTail = (part.outputTail + text).slice(-8000);
+    });
+  }
+  const [status] = await once(child, "close");
+  clearTimeout(timer);
+  process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+  report.parts.push({
+    ...part,
+    ok: status === 0,
+    seconds: process.uptime() - start,
+    results: read?.(),
+  });
+  writeReport();
+}
+
+function writeReport(): void {
+  fs.writeFileSync(reportPath, JSON.stringify(report, null, 2));
+}
+
+function suiteResults(): unknown {
+  const lines = readIfThere(env.MANYCORE_OUTCOMES)?.split("\n").slice(0, -1) ?? [];
+  const outcomes = lines.map((line): Outcome => JSON.parse(line));
+  const [passed, failed, skipped] = ["passed", "failed", "skipped"].map((wanted) =>
+    outcomes.filter(({ state }) => state === wanted),
+  );
+  return { passed: passed.length, failed, skipped: skipped.map(({ name }) => name) };
+}
+
+process.once("exit", () => fs.rmSync(scratch, { recursive: true, force: true }));
+writeReport();
+await runPart("devices", ["dist/cli/main.js", "devices"], 30);
+
+const suite = [
+  ...["node_modules/vitest/vitest.mjs", "run", `--testNamePattern= on ${flags.device}\\b`],
+  ...["--reporter=dot", "--reporter=./scripts/gpu-bundle/reporter.ts"],
+  `--maxWorkers=${Math.min(12, availableParallelism())}`,
+];
+await runPart("suite", suite, suiteShare * secondsLeft(), suiteResults);
+
+for (const [position, filter] of benchmarks.entries()) {
+  const rows = join(scratch, `rows-${position}.json`);
+  const args = [
+    ...["--expose-gc", "--conditions=manycore-source", "--import=tsx", "bench/main.ts", filter],
+    ...["--device", flags.device, "--threads", `${availableParallelism()}`, "--json", rows],
+  ];
+  // A part may take more than its share, since most take far less.
+  const share = Math.min(1, 1.5 / (benchmarks.length - position));
+  const read = (): unknown => JSON.parse(readIfThere(rows) ?? "null");
+  await runPart(`benchmark ${filter}`, args, share * secondsLeft(), read);
+}
+
+report.ok = report.parts.every(({ ok }) => ok);
+writeReport();
+console.log(`\n${report.ok ? "Every part passed" : "Some parts failed"}; see ${reportPath}`);
+process.exitCode = report.ok ? 0 : 1;

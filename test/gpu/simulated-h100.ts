@@ -1,0 +1,67 @@
+/** An H100's target on a CPU's OpenCL driver, so that the schedules an H100 would pick do run. */
+import { findNvrtc } from "../../src/device/cuda/nvrtc.ts";
+import { CudaPrinter } from "../../src/device/cuda/printer.ts";
+import { GpuDevice } from "../../src/device/gpu/runtime.ts";
+import { loadOpenCl } from "../../src/device/opencl/api.ts";
+import { listHardware } from "../../src/device/opencl/hardware.ts";
+import { OpenClPrinter } from "../../src/device/opencl/printer.ts";
+import { OpenClDriver } from "../../src/device/opencl/runtime.ts";
+
+const localBytes = 227 * 1024;
+
+export const h100Target = {
+  vectorBytes: 0,
+  vectorRegisters: 128,
+  maxGroupSize: 1024,
+  subgroupSize: 32,
+  localBytes,
+  cacheBytes: { l1: localBytes, l2: localBytes, shared: 50 * 2 ** 20 },
+  processors: 132,
+  indexBits: 64,
+  features: new Set(["float64", "fma", "subgroupShuffle"]),
+};
+
+/** OpenCL 1.2 has no shuffle, so each goes through local memory. */
+class ShufflingPrinter extends OpenClPrinter {
+  opening() {
+    return [...super.opening(), `  __local ulong held[${this.procedure.groupSize}];`];
+  }
+
+  definition(value) {
+    if (value.kind !== "subgroupShuffle") return super.definition(value);
+    const [type, [given, lane]] = [this.type(value.type), value.args.map((arg) => this.name(arg))];
+    const slot = (thread) => `*(__local ${type}*)(held + ${thread})`;
+    return [
+      `${slot("get_local_id(0)")} = ${given}; ${this.barrier}`,
+      `${type} ${this.name(value)} = ${slot(`get_local_id(0) / 32 * 32 + ${lane}`)}; ${this.barrier}`,
+    ];
+  }
+}
+
+/** `procedures` collects every kernel that the device is given. */
+export function simulatedH100() {
+  const cl = loadOpenCl();
+  const hardware = listHardware(cl).find(({ isCpu }) => isCpu);
+  if (hardware === undefined) throw new Error("no OpenCL driver runs on the CPU; install PoCL");
+  const procedures = [];
+  const driver = new OpenClDriver(cl, { ...hardware, target: h100Target });
+  driver.print = (procedure) => {
+    procedures.push(procedure);
+    return new ShufflingPrinter(procedure).print();
+  };
+  return { device: new GpuDevice(driver), procedures };
+}
+
+/** Compiles a kernel for sm_90, and returns what the assembler reports of it. */
+export function resourcesOnH100(procedure, nvrtc = findNvrtc(90)) {
+  const [major, minor] = nvrtc.version;
+  // A kernel from NVRTC's own cache, which it has since 12.9, comes with no report.
+  const options = ["-Xptxas=-v", ...(100 * major + minor >= 1209 ? ["--no-cache"] : [])];
+  const { log, image } = nvrtc.compile(new CudaPrinter(procedure).print(), options);
+  const [stackBytes, spilledBytes, registers] = [
+    /(\d+) bytes stack frame/,
+    /(\d+) bytes spill stores/,
+    /Used (\d+) registers/,
+  ].map((pattern) => Number(pattern.exec(log)[1]));
+  return { stackBytes, spilledBytes, registers, image };
+}
