@@ -2,9 +2,10 @@
  * `--plot FILE`. Arrays are drawn from the file that a command has written, a window at a time, so
  * their size does not matter, nor how many ranks wrote them. The drawing libraries load on demand.
  */
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { InvalidArgumentError, Option } from "commander";
-import { withOutputFile } from "../../io/output-file.ts";
+import { ArgumentError } from "../../array/errors.ts";
+import { checkWritable, withOutputFile } from "../../io/output-file.ts";
 import { linesOf, maxSide, planeOf, type ArrayAxis } from "./arrays.ts";
 import type { Chart } from "./charts.ts";
 import { withElements, type Elements } from "./elements.ts";
@@ -19,6 +20,14 @@ export function plotOption(subject: string): Option {
     if (/\.(png|svg)$/i.test(path)) return path;
     throw new InvalidArgumentError("Expected a name that ends in .png or .svg.");
   });
+}
+
+/** Fails now, before any long work, if the picture could not be written or would replace the result. */
+export async function checkPlotPath(path: string, output: string | undefined): Promise<void> {
+  if (output !== undefined && resolve(path) === resolve(output)) {
+    throw new ArgumentError(`--plot and --output both name ${path}; expected two files`);
+  }
+  await checkWritable(path);
 }
 
 export interface SpectrumOptions {
