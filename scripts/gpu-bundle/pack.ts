@@ -12,8 +12,8 @@ const projectFiles = [
 ];
 /** What the suite and the benchmark import, beside the package's own dependencies. */
 const tools = ["vitest", "fast-check", "tsx", "fft.js", "@echogarden/pffft-wasm"];
-/** Vite loads this only for style sheets. */
-const unusedPackage = "lightningcss";
+/** The command loads these only to draw charts, and Vite the last only for style sheets. */
+const unusedPackages = /^(@fontsource\/|@observablehq\/|@resvg\/|linkedom$|lightningcss$)/;
 const unusedFiles =
   /\.(map|d\.[cm]?ts|tsbuildinfo)$|\/(README|CHANGELOG)\.md$|\/koffi\/(doc|vendor)$/;
 
@@ -31,7 +31,7 @@ function dependenciesOf(folder: string): string[] {
 /** Adds the folder of a package that `from` imports, and those of all that it needs. */
 function collect(dependency: string, from: string, folders: Set<string>): void {
   const folder = join(from, "node_modules", dependency);
-  if (dependency === unusedPackage || folders.has(folder)) return;
+  if (unusedPackages.test(dependency) || folders.has(folder)) return;
   if (fs.existsSync(folder)) {
     folders.add(folder);
     for (const inner of dependenciesOf(folder)) collect(inner, folder, folders);
@@ -50,7 +50,8 @@ function copyNode(root: string): void {
   if (process.platform !== "linux" || isShared) {
     throw new Error("the bundle carries this Node, so it must be a Linux build from nodejs.org");
   }
-  copy(process.execPath, join(root, "bin/node"));
+  fs.mkdirSync(join(root, "bin"));
+  execFileSync("strip", ["-o", join(root, "bin/node"), process.execPath]);
   const licenses = ["../LICENSE", "../share/doc/nodejs/LICENSE"];
   const license = licenses.map((path) => join(dirname(process.execPath), path)).find(fs.existsSync);
   if (license !== undefined) copy(license, join(root, "bin/LICENSE"));

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import type { Outcome } from "./reporter.ts";
 
@@ -68,9 +69,12 @@ async function runPart(name: string, args: string[], limit: number, read?: () =>
       part.outputTail = (part.outputTail + text).slice(-8000);
     });
   }
-  const [status] = await once(child, "close");
+  const closed = once(child, "close");
+  const [status] = await once(child, "exit");
   clearTimeout(timer);
   process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+  // A stray worker may hold the pipes open.
+  await Promise.race([closed, sleep(1000)]);
   report.parts.push({
     ...part,
     ok: status === 0,
@@ -119,4 +123,4 @@ for (const [position, filter] of benchmarks.entries()) {
 report.ok = report.parts.every(({ ok }) => ok);
 writeReport();
 console.log(`\n${report.ok ? "Every part passed" : "Some parts failed"}; see ${reportPath}`);
-process.exitCode = report.ok ? 0 : 1;
+process.exit(report.ok ? 0 : 1);
