@@ -4,6 +4,7 @@ import type { ClusterOptions } from "../array/communicator.ts";
 import { getDevice, threadLimit, type Device, type DeviceName } from "../device/index.ts";
 import { deviceNames } from "../device/select.ts";
 import { checkWritable } from "../io/output-file.ts";
+import { checkPlotPath } from "./plot/index.ts";
 import { formatDuration, ProgressDisplay } from "./progress.ts";
 import { launchedCluster } from "./ranks.ts";
 import { integer } from "./values.ts";
@@ -14,6 +15,7 @@ export interface CommonFlags {
   json?: boolean;
   quiet?: boolean;
   output?: string;
+  plot?: string;
 }
 
 export interface Context {
@@ -27,6 +29,8 @@ export interface Report {
   readonly summary: string;
   /** Fields for `--json`. */
   readonly details: Record<string, unknown>;
+  /** Draws the picture for `--plot`. One rank calls it, once the output is in place. */
+  readonly plot?: (path: string) => Promise<void>;
 }
 
 /** A command with the common options. */
@@ -51,13 +55,16 @@ export async function perform(
   const cluster = launchedCluster();
   const isLead = (cluster?.rank ?? 0) === 0;
   const device = getDevice(flags.device);
-  const { threads, output } = flags;
+  const { threads, output, plot } = flags;
   threadLimit(device, threads);
   if (output !== undefined) await checkWritable(output);
+  if (plot !== undefined) await checkPlotPath(plot, output);
   const progress = new ProgressDisplay(flags.quiet === true || !isLead);
   const working = work({ options: { device, threads, cluster }, progress });
-  const { summary, details } = await working.finally(() => progress.stop());
+  const report = await working.finally(() => progress.stop());
+  const { summary, details } = report;
   const seconds = (performance.now() - start) / 1000;
+  if (plot !== undefined && isLead) await report.plot?.(plot);
   const ranks = cluster?.size ?? 1;
   const where = ranks === 1 ? device.name : `${device.name}, ${ranks} ranks`;
   const text = `${summary} (${formatDuration(seconds)} on ${where})`;

@@ -1,6 +1,7 @@
 import type { FloatArray, TypedArray } from "../array/dtype.ts";
 import type { Procedure } from "../kernel/ir.ts";
 import type { Target } from "../kernel/target.ts";
+import type { Place } from "./launch.ts";
 import type { DeviceMemory } from "./memory.ts";
 
 /** Somewhere to run kernels: a printer for the IR, and a runtime. */
@@ -27,6 +28,8 @@ export interface Device {
 
   /** Compiles whatever the steps need and is not cached. */
   prepare(steps: readonly Step[]): Prepared;
+  /** A quicker way to run small programs, whose operands are `places` and start with the slots. */
+  shortcut?(prepared: Prepared, places: readonly Place[]): Shortcut | undefined;
   /** A CPU device finishes the command before it returns; a GPU may only queue it. */
   perform(command: Command): void;
   /** The same, without blocking the event loop. */
@@ -53,6 +56,9 @@ export interface Step extends Grid {
 
 /** A device's own form of a list of steps. It holds nothing that needs freeing. */
 export type Prepared = object;
+
+/** Does all that `Program.run` does, or else nothing and returns false. */
+export type Shortcut = (bindings: readonly Memory[]) => boolean;
 
 export type Memory = DeviceMemory | TypedArray;
 

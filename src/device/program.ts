@@ -1,6 +1,6 @@
 import { DeviceError } from "../array/errors.ts";
 import type { TypedArray } from "../array/dtype.ts";
-import type { Device, Memory, Prepared, Step } from "./device.ts";
+import type { Device, Memory, Prepared, Shortcut, Step } from "./device.ts";
 import { runJob, upload, withArena, type Job } from "./job.ts";
 import type { Launch, Place, Slot, Table } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
@@ -20,6 +20,7 @@ export class Program {
   readonly #prepared: Prepared;
   /** Where nothing has to be borrowed or copied: the operands after the slots. */
   readonly #fixedOperands?: Memory[];
+  readonly #shortcut?: Shortcut;
 
   constructor(
     readonly device: Device,
@@ -29,6 +30,7 @@ export class Program {
     this.#places = [...slots];
     const steps = launches.filter(({ grid }) => grid.groups > 0).map((each) => this.#resolve(each));
     this.#prepared = device.prepare(steps);
+    this.#shortcut = device.shortcut?.(this.#prepared, this.#places);
     if (!device.sharesHostMemory) return;
     this.#places = this.#places.map((place) => (isTable(place) ? this.#resident(place) : place));
     const rest = this.#places.slice(slots.length);
@@ -37,6 +39,7 @@ export class Program {
 
   /** Runs to the end on this thread, with one binding for each slot. */
   run(bindings: readonly Memory[] = []): void {
+    if (this.#shortcut?.(bindings) === true) return;
     if (this.#fixedOperands === undefined) return runJob(this.device, this.job(bindings));
     const operands = [...bindings, ...this.#fixedOperands];
     this.device.perform({ kind: "run", prepared: this.#prepared, operands });
