@@ -1,5 +1,6 @@
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { OutOfMemoryError } from "../../array/errors.ts";
+import type { Allocation, DeviceMemory } from "../memory.ts";
 import { lowestAddress } from "./addresses.ts";
 
 const pageBytes = 2 ** 16;
@@ -10,6 +11,14 @@ const alignment = 64;
 export interface Range {
   start: number;
   end: number;
+}
+
+export interface HeapAllocation extends Allocation {
+  readonly address: number;
+}
+
+export function addressOf({ allocation, byteOffset }: DeviceMemory): number {
+  return (allocation as HeapAllocation).address + byteOffset;
 }
 
 /** The one WebAssembly memory, and who holds which part. It grows on demand and never shrinks. */

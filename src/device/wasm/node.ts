@@ -6,6 +6,9 @@ import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/process
 import type { Platform, Thread, ThreadEvents } from "./platform.ts";
 import { WasmDevice } from "./runtime.ts";
 
+// eslint-disable-next-line @typescript-eslint/unbound-method -- It takes any Uint8Array as `this`.
+const fillBuffer = (Buffer.prototype as Buffer).fill;
+
 export function openWasm(): Device {
   return new WasmDevice(nodePlatform());
 }
@@ -22,7 +25,7 @@ export function nodePlatform(): Platform {
     assemble,
     // With shared memory on either side, `set` moves a word at a time, or a byte if they are not
     // aligned alike. Filling with a pattern as long as the target is one plain memcpy.
-    copy: (from, to) => void Buffer.from(to.buffer, to.byteOffset, to.length).fill(from),
+    copy: (from, to) => void Reflect.apply(fillBuffer, to, [from]),
     startThread,
   };
 }

@@ -1,24 +1,19 @@
-import { messageOf } from "../../array/errors.ts";
 import type { Target } from "../../kernel/target.ts";
-import type { Command, Device, Memory, Step } from "../device.ts";
-import { DeviceMemory, type Allocation } from "../memory.ts";
+import type { Command, Device, Memory, Prepared, Shortcut, Step } from "../device.ts";
+import type { Place } from "../launch.ts";
+import { DeviceMemory } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Code } from "./code.ts";
-import { Heap } from "./heap.ts";
-import { boards, maxThreads } from "./launcher.ts";
+import { addressOf, Heap, type HeapAllocation } from "./heap.ts";
+import { maxThreads } from "./launcher.ts";
 import { Pacer } from "./pacer.ts";
 import type { Platform } from "./platform.ts";
-import { writeScript, type Script } from "./script.ts";
-import { kernelFailure, Team, type Run } from "./team.ts";
+import { Runner } from "./runner.ts";
+import { placeScript, writeScript, type Script } from "./script.ts";
+import { Stage } from "./stage.ts";
 import { vectorBytes } from "./vectors.ts";
 
-/** Synchronous runs use this workspace if they fit in it, and borrow one if not. */
-const keptWorkspaceBytes = 2 ** 22;
 const leastSliceBytes = 2 ** 20;
-
-interface WasmAllocation extends Allocation {
-  readonly address: number;
-}
 
 type RunCommand = Extract<Command, { kind: "run" }>;
 type Transfer = Extract<Command, { kind: "copy" | "clear" }>;
@@ -30,16 +25,16 @@ export class WasmDevice implements Device {
   readonly target: Target;
   readonly #heap: Heap;
   readonly #code: Code;
-  readonly #team?: Team;
   readonly #pacer = new Pacer();
-  readonly #workspace: DeviceMemory;
+  readonly #runner: Runner;
+  readonly #stage: Stage;
 
   constructor(private readonly platform: Platform) {
     const { hasSharedMemory, cacheBytes } = platform;
     this.#heap = new Heap(hasSharedMemory, () => platform.freeBytes());
     this.#code = new Code(platform, this.#heap);
-    if (hasSharedMemory) this.#team = new Team(platform, this.#heap.memory, this.#code);
-    this.#workspace = this.allocate(keptWorkspaceBytes);
+    this.#runner = new Runner(platform, this.#heap, this.#code, this.#pacer);
+    this.#stage = new Stage(platform, this.#heap, this.#runner);
     this.target = {
       vectorBytes,
       vectorRegisters: 16,
@@ -54,10 +49,9 @@ export class WasmDevice implements Device {
   }
 
   get description(): string {
-    const threads =
-      this.#team === undefined
-        ? "1 thread (the page is not cross-origin isolated)"
-        : `${this.target.processors} threads`;
+    const threads = !this.platform.hasSharedMemory
+      ? "1 thread (the page is not cross-origin isolated)"
+      : `${this.target.processors} threads`;
     return `${this.platform.description}, WebAssembly with 128-bit SIMD, ${threads}`;
   }
 
@@ -69,7 +63,7 @@ export class WasmDevice implements Device {
     const heap = this.#heap;
     const block = heap.allocate(byteLength);
     let isFreed = false;
-    const allocation: WasmAllocation = {
+    const allocation: HeapAllocation = {
       address: block.start,
       host: () => ({ buffer: heap.bytes.buffer, byteOffset: block.start }),
       free() {
@@ -82,6 +76,10 @@ export class WasmDevice implements Device {
 
   prepare(steps: readonly Step[]): Script {
     return writeScript(steps, (procedure) => this.#code.entryOf(procedure), this.target.processors);
+  }
+
+  shortcut(prepared: Prepared, places: readonly Place[]): Shortcut | undefined {
+    return this.#stage.shortcut(prepared as Script, places);
   }
 
   perform(command: Command): void {
@@ -99,62 +97,32 @@ export class WasmDevice implements Device {
 
   #run({ prepared, operands }: RunCommand): void {
     const script = prepared as Script;
-    const { workspaceBytes, threads, words, localOffset } = script;
-    const loan =
-      workspaceBytes > keptWorkspaceBytes ? poolOf(this).borrow(workspaceBytes) : undefined;
-    const start = this.#place(script, operands, loan?.memory ?? this.#workspace);
-    const board = threads > 1 && this.platform.mayBlock ? boards.caller : boards.none;
-    if (board !== boards.none) this.#team?.muster(threads);
-    const { launcher } = this.#code;
-    let hasSucceeded: number;
+    const { work } = this.#stage;
+    const byteLength = workspaceBytes(script);
+    const loan = byteLength > work.end - work.start ? poolOf(this).borrow(byteLength) : undefined;
+    const local = loan === undefined ? work.start : addressOf(loan.memory);
     try {
-      hasSucceeded = launcher.run(start, start + words.byteLength, start + localOffset, board);
-    } catch (error) {
-      if (board !== boards.none) launcher.close(board);
-      throw kernelFailure(messageOf(error));
+      this.#runner.run(script, this.#place(script, operands, local), local);
     } finally {
       loan?.release();
     }
-    if (hasSucceeded === 0) throw kernelFailure("on another thread");
   }
 
   async #runAsync({ prepared, operands }: RunCommand): Promise<void> {
     const script = prepared as Script;
-    const loan = poolOf(this).borrow(script.workspaceBytes);
+    const loan = poolOf(this).borrow(workspaceBytes(script));
+    const local = addressOf(loan.memory);
     try {
-      const start = this.#place(script, operands, loan.memory);
-      const run: Run = [start, start + script.words.byteLength, start + script.localOffset];
-      if (this.#team !== undefined && (await this.#team.canLead())) {
-        this.#team.muster(script.threads);
-        await this.#team.runInBackground(run);
-      } else {
-        await this.#runInSlices(script, run);
-      }
+      await this.#runner.runAsync(script, this.#place(script, operands, local), local);
     } finally {
       loan.release();
     }
   }
 
-  async #runInSlices({ steps }: Script, [start, , local]: Run): Promise<void> {
-    try {
-      for (const { byteOffset, groups } of steps) {
-        await this.#pacer.inSlices(groups, 1, (first, end) =>
-          this.#code.launcher.runGroups(start + byteOffset, first, end, local),
-        );
-      }
-    } catch (error) {
-      throw kernelFailure(messageOf(error));
-    }
-  }
-
-  /** Writes the script, with its operands' addresses, to a workspace, and returns where. */
-  #place({ words, patches }: Script, operands: readonly Memory[], workspace: DeviceMemory): number {
-    const start = addressOf(workspace);
-    const [memory, first] = [this.#heap.words, start >>> 2];
-    for (let word = 0; word < words.length; word++) memory[first + word] = words[word];
-    for (const { word, operand, byteOffset } of patches) {
-      memory[first + word] = addressOf(operands[operand] as DeviceMemory) + byteOffset;
-    }
+  /** Puts a script behind the local memory in its workspace, and returns where. */
+  #place(script: Script, operands: readonly Memory[], workspace: number): number {
+    const start = workspace + script.localBytes;
+    placeScript(script, this.#heap.words, start, (i) => addressOf(operands[i] as DeviceMemory));
     return start;
   }
 
@@ -185,8 +153,8 @@ export class WasmDevice implements Device {
   }
 }
 
-function addressOf({ allocation, byteOffset }: DeviceMemory): number {
-  return (allocation as WasmAllocation).address + byteOffset;
+function workspaceBytes({ localBytes, words }: Script): number {
+  return localBytes + words.byteLength;
 }
 
 function isTransfer(command: Command): command is Transfer {

@@ -28,7 +28,6 @@ const claimsPerShare = 16;
 /** Threads' local memories lie a page apart, so that no prefetcher pulls in another core's lines. */
 const pageBytes = 4096;
 
-/** A run needs one piece of memory, its workspace: a copy of `words`, then local memory. */
 export interface Script {
   readonly words: Int32Array;
   /** Where the operands' addresses go. */
@@ -36,8 +35,8 @@ export interface Script {
   readonly steps: readonly { byteOffset: number; groups: number }[];
   /** The most that any step uses. */
   readonly threads: number;
-  readonly localOffset: number;
-  readonly workspaceBytes: number;
+  /** The local memory of all threads together. */
+  readonly localBytes: number;
 }
 
 export function writeScript(
@@ -63,9 +62,21 @@ export function writeScript(
     localBytes = Math.max(localBytes, header.threads * header.localBytes);
     return { byteOffset, groups };
   });
-  const localOffset = roundUp(words.byteLength, pageBytes);
-  const workspaceBytes = localOffset + localBytes;
-  return { words, patches, steps: places, threads, localOffset, workspaceBytes };
+  return { words, patches, steps: places, threads, localBytes };
+}
+
+/** Copies a script to `start` in memory, with its operands' addresses filled in. */
+export function placeScript(
+  { words, patches }: Script,
+  memory: Int32Array,
+  start: number,
+  addressOfOperand: (operand: number) => number,
+): void {
+  const first = start / 4;
+  memory.set(words, first);
+  for (const { word, operand, byteOffset } of patches) {
+    memory[first + word] = addressOfOperand(operand) + byteOffset;
+  }
 }
 
 function headerOf(step: Step, entry: number, maxThreads: number): Record<HeaderField, number> {
