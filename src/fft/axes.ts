@@ -1,7 +1,7 @@
 /** From a problem to one transform of lines for each of its axes. */
 import { product } from "../array/arithmetic.ts";
 import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
-import { packedStride, sameShape } from "../array/ndarray.ts";
+import { packedStride } from "../array/ndarray.ts";
 import { offsetBy, temporary, type StridedPlace } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
 import { windowed, type Lines, type LineTransform } from "./lines.ts";
@@ -17,7 +17,7 @@ export function lineTransforms(problem: FftProblem): LineTransform[] {
   return transforms.map(({ axis, kind, sign = -1 }, position) => {
     const [from, to] = [stages[position], stages[position + 1]];
     const length = shape[axis];
-    const input = linesOf(from, axis, 0, inputLength(kind, length));
+    const input = linesOf(from, axis, problem.input.origin?.[axis], inputLength(kind, length));
     const output = linesOf(to, axis, problem.output.origin?.[axis], outputLength(kind, length));
     const isMultiplied = position === 0 && factor !== undefined;
     return {
@@ -31,7 +31,7 @@ export function lineTransforms(problem: FftProblem): LineTransform[] {
 }
 
 /** Where the data lies before each transform, and after the last. */
-function stagesOf({ shape, transforms, input, output }: FftProblem): Stage[] {
+function stagesOf({ shape, transforms, input, output, overwritesInput }: FftProblem): Stage[] {
   const [whole, result] = [[...shape], [...shape]];
   for (const { axis, kind } of transforms) {
     whole[axis] = inputLength(kind, shape[axis]);
@@ -45,7 +45,7 @@ function stagesOf({ shape, transforms, input, output }: FftProblem): Stage[] {
     const lengths = before.shape.with(axis, last.shape[axis]);
     const fitsIn = (stage: Stage): boolean =>
       stage.dtype === dtype && lengths.every((length, each) => length <= stage.shape[each]);
-    const isKept = stages.length > 1 && fitsIn(before) && sameShape(before.shape, lengths);
+    const isKept = (stages.length > 1 || overwritesInput === true) && fitsIn(before);
     const home = fitsIn(last) ? last : isKept ? before : workArray(dtype, lengths);
     stages.push({ ...home, shape: lengths });
   }

@@ -1,6 +1,5 @@
 /** The form in which schedules get their work: operations on batches of strided lines. */
 import { product } from "../array/arithmetic.ts";
-import { packedStride } from "../array/ndarray.ts";
 import { temporary, type Reference } from "../device/index.ts";
 import type { Place } from "../device/launch.ts";
 import type { Float } from "../kernel/index.ts";
@@ -67,6 +66,8 @@ export type LineOperation = LineTransform | LineMapping;
 export interface Schedule {
   /** Whether it runs this transform in one trip. It must accept short, smooth, complex ones. */
   accepts(transform: LineTransform): boolean;
+  /** Whether it declined a complex transform only for lines that are not plain. */
+  wantsPlain?(transform: LineTransform): boolean;
   /**
    * For a complex transform that it declines: the length of the first of two shorter ones, a proper
    * divisor, or undefined for Bluestein's method.
@@ -83,6 +84,11 @@ export function placeOf(reference: Reference): Place {
 
 export function partsIn({ imaginary }: Addressing): 1 | 2 {
   return imaginary === undefined ? 1 : 2;
+}
+
+/** Whether lines are complex, whole and not multiplied. */
+export function isPlain({ window, factor, imaginary }: Lines): boolean {
+  return window === undefined && factor === undefined && imaginary !== undefined;
 }
 
 /** Applies one change of addressing to lines, their window and their factor alike. */
@@ -108,17 +114,26 @@ export function windowed(lines: Lines, first: number, count: number): Lines {
   return { ...lines, window: { step: 1, imaginary, strides, first, end: first + count } };
 }
 
-/** Packed lines in fresh temporary memory. */
-export function workLines(
-  { type, batch }: Pick<OnLines, "type" | "batch">,
-  length: number,
-  parts: 1 | 2,
-): Lines {
+/** Lines of `length` elements, as the start of longer ones. */
+export function narrowed(lines: Lines, length: number): Lines {
+  return lines.window === undefined ? windowed(lines, 0, length) : lines;
+}
+
+/** Packed lines in fresh temporary memory, with their axes nested as the output's are. */
+export function workLines({ type, batch, output }: OnLines, length: number, parts: 1 | 2): Lines {
+  const lengths = [length, ...batch];
+  const reaches = [output.step, ...output.strides].map(Math.abs);
+  const strides = lengths.map(() => 0);
+  let floats: number = parts;
+  for (const axis of [...lengths.keys()].sort((a, b) => reaches[a] - reaches[b])) {
+    if (axis === 0 || lengths[axis] > 1) strides[axis] = floats;
+    floats *= lengths[axis];
+  }
   return {
-    start: temporary(product(batch) * length * parts * type.bytes),
-    step: parts,
+    start: temporary(floats * type.bytes),
+    step: strides[0],
     imaginary: parts === 2 ? 1 : undefined,
-    strides: packedStride(batch).map((lines) => lines * length * parts),
+    strides: strides.slice(1),
   };
 }
 

@@ -26,7 +26,7 @@ export interface Operand extends StridedPlace {
    * An input is then padded with zeros, and an output is cropped.
    */
   readonly shape?: readonly number[];
-  /** For a cropped output: the indices in the whole result of its first element. */
+  /** The indices, in the padded input or the whole result, of the array's first element. */
   readonly origin?: readonly number[];
 }
 
@@ -49,6 +49,8 @@ export interface FftProblem {
   readonly transforms: readonly AxisTransform[];
   readonly input: Operand;
   readonly output: Operand;
+  /** Lets the input serve as work space. */
+  readonly overwritesInput?: boolean;
   /** Multiplies the result; 1 unless given. */
   readonly scale?: number;
   /** Weighs the end points of cosine and sine transforms as SciPy's `orthogonalize` does. */

@@ -9,7 +9,7 @@ import type { Builder, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
 import { Complex } from "./complex.ts";
 
 export interface MapContext {
-  readonly k: Builder;
+  readonly k: Pick<Builder, "when">;
   readonly n: Expr<Index>;
   readonly isSine: boolean;
   readonly edge: Expr<Float>;
@@ -65,6 +65,8 @@ function zipper(direction: "zip" | "unzip"): Formula {
 
 export const formulas = {
   copy: (j, line) => line.write(j, line.read(j)),
+
+  weigh: (j, line) => line.write(j, line.read(j).mul(line.weight())),
 
   /** May work in place. */
   untangle(j, line) {

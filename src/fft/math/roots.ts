@@ -35,6 +35,24 @@ export function rootTable(
   return values;
 }
 
+/** The same for `count` vectors, each as `lanes` real parts and then as many imaginary ones. */
+export function splitRootTable(
+  count: number,
+  lanes: number,
+  total: number,
+  turnsAt: (vector: number, lane: number) => number,
+): Float64Array {
+  const values = new Float64Array(2 * count * lanes);
+  for (let vector = 0; vector < count; vector++) {
+    for (let lane = 0; lane < lanes; lane++) {
+      const { re, im } = root(turnsAt(vector, lane), total);
+      values[2 * vector * lanes + lane] = re;
+      values[(2 * vector + 1) * lanes + lane] = im;
+    }
+  }
+  return values;
+}
+
 /** Values rounded to a kernel's precision. */
 export function floatsOf(type: Float, values: Float64Array): FloatArray {
   return type === f32 ? new Float32Array(values) : values;

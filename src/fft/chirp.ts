@@ -1,0 +1,48 @@
+/** The tables of Bluestein's method, which writes j·k as (j² + k² − (k − j)²) / 2. */
+import { getDevice, Program, slot } from "../device/index.ts";
+import { rootTable } from "./math/roots.ts";
+import { fftPasses } from "./passes.ts";
+import type { Sign } from "./problem.ts";
+
+export interface Chirp {
+  /** exp(sign·πi·j² / length), interleaved. It multiplies the input and the output. */
+  readonly chirp: Float64Array;
+  /** The forward transform of the chirp's conjugate, wrapped around `padded`, over `padded`. */
+  readonly spectrum: Float64Array;
+}
+
+/** `padded` is smooth, and at least 2·length − 2. */
+export function chirpOf(length: number, padded: number, sign: Sign): Chirp {
+  // j² passes 2⁵³ for long lines, so it is kept modulo the period.
+  let square = 0;
+  const chirp = rootTable(length, 2 * length, (j) => {
+    const turns = sign * square;
+    square = (square + 2 * j + 1) % (2 * length);
+    return turns;
+  });
+  const spectrum = new Float64Array(2 * padded);
+  for (let j = 0; j < length; j++) {
+    const mirror = (padded - j) % padded;
+    spectrum[2 * j] = spectrum[2 * mirror] = chirp[2 * j];
+    spectrum[2 * j + 1] = spectrum[2 * mirror + 1] = -chirp[2 * j + 1];
+  }
+  transformTable(spectrum);
+  return { chirp, spectrum };
+}
+
+/** Tables are made in float64 on the CPU, whatever the plan's own precision and device. */
+function transformTable(values: Float64Array): void {
+  const device = getDevice();
+  const length = values.length / 2;
+  const start = slot("update");
+  const array = { start, dtype: "complex128", stride: [1] } as const;
+  const passes = fftPasses(device.target, 1, {
+    shape: [length],
+    transforms: [{ axis: 0, kind: "complex" }],
+    input: array,
+    output: array,
+    scale: 1 / length,
+  });
+  const launches = passes.map(({ launch }) => launch);
+  new Program(device, [start], launches).run([values]);
+}

@@ -1,0 +1,83 @@
+/** The planner's model of a core: rough cycles for one vector of complex values. */
+import type { Target } from "../../kernel/index.ts";
+import { smoothLengthsFrom } from "../math/lengths.ts";
+
+/** The arithmetic of one twiddled stage, by radix. */
+const arithmetic = new Map([
+  ...[
+    [2, 1.0],
+    [3, 1.7],
+    [4, 1.8],
+    [5, 2.4],
+    [6, 2.4],
+    [7, 3.0],
+    [8, 2.5],
+    [9, 3.1],
+    [10, 3.0],
+  ],
+  ...[
+    [11, 4.2],
+    [12, 3.0],
+    [13, 4.8],
+    [14, 3.6],
+    [15, 3.6],
+    [16, 3.2],
+    [20, 3.6],
+    [25, 4.4],
+    [32, 4.0],
+  ],
+] as [number, number][]);
+
+/** Loading and storing it, which every stage does. */
+const traffic = 2;
+/** For a butterfly that needs twice the registers that there are. */
+const spillCost = 2.5;
+
+export function isRadix(radix: number): boolean {
+  return arithmetic.has(radix);
+}
+
+export function stageCost(radix: number, { vectorRegisters }: Target): number {
+  const spilled = Math.max(0, (2 * radix + 4) / vectorRegisters - 1);
+  return traffic + arithmetic.get(radix)! + spillCost * spilled;
+}
+
+interface Factoring {
+  readonly radices: readonly number[];
+  readonly cost: number;
+}
+
+const factorings = new WeakMap<Target, Map<number, Factoring>>();
+
+/** The cheapest stages for a smooth length. Lengths are those of tiles, so there are few. */
+function factoringOf(length: number, target: Target): Factoring {
+  if (length === 1) return { radices: [], cost: 0 };
+  const known = factorings.get(target) ?? new Map<number, Factoring>();
+  factorings.set(target, known);
+  let best = known.get(length);
+  if (best !== undefined) return best;
+  for (const radix of arithmetic.keys()) {
+    if (length % radix !== 0) continue;
+    const rest = factoringOf(length / radix, target);
+    const cost = rest.cost + stageCost(radix, target);
+    if (best === undefined || cost < best.cost) best = { radices: [...rest.radices, radix], cost };
+  }
+  known.set(length, best!);
+  return best!;
+}
+
+/** The radices of a smooth length. The largest comes first, where it needs no twiddles. */
+export function radicesOf(length: number, target: Target): number[] {
+  return length === 1 ? [1] : factoringOf(length, target).radices.toSorted((a, b) => b - a);
+}
+
+export function stagesCost(length: number, target: Target): number {
+  return factoringOf(length, target).cost;
+}
+
+/** The length of `least` or more, a multiple of `unit`, whose transform costs least. */
+export function paddedLength(least: number, target: Target, unit: number): number {
+  const cost = (length: number): number => length * (stagesCost(length, target) + 4 * traffic);
+  const lengths = smoothLengthsFrom(Math.ceil(least / unit), [2, 3, 5]).map((part) => part * unit);
+  return lengths.reduce((best, length) => (cost(length) < cost(best) ? length : best));
+}

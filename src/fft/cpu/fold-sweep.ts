@@ -1,0 +1,79 @@
+/** Plans the sweep that transforms contiguous lines one at a time, each as a tile of its own. */
+import { ceilDiv } from "../../array/arithmetic.ts";
+import { lanesOf, type Target } from "../../kernel/index.ts";
+import { isPlain, type LineTransform } from "../lines.ts";
+import { isSmooth } from "../math/lengths.ts";
+import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
+import { isRadix, stageCost, stagesCost } from "./costs.ts";
+import { settingsOf } from "./settings.ts";
+import { foldFields, foldStep } from "./stages.ts";
+import { loopOf, loopsOf, type Sweep } from "./sweep.ts";
+import { isContiguous } from "./tile-sweep.ts";
+import { legOrder, TilePlanner, unpaced } from "./tile.ts";
+
+/** A table of all the twiddles may take this share of the first-level cache. */
+const twiddleShare = 0.25;
+
+export interface Folding {
+  readonly radix: number;
+  /** The share of lanes that do useful work. */
+  readonly efficiency: number;
+}
+
+/** The best way to fold a line of this length, if there is one. */
+export function foldingOf(length: number, lanes: number, target: Target): Folding | undefined {
+  if (!isSmooth(length)) return undefined;
+  const use = (count: number): number => count / (ceilDiv(count, lanes) * lanes);
+  let best: (Folding & { cost: number }) | undefined;
+  for (let radix = lanes; radix <= Math.max(16, 2 * lanes) && radix * lanes <= length; radix++) {
+    if (length % radix !== 0 || !isRadix(radix)) continue;
+    const rest = length / radix;
+    const [first, second] = [1.5 * stageCost(radix, target), stagesCost(rest, target)];
+    const cost = first / use(rest) + second / use(radix);
+    const efficiency = (first + second) / cost;
+    if (best === undefined || cost < best.cost) best = { radix, efficiency, cost };
+  }
+  return best;
+}
+
+export function isFoldable({ kind, input, output, twiddle }: LineTransform): boolean {
+  const suits = [input, output].every((lines) => isPlain(lines) && isContiguous(lines));
+  return kind === "complex" && twiddle === undefined && suits;
+}
+
+export function foldSweep(
+  target: Target,
+  transform: LineTransform,
+  leftOut: readonly number[],
+  radix: number,
+): Sweep {
+  const { type, sign, length: total } = transform;
+  const lanes = lanesOf(target, type);
+  const length = total / radix;
+  const tile = new TilePlanner(target, type, ceilDiv(radix, lanes));
+  const program = tile.plan({ ...transform, length }, { outputStep: 2 * radix });
+
+  const blocks = ceilDiv(length, lanes);
+  const isFactored = 2 * total * type.bytes > target.cacheBytes.l1 * twiddleShare;
+  const turns = (entry: number, lane: number): number => {
+    const first = Math.min(Math.floor(entry / (radix - 1)) * lanes, length - lanes);
+    return sign * (first + lane) * ((entry % (radix - 1)) + 1);
+  };
+  const entries = blocks * (radix - 1);
+  const settings = settingsOf(foldFields, {
+    ...{ ...unpaced, ...legOrder(radix, 2 * length, sign), length, rows: program.input.offsets },
+    twiddles: floatsOf(type, splitRootTable(isFactored ? radix - 1 : entries, lanes, total, turns)),
+    shifts: floatsOf(
+      type,
+      rootTable(isFactored ? entries : 0, total, (entry) => turns(entry, 0)),
+    ),
+  });
+  const rounds = { count: blocks, vectors: 1.5 * radix };
+  return {
+    operation: transform,
+    steps: [{ routine: foldStep(type, radix, isFactored), settings, rounds }, ...program.steps],
+    scratchBytes: tile.scratchBytes,
+    ...{ columns: loopOf(radix), tileColumns: radix, columnTiles: 1, tileLines: 1 },
+    loops: loopsOf(transform, leftOut),
+  };
+}

@@ -1,0 +1,164 @@
+/** The steps that bring lines into a tile and take them out. */
+import { tabulate } from "../../array/arithmetic.ts";
+import { buffer, family, i32, index, transpose, u8 } from "../../kernel/index.ts";
+import type { Buffer, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import { Complex } from "../math/complex.ts";
+import { withLookahead } from "./lookahead.ts";
+import { Port, styleName, type PortStyle } from "./port.ts";
+import { readSettings } from "./settings.ts";
+import { defineStep, forEachVector, loadSplit, paceFields, stagingOffset } from "./step.ts";
+import { State, storeSplit, type Side, type StepArguments } from "./step.ts";
+
+/** A factor is loaded like the data, and multiplies what the tile holds. */
+export type Move = "load" | "store" | "twiddledStore" | `${Side}Factor`;
+
+export const moveFields = {
+  ...paceFields,
+  /** The elements that move. */
+  first: index,
+  end: index,
+  /** Where each lies in the tile: for a transposing move, each float. */
+  rows: buffer(i32),
+  step: index,
+  imaginary: index,
+  columnStride: index,
+  ...{ windowStep: index, windowImaginary: index, windowStride: index },
+  ...{ windowFirst: index, windowEnd: index },
+  /** For each vector of lines, `twiddleCount` vectors: 2^`fineBits` fine ones, then the coarse. */
+  twiddles: buffer(u8),
+  twiddleCount: index,
+  fineBits: index,
+};
+
+type MoveSettings = Staged<typeof moveFields>;
+
+function sideOf(move: Move): Side {
+  return move === "load" || move === "inputFactor" ? "input" : "output";
+}
+
+function memoryOf(move: Move, args: StepArguments, type: Float): Buffer<Float> {
+  return args[move === "inputFactor" || move === "outputFactor" ? move : sideOf(move)].as(type);
+}
+
+/** Multiplies element k of a vector of lines c by w^(k·c), the product of two entries of a table. */
+function twiddler(
+  settings: MoveSettings,
+  state: State,
+  inRow: Expr<Index>,
+  type: Float,
+): (value: Complex, element: Expr<Index>) => Complex {
+  const { twiddleCount, fineBits } = settings;
+  const vectorStart = state.get("firstColumn").mulAdd(2, inRow);
+  const twiddles = settings.twiddles.as(type).at(vectorStart.mul(twiddleCount));
+  const fineCount = fineBits.constant(1).shl(fineBits);
+  return (value, element) => {
+    const { lanes } = value.re;
+    const entries = [element.and(fineCount.sub(1)), element.shr(fineBits).add(fineCount)];
+    const [fine, coarse] = entries.map((at) => loadSplit(twiddles.at(at.mul(2 * lanes)), lanes));
+    return value.mul(fine.mul(coarse));
+  };
+}
+
+/** Moves one element of every line at a time. It is quick when the lines are neighbours. */
+export const directMove = family((type: Float, move: Move, style: PortStyle) =>
+  defineStep([type.name, move, styleName(style)], (k, args) => {
+    const lanes = k.lanesOf(type);
+    const settings = readSettings(args.settings, moveFields);
+    const state = new State(args.scratch);
+    const port = new Port(k, style, {
+      lanes,
+      lastLane: args.columns.min(lanes).sub(1),
+      memory: { lane: settings.columnStride, imaginary: settings.imaginary },
+      window: {
+        ...{ lane: settings.windowStride, imaginary: settings.windowImaginary },
+        ...{ first: settings.windowFirst, end: settings.windowEnd },
+      },
+      staging: args.scratch.at(stagingOffset).as(type),
+    });
+    const origin = state.get(`${sideOf(move)}Window`);
+
+    k.loop(settings.first, settings.end, (element) => {
+      const rowStart = args.scratch.as(type).at(settings.rows.load(element).to(index));
+      const line = memoryOf(move, args, type).at(element.mul(settings.step));
+      forEachVector(k, args.columns, lanes, (inRow, column) => {
+        const [row, memory] = [rowStart.at(inRow), line.at(column.mul(settings.columnStride))];
+        const position = column.mulAdd(
+          settings.windowStride,
+          element.mulAdd(settings.windowStep, origin),
+        );
+        if (move === "store") return port.store(memory, position, loadSplit(row, lanes));
+        if (move === "twiddledStore") {
+          const twiddled = twiddler(settings, state, inRow, type)(loadSplit(row, lanes), element);
+          return port.store(memory, position, twiddled);
+        }
+        const value = port.load(memory, position);
+        if (move !== "load") storeSplit(row, loadSplit(row, lanes).mul(value));
+        else if (style.parts === 2) storeSplit(row, value);
+        else row.store(0, value.re);
+      });
+    });
+  }),
+);
+
+/** Moves contiguous lines, by squares of floats. `first` and `end` count floats, a vector or more. */
+export const transposingMove = family((type: Float, move: Move) =>
+  defineStep([type.name, move, "transposing"], (k, args) => {
+    const lanes = k.lanesOf(type);
+    const settings = readSettings(args.settings, moveFields);
+    const state = new State(args.scratch);
+    const lastLane = args.columns.min(lanes).sub(1);
+    const lineOffsets = tabulate(lanes, (lane) => lastLane.min(lane).mul(settings.columnStride));
+
+    const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
+      const tile = args.scratch.as(type).at(inRow);
+      const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
+      const twiddled = twiddler(settings, state, inRow, type);
+
+      const moveSquare = (next: Expr<Index>): void => {
+        advance();
+        const start = next.min(settings.end.sub(lanes));
+        const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
+        const row = (float: number): Buffer<Float> =>
+          tile.at(settings.rows.at(start).load(float).to(index));
+        if (move === "store" || move === "twiddledStore") {
+          const square = tabulate(lanes / 2, (i) => {
+            const value = new Complex(row(2 * i).load(0, lanes), row(2 * i + 1).load(0, lanes));
+            const { re, im } = move === "store" ? value : twiddled(value, start.shr(1).add(i));
+            return [re, im];
+          });
+          return transpose(square.flat()).forEach((floats, lane) => lines[lane].store(0, floats));
+        }
+        const square = transpose(lines.map((line) => line.load(0, lanes)));
+        if (move === "load") return square.forEach((floats, float) => row(float).store(0, floats));
+        for (let float = 0; float < lanes; float += 2) {
+          const factor = new Complex(square[float], square[float + 1]);
+          // The last square overlaps the one before, whose elements have had their factor.
+          k.when(start.add(float).ge(next), () => {
+            storeSplit(row(float), loadSplit(row(float), lanes).mul(factor));
+          });
+        }
+      };
+      k.loop(settings.first, settings.end, moveSquare, { step: lanes });
+    };
+
+    withLookahead(k, args, settings, (advance) => {
+      forEachVector(k, args.columns, lanes, (inRow, column) => moveVector(inRow, column, advance));
+    });
+  }),
+);
+
+export const clearFields = { count: index, rows: buffer(i32) };
+
+/** Zeroes one part of each of the rows listed. */
+export const clearStep = family((type: Float) =>
+  defineStep([type.name, "clear"], (k, args) => {
+    const lanes = k.lanesOf(type);
+    const { count, rows } = readSettings(args.settings, clearFields);
+    k.loop(0, count, (each) => {
+      const row = args.scratch.as(type).at(rows.load(each).to(index));
+      forEachVector(k, args.columns, lanes, (inRow) =>
+        row.store(inRow, k.constant(type, 0, lanes)),
+      );
+    });
+  }),
+);

@@ -1,0 +1,108 @@
+/** The schedule for targets whose threads compute on vectors. */
+import { ceilDiv, product } from "../../array/arithmetic.ts";
+import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
+import { isPlain, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
+import { divisorsOf, isSmooth } from "../math/lengths.ts";
+import type { Pass } from "../problem.ts";
+import { paddedLength, stagesCost } from "./costs.ts";
+import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
+import { fuse } from "./fusion.ts";
+import { mapSweep } from "./map-sweep.ts";
+import { passOf } from "./pass.ts";
+import type { Sweep } from "./sweep.ts";
+import { chooseColumns, isContiguous, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
+
+/** The shares of the second-level cache that the narrowest tile, and a folded line, may take. */
+const tileShare = 1;
+const foldShare = 0.5;
+/** Folding beats a transposed tile if this share of its lanes is useful. */
+const foldEfficiency = 0.85;
+
+export class CpuSchedule implements Schedule {
+  constructor(
+    private readonly target: Target,
+    private readonly threads: number,
+    /** The problem's. */
+    private readonly rank: number,
+  ) {}
+
+  accepts(transform: LineTransform): boolean {
+    const { kind, length, twiddle, type } = transform;
+    if (twiddle !== undefined) return true;
+    if (this.#foldsWell(transform)) return kind === "complex" && isFoldable(transform);
+    const lanes = lanesOf(this.target, type);
+    const isShort = length < Math.max(32, 4 * lanes);
+    const growth = isSmooth(length) ? 1 : 4;
+    const fits = growth * narrowTileBytes(transform, this.target) <= this.#largestTile;
+    return isShort || (fits && this.#laneUse(transform) >= 0.5);
+  }
+
+  /** Lines that would fold if their windows and factors were dealt with apart. */
+  wantsPlain(transform: LineTransform): boolean {
+    return this.#foldsWell(transform) && !(isPlain(transform.input) && isPlain(transform.output));
+  }
+
+  split({ length, type }: LineTransform): number | undefined {
+    if (!isSmooth(length)) return undefined;
+    const lanes = lanesOf(this.target, type);
+    const waste = (columns: number): number =>
+      ((ceilDiv(columns, lanes) * lanes) / columns) * (columns < lanes ? 2 : 1);
+    const rowBytes = 2 * this.target.vectorBytes;
+    const cost = (part: number): number => {
+      const tile = (part * rowBytes) / this.target.cacheBytes.l2;
+      return waste(length / part) * (stagesCost(part, this.target) + 6) + 8 * Math.sqrt(tile);
+    };
+    const total = (first: number): number => cost(first) + cost(length / first);
+    return divisorsOf(length)
+      .slice(1, -1)
+      .reduce((best, first) => (total(first) < total(best) ? first : best));
+  }
+
+  paddedLength(least: number, type: Float): number {
+    return paddedLength(least, this.target, lanesOf(this.target, type));
+  }
+
+  passes(operations: readonly LineOperation[]): Pass[] {
+    const { target, threads, rank } = this;
+    return fuse(operations, { target, threads, rank }).map((group) => {
+      const sweeps = group.operations.map((operation) => this.#sweep(operation, group.shared));
+      return passOf(target, threads, { ...group, sweeps });
+    });
+  }
+
+  get #largestTile(): number {
+    return this.target.cacheBytes.l2 * tileShare;
+  }
+
+  #sweep(operation: LineOperation, shared: readonly number[]): Sweep {
+    if (operation.kind === "map") return mapSweep(this.target, operation, shared);
+    if (!isFoldable(operation) || !this.#foldsWell(operation)) {
+      return tileSweep(this.target, operation, shared);
+    }
+    return foldSweep(this.target, operation, shared, this.#folding(operation)!.radix);
+  }
+
+  #laneUse(transform: LineTransform): number {
+    const lanes = lanesOf(this.target, transform.type);
+    const [{ length }] = chooseColumns(transform, [], lanes);
+    return length / (ceilDiv(length, lanes) * lanes);
+  }
+
+  #folding({ kind, length, type }: LineTransform): Folding | undefined {
+    const isHalved = (kind === "realToComplex" || kind === "complexToReal") && length % 2 === 0;
+    if (kind !== "complex" && !isHalved) return undefined;
+    return foldingOf(isHalved ? length / 2 : length, lanesOf(this.target, type), this.target);
+  }
+
+  /** Whether the lines are better taken one at a time than side by side or in two halves. */
+  #foldsWell(transform: LineTransform): boolean {
+    const { input, output, type, batch } = transform;
+    if (!isContiguous(input) || !isContiguous(output)) return false;
+    const folding = this.#folding(transform);
+    if (folding === undefined) return false;
+    const lineBytes = narrowTileBytes(transform, this.target) / lanesOf(this.target, type);
+    const wantsThreads = product(batch) < this.threads && lineBytes >= 2 ** 17;
+    if (lineBytes > this.target.cacheBytes.l2 * foldShare || wantsThreads) return false;
+    return folding.efficiency >= (this.#laneUse(transform) >= 0.5 ? foldEfficiency : 0.6);
+  }
+}

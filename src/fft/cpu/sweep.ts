@@ -1,0 +1,76 @@
+/** A sweep runs one operation's steps on one tile after another. */
+import { product } from "../../array/arithmetic.ts";
+import type { Addressing, LineOperation } from "../lines.ts";
+import type { Step } from "./step.ts";
+
+/** Everything that has an offset at each line. */
+export const tracks = [
+  ...["input", "output", "inputFactor", "outputFactor", "inputWindow", "outputWindow"],
+] as const;
+export type Track = (typeof tracks)[number];
+
+/** One loop over lines. */
+export interface Loop {
+  readonly length: number;
+  readonly strides: Readonly<Record<Track, number>>;
+}
+
+export interface Sweep {
+  readonly operation: LineOperation;
+  readonly steps: readonly Step[];
+  readonly scratchBytes: number;
+  /** The loop that tiles cut up. All but the last have `tileColumns`; it takes what is left. */
+  readonly columns: Loop;
+  readonly tileColumns: number;
+  readonly columnTiles: number;
+  /** The other loops inside one item, innermost first. */
+  readonly loops: readonly Loop[];
+  /** Lines that lie along `columns` in one tile, if those are lines of the operation's batch. */
+  readonly tileLines: number;
+}
+
+function addressingsOf({ input, output }: LineOperation): Record<Track, Addressing | undefined> {
+  return {
+    ...{ input, inputFactor: input.factor, inputWindow: input.window },
+    ...{ output, outputFactor: output.factor, outputWindow: output.window },
+  };
+}
+
+export function loopOf(length: number, strideOf: (track: Track) => number = () => 0): Loop {
+  const strides = {} as Record<Track, number>;
+  for (const track of tracks) strides[track] = strideOf(track);
+  return { length, strides };
+}
+
+export function loopAlong(operation: LineOperation, axis: number): Loop {
+  const addressings = addressingsOf(operation);
+  return loopOf(operation.batch[axis], (track) => addressings[track]?.strides[axis] ?? 0);
+}
+
+/** The batch but for the axes left out, in the fewest loops, innermost first. */
+export function loopsOf(operation: LineOperation, leftOut: readonly number[]): Loop[] {
+  const reach = ({ strides }: Loop): number => Math.abs(strides.input) + Math.abs(strides.output);
+  const axes = [...operation.batch.keys()];
+  const sorted = axes
+    .filter((axis) => operation.batch[axis] > 1 && !leftOut.includes(axis))
+    .map((axis) => loopAlong(operation, axis))
+    .sort((a, b) => reach(a) - reach(b));
+  const merged: Loop[] = [];
+  for (const outer of sorted) {
+    const inner = merged.at(-1);
+    const continues = (track: Track): boolean =>
+      outer.strides[track] === inner!.strides[track] * inner!.length;
+    if (inner === undefined || !tracks.every(continues)) merged.push(outer);
+    else merged[merged.length - 1] = { ...inner, length: inner.length * outer.length };
+  }
+  return merged;
+}
+
+/** Tiles of `tileColumns`, of which the last has at least `least` columns and so may be wider. */
+export function tileCount(columns: number, tileColumns: number, least: number): number {
+  return Math.floor(Math.max(0, columns - least) / tileColumns) + 1;
+}
+
+export function tilesIn({ columnTiles, loops }: Sweep): number {
+  return columnTiles * product(loops.map(({ length }) => length));
+}

@@ -1,0 +1,48 @@
+/** The steps that work element by element inside a tile. */
+import { buffer, f64, family, i32, index, u8, type Float } from "../../kernel/index.ts";
+import { Complex } from "../math/complex.ts";
+import { formulas, type MapName } from "../math/maps.ts";
+import { readSettings } from "./settings.ts";
+import { defineStep, forEachVector, loadScalar, loadSplit, storeSplit } from "./step.ts";
+
+export const tileMapFields = {
+  n: index,
+  iterations: index,
+  edge: f64,
+  sourceRows: buffer(i32),
+  targetRows: buffer(i32),
+  weights: buffer(u8),
+};
+
+export interface TileMapChoices {
+  readonly name: MapName;
+  readonly isSine: boolean;
+  readonly partsIn: 1 | 2;
+  readonly partsOut: 1 | 2;
+}
+
+export const tileMapStep = family(
+  (type: Float, { name, isSine, partsIn, partsOut }: TileMapChoices) =>
+    defineStep([type.name, name, isSine && "sine"], (k, args) => {
+      const lanes = k.lanesOf(type);
+      const settings = readSettings(args.settings, tileMapFields);
+      k.loop(0, settings.iterations, (j) => {
+        forEachVector(k, args.columns, lanes, (inRow) => {
+          const tile = args.scratch.as(type).at(inRow);
+          formulas[name](j, {
+            ...{ k, isSine, n: settings.n, edge: settings.edge.to(type) },
+            read(position) {
+              const row = tile.at(settings.sourceRows.load(position).to(index));
+              return partsIn === 2 ? loadSplit(row, lanes) : Complex.real(row.load(0, lanes));
+            },
+            write(position, value) {
+              const row = tile.at(settings.targetRows.load(position).to(index));
+              if (partsOut === 2) storeSplit(row, value);
+              else row.store(0, value.re);
+            },
+            weight: () => loadScalar(settings.weights.as(type), j),
+          });
+        });
+      });
+    }),
+);

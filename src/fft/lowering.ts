@@ -1,0 +1,124 @@
+/** Rewrites a transform that a schedule declines into shorter or simpler ones. */
+import { table } from "../device/index.ts";
+import { chirpOf } from "./chirp.ts";
+import { isPlain, narrowed, paired, placeOf, readdress, workLines } from "./lines.ts";
+import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
+import type { Strided } from "./lines.ts";
+import { copyMap, reductionOf, type LineMap } from "./math/reductions.ts";
+import { floatsOf } from "./math/roots.ts";
+import { outputLength } from "./problem.ts";
+
+export function lower(operation: LineOperation, schedule: Schedule): LineOperation[] {
+  if (operation.kind === "map" || schedule.accepts(operation)) return [operation];
+  return rewrite(operation, schedule).flatMap((part) => lower(part, schedule));
+}
+
+function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] {
+  if (transform.kind !== "complex") return reduce(transform);
+  if (transform.twiddle !== undefined) return twiddleApart(transform);
+  if (schedule.wantsPlain?.(transform) === true) return copiesApart(transform);
+  const firstLength = schedule.split(transform);
+  if (firstLength !== undefined) return fourStep(transform, firstLength);
+  return bluestein(transform, schedule.paddedLength(2 * transform.length - 2, transform.type));
+}
+
+function mapping(
+  { type, batch }: LineTransform,
+  map: LineMap,
+  input: Lines,
+  output: Lines,
+): LineMapping {
+  return { kind: "map", type, batch, map, input, output };
+}
+
+/** A real transform as a simpler one between two maps. */
+function reduce(transform: LineTransform): LineOperation[] {
+  const { before, inner, after, pairs } = reductionOf(transform);
+  const { input, output } = transform;
+  const work = ({ length, parts }: LineMap["input"]): Lines => workLines(transform, length, parts);
+  let [from, to] = [input, output];
+  if (before !== undefined) from = work(before.output);
+  if (after !== undefined) {
+    to = after.name === "untangle" && isPlain(output) ? output : work(after.input);
+  } else if (outputLength(transform.kind, transform.length) < inner.length) {
+    to = narrowed(output, outputLength(transform.kind, transform.length));
+  }
+  const middle = {
+    ...transform,
+    ...inner,
+    input: pairs === "input" ? paired(from) : from,
+    output: pairs === "output" ? paired(to) : to,
+  };
+  return [
+    ...(before === undefined ? [] : [mapping(transform, before, input, from)]),
+    middle,
+    ...(after === undefined ? [] : [mapping(transform, after, to, output)]),
+  ];
+}
+
+function twiddleApart(transform: LineTransform): LineOperation[] {
+  const { length, output, twiddle, sign } = transform;
+  const map = { ...copyMap(length), twiddle: twiddle && { ...twiddle, sign } };
+  return [{ ...transform, twiddle: undefined }, mapping(transform, map, output, output)];
+}
+
+/**
+ * Cooley and Tukey's split, n = n₁·n₂. With input j = j₁·n₂ + j₂ and output k = k₁ + n₁·k₂:
+ * transform over j₁, multiply by w^(k₁·j₂), store at k₁ + n₁·j₂, and transform over j₂ where it lies.
+ */
+function fourStep(transform: LineTransform, firstLength: number): LineTransform[] {
+  const { length, batch, input, output } = transform;
+  const secondLength = length / firstLength;
+  const isOutputFree = isPlain(output) && placeOf(input.start) !== placeOf(output.start);
+  const middle = isOutputFree ? output : workLines(transform, length, 2);
+  const view = (lines: Lines, along: number, across: number): Lines =>
+    readdress(lines, ({ step, strides }) => ({
+      step: along * step,
+      strides: [...strides, across * step],
+    }));
+  const first = {
+    ...transform,
+    length: firstLength,
+    batch: [...batch, secondLength],
+    input: view(input, secondLength, 1),
+    output: view(middle, 1, firstLength),
+    twiddle: { axis: batch.length, offset: 0, total: length },
+    scale: 1,
+  };
+  const second = {
+    ...transform,
+    length: secondLength,
+    batch: [...batch, firstLength],
+    input: view(middle, firstLength, 1),
+    output: view(output, firstLength, 1),
+  };
+  return [first, second];
+}
+
+/** Any length, as a cyclic convolution of a smooth one. */
+function bluestein(transform: LineTransform, padded: number): LineOperation[] {
+  const { length, type, sign, batch, input, output } = transform;
+  if (input.factor !== undefined || output.factor !== undefined) return copiesApart(transform);
+  const { chirp, spectrum } = chirpOf(length, padded, sign);
+  const [chirps, spectra] = [chirp, spectrum].map((values): Strided => {
+    const start = table(floatsOf(type, values));
+    return { start, step: 2, imaginary: 1, strides: batch.map(() => 0) };
+  });
+  const work = workLines(transform, padded, 2);
+  const chirped = (lines: Lines): Lines => ({ ...narrowed(lines, length), factor: chirps });
+  const base = { ...transform, length: padded };
+  return [
+    { ...base, sign: -1, scale: 1, input: chirped(input), output: work },
+    { ...base, sign: 1, input: { ...work, factor: spectra }, output: chirped(output) },
+  ];
+}
+
+/** Leaves windows, factors and absent imaginary parts to copies. */
+function copiesApart(transform: LineTransform): LineOperation[] {
+  const { input, output, length } = transform;
+  const work = workLines(transform, length, 2);
+  const [from, to] = [input, output].map((lines) => (isPlain(lines) ? lines : work));
+  const copy = (source: Lines, target: Lines): LineMapping[] =>
+    source === target ? [] : [mapping(transform, copyMap(length), source, target)];
+  return [...copy(input, from), { ...transform, input: from, output: to }, ...copy(to, output)];
+}

@@ -1,0 +1,15 @@
+import type { Target } from "../kernel/index.ts";
+import { lineTransforms } from "./axes.ts";
+import { CpuSchedule } from "./cpu/schedule.ts";
+import { lower } from "./lowering.ts";
+import type { FftProblem, Pass } from "./problem.ts";
+
+/**
+ * The planner: the launches that solve a problem on a target, in order. It times nothing, so one
+ * problem always gets one plan. The problem is trusted; public functions check theirs first.
+ */
+export function fftPasses(target: Target, threads: number, problem: FftProblem): Pass[] {
+  if (problem.shape.includes(0)) return [];
+  const schedule = new CpuSchedule(target, threads, problem.shape.length);
+  return schedule.passes(lineTransforms(problem).flatMap((each) => lower(each, schedule)));
+}

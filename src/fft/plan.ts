@@ -1,0 +1,113 @@
+import { checkChoice } from "../array/checks.ts";
+import { complexOf, dtypes, realOf, type DType } from "../array/dtype.ts";
+import { ArgumentError, describeValue } from "../array/errors.ts";
+import { checkShape, formatShape } from "../array/ndarray.ts";
+import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
+import type { AnyArray, Result } from "./operands.ts";
+import {
+  checkAxes,
+  checkFlag,
+  recipeOf,
+  type ArrayKind,
+  type Norm,
+  type Recipe,
+} from "./recipe.ts";
+import { Runner } from "./runner.ts";
+
+export interface FftPlanOptions extends DeviceOptions {
+  /** With `real`, the shape of the real array, whichever way the transform goes. */
+  shape: readonly number[];
+  /**
+   * The input's; `"complex128"` unless given. With `real`, it only sets the precision.
+   */
+  dtype?: DType;
+  /** All unless given. With `real`, the last one listed is halved. */
+  axes?: readonly number[];
+  inverse?: boolean;
+  /** From a real array to half its spectrum or, with `inverse`, back. */
+  real?: boolean;
+  norm?: Norm;
+}
+
+/** A transform that is planned and compiled, for arrays of one dtype and shape and any strides. */
+export class FftPlan {
+  /** @internal Use `planFft`. */
+  constructor(private readonly runner: Runner) {}
+
+  get input(): ArrayKind {
+    return structuredClone(this.runner.recipe.input);
+  }
+
+  get output(): ArrayKind {
+    return structuredClone(this.runner.recipe.output);
+  }
+
+  /** Transforms `x` into `out`, which may be `x`, or into a fresh array. */
+  run<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
+    x: X,
+    out?: Out,
+  ): Result<X, Out> {
+    return this.runner.run(x, out) as Result<X, Out>;
+  }
+
+  /** The same, leaving the event loop free. Neither array may be touched until it settles. */
+  runAsync<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
+    x: X,
+    out?: Out,
+    { signal }: { signal?: AbortSignal } = {},
+  ): Promise<Result<X, Out>> {
+    return this.runner.runAsync(x, out, signal) as Promise<Result<X, Out>>;
+  }
+
+  /** The passes from one packed array to another, and the bytes that each reads and writes. */
+  describe(): string {
+    const { device, recipe } = this.runner;
+    const [from, to] = [recipe.input, recipe.output].map(
+      ({ dtype, shape }) => `${dtype} ${formatShape(shape)}`,
+    );
+    const passes = this.runner.passes();
+    const total = passes.reduce((sum, { bytes }) => sum + bytes, 0);
+    return [
+      `${from} to ${to} on ${device.name}: ${total} bytes moved`,
+      ...passes.map(
+        ({ description, bytes }, pass) => `pass ${pass + 1}: ${description} (${bytes} bytes)`,
+      ),
+    ].join("\n");
+  }
+}
+
+/**
+ * Plans a Fourier transform, as `fftn`, `ifftn`, `rfftn` or `irfftn` would run it. Planning times
+ * nothing, and a plan needs no clean-up.
+ */
+export function planFft(options: FftPlanOptions): FftPlan {
+  const recipe = planRecipe(options);
+  const device = getDevice(options.device);
+  const runner = new Runner(device, threadLimit(device, options.threads), recipe);
+  runner.packedProgram("apart");
+  return new FftPlan(runner);
+}
+
+export function planRecipe(options: FftPlanOptions): Recipe {
+  if (typeof options !== "object" || options === null) {
+    throw new ArgumentError(
+      `options is ${describeValue(options)}; expected an object with a shape`,
+    );
+  }
+  const shape = checkShape(options.shape, "shape");
+  const dtype = checkChoice(options.dtype ?? "complex128", "dtype", dtypes);
+  const axes = checkAxes(options.axes ?? [...shape.keys()], shape.length);
+  const isInverse = checkFlag(options.inverse ?? false, "inverse");
+  const isReal = checkFlag(options.real ?? false, "real");
+  const kind = !isReal ? "complex" : isInverse ? "complexToReal" : "realToComplex";
+  const halved = shape.map((length, axis) =>
+    axis === axes.at(-1) ? Math.floor(length / 2) + 1 : length,
+  );
+  const inputs = {
+    complex: { dtype, shape },
+    realToComplex: { dtype: realOf(dtype), shape },
+    complexToReal: { dtype: complexOf(dtype), shape: halved },
+  };
+  const choices = { axes, lengths: axes.map((axis) => shape[axis]), norm: options.norm };
+  return recipeOf({ kind, sign: isInverse ? 1 : -1, isInverse }, inputs[kind], choices);
+}

@@ -1,0 +1,213 @@
+/** Runs one recipe on callers' arrays, however they are laid out. */
+import { product } from "../array/arithmetic.ts";
+import { arrayClassOf, bytesOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
+import { checkKind, isPacked, sameShape, type NdArray } from "../array/ndarray.ts";
+import {
+  copyLaunch,
+  DeviceArray,
+  deviceFor,
+  runJobAsync,
+  slot,
+  temporary,
+} from "../device/index.ts";
+import type { Device, Memory, Program, StridedPlace } from "../device/index.ts";
+import {
+  bindingOf,
+  cachedProgram,
+  checkInput,
+  layoutOf,
+  outputSlot,
+  overlaps,
+} from "./operands.ts";
+import { packedLayout, placeIn, resultFor } from "./operands.ts";
+import type { AnyArray, Checked, Draft, Layout } from "./operands.ts";
+import { fftPasses } from "./passes.ts";
+import { inputLength, type FftProblem, type Pass } from "./problem.ts";
+import type { ArrayKind, Recipe } from "./recipe.ts";
+
+/** How the output lies against the input. One that overlaps it otherwise needs the input copied. */
+type Placing = "apart" | "inPlace" | "overlapping";
+
+interface Call {
+  readonly program: Program;
+  readonly bindings: Memory[];
+  readonly result: NdArray | DeviceArray;
+}
+
+export class Runner {
+  /** The programs for packed arrays, which are wanted too often to be looked up by key. */
+  #apart?: Program;
+  #inPlace?: Program;
+  readonly #isPackedInput: (x: unknown) => x is NdArray;
+  readonly #isPackedOutput: (x: unknown) => x is NdArray;
+
+  constructor(
+    readonly device: Device,
+    readonly threads: number,
+    readonly recipe: Recipe,
+  ) {
+    this.#isPackedInput = packedTest(recipe.input);
+    this.#isPackedOutput = packedTest(recipe.output);
+  }
+
+  run(x: AnyArray, out?: AnyArray): NdArray | DeviceArray {
+    if (this.#isPackedInput(x) && this.#isPackedOutput(out)) {
+      const [from, to] = [x.data, out.data];
+      if (x === out) {
+        this.packedProgram("inPlace").run([to]);
+        return out;
+      }
+      if (from.buffer !== to.buffer) {
+        this.packedProgram("apart").run([from, to]);
+        return out;
+      }
+    }
+    const { program, bindings, result } = this.#prepare(x, out);
+    program.run(bindings);
+    return result;
+  }
+
+  async runAsync(
+    x: AnyArray,
+    out?: AnyArray,
+    signal?: AbortSignal,
+  ): Promise<NdArray | DeviceArray> {
+    const { program, bindings, result } = this.#prepare(x, out);
+    await runJobAsync(this.device, program.job(bindings), signal);
+    return result;
+  }
+
+  packedProgram(placing: "apart" | "inPlace"): Program {
+    return placing === "apart"
+      ? (this.#apart ??= this.#program(...this.#packedLayouts(), placing))
+      : (this.#inPlace ??= this.#program(...this.#packedLayouts(), placing));
+  }
+
+  /** The passes from one packed array to another. */
+  passes(): Pass[] {
+    const [input, output] = this.#packedLayouts();
+    return this.#passes(placeIn(slot("read"), input), placeIn(slot("write"), output), false);
+  }
+
+  #packedLayouts(): [Layout, Layout] {
+    return [packedLayout(this.recipe.input), packedLayout(this.recipe.output)];
+  }
+
+  #prepare(x: AnyArray, out?: AnyArray): Call {
+    const { device, recipe } = this;
+    deviceFor(device, x, out);
+    const input = checkInput(x, "x");
+    checkKind(input, "x", recipe.input.dtype, recipe.input.shape);
+    const source = bindingOf(input);
+    const [result, output] = resultFor(device, recipe.output, out, x instanceof DeviceArray);
+    const placing = !overlaps(input, output)
+      ? "apart"
+      : this.#coincide(input, output)
+        ? "inPlace"
+        : "overlapping";
+    const [from, to] = [layoutOf(input), layoutOf(output)];
+    const isUsual = placing === "apart" && isPacked(from) && isPacked(to);
+    const program = isUsual ? this.packedProgram(placing) : this.#program(from, to, placing);
+    const both = [source, bindingOf(output)];
+    const larger = both[0].byteLength > both[1].byteLength ? both[0] : both[1];
+    return { program, result, bindings: placing === "inPlace" ? [larger] : both };
+  }
+
+  /** Whether each line of the output lies over its own input. */
+  #coincide(input: Checked, output: Checked): boolean {
+    if (input instanceof DeviceArray || output instanceof DeviceArray) return true;
+    const [inputStart, outputStart] = [input, output].map(
+      ({ data, offset, dtype }) => data.byteOffset + offset * bytesOf(dtype),
+    );
+    if (inputStart !== outputStart) return false;
+    const isSameAlong = (axis: number): boolean =>
+      input.shape[axis] === output.shape[axis] &&
+      input.stride[axis] * partsOf(input.dtype) === output.stride[axis] * partsOf(output.dtype);
+    const axes = [...input.shape.keys()];
+    if (input.dtype === output.dtype) return axes.every(isSameAlong);
+    // A real array whose rows are padded to hold their spectra.
+    const last = axes.length - 1;
+    const [real, complex] = isComplex(input.dtype) ? [output, input] : [input, output];
+    const isHalved = this.recipe.transforms.some(
+      ({ axis, kind }) => axis === last && kind !== "complex",
+    );
+    const holdsRow = real.stride[last] === 1 && real.shape[last] <= 2 * complex.shape[last];
+    return isHalved && holdsRow && isPacked(complex) && axes.slice(0, -1).every(isSameAlong);
+  }
+
+  #program(input: Layout, output: Layout, placing: Placing): Program {
+    const { device, threads, recipe } = this;
+    return cachedProgram(device, [threads, recipe, input, output, placing], (): Draft => {
+      const slots = placing === "inPlace" ? [slot("update")] : [slot("read"), outputSlot(output)];
+      const [from, to] = [placeIn(slots[0], input), placeIn(slots[slots.length - 1], output)];
+      if (placing !== "overlapping") {
+        return {
+          slots,
+          launches: this.#passes(from, to, placing === "inPlace").map(({ launch }) => launch),
+        };
+      }
+      const start = temporary(product(input.shape) * bytesOf(input.dtype));
+      const copy = { start, dtype: input.dtype, stride: packedLayout(input).stride };
+      const launches = this.#passes(copy, to, true).map(({ launch }) => launch);
+      return {
+        slots,
+        launches: [copyLaunch(device.target, input.shape, from, copy, threads), ...launches],
+      };
+    });
+  }
+
+  #passes(input: StridedPlace, output: StridedPlace, overwritesInput: boolean): Pass[] {
+    const problem = { ...problemOf(this.recipe, input, output), overwritesInput };
+    return fftPasses(this.device.target, this.threads, problem);
+  }
+}
+
+/** A quick test for the commonest argument. Whatever fails it gets the full checks. */
+function packedTest({ dtype, shape }: ArrayKind): (x: unknown) => x is NdArray {
+  const [Floats, count] = [arrayClassOf(dtype), product(shape) * partsOf(dtype)];
+  return (x): x is NdArray => {
+    const array = x as NdArray | undefined;
+    if (!(array?.data instanceof Floats) || array.data.length !== count) return false;
+    const isWhole = array.stride === undefined && array.offset === undefined;
+    return (
+      isWhole &&
+      array.dtype === dtype &&
+      Array.isArray(array.shape) &&
+      sameShape(array.shape, shape)
+    );
+  };
+}
+
+/** The recipe between two places. An extra last axis holds what no transform names. */
+export function problemOf(recipe: Recipe, input: StridedPlace, output: StridedPlace): FftProblem {
+  const { shape, transforms, scale, orthogonalize } = recipe;
+  const read = [...recipe.input.shape];
+  for (const { axis, kind } of transforms)
+    read[axis] = Math.min(read[axis], inputLength(kind, shape[axis]));
+  const isRealToReal = transforms.every(({ kind }) => kind.startsWith("d"));
+  if (transforms.length > 0 && !(isRealToReal && isComplex(input.dtype))) {
+    return { shape, transforms, scale, orthogonalize, input: { ...input, shape: read }, output };
+  }
+  // Real-to-real transforms take the two parts of complex values as two lines. With no axes, the
+  // result is a copy: a transform of length 1.
+  const parts = transforms.length > 0 ? 2 : 1;
+  const withParts = ({ start, dtype, stride }: StridedPlace): StridedPlace => ({
+    start,
+    dtype: parts === 2 ? realOf(dtype) : dtype,
+    stride: [...stride.map((elements) => elements * parts), 1],
+  });
+  const copy = {
+    axis: shape.length,
+    kind: isComplex(output.dtype) ? "complex" : "hartley",
+  } as const;
+  return {
+    ...{
+      shape: [...shape, parts],
+      transforms: parts === 2 ? transforms : [copy],
+      scale,
+      orthogonalize,
+    },
+    input: { ...withParts(input), shape: [...read, parts] },
+    output: withParts(output),
+  };
+}
