@@ -11,6 +11,7 @@ export function openWasm(): Device {
     processors: globalThis.navigator?.hardwareConcurrency ?? 1,
     // A page cannot ask, so these are sizes that most processors reach.
     cacheBytes: { l1: 2 ** 15, l2: 2 ** 19, shared: 2 ** 23 },
+    needsFences: false,
     freeBytes: () => Infinity,
     assemble,
     copy: (from, to) => to.set(from),

@@ -41,7 +41,7 @@ export class Code {
 
   #load(procedure: Procedure): number {
     const routines = procedure.routines.map((routine) => this.entryOf(routine));
-    const text = printModule(procedure, this.heap.memoryImport);
+    const text = printModule(procedure, this.heap.memoryImport, this.platform.needsFences);
     let compiled = this.#compiled.get(text);
     compiled ??= { module: this.#compile(text), uses: new Map() };
     this.#compiled.set(text, compiled);

@@ -21,6 +21,7 @@ export function nodePlatform(): Platform {
     },
     hasSharedMemory: true,
     mayBlock: true,
+    needsFences: parseInt(process.versions.v8) < 13,
     freeBytes: hostFreeBytes,
     assemble,
     // With shared memory on either side, `set` moves a word at a time, or a byte if they are not

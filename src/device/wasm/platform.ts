@@ -7,6 +7,8 @@ export interface Platform extends Pick<Target, "processors" | "cacheBytes"> {
   readonly hasSharedMemory: boolean;
   /** Whether this thread may wait for others, which a browser's main thread may not. */
   readonly mayBlock: boolean;
+  /** Whether the engine spoils the order of arithmetic: see fences.ts. */
+  readonly needsFences: boolean;
   freeBytes(): number;
   /** From WebAssembly's text form to its binary form. */
   assemble(text: string): Uint8Array;

@@ -18,14 +18,22 @@ export const entryParameters =
  * A kernel or a routine as the text of a module that exports one function, `entry`. It imports the
  * memory as `memoryImport` says, and its routines as "routines" "0", "1" and so on.
  */
-export function printModule(procedure: Procedure, memoryImport: string): string {
+export function printModule(
+  procedure: Procedure,
+  memoryImport: string,
+  needsFences: boolean,
+): string {
   const imports = procedure.routines.map(({ parameters }, position) => {
     const types = parameters.map(({ type }) => machineType(type)).join(" ");
     return `(import "routines" "${position}" (func $routine${position} (param ${types})))`;
   });
-  return ["(module", memoryImport, ...imports, new FunctionPrinter(procedure).print(), ")"].join(
-    "\n",
-  );
+  return [
+    "(module",
+    memoryImport,
+    ...imports,
+    new FunctionPrinter(procedure, needsFences).print(),
+    ")",
+  ].join("\n");
 }
 
 /**
@@ -39,7 +47,10 @@ class FunctionPrinter {
   readonly #splats = new Map<Value, Value[]>();
   #loopDepth = 0;
 
-  constructor(private readonly procedure: Procedure) {
+  constructor(
+    private readonly procedure: Procedure,
+    private readonly needsFences: boolean,
+  ) {
     this.#addresses = new Addresses(procedure.body, (value) => this.#use(value));
   }
 
@@ -89,9 +100,10 @@ class FunctionPrinter {
 
   #block(block: Block): string {
     const lines: string[] = [];
-    const fences = fencesIn(block);
+    const fences = this.needsFences ? fencesIn(block) : undefined;
     for (const instruction of block.toReversed()) {
-      if (fences.has(instruction)) lines.push(this.#fence(fences.get(instruction)!));
+      const pending = fences?.get(instruction);
+      if (pending !== undefined) lines.push(this.#fence(pending));
       lines.push(
         ...(isValue(instruction) ? this.#definition(instruction) : [this.#statement(instruction)]),
       );

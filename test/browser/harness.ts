@@ -1,0 +1,98 @@
+/** A user's project with manycore installed in it, served by Vite to headless Chromium. */
+import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+import * as vite from "vite";
+import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import { reportMissing } from "../support/devices.ts";
+
+const repository = fileURLToPath(new URL("../../", import.meta.url));
+
+const executablePath =
+  process.env.MANYCORE_CHROMIUM ??
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) =>
+      ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)),
+    )
+    .find((path) => existsSync(path));
+
+export const isolationHeaders = {
+  "Cross-Origin-Opener-Policy": "same-origin",
+  "Cross-Origin-Embedder-Policy": "require-corp",
+};
+
+/** Each starts a server for the project in `root`. */
+export const servers = {
+  async "Vite's dev server"(root, headers) {
+    const server = await vite.createServer({ ...settings(root), server: listening(headers) });
+    return server.listen();
+  },
+  async "a Vite build"(root, headers) {
+    await vite.build(settings(root));
+    return vite.preview({ ...settings(root), preview: listening(headers) });
+  },
+  "plain files": (root, headers) =>
+    vite.preview({ ...settings(repository), build: { outDir: root }, preview: listening(headers) }),
+};
+
+const listening = (headers) => ({ host: "127.0.0.1", port: 0, headers });
+
+/** A warning is how Vite says that it has replaced a Node module by a shim. */
+function settings(root) {
+  const fail = (message) => problems.push(`Vite: ${message}`);
+  const customLogger = { ...vite.createLogger("silent"), warn: fail, warnOnce: fail, error: fail };
+  return { root, configFile: false, customLogger };
+}
+
+/** What Vite and the page have complained of in the current test. */
+export const problems = [];
+
+function installed(site) {
+  const root = mkdtempSync(join(tmpdir(), "manycore-site-"));
+  cpSync(join(repository, site), root, { recursive: true });
+  for (const part of ["package.json", "dist"]) {
+    cpSync(join(repository, part), join(root, "node_modules/manycore", part), { recursive: true });
+  }
+  symlinkSync(realpathSync(join(repository, "node_modules/watr")), join(root, "node_modules/watr"));
+  return root;
+}
+
+/** Declares a suite, and gives it a function that serves the folder `site` and opens a page on it. */
+export function inChromium(title, site, suite) {
+  describe(title, () => {
+    if (executablePath === undefined) {
+      return reportMissing("Chromium", "put it on the PATH, or its path in MANYCORE_CHROMIUM");
+    }
+    let browser, root;
+    beforeAll(async () => {
+      root = installed(site);
+      browser = await chromium.launch({
+        executablePath,
+        args: ["--disable-gpu", "--disable-quic"],
+      });
+    });
+    afterAll(async () => {
+      await browser?.close();
+      rmSync(root, { recursive: true, force: true });
+    });
+    suite(async (serve, headers = {}, path = "") => {
+      problems.length = 0;
+      const server = await serve(root, headers);
+      const page = await browser.newPage({ viewport: { width: 760, height: 900 } });
+      onTestFinished(async () => {
+        await page.close();
+        await server.close();
+      });
+      page.setDefaultTimeout(120_000);
+      page.on("pageerror", (error) => problems.push(error.message));
+      page.on("console", (message) => {
+        if (["warning", "error"].includes(message.type())) problems.push(message.text());
+      });
+      await page.goto(server.resolvedUrls.local[0] + path);
+      return page;
+    });
+  });
+}
