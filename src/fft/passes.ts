@@ -1,6 +1,7 @@
-import type { Target } from "../kernel/index.ts";
+import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { lineTransforms } from "./axes.ts";
 import { CpuSchedule } from "./cpu/schedule.ts";
+import { GpuSchedule } from "./gpu/schedule.ts";
 import { lower } from "./lowering.ts";
 import type { FftProblem, Pass } from "./problem.ts";
 
@@ -10,6 +11,8 @@ import type { FftProblem, Pass } from "./problem.ts";
  */
 export function fftPasses(target: Target, threads: number, problem: FftProblem): Pass[] {
   if (problem.shape.includes(0)) return [];
-  const schedule = new CpuSchedule(target, threads, problem.shape.length);
+  const schedule = hasThreadGroups(target)
+    ? new GpuSchedule(target)
+    : new CpuSchedule(target, threads, problem.shape.length);
   return schedule.passes(lineTransforms(problem).flatMap((each) => lower(each, schedule)));
 }

@@ -1,0 +1,88 @@
+/** A map as a pass of its own, around a transform that is too long or too rare to take it in. */
+import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
+import { launch, type Launch } from "../../device/index.ts";
+import { defineKernel, family, i32, index } from "../../kernel/index.ts";
+import type { Expr, Float, Index, Target } from "../../kernel/index.ts";
+import type { LineMapping } from "../lines.ts";
+import type { Complex } from "../math/complex.ts";
+import type { MapName } from "../math/maps.ts";
+import { batchArguments, batchParameters, lineOffsets, type Batch } from "./batch.ts";
+import { formOf, GlobalLine, lineArguments, lineParameters, type Form } from "./global-line.ts";
+import { runTogether } from "./iterations.ts";
+import { Seat } from "./seats.ts";
+import { groupWidth } from "./tile.ts";
+import { twiddleArguments, weightArguments, weightAt, weightParameters } from "./weights.ts";
+
+interface Design {
+  readonly type: Float;
+  readonly name: MapName;
+  readonly isSine: boolean;
+  readonly isTwiddled: boolean;
+  readonly groupSize: number;
+  /** Iterations for each thread. */
+  readonly rounds: number;
+  readonly forms?: Readonly<Record<"input" | "output", Form>>;
+}
+
+const mapKernel = family((design: Design) => {
+  const { type, name, isSine, isTwiddled, groupSize, rounds, forms } = design;
+  const parameters = {
+    ...{ ...batchParameters, ...lineParameters(type), ...weightParameters(type) },
+    ...{ n: index, iterations: index, edge: type, firstColumn: index },
+    ...{ width: i32, isStrided: i32, groupsAcross: index },
+  };
+  return defineKernel({ name: `fft_${name}`, parameters, groupSize }, (k, p) => {
+    const seat = new Seat(k, p.width, p.width.constant(groupSize).div(p.width), p.isStrided);
+    const line = seat.lineIn(k.group.rem(p.groupsAcross));
+    const team = seat.team.to(index);
+    const first = k.group.div(p.groupsAcross).mulAdd(team.mul(rounds), seat.member.to(index));
+    k.when(line.lt(p.lines).and(first.lt(p.iterations)), () => {
+      const offsets = lineOffsets(k, p, line);
+      const from = new GlobalLine(k, p, "input", offsets, forms?.input);
+      const output = new GlobalLine(k, p, "output", offsets, forms?.output);
+      const weightOf = (j: Expr<Index>): Complex => weightAt(p, j);
+      const write = (j: Expr<Index>, value: Complex): void =>
+        output.write(j, value.mul(weightOf(j.mul(offsets.column.add(p.firstColumn)))));
+      const to = isTwiddled ? { write } : output;
+      const iterations = tabulate(rounds, (round) => {
+        const j = team.mulAdd(round, first);
+        const isWanted = j.lt(p.iterations);
+        return round === 0 ? { j } : { j: isWanted.select(j, first), isWanted };
+      });
+      runTogether(k, { name, isSine, n: p.n, edge: p.edge, from, to, weightOf }, iterations);
+    });
+  });
+});
+
+export function mapLaunch(
+  target: Target,
+  mapping: LineMapping,
+  batch: Batch,
+  isSpecialised: boolean,
+): Launch {
+  const { type, input, output } = mapping;
+  const { name, isSine, n, iterations, edge, weights, twiddle } = mapping.map;
+  const groupSize = Math.min(256, target.maxGroupSize);
+  const rounds = isSpecialised ? 4 : 1;
+  const team = ceilDiv(iterations, rounds);
+  const width = groupWidth(target, type, batch, { pitch: 0, team, groupSize });
+  const groupsAcross = ceilDiv(batch.lines, width);
+  const groups = groupsAcross * ceilDiv(team, groupSize / width);
+  const forms = isSpecialised
+    ? { input: formOf(input, type), output: formOf(output, type) }
+    : undefined;
+  const isTwiddled = twiddle !== undefined;
+  return launch(
+    mapKernel({ type, name, isSine, isTwiddled, groupSize, rounds, forms }),
+    { groups },
+    {
+      ...batchArguments(batch),
+      ...lineArguments(input, output),
+      ...(isTwiddled
+        ? twiddleArguments(type, twiddle, twiddle.sign, n, mapping.batch)
+        : weightArguments(type, weights, weights === undefined ? 1 : iterations)),
+      ...{ n, iterations, edge, width, groupsAcross, firstColumn: twiddle?.offset ?? 0 },
+      isStrided: Number(batch.isStrided.input || batch.isStrided.output),
+    },
+  );
+}
