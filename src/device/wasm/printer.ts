@@ -43,8 +43,6 @@ export function printModule(
 class FunctionPrinter {
   readonly #used = new Set<Value>();
   readonly #addresses: Addresses;
-  /** The broadcasts of each scalar load. */
-  readonly #splats = new Map<Value, Value[]>();
   #loopDepth = 0;
 
   constructor(
@@ -104,9 +102,11 @@ class FunctionPrinter {
     for (const instruction of block.toReversed()) {
       const pending = fences?.get(instruction);
       if (pending !== undefined) lines.push(this.#fence(pending));
-      lines.push(
-        ...(isValue(instruction) ? this.#definition(instruction) : [this.#statement(instruction)]),
-      );
+      if (!isValue(instruction)) lines.push(this.#statement(instruction));
+      else if (instruction.kind === "atomic") lines.push(this.#atomic(instruction));
+      else if (this.#used.has(instruction)) {
+        lines.push(this.#set(instruction, this.#expression(instruction)));
+      }
     }
     return lines.reverse().join("\n");
   }
@@ -114,19 +114,6 @@ class FunctionPrinter {
   #fence(values: readonly Value[]): string {
     const stores = values.map((value) => `(v128.store (local.get $never) ${this.#use(value)})`);
     return `(if (local.get $never) (then ${stores.join(" ")}))`;
-  }
-
-  #definition(value: Value): string[] {
-    if (value.kind === "atomic") return [this.#atomic(value)];
-    // Loading into every lane is one instruction, which belongs where the load is.
-    if (value.kind === "broadcast" && value.args[0].kind === "load") {
-      this.#splats.set(value.args[0], [value, ...(this.#splats.get(value.args[0]) ?? [])]);
-      return [];
-    }
-    const splats = (this.#splats.get(value) ?? []).map((splat) =>
-      this.#set(splat, this.#load(value, "v128")),
-    );
-    return this.#used.has(value) ? [this.#set(value, this.#expression(value)), ...splats] : splats;
   }
 
   #statement(statement: Statement): string {
@@ -219,14 +206,14 @@ class FunctionPrinter {
     }
   }
 
-  #load(load: Value, into = machineType(load.type)): string {
+  #load(load: Value): string {
     const { type } = load;
     const { offset, base } = this.#address(load, type);
     const bits = bitsOf(type);
     let form = "";
-    if (into === "v128" && bits < 128) form = `${bits}_splat`;
+    if (type.lanes > 1 && bits < 128) form = `${bits}_splat`;
     else if (bits < 32) form = `${bits}_u`;
-    return `(${into}.load${form} ${offset} ${base})`;
+    return `(${machineType(type)}.load${form} ${offset} ${base})`;
   }
 
   #store(store: Statement): string {

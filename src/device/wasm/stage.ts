@@ -16,6 +16,8 @@ const constantBytes = 2 ** 22;
 const workBytes = 2 ** 22;
 /** Keeps arrays whose size is a power of two from falling on the same cache sets. */
 const gapBytes = 576;
+/** A program keeps no larger buffer of a caller's alive. */
+const maxRememberedBytes = 2 ** 16;
 
 /** Where a program's memory lies, for as long as its bindings are alike. */
 interface Setting {
@@ -32,6 +34,9 @@ interface Setting {
 interface Copy {
   readonly slot: number;
   readonly view: Uint8Array;
+  /** The array of the last run and its bytes: making a view takes as long as copying 4 KiB. */
+  array?: Memory;
+  bytes?: Uint8Array;
 }
 
 /** A program's script, then its tables. */
@@ -84,9 +89,9 @@ export class Stage {
           constants = this.#store(script, places, byteLength);
         setting = this.#set(script, places, bindings, addresses, constants);
       }
-      for (const { slot, view } of setting.inputs) platform.copy(bytesOf(bindings[slot]), view);
+      for (const copy of setting.inputs) platform.copy(hostBytes(copy, bindings), copy.view);
       runner.run(script, setting.start, work.start);
-      for (const { slot, view } of setting.outputs) platform.copy(view, bytesOf(bindings[slot]));
+      for (const copy of setting.outputs) platform.copy(copy.view, hostBytes(copy, bindings));
       return true;
     };
   }
@@ -121,9 +126,10 @@ export class Stage {
     const tables = new Map<Place, number>();
     this.#nextConstant += spaced(script.words.byteLength);
     for (const place of places.filter((each) => isOfKind(each, "table"))) {
+      const { buffer, byteOffset, byteLength: length } = place.data;
       tables.set(place, this.#nextConstant);
-      this.heap.bytes.set(bytesOf(place.data), this.#nextConstant);
-      this.#nextConstant += spaced(place.data.byteLength);
+      this.heap.bytes.set(new Uint8Array(buffer, byteOffset, length), this.#nextConstant);
+      this.#nextConstant += spaced(length);
     }
     return { generation: this.#generation, start, tables };
   }
@@ -155,7 +161,7 @@ export class Stage {
             bindings[i] === binding && isOfKind(place, "slot") && place.access !== unless,
         );
         const view = bytes.subarray(addresses[slot], addresses[slot] + binding.byteLength);
-        return isUsed ? [{ slot, view }] : [];
+        return isUsed ? [{ slot, view, array: undefined, bytes: undefined }] : [];
       });
     const kinds = bindings.map((_, slot) => kindOf(bindings, slot));
     return { generation, bytes, start, kinds, inputs: copies("write"), outputs: copies("read") };
@@ -188,7 +194,11 @@ function spaced(byteLength: number): number {
   return roundUp(byteLength, 64) + gapBytes;
 }
 
-function bytesOf(array: Memory): Uint8Array {
-  const { buffer, byteOffset, byteLength } = array as TypedArray;
-  return new Uint8Array(buffer, byteOffset, byteLength);
+function hostBytes(copy: Copy, bindings: readonly Memory[]): Uint8Array {
+  const array = bindings[copy.slot] as TypedArray;
+  if (array === copy.array) return copy.bytes!;
+  const { buffer, byteOffset } = array;
+  const bytes = new Uint8Array(buffer, byteOffset, copy.view.length);
+  if (buffer.byteLength <= maxRememberedBytes) [copy.array, copy.bytes] = [array, bytes];
+  return bytes;
 }
