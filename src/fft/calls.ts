@@ -12,9 +12,11 @@ import {
   type Norm,
   type Variant,
 } from "./recipe.ts";
-import { Runner } from "./runner.ts";
+import type { Runner } from "./runner.ts";
+import type { MemoryOptions } from "./stream/footprint.ts";
+import { runnerFor } from "./stream/streaming-runner.ts";
 
-export interface TransformOptions<Out = AnyArray | undefined> extends DeviceOptions {
+export interface TransformOptions<Out = AnyArray | undefined> extends DeviceOptions, MemoryOptions {
   /** `"backward"` unless given: only the inverse is divided by the length. */
   norm?: Norm;
   /** Takes the result, and may be the input. It has the result's dtype and shape. */
@@ -111,12 +113,15 @@ function transformFunction(
       const isAlike = runner.device === device && x.dtype === dtype && sameShape(x.shape, shape);
       if (isAlike && sameOptions(old, options)) return runner.run(x, options.out);
     }
+    if ("cluster" in options && options.cluster !== undefined) {
+      throw new ArgumentError("this function has no option cluster; use planFft");
+    }
     const { dtype, shape } = x instanceof DeviceArray ? x : checkArray(x, "x");
     const { norm, orthogonalize } = options;
     const choices = { ...choicesOf(options), norm, orthogonalize };
     const chosen = typeof variant === "function" ? variant(options) : variant;
     const recipe = recipeOf(chosen, { dtype, shape }, choices);
-    const runner = new Runner(device, threadLimit(device, options.threads), recipe);
+    const runner = runnerFor(device, threadLimit(device, options.threads), recipe, options.memory);
     const lists = { shape: options.shape?.slice(), axes: options.axes?.slice() };
     recent.unshift({ runner, options: { ...options, ...lists, out: undefined } });
     recent.splice(rememberedCalls);
@@ -131,7 +136,12 @@ function isDescribed(x: AnyArray): x is NdArray | DeviceArray {
 function sameOptions(a: Options, b: Options): boolean {
   const isSameAxis = a.n === b.n && a.axis === b.axis;
   const isSameScale = a.norm === b.norm && a.orthogonalize === b.orthogonalize;
-  const isSameWork = isSameAxis && isSameScale && a.type === b.type && a.threads === b.threads;
+  const isSameWork =
+    isSameAxis &&
+    isSameScale &&
+    a.type === b.type &&
+    a.threads === b.threads &&
+    a.memory === b.memory;
   return isSameWork && sameList(a.shape, b.shape) && sameList(a.axes, b.axes);
 }
 

@@ -3,6 +3,7 @@ import { complexOf, dtypes, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkShape, formatShape } from "../array/ndarray.ts";
 import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
+import { ClusterFftPlan, type ClusterFftOptions } from "./distributed/cluster-plan.ts";
 import type { AnyArray, Result } from "./operands.ts";
 import {
   checkAxes,
@@ -12,9 +13,11 @@ import {
   type Norm,
   type Recipe,
 } from "./recipe.ts";
-import { Runner } from "./runner.ts";
+import type { Runner } from "./runner.ts";
+import type { MemoryOptions } from "./stream/footprint.ts";
+import { runnerFor, StreamingRunner } from "./stream/streaming-runner.ts";
 
-export interface FftPlanOptions extends DeviceOptions {
+export interface FftPlanOptions extends DeviceOptions, MemoryOptions {
   /** With `real`, the shape of the real array, whichever way the transform goes. */
   shape: readonly number[];
   /**
@@ -65,7 +68,11 @@ export class FftPlan {
     const [from, to] = [recipe.input, recipe.output].map(
       ({ dtype, shape }) => `${dtype} ${formatShape(shape)}`,
     );
-    const passes = this.runner.passes();
+    const { runner } = this;
+    const passes =
+      runner instanceof StreamingRunner
+        ? runner.streamer.forPackedArrays().describe()
+        : runner.passes();
     const total = passes.reduce((sum, { bytes }) => sum + bytes, 0);
     return [
       `${from} to ${to} on ${device.name}: ${total} bytes moved`,
@@ -80,11 +87,18 @@ export class FftPlan {
  * Plans a Fourier transform, as `fftn`, `ifftn`, `rfftn` or `irfftn` would run it. Planning times
  * nothing, and a plan needs no clean-up.
  */
-export function planFft(options: FftPlanOptions): FftPlan {
+export function planFft(options: FftPlanOptions & ClusterFftOptions): ClusterFftPlan;
+export function planFft(options: FftPlanOptions): FftPlan;
+export function planFft(
+  options: FftPlanOptions & Partial<ClusterFftOptions>,
+): FftPlan | ClusterFftPlan {
   const recipe = planRecipe(options);
+  const { cluster } = options;
+  if (cluster !== undefined) return new ClusterFftPlan(recipe, { ...options, cluster });
   const device = getDevice(options.device);
-  const runner = new Runner(device, threadLimit(device, options.threads), recipe);
-  runner.packedProgram("apart");
+  const runner = runnerFor(device, threadLimit(device, options.threads), recipe, options.memory);
+  if (runner instanceof StreamingRunner) runner.streamer.forPackedArrays();
+  else runner.packedProgram("apart");
   return new FftPlan(runner);
 }
 

@@ -19,8 +19,9 @@ export function buffer<T extends ScalarType>(type: T): BufferParameter<T> {
 /** Parameters by name. A kernel's scalars are index, i32, u32, f32 or f64. */
 export type Signature = Record<string, BufferParameter | ScalarType>;
 
-type StagedParameter<P> =
-  P extends BufferParameter<infer T> ? Buffer<T> : Expr<Extract<P, ScalarType>>;
+type StagedParameter<P> = [P] extends [BufferParameter<infer T>]
+  ? Buffer<T>
+  : Expr<Extract<P, ScalarType>>;
 
 /** The parameters as a body sees them. */
 export type Staged<S extends Signature> = { [Name in keyof S]: StagedParameter<S[Name]> };

@@ -1,0 +1,246 @@
+/**
+ * Lines too long for a tile, or spread over too few ranks' worth of other axes. The line is folded
+ * into R rows of C, and the four-step method makes two passes of it, which transpose it on the way:
+ *
+ *     x[r·C + c]  → along r, times the twiddle →  t[c·R + k₁]  → along c →  y[k₂·R + k₁]
+ *
+ * A length with no useful factors becomes a convolution, which takes four passes.
+ */
+import { ceilDiv, product } from "../../array/arithmetic.ts";
+import type { Box } from "../../array/box.ts";
+import { bytesOf, complexOf, type ComplexDType } from "../../array/dtype.ts";
+import { packedStride } from "../../array/ndarray.ts";
+import { offsetBy, table, temporary, type Launch, type StridedPlace } from "../../device/index.ts";
+import { floatOf } from "../../kernel/index.ts";
+import { divisorsOf, smoothLengthsFrom } from "../math/lengths.ts";
+import { floatsOf } from "../math/roots.ts";
+import { fftPasses } from "../passes.ts";
+import type { FftProblem, Sign } from "../problem.ts";
+import { embed, isIdentity, withChirps, type Embedding } from "./embedding.ts";
+import { modulator, type Fold, type Modulation } from "./modulate.ts";
+import { Placement } from "./placement.ts";
+import type { Leg, Planning } from "./planning.ts";
+import type { Pass } from "./tiled-pass.ts";
+
+/** What a tile holds beside whole rows or columns, at least, so that its runs are worth moving. */
+export const leastRun = 16;
+
+type Stage = Pass["launches"];
+
+export function longLinePasses(planning: Planning, leg: Leg): Pass[] {
+  const [transform] = leg.transforms;
+  const embedding = embed(
+    transform,
+    planning.problem.shape[transform.axis],
+    planning.problem.orthogonalize === true,
+  );
+  const line = new LongLine(planning, leg, transform.axis);
+  const { length } = embedding;
+  const rows = divisorsOf(length).findLast((divisor) => divisor * divisor <= length)!;
+  const hasFactors = rows >= (planning.place.cluster?.size ?? 1) && line.fits(length / rows);
+  return hasFactors ? line.fourStep(embedding, rows, length / rows) : line.convolution(embedding);
+}
+
+class LongLine {
+  readonly #dtype: ComplexDType;
+
+  constructor(
+    private readonly planning: Planning,
+    private readonly leg: Leg,
+    private readonly axis: number,
+  ) {
+    this.#dtype = complexOf(leg.source.dtype);
+  }
+
+  fits(length: number): boolean {
+    return length * leastRun <= this.planning.sizesFor([length]).limit;
+  }
+
+  fourStep({ length, sign, before, after }: Embedding, rows: number, columns: number): Pass[] {
+    const { axis } = this;
+    const { source, target, scale } = this.leg;
+    const canHoldMiddle =
+      target.medium !== source.medium &&
+      target.dtype === this.#dtype &&
+      target.shape[axis] === length;
+    const middle = canHoldMiddle ? target : this.#scratch(length);
+    const turned = middle.folded(axis, columns, rows);
+    return [
+      this.#pass(
+        `${rows} of ${length} points`,
+        source.folded(axis, rows, columns),
+        turned.swapped(axis),
+        [axis],
+        this.#after(
+          before,
+          { axis, rowLength: columns },
+          this.#transform(axis, sign, { twiddleOver: length }),
+        ),
+      ),
+      this.#pass(
+        `${columns} of ${length} points`,
+        turned,
+        target.folded(axis, columns, rows),
+        [axis],
+        this.#before(after, { axis, rowLength: rows }, this.#transform(axis, sign, { scale })),
+      ),
+    ];
+  }
+
+  /** The signal and the filter lie end to end in scratch, so that one tile can hold a part of each. */
+  convolution(embedding: Embedding): Pass[] {
+    const { axis, planning } = this;
+    const { source, target, scale } = this.leg;
+    const origin = source.shape[axis] - 1;
+    const least = origin + target.shape[axis];
+    const [rows] = smoothLengthsFrom(Math.ceil(Math.sqrt(2 * least)), [2, 3, 5]);
+    const [columns] = smoothLengthsFrom(ceilDiv(least, rows), [2, 3, 5]);
+    const length = rows * columns;
+    const { before, filter, after } = withChirps(embedding);
+    const both = this.#scratch(2 * length);
+    const [signal, response] = [both, both.shifted(axis, -length)].map((half) =>
+      half.folded(axis, rows, columns),
+    );
+    const nothing = new Placement(both.medium, this.#dtype, signal.shape, signal.stride, []);
+    const fold = { axis, rowLength: columns };
+    const forward = this.#transform(axis, -1, { twiddleOver: length });
+    const ones = table(floatsOf(floatOf(this.#dtype), Float64Array.of(1, 0)));
+    const ofFilter = this.#after(filter, { ...fold, origin }, forward);
+    const fromOnes: Stage = (tile, input, output) =>
+      ofFilter(tile, { ...input, start: ones, stride: input.stride.map(() => 0) }, output);
+
+    planning.checkFits(Math.max(rows, 2 * columns));
+    return [
+      this.#pass(
+        "the chirped signal",
+        source.folded(axis, rows, columns),
+        signal,
+        [axis],
+        this.#after(before, fold, forward),
+      ),
+      this.#pass("the chirp", nothing, response, [axis], fromOnes),
+      this.#pass(
+        "their product",
+        both.folded(axis, 2 * rows, columns).folded(axis, 2, rows),
+        signal.folded(axis, 1, rows),
+        [axis, axis + 2],
+        this.#product(length),
+      ),
+      this.#pass(
+        "the convolution",
+        signal,
+        target.shifted(axis, origin).folded(axis, rows, columns),
+        [axis],
+        this.#before(
+          after,
+          { ...fold, origin },
+          this.#transform(axis, 1, { scale: scale / length }),
+        ),
+      ),
+    ];
+  }
+
+  /** Finishes both forward transforms, multiplies them, and starts the inverse. */
+  #product(length: number): Stage {
+    const { axis } = this;
+    return (tile, input, output) => {
+      const spectra = this.#temporary(tile.shape);
+      const factor = {
+        ...spectra,
+        start: offsetBy(spectra.start, spectra.stride[axis] * bytesOf(this.#dtype)),
+      };
+      const twiddle = { axis: axis + 1, offset: tile.start[axis + 1], total: length };
+      const along = (sign: Sign): FftProblem["transforms"] => [
+        { axis: axis + 2, kind: "complex", sign },
+      ];
+      return [
+        ...this.#launches({ shape: tile.shape, transforms: along(-1), input, output: spectra }),
+        ...this.#launches({
+          shape: tile.shape.with(axis, 1),
+          transforms: along(1),
+          input: spectra,
+          output,
+          factor,
+          twiddle,
+        }),
+      ];
+    };
+  }
+
+  #transform(
+    axis: number,
+    sign: Sign,
+    { scale, twiddleOver }: { scale?: number; twiddleOver?: number },
+  ): Stage {
+    return ({ start, shape }, input, output) => {
+      const twiddle =
+        twiddleOver === undefined
+          ? undefined
+          : { axis: axis + 1, offset: start[axis + 1], total: twiddleOver };
+      return this.#launches({
+        shape,
+        transforms: [{ axis, kind: "complex", sign }],
+        input,
+        output,
+        scale,
+        twiddle,
+      });
+    };
+  }
+
+  /** `stage` after a modulation. The input may be the caller's, so that writes to the output. */
+  #after(modulation: Modulation, fold: Fold, stage: Stage): Stage {
+    if (isIdentity(modulation)) return stage;
+    const modulate = this.#modulator(modulation, fold);
+    return (tile, input, output) => [modulate(tile, input, output), ...stage(tile, output, output)];
+  }
+
+  /** `stage` before a modulation. */
+  #before(modulation: Modulation, fold: Fold, stage: Stage): Stage {
+    if (isIdentity(modulation)) return stage;
+    const modulate = this.#modulator(modulation, fold);
+    return (tile, input, output) => [...stage(tile, input, output), modulate(tile, output, output)];
+  }
+
+  #modulator(
+    modulation: Modulation,
+    fold: Fold,
+  ): (tile: Box, from: StridedPlace, to: StridedPlace) => Launch {
+    const { device, threads } = this.planning.place;
+    return modulator(device.target, threads, modulation, fold);
+  }
+
+  #launches(problem: FftProblem): Launch[] {
+    const { device, threads } = this.planning.place;
+    return fftPasses(device.target, threads, problem).map(({ launch }) => launch);
+  }
+
+  #pass(what: string, source: Placement, target: Placement, axes: number[], launches: Stage): Pass {
+    const title = `axis ${this.axis}, ${what}`;
+    return {
+      title,
+      source,
+      target,
+      axes,
+      dtypes: [this.#dtype, this.#dtype],
+      usesPosition: true,
+      launches,
+    };
+  }
+
+  #scratch(length: number): Placement {
+    return this.planning.scratch(
+      this.#dtype,
+      this.leg.source.shape.with(this.axis, length),
+      this.axis,
+    );
+  }
+
+  #temporary(shape: readonly number[]): StridedPlace {
+    return {
+      start: temporary(product(shape) * bytesOf(this.#dtype)),
+      dtype: this.#dtype,
+      stride: packedStride(shape),
+    };
+  }
+}

@@ -1,0 +1,130 @@
+import { ceilDiv } from "../../array/arithmetic.ts";
+import { intersect, offsetWithin, wholeBox, type Box } from "../../array/box.ts";
+import { realOf, type DType } from "../../array/dtype.ts";
+
+/** A box of elements that one rank holds under one set of strides. */
+export interface Piece {
+  readonly box: Box;
+  readonly owner: number;
+  /** Where the box's first element lies in the owner's medium. Only the owner knows the truth. */
+  readonly offset: number;
+  readonly stride: readonly number[];
+}
+
+/**
+ * Where the elements of an array lie: in which medium (the input, the output or a scratch area),
+ * and in which pieces. An index that no piece covers reads as zero and is dropped when written.
+ */
+export class Placement {
+  constructor(
+    readonly medium: number,
+    readonly dtype: DType,
+    readonly shape: readonly number[],
+    /** How the axes nest in memory, as every rank sees it. It decides the shape of tiles. */
+    readonly stride: readonly number[],
+    readonly pieces: readonly Piece[],
+  ) {}
+
+  /** The parts of the pieces that lie in `box`. */
+  within(box: Box, owner?: number): Piece[] {
+    return this.pieces.flatMap((piece) =>
+      owner === undefined || piece.owner === owner ? (partOf(piece, box) ?? []) : [],
+    );
+  }
+
+  /** The array cut or padded with zeros, at the far end of each axis. */
+  resized(shape: readonly number[]): Placement {
+    return this.#with(shape, this.stride, this.within(wholeBox(shape)));
+  }
+
+  /** The array with index i along `axis` renamed to i + `by`. */
+  shifted(axis: number, by: number): Placement {
+    const pieces = this.pieces.map(({ box, ...piece }) => ({
+      ...piece,
+      box: { ...box, start: box.start.with(axis, box.start[axis] + by) },
+    }));
+    return this.#with(this.shape.with(axis, this.shape[axis] + by), this.stride, pieces);
+  }
+
+  /** The axis resized to `rows` × `columns`, and seen as those two axes. */
+  folded(axis: number, rows: number, columns: number): Placement {
+    const { pieces } = this.resized(this.shape.with(axis, rows * columns));
+    return this.#with(
+      this.shape.toSpliced(axis, 1, rows, columns),
+      foldStride(this.stride, axis, columns),
+      pieces.flatMap((piece) => foldPiece(piece, axis, columns)),
+    );
+  }
+
+  /** The array with `axis` and the one after it exchanged. */
+  swapped(axis: number): Placement {
+    const swap = (list: readonly number[]): number[] =>
+      list.toSpliced(axis, 2, list[axis + 1], list[axis]);
+    const pieces = this.pieces.map(({ box, stride, ...piece }) => ({
+      ...piece,
+      box: { start: swap(box.start), shape: swap(box.shape) },
+      stride: swap(stride),
+    }));
+    return this.#with(swap(this.shape), swap(this.stride), pieces);
+  }
+
+  /** A complex array as a real one, with a last axis for the two parts. */
+  byParts(): Placement {
+    const inFloats = (stride: readonly number[]): number[] => [
+      ...stride.map((step) => 2 * step),
+      1,
+    ];
+    const pieces = this.pieces.map(({ box, owner, offset, stride }) => ({
+      box: { start: [...box.start, 0], shape: [...box.shape, 2] },
+      ...{ owner, offset: 2 * offset, stride: inFloats(stride) },
+    }));
+    return new Placement(
+      this.medium,
+      realOf(this.dtype),
+      [...this.shape, 2],
+      inFloats(this.stride),
+      pieces,
+    );
+  }
+
+  #with(shape: readonly number[], stride: readonly number[], pieces: readonly Piece[]): Placement {
+    return new Placement(this.medium, this.dtype, shape, stride, pieces);
+  }
+}
+
+function partOf(piece: Piece, within: Box): Piece | undefined {
+  const box = intersect(piece.box, within);
+  if (box === undefined) return undefined;
+  return { ...piece, box, offset: piece.offset + offsetWithin(box, piece.box, piece.stride) };
+}
+
+function foldStride(stride: readonly number[], axis: number, columns: number): number[] {
+  return stride.toSpliced(axis, 0, stride[axis] * columns);
+}
+
+/** A range of a folded axis is the end of one row, some whole rows, and the start of another. */
+function foldPiece(piece: Piece, axis: number, columns: number): Piece[] {
+  const { box, stride } = piece;
+  const [start, end] = [box.start[axis], box.start[axis] + box.shape[axis]];
+  const firstWhole = Math.min(end, ceilDiv(start, columns) * columns);
+  const afterWhole = Math.max(firstWhole, end - (end % columns));
+  const ranges = [
+    [start, firstWhole],
+    [firstWhole, afterWhole],
+    [afterWhole, end],
+  ].filter(([from, to]) => from < to);
+  return ranges.map(([from, to]) => ({
+    owner: piece.owner,
+    box: {
+      start: box.start.toSpliced(axis, 1, Math.floor(from / columns), from % columns),
+      shape: box.shape.toSpliced(
+        axis,
+        1,
+        ceilDiv(to - from, columns),
+        Math.min(columns, to - from),
+      ),
+    },
+    offset: piece.offset + (from - start) * stride[axis],
+    stride: foldStride(stride, axis, columns),
+  }));
+}

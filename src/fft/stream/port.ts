@@ -1,0 +1,117 @@
+/** How the pieces of one tile reach the device's kernels, or leave them. */
+import { offsetWithin, packedLike, volumeOf, type Box } from "../../array/box.ts";
+import { bytesOf, type DType } from "../../array/dtype.ts";
+import { isPacked, packedStride } from "../../array/ndarray.ts";
+import { copyLaunch, offsetBy, table, temporary } from "../../device/index.ts";
+import type { Launch, Reference, StridedPlace } from "../../device/index.ts";
+import type { Target } from "../../kernel/index.ts";
+import type { Piece, Placement } from "./placement.ts";
+
+/** A piece of the tile, and where it lies in the mailbox. */
+export interface Fragment {
+  readonly piece: Piece;
+  readonly start: number;
+  readonly stride: readonly number[];
+}
+
+export interface Access {
+  /** Whether kernels can work on this piece where it lies. */
+  isReachable(piece: Piece): boolean;
+  /** Whether a piece travels in its own order of axes. Between ranks, all is row-major. */
+  readonly keepsOrder: boolean;
+}
+
+const zero = table(new Float64Array(2));
+
+/**
+ * Fragments travel in a mailbox, as the long runs in which their medium holds them. Whatever
+ * rearranging, converting and padding is left is done by the device.
+ */
+export class Port {
+  /**
+   * "direct": kernels work on the medium, and there is no mailbox. "packed": the fragments fall into
+   * place in the mailbox, which is then the tile. "scattered": the device assembles the tile.
+   */
+  readonly mode: "direct" | "packed" | "scattered";
+  readonly fragments: readonly Fragment[];
+  readonly #hasGaps: boolean;
+
+  constructor(
+    readonly placement: Placement,
+    readonly tile: Box,
+    /** The dtype that the transform takes or gives. */
+    readonly dtype: DType,
+    access: Access,
+  ) {
+    const pieces = placement.within(tile);
+    const tileStride = packedStride(tile.shape);
+    let filled = 0;
+    const fragments = pieces.map((piece) => {
+      const { shape } = piece.box;
+      const stride = access.keepsOrder ? packedLike(shape, piece.stride) : packedStride(shape);
+      const start = filled;
+      filled += volumeOf(piece.box);
+      return { piece, start, stride };
+    });
+    this.#hasGaps = filled < volumeOf(tile);
+    const isPlain = !this.#hasGaps && dtype === placement.dtype;
+    const fallsIntoPlace = ({ piece: { box }, stride }: Fragment): boolean =>
+      [stride, tileStride].every((each) => isPacked({ shape: box.shape, stride: each }));
+
+    if (isPlain && pieces.length === 1 && access.isReachable(pieces[0])) {
+      this.mode = "direct";
+      this.fragments = fragments;
+    } else if (isPlain && fragments.every(fallsIntoPlace)) {
+      this.mode = "packed";
+      this.fragments = fragments.map((each) => ({
+        ...each,
+        start: offsetWithin(each.piece.box, tile, tileStride),
+      }));
+    } else {
+      this.mode = "scattered";
+      this.fragments = fragments;
+    }
+  }
+
+  /** Equal for two ports that need the same launches. */
+  get signature(): unknown {
+    const tileStride = packedStride(this.tile.shape);
+    const layouts = this.fragments.map(({ piece: { box, stride } }) => {
+      return [offsetWithin(box, this.tile, tileStride), box.shape, stride];
+    });
+    return [this.mode, this.tile.shape, this.mode === "packed" ? [] : layouts];
+  }
+
+  /** The tile as kernels see it, and the launches that fill it from `memory` or empty it there. */
+  connect(
+    direction: "read" | "write",
+    memory: Reference,
+    target: Target,
+    threads: number,
+  ): { tile: StridedPlace; launches: Launch[] } {
+    const { dtype, tile: box } = this;
+    const stride =
+      this.mode === "direct" ? this.fragments[0].piece.stride : packedStride(box.shape);
+    if (this.mode !== "scattered") return { tile: { start: memory, dtype, stride }, launches: [] };
+
+    const tile = { start: temporary(volumeOf(box) * bytesOf(dtype)), dtype, stride };
+    const stored = this.placement.dtype;
+    const launches = this.fragments.map((fragment) => {
+      const { shape } = fragment.piece.box;
+      const within = offsetWithin(fragment.piece.box, box, stride) * bytesOf(dtype);
+      const inTile = { ...tile, start: offsetBy(tile.start, within) };
+      const inMailbox = {
+        start: offsetBy(memory, fragment.start * bytesOf(stored)),
+        dtype: stored,
+        stride: fragment.stride,
+      };
+      const [from, to] = direction === "read" ? [inMailbox, inTile] : [inTile, inMailbox];
+      return copyLaunch(target, shape, from, to, threads);
+    });
+    if (direction === "read" && this.#hasGaps) {
+      const zeros = { start: zero, dtype, stride: stride.map(() => 0) };
+      launches.unshift(copyLaunch(target, box.shape, zeros, tile, threads));
+    }
+    return { tile, launches };
+  }
+}

@@ -1,0 +1,190 @@
+/** The Fourier transform of one file into another, whatever their size. */
+import type { ClusterOptions, Communicator } from "../array/communicator.ts";
+import type { DType } from "../array/dtype.ts";
+import { packedStride, sameShape, type NdArray } from "../array/ndarray.ts";
+import {
+  getDevice,
+  runJob,
+  runJobAsync,
+  threadLimit,
+  type Device,
+  type DeviceOptions,
+} from "../device/index.ts";
+import { hostFreeBytes } from "../device/host/processor.ts";
+import { ClusterFftPlan } from "../fft/distributed/cluster-plan.ts";
+import { checkFlag, recipeOf, type ArrayKind, type Norm, type Recipe } from "../fft/recipe.ts";
+import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
+import { Streamer } from "../fft/stream/streamer.ts";
+import { runnerFor } from "../fft/stream/streaming-runner.ts";
+import {
+  checkSharedFormat,
+  isCsv,
+  readArrayPart,
+  writeArray,
+  writeArrayPart,
+} from "./array-file.ts";
+import { checkCsvShape, readCsv } from "./csv-array.ts";
+import { withInputFile, type OpenFile } from "./files.ts";
+import { NpyArray, npyOutput } from "./npy.ts";
+import { checkWritable, openScratchFile, withOutputFile } from "./output-file.ts";
+
+export interface FftFileOptions extends DeviceOptions, ClusterOptions {
+  inverse?: boolean;
+  /** From a real array to half its spectrum or, with `inverse`, back. */
+  real?: boolean;
+  /** As for `fftn`. */
+  axes?: readonly number[];
+  shape?: readonly number[];
+  norm?: Norm;
+  /** Most bytes to hold at once. A larger array streams from file to file. By default, what is free. */
+  memory?: number;
+  /** Called as a streamed transform goes, with the pass from 0 and the share of it that is done. */
+  onProgress?: (pass: number, fraction: number) => void;
+  signal?: AbortSignal;
+}
+
+export interface FftFileResult {
+  /** Of the array written. */
+  readonly dtype: DType;
+  readonly shape: readonly number[];
+  /** The axes transformed, and the transform's length along each axis. */
+  readonly axes: readonly number[];
+  readonly lengths: readonly number[];
+  /** How many times the data was read from files, and written. */
+  readonly passes: number;
+}
+
+/**
+ * Transforms the array in a .npy or CSV file, as `fftn`, `ifftn`, `rfftn` or `irfftn` would. The
+ * input is never changed, and the output appears whole or not at all.
+ */
+export async function fftFile(
+  input: string,
+  output: string,
+  options: FftFileOptions = {},
+): Promise<FftFileResult> {
+  checkMemory(options.memory);
+  await checkWritable(output);
+  const task = new FileTransform(output, options);
+  if (options.cluster !== undefined) return task.acrossRanks(input, options.cluster);
+  if (isCsv(input)) {
+    const array = await readCsv(input);
+    return task.inMemory(task.recipeFor(array), array);
+  }
+  return withInputFile(input, async (file) => {
+    const stored = new NpyArray(file);
+    const recipe = task.recipeFor(stored);
+    return task.fitsInMemory(recipe)
+      ? task.inMemory(recipe, await stored.load())
+      : task.streamed(recipe, stored);
+  });
+}
+
+class FileTransform {
+  readonly #device: Device;
+  readonly #threads: number;
+
+  constructor(
+    private readonly output: string,
+    private readonly options: FftFileOptions,
+  ) {
+    this.#device = getDevice(options.device);
+    this.#threads = threadLimit(this.#device, options.threads);
+  }
+
+  recipeFor({ dtype, shape }: ArrayKind): Recipe {
+    const { inverse = false, real = false, axes, norm } = this.options;
+    const isInverse = checkFlag(inverse, "inverse");
+    const kind = !checkFlag(real, "real")
+      ? "complex"
+      : isInverse
+        ? "complexToReal"
+        : "realToComplex";
+    const variant = { kind, sign: isInverse ? 1 : -1, isInverse } as const;
+    const recipe = recipeOf(variant, { dtype, shape }, { axes, norm, lengths: this.options.shape });
+    if (isCsv(this.output)) checkCsvShape(recipe.output.shape);
+    return recipe;
+  }
+
+  fitsInMemory(recipe: Recipe): boolean {
+    const cannotStream =
+      isCsv(this.output) || recipe.transforms.length === 0 || recipe.shape.includes(0);
+    return cannotStream || footprintOf(recipe) <= (this.options.memory ?? hostFreeBytes() * 0.8);
+  }
+
+  async inMemory(recipe: Recipe, array: NdArray): Promise<FftFileResult> {
+    const { memory, signal } = this.options;
+    const runner = runnerFor(this.#device, this.#threads, recipe, memory);
+    const result = await runner.runAsync(array, keepsKind(recipe) ? array : undefined, signal);
+    await writeArray(this.output, result as NdArray);
+    return resultOf(recipe, 1);
+  }
+
+  async streamed(recipe: Recipe, stored: NpyArray): Promise<FftFileResult> {
+    const { onProgress, signal } = this.options;
+    // The system's cache of the files is worth more than larger tiles would be.
+    const memory = this.options.memory ?? Math.min(hostFreeBytes() / 4, spareBytes(this.#device));
+    const streamer = new Streamer(
+      recipe,
+      { device: this.#device, threads: this.#threads },
+      { memory, isOnDisk: true },
+    );
+    const [from, to] = [stored.stride, packedStride(recipe.output.shape)].map((stride) => ({
+      stride,
+      offset: 0,
+    }));
+    const transform = streamer.transform(from, to);
+    const scratch: OpenFile[] = [];
+    try {
+      while (scratch.length < transform.scratchAreas.length)
+        scratch.push(await openScratchFile(this.output));
+      await withOutputFile(this.output, async (file) => {
+        const result = npyOutput(file, recipe.output.dtype, recipe.output.shape);
+        result.writeHeader();
+        await runJobAsync(
+          this.#device,
+          transform.job(stored.store, result.store, { scratch, onProgress }),
+          signal,
+        );
+      });
+    } finally {
+      await Promise.all(scratch.map(({ handle }) => handle.close()));
+    }
+    return resultOf(recipe, transform.passes.length);
+  }
+
+  async acrossRanks(input: string, cluster: Communicator): Promise<FftFileResult> {
+    checkSharedFormat(this.output);
+    const { device, threads, memory, onProgress } = this.options;
+    let recipe!: Recipe;
+    let plan!: ClusterFftPlan;
+    const { array } = await readArrayPart(input, (whole) => {
+      recipe = this.recipeFor(whole);
+      plan = new ClusterFftPlan(recipe, { cluster, device, threads, memory });
+      return plan.inputBox;
+    });
+    const job = plan.job(array, keepsKind(recipe) ? array : undefined, {
+      onProgress,
+      mayOverwriteInput: true,
+    });
+    const part = {
+      shape: recipe.output.shape,
+      box: plan.outputBox,
+      array: runJob(this.#device, job),
+    };
+    await writeArrayPart(cluster, this.output, part);
+    return resultOf(recipe, 1);
+  }
+}
+
+function keepsKind({ input, output }: Recipe): boolean {
+  return input.dtype === output.dtype && sameShape(input.shape, output.shape);
+}
+
+function resultOf({ output, shape, transforms }: Recipe, passes: number): FftFileResult {
+  // As in the options, the axis that a real transform halves comes last.
+  const ordered = transforms.toSorted(
+    (a, b) => Number(a.kind !== "complex") - Number(b.kind !== "complex") || a.axis - b.axis,
+  );
+  return { ...output, axes: ordered.map(({ axis }) => axis), lengths: shape, passes };
+}
