@@ -32,6 +32,7 @@ export function reduceLanes<T extends ScalarType>(
  */
 export function transpose<T extends ScalarType>(rows: readonly Lanes<T>[]): Lanes<T>[] {
   const { lanes } = rows[0];
+  if (lanes * rows[0].type.bytes <= 16) return transposeByZips(rows);
   const result = [...rows];
   // Each round swaps the off-diagonal blocks of every square of 2·span rows.
   for (let span = 1; span < rows.length; span *= 2) {
@@ -44,6 +45,27 @@ export function transpose<T extends ScalarType>(rows: readonly Lanes<T>[]): Lane
       result[row] = upper.shuffle(upperPicks, lower);
       result[row + span] = upper.shuffle(lowerPicks, lower);
     }
+  }
+  return result;
+}
+
+/** Each round zips the upper rows with the lower: one instruction on every 16-byte vector unit. */
+function transposeByZips<T extends ScalarType>(rows: readonly Lanes<T>[]): Lanes<T>[] {
+  const { lanes } = rows[0];
+  const [half, width] = [rows.length / 2, lanes / rows.length];
+  const zip = (upper: Lanes<T>, lower: Lanes<T>, start: number): Lanes<T> => {
+    const picks = tabulate(lanes, (lane) => {
+      const cell = Math.floor(lane / width);
+      return (cell % 2) * lanes + start + (cell >> 1) * width + (lane % width);
+    });
+    return upper.shuffle(picks, lower);
+  };
+  let result = [...rows];
+  for (let span = 1; span < rows.length; span *= 2) {
+    const old = result;
+    result = old.map((_, row) =>
+      zip(old[row >> 1], old[half + (row >> 1)], ((row % 2) * lanes) / 2),
+    );
   }
   return result;
 }
