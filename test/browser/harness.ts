@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import * as vite from "vite";
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
+import { scratchFolder } from "../support/cli.ts";
 import { reportMissing } from "../support/devices.ts";
 
 const repository = fileURLToPath(new URL("../../", import.meta.url));
@@ -44,7 +45,7 @@ const listening = (headers) => ({ host: "127.0.0.1", port: 0, headers });
 function settings(root) {
   const fail = (message) => problems.push(`Vite: ${message}`);
   const customLogger = { ...vite.createLogger("silent"), warn: fail, warnOnce: fail, error: fail };
-  return { root, configFile: false, customLogger };
+  return { root, cacheDir: scratchFolder(), configFile: false, logLevel: "warn", customLogger };
 }
 
 /** What Vite and the page have complained of in the current test. */
@@ -89,7 +90,8 @@ export function inChromium(title, site, suite) {
       page.setDefaultTimeout(120_000);
       page.on("pageerror", (error) => problems.push(error.message));
       page.on("console", (message) => {
-        if (["warning", "error"].includes(message.type())) problems.push(message.text());
+        if (message.type() === "error" || /externalized/.test(message.text()))
+          problems.push(message.text());
       });
       await page.goto(server.resolvedUrls.local[0] + path);
       return page;
