@@ -4,12 +4,36 @@ import { checkChoice } from "../array/checks.ts";
 import { bytesOf, complexOf, isComplex, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { formatShape, packedStride } from "../array/ndarray.ts";
-import { copyLaunch, DeviceArray, deviceFor, launch, slot, temporary, threadLimit } from "../device/index.ts";
+import {
+  copyLaunch,
+  DeviceArray,
+  deviceFor,
+  launch,
+  slot,
+  temporary,
+  threadLimit,
+} from "../device/index.ts";
 import type { DeviceOptions, Launch, StridedPlace } from "../device/index.ts";
-import { buffer, defineKernel, family, floatOf, index, type Float, type Target } from "../kernel/index.ts";
+import {
+  buffer,
+  defineKernel,
+  family,
+  floatOf,
+  index,
+  type Float,
+  type Target,
+} from "../kernel/index.ts";
 import { checkOptions } from "./calls.ts";
 import { smoothLengthsFrom } from "./math/lengths.ts";
-import { bindingOf, cachedProgram, checkInput, layoutOf, outputSlot, placeIn, resultFor } from "./operands.ts";
+import {
+  bindingOf,
+  cachedProgram,
+  checkInput,
+  layoutOf,
+  outputSlot,
+  placeIn,
+  resultFor,
+} from "./operands.ts";
 import type { AnyArray, Draft, Layout, Result } from "./operands.ts";
 import { fftPasses } from "./passes.ts";
 import { alongAxes, type FftProblem, type Sign } from "./problem.ts";
@@ -30,20 +54,20 @@ export interface ConvolveOptions<Out = AnyArray | undefined> extends DeviceOptio
 }
 
 /** y[k] = Σ a[j]·b[k − j], as `scipy.signal.fftconvolve`. The result has the wider of the dtypes. */
-export function convolve<A extends AnyArray, B extends AnyArray, Out extends AnyArray | undefined = undefined>(
-  a: A,
-  b: B,
-  options: ConvolveOptions<Out> = {},
-): Result<A, Out> {
+export function convolve<
+  A extends AnyArray,
+  B extends AnyArray,
+  Out extends AnyArray | undefined = undefined,
+>(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<A, Out> {
   return slide(a, b, options, false) as Result<A, Out>;
 }
 
 /** The convolution of `a` with `b` reversed and conjugated, as `scipy.signal.correlate`. */
-export function correlate<A extends AnyArray, B extends AnyArray, Out extends AnyArray | undefined = undefined>(
-  a: A,
-  b: B,
-  options: ConvolveOptions<Out> = {},
-): Result<A, Out> {
+export function correlate<
+  A extends AnyArray,
+  B extends AnyArray,
+  Out extends AnyArray | undefined = undefined,
+>(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<A, Out> {
   return slide(a, b, options, true) as Result<A, Out>;
 }
 
@@ -53,7 +77,12 @@ interface Crop extends ArrayKind {
   readonly origin: readonly number[];
 }
 
-function slide(a: AnyArray, b: AnyArray, options: ConvolveOptions, isCorrelation: boolean): AnyArray {
+function slide(
+  a: AnyArray,
+  b: AnyArray,
+  options: ConvolveOptions,
+  isCorrelation: boolean,
+): AnyArray {
   checkOptions(options);
   const device = deviceFor(options.device, a, b, options.out);
   const threads = threadLimit(device, options.threads);
@@ -62,7 +91,8 @@ function slide(a: AnyArray, b: AnyArray, options: ConvolveOptions, isCorrelation
   const [result, output] = resultFor(device, crop, options.out, a instanceof DeviceArray);
   const arrays = [...inputs, output];
   const layouts = arrays.map(layoutOf);
-  const draft = (): Draft => new Convolution(device.target, threads, crop).draft(layouts, isCorrelation);
+  const draft = (): Draft =>
+    new Convolution(device.target, threads, crop).draft(layouts, isCorrelation);
   cachedProgram(device, [threads, crop, layouts, isCorrelation], draft).run(arrays.map(bindingOf));
   return result;
 }
@@ -76,7 +106,8 @@ function cropOf(a: ArrayKind, b: ArrayKind, options: ConvolveOptions): Crop {
   if (a.shape.length !== b.shape.length) refuse("as many axes in each");
   const axes = checkAxes(options.axes ?? [...a.shape.keys()], a.shape.length).sort((x, y) => x - y);
   if (axes.length === 0) refuse("one axis or more to slide along");
-  if (axes.some((axis) => a.shape[axis] * b.shape[axis] === 0)) refuse("no empty axis to slide along");
+  if (axes.some((axis) => a.shape[axis] * b.shape[axis] === 0))
+    refuse("no empty axis to slide along");
   const excesses = axes
     .filter((axis) => a.shape[axis] > 1 && b.shape[axis] > 1)
     .map((axis) => Math.sign(a.shape[axis] - b.shape[axis]));
@@ -91,9 +122,13 @@ function cropOf(a: ArrayKind, b: ArrayKind, options: ConvolveOptions): Crop {
       return [0, m === 1 ? n : m];
     }
     if (mode === "full") return [0, m + n - 1];
-    return mode === "same" ? [Math.floor((n - 1) / 2), m] : [Math.min(m, n) - 1, Math.abs(m - n) + 1];
+    return mode === "same"
+      ? [Math.floor((n - 1) / 2), m]
+      : [Math.min(m, n) - 1, Math.abs(m - n) + 1];
   });
-  const precision = [a, b].every(({ dtype }) => realOf(dtype) === "float32") ? "float32" : "float64";
+  const precision = [a, b].every(({ dtype }) => realOf(dtype) === "float32")
+    ? "float32"
+    : "float64";
   return {
     dtype: isComplex(a.dtype) || isComplex(b.dtype) ? complexOf(precision) : precision,
     shape: extents.map(([, length]) => length),
@@ -111,7 +146,12 @@ function paddedLength(least: number): number {
 type Placed = StridedPlace & { readonly shape: readonly number[] };
 
 function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
-  return { start: temporary(product(shape) * bytesOf(dtype)), dtype, shape, stride: packedStride(shape) };
+  return {
+    start: temporary(product(shape) * bytesOf(dtype)),
+    dtype,
+    shape,
+    stride: packedStride(shape),
+  };
 }
 
 /** Writes the launches of one convolution or correlation. */
@@ -130,20 +170,28 @@ class Convolution {
    */
   draft(layouts: readonly Layout[], isCorrelation: boolean): Draft {
     const slots = [slot("read"), slot("read"), outputSlot(layouts[2])];
-    const [a, b, output] = layouts.map((layout, i) => ({ ...placeIn(slots[i], layout), shape: layout.shape }));
+    const [a, b, output] = layouts.map((layout, i) => ({
+      ...placeIn(slots[i], layout),
+      shape: layout.shape,
+    }));
     const { axes, origin, dtype } = this.crop;
     if (output.shape.includes(0)) return { slots, launches: [] };
     // What wraps around may land on the parts that are cropped.
     const shape = output.shape.map((length, axis) => {
       const [m, n, first] = [a.shape[axis], b.shape[axis], origin[axis]];
-      return axes.includes(axis) ? paddedLength(Math.max(first + length, m + n - 1 - first, n)) : length;
+      return axes.includes(axis)
+        ? paddedLength(Math.max(first + length, m + n - 1 - first, n))
+        : length;
     });
     const shift = shape.map((_, axis) => b.shape[axis] - 1 - origin[axis]);
 
     const wide = this.#broadcast(this.#inPrecision(a), output.shape);
     const input = this.#spectrum(wide, shape, -1, isCorrelation ? shift : undefined);
     const filter = isCorrelation && isComplex(b.dtype) ? this.#conjugated(b) : this.#inPrecision(b);
-    const factor = this.#broadcast(this.#spectrum(filter, shape, isCorrelation ? 1 : -1), output.shape);
+    const factor = this.#broadcast(
+      this.#spectrum(filter, shape, isCorrelation ? 1 : -1),
+      output.shape,
+    );
     this.#transform({
       ...{ shape, input, factor, overwritesInput: true },
       transforms: alongAxes(isComplex(dtype) ? "complex" : "complexToReal", axes, 1),
@@ -153,22 +201,33 @@ class Convolution {
     return { slots, launches: this.#launches };
   }
 
-  #spectrum(array: Placed, padded: readonly number[], sign: Sign, origin?: readonly number[]): Placed {
+  #spectrum(
+    array: Placed,
+    padded: readonly number[],
+    sign: Sign,
+    origin?: readonly number[],
+  ): Placed {
     const { axes, dtype } = this.crop;
     const shape = array.shape.map((length, axis) => (axes.includes(axis) ? padded[axis] : length));
     const last = axes[axes.length - 1];
-    const output = temporaryArray(complexOf(dtype), isComplex(dtype) ? shape : shape.with(last, shape[last] / 2 + 1));
+    const output = temporaryArray(
+      complexOf(dtype),
+      isComplex(dtype) ? shape : shape.with(last, shape[last] / 2 + 1),
+    );
     const transforms = alongAxes(isComplex(dtype) ? "complex" : "realToComplex", axes, sign);
     this.#transform({ shape, transforms, input: { ...array, origin }, output });
     return output;
   }
 
   #transform(problem: FftProblem): void {
-    this.#launches.push(...fftPasses(this.target, this.threads, problem).map(({ launch }) => launch));
+    this.#launches.push(
+      ...fftPasses(this.target, this.threads, problem).map(({ launch }) => launch),
+    );
   }
 
   #broadcast(array: Placed, shape: readonly number[]): Placed {
-    const isRepeated = (axis: number): boolean => array.shape[axis] === 1 && !this.crop.axes.includes(axis);
+    const isRepeated = (axis: number): boolean =>
+      array.shape[axis] === 1 && !this.crop.axes.includes(axis);
     return {
       ...array,
       shape: array.shape.map((length, axis) => (isRepeated(axis) ? shape[axis] : length)),
@@ -202,7 +261,10 @@ const conjugateKernel = family((type: Float, groupSize: number) => {
   const parameters = { values: buffer(type), count: index };
   return defineKernel({ name: "conjugate", parameters, groupSize }, (k, { values, count }) => {
     const start = k.group.mul(conjugateTile);
-    const negate = (j: typeof start): void => values.store(j.mulAdd(2, 1), values.load(j.mulAdd(2, 1)).neg());
-    k.loop(start.add(k.thread.to(index)), start.add(conjugateTile).min(count), negate, { step: groupSize });
+    const negate = (j: typeof start): void =>
+      values.store(j.mulAdd(2, 1), values.load(j.mulAdd(2, 1)).neg());
+    k.loop(start.add(k.thread.to(index)), start.add(conjugateTile).min(count), negate, {
+      step: groupSize,
+    });
   });
 });

@@ -3,7 +3,14 @@ import { checkInteger } from "../array/checks.ts";
 import { bytesOf } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { NdArray } from "../array/ndarray.ts";
-import { copyLaunch, DeviceArray, deviceFor, offsetBy, slot, threadLimit } from "../device/index.ts";
+import {
+  copyLaunch,
+  DeviceArray,
+  deviceFor,
+  offsetBy,
+  slot,
+  threadLimit,
+} from "../device/index.ts";
 import type { DeviceOptions, StridedPlace } from "../device/index.ts";
 import { checkOptions } from "./calls.ts";
 import { smoothLengthsFrom } from "./math/lengths.ts";
@@ -21,9 +28,16 @@ export function rfftfreq(n: number, spacing = 1): NdArray {
   return frequencies(Math.floor(checkInteger(n, "n", 1, 2 ** 32) / 2) + 1, n, spacing, (k) => k);
 }
 
-function frequencies(count: number, n: number, spacing: number, cycles: (k: number) => number): NdArray {
+function frequencies(
+  count: number,
+  n: number,
+  spacing: number,
+  cycles: (k: number) => number,
+): NdArray {
   if (!Number.isFinite(spacing) || spacing === 0) {
-    throw new ArgumentError(`spacing is ${describeValue(spacing)}; expected a finite number, not 0`);
+    throw new ArgumentError(
+      `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
+    );
   }
   const data = new Float64Array(count).map((_, k) => cycles(k) / (n * spacing));
   return { data, dtype: "float64", shape: [count] };
@@ -72,7 +86,9 @@ function roll(x: AnyArray, options: ShiftOptions, shiftOf: (length: number) => n
   const input = checkInput(x, "x");
   const { shape } = input;
   const listed = typeof options.axes === "number" ? [options.axes] : options.axes;
-  const axes = checkAxes(listed ?? [...shape.keys()], shape.length).filter((axis) => shape[axis] > 1);
+  const axes = checkAxes(listed ?? [...shape.keys()], shape.length).filter(
+    (axis) => shape[axis] > 1,
+  );
   checkInteger(axes.length, "the number of axes to shift", 0, maxRolledAxes);
   const shifts = axes.map((axis) => shiftOf(shape[axis]));
   const [result, output] = resultFor(device, input, undefined, x instanceof DeviceArray);
@@ -85,10 +101,14 @@ function roll(x: AnyArray, options: ShiftOptions, shiftOf: (length: number) => n
       (whole, axis, position) => whole.flatMap((piece) => halves(piece, axis, shifts[position])),
       [{ shape, from, to }],
     );
-    const launches = pieces.map((each) => copyLaunch(device.target, each.shape, each.from, each.to, threads));
+    const launches = pieces.map((each) =>
+      copyLaunch(device.target, each.shape, each.from, each.to, threads),
+    );
     return { slots, launches };
   };
-  cachedProgram(device, [threads, layouts, axes, shifts], draft).run([input, output].map(bindingOf));
+  cachedProgram(device, [threads, layouts, axes, shifts], draft).run(
+    [input, output].map(bindingOf),
+  );
   return result;
 }
 

@@ -13,6 +13,6 @@ export function fftPasses(target: Target, threads: number, problem: FftProblem):
   if (problem.shape.includes(0)) return [];
   const schedule = hasThreadGroups(target)
     ? new GpuSchedule(target)
-    : new CpuSchedule(target, threads, problem.shape.length);
+    : new CpuSchedule(target, threads, problem);
   return schedule.passes(lineTransforms(problem).flatMap((each) => lower(each, schedule)));
 }

@@ -3,6 +3,7 @@ import { ceilDiv, product } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
+import type { FftProblem } from "../problem.ts";
 
 export interface Group {
   readonly operations: readonly LineOperation[];
@@ -15,8 +16,7 @@ export interface Group {
 export interface FusionLimits {
   readonly target: Target;
   readonly threads: number;
-  /** The problem's own axes. Those that splitting adds differ from one operation to the next. */
-  readonly rank: number;
+  readonly problem: FftProblem;
 }
 
 const sides = ["input", "output"] as const;
@@ -42,20 +42,18 @@ export function fuse(operations: readonly LineOperation[], limits: FusionLimits)
 function tryGroup(
   operations: readonly LineOperation[],
   others: readonly LineOperation[],
-  { target, threads, rank }: FusionLimits,
+  { target, threads, problem }: FusionLimits,
 ): Group | undefined {
-  const shared = sharedAxes(operations, rank, target);
+  // The axes that splitting adds differ from one operation to the next.
+  const shared = sharedAxes(operations, problem.shape.length, target);
   const items = product(shared.map((axis) => operations[0].batch[axis]));
   const bytes = Math.max(...operations.map((each) => bytesOn(each, "output")));
   const { l2, shared: lastLevel } = target.cacheBytes;
   const isBalanced = ceilDiv(items, threads) * threads <= 1.2 * items || bytes < l2 / 8;
-  const elsewhere = new Set(
-    others.flatMap((each) => sides.map((side) => placeOf(each[side].start))),
-  );
+  const needed = [problem, ...others].flatMap((user) => sides.map((side) => user[side].start));
+  const elsewhere = new Set(needed.map(placeOf));
   const own = new Set(
-    operations
-      .map(({ output }) => placeOf(output.start))
-      .filter((place) => "kind" in place && place.kind === "temporary" && !elsewhere.has(place)),
+    operations.map(({ output }) => placeOf(output.start)).filter((place) => !elsewhere.has(place)),
   );
   // Items that outgrow the cache are still worth it if they spare a temporary of full size.
   const pays =

@@ -3,7 +3,7 @@ import { ceilDiv, product } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { isPlain, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
 import { divisorsOf, isSmooth } from "../math/lengths.ts";
-import type { Pass } from "../problem.ts";
+import type { FftProblem, Pass } from "../problem.ts";
 import { paddedLength, stagesCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
 import { fuse } from "./fusion.ts";
@@ -22,8 +22,7 @@ export class CpuSchedule implements Schedule {
   constructor(
     private readonly target: Target,
     private readonly threads: number,
-    /** The problem's. */
-    private readonly rank: number,
+    private readonly problem: FftProblem,
   ) {}
 
   accepts(transform: LineTransform): boolean {
@@ -63,8 +62,8 @@ export class CpuSchedule implements Schedule {
   }
 
   passes(operations: readonly LineOperation[]): Pass[] {
-    const { target, threads, rank } = this;
-    return fuse(operations, { target, threads, rank }).map((group) => {
+    const { target, threads, problem } = this;
+    return fuse(operations, { target, threads, problem }).map((group) => {
       const sweeps = group.operations.map((operation) => this.#sweep(operation, group.shared));
       return passOf(target, threads, { ...group, sweeps });
     });
