@@ -29,8 +29,10 @@ export function foldingOf(length: number, lanes: number, target: Target): Foldin
     if (length % radix !== 0 || !isRadix(radix)) continue;
     const rest = length / radix;
     const [first, second] = [1.5 * stageCost(radix, target), stagesCost(rest, target)];
-    const cost = first / use(rest) + second / use(radix);
-    const efficiency = (first + second) / cost;
+    const work = first / use(rest) + second / use(radix);
+    const efficiency = (first + second) / work;
+    // With short vectors it pays to have many in a row, which share a butterfly's set-up.
+    const cost = work + (target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes));
     if (best === undefined || cost < best.cost) best = { radix, efficiency, cost };
   }
   return best;

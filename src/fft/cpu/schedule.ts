@@ -84,7 +84,8 @@ export class CpuSchedule implements Schedule {
   #laneUse(transform: LineTransform): number {
     const lanes = lanesOf(this.target, transform.type);
     const [{ length }] = chooseColumns(transform, [], lanes);
-    return length / (ceilDiv(length, lanes) * lanes);
+    // A lone line fills half of a two-lane vector, but is better split than run so.
+    return length === 1 ? 0 : length / (ceilDiv(length, lanes) * lanes);
   }
 
   #folding({ kind, length, type }: LineTransform): Folding | undefined {

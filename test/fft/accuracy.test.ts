@@ -1,0 +1,72 @@
+import { expect, it } from "vitest";
+import { complexArray, fft, ifft, rfft } from "../../src/index.ts";
+import { onEveryDevice } from "../support/devices.ts";
+import { randomSource, uniform } from "../support/random.ts";
+import { exactBins } from "./double-double.ts";
+import { distance, unitRoundoff } from "./reference.ts";
+
+const smooth = [16, 30, 49, 64, 125, 243, 256, 360, 1000, 1024, 2401, 4096, 44100, 2 ** 17];
+const others = [17, 97, 143, 257, 1009, 2 * 3 * 167, 65537];
+const references = new Map();
+
+/** Inputs that both precisions hold exactly, and enough of their outputs to estimate an error. */
+function referenceFor(n, isReal) {
+  const key = `${n} ${isReal}`;
+  if (references.has(key)) return references.get(key);
+  const random = randomSource(n);
+  const outputs = isReal ? Math.floor(n / 2) + 1 : n;
+  const samples = Array.from({ length: Math.ceil(256 / n) }, (_, seed) => {
+    const data = uniform(2 * n, n + seed, Float32Array).map((x, i) => (isReal && i % 2 ? 0 : x));
+    const count = Math.min(outputs, n > 10000 ? 64 : 256);
+    const bins = Array.from({ length: count }, (_, k) =>
+      count === outputs ? k : Math.floor(random() * outputs),
+    );
+    return { data, bins, exact: exactBins(data, bins) };
+  });
+  references.set(key, samples);
+  return samples;
+}
+
+/** The relative L2 error, in units of u·√log₂n. */
+function errorOf(n, isReal, Floats, device) {
+  let [error, norm] = [0, 0];
+  for (const { data, bins, exact } of referenceFor(n, isReal)) {
+    const x = Floats.from(data);
+    const y = isReal
+      ? rfft(
+          x.filter((_, i) => i % 2 === 0),
+          { device },
+        )
+      : fft(complexArray(x), { device });
+    bins.forEach((k, position) => {
+      exact[position].forEach(([high, low], part) => {
+        error += (y.data[2 * k + part] - high - low) ** 2;
+        norm += high ** 2;
+      });
+    });
+  }
+  const unit = unitRoundoff(Floats === Float32Array ? "float32" : "float64");
+  return Math.sqrt(error / norm) / (unit * Math.sqrt(Math.log2(n)));
+}
+
+onEveryDevice("accuracy against double-double sums", (device) => {
+  const bounds = [...smooth.map((n) => [n, 1.2]), ...others.map((n) => [n, 3.6])];
+  it.each(bounds)("length %i is within %f·u·√log₂n", (n, bound) => {
+    for (const Floats of [Float64Array, Float32Array]) {
+      expect(errorOf(n, false, Floats, device), `fft, ${Floats.name}`).toBeLessThan(bound);
+      expect(errorOf(n, true, Floats, device), `rfft, ${Floats.name}`).toBeLessThan(bound);
+    }
+  });
+
+  it("keeps its accuracy at a prime whose square passes 2³²", () => {
+    const n = 100003;
+    const impulse = complexArray(new Float64Array(2 * n));
+    impulse.data[2 * (n - 1)] = 1;
+    const angle = (i) => (2 * Math.PI * Math.floor(i / 2)) / n;
+    const wave = impulse.data.map((_, i) =>
+      i % 2 === 0 ? Math.cos(angle(i)) : Math.sin(angle(i)),
+    );
+    expect(distance(fft(impulse, { device }), complexArray(wave))).toBeLessThan(2e-15);
+    expect(distance(ifft(complexArray(wave), { device }), impulse)).toBeLessThan(2e-15);
+  });
+});

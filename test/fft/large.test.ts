@@ -1,0 +1,65 @@
+/** Sizes that take threads, several passes and prefetching, checked without a reference. */
+import { expect, it } from "vitest";
+import { dctn, fftn, idctn, ifftn, irfftn, rfftn } from "../../src/index.ts";
+import { onEveryDevice } from "../support/devices.ts";
+import { randomSource } from "../support/random.ts";
+import { distance, forEachIndex, isComplex, isSingle, randomArray } from "./reference.ts";
+
+/** Output k by a direct sum, with one table of phases for each axis. */
+function directBin({ data, dtype, shape }, k) {
+  const phases = shape.map((n, axis) =>
+    Float64Array.from({ length: n }, (_, j) => (-2 * Math.PI * ((j * k[axis]) % n)) / n),
+  );
+  let [re, im] = [0, 0];
+  forEachIndex(shape, (indices, flat) => {
+    let angle = 0;
+    for (let axis = 0; axis < shape.length; axis++) angle += phases[axis][indices[axis]];
+    const a = isComplex(dtype) ? data[2 * flat] : data[flat];
+    const b = isComplex(dtype) ? data[2 * flat + 1] : 0;
+    re += a * Math.cos(angle) - b * Math.sin(angle);
+    im += a * Math.sin(angle) + b * Math.cos(angle);
+  });
+  return [re, im];
+}
+
+const cases = [
+  ["complex128", [2 ** 19]],
+  ["complex64", [3 * 5 * 7 * 2 ** 12]],
+  ["float64", [10 ** 6]],
+  ["complex128", [72, 80, 90]],
+  ["float32", [1030, 1024]],
+  ["complex128", [70000, 3]],
+];
+
+onEveryDevice("large transforms", (device) => {
+  it.each(cases)("%s %j matches direct sums, and comes back", (dtype, shape) => {
+    const [forward, inverse] = isComplex(dtype) ? [fftn, ifftn] : [rfftn, irfftn];
+    const tolerance = isSingle(dtype) ? 2e-6 : 1e-12;
+    const x = randomArray(dtype, shape);
+    const y = forward(x, { device });
+    const random = randomSource(7);
+    for (let sample = 0; sample < 3; sample++) {
+      const k = y.shape.map((length) => Math.floor(random() * length));
+      const at = 2 * k.reduce((flat, i, axis) => flat * y.shape[axis] + i, 0);
+      const [re, im] = directBin(x, k);
+      const error = Math.hypot(y.data[at] - re, y.data[at + 1] - im);
+      expect(error / Math.sqrt(x.data.length)).toBeLessThan(tolerance);
+    }
+    const out = isComplex(dtype) ? y : undefined;
+    expect(distance(inverse(y, { shape, out, device }), x)).toBeLessThan(tolerance);
+  });
+
+  it("gives the same bits every time", () => {
+    const x = randomArray("complex128", [72, 80, 90]);
+    const [first, second] = [0, 1].map(() => Buffer.from(fftn(x, { device }).data.buffer));
+    expect(first.equals(second)).toBe(true);
+  });
+
+  it("takes a long cosine transform there and back, keeping its norm", () => {
+    const x = randomArray("float64", [100000]);
+    const y = dctn(x, { norm: "ortho", device });
+    const norm = ({ data }) => Math.sqrt(data.reduce((sum, value) => sum + value ** 2, 0));
+    expect(norm(y) / norm(x)).toBeCloseTo(1, 12);
+    expect(distance(idctn(y, { norm: "ortho", device }), x)).toBeLessThan(2e-15);
+  });
+});
