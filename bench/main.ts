@@ -7,12 +7,14 @@ import type { MpiCommunicator } from "../src/cluster/mpi-communicator.ts";
 import { getDevice } from "../src/device/index.ts";
 import { copyBandwidth } from "./bandwidth.ts";
 import type { Case } from "./case.ts";
+import { clusterSuite } from "./cluster/suite.ts";
 import { fftSuite } from "./fft/suite.ts";
 import { gf2Suite } from "./gf2/suite.ts";
 import { gpuSuite } from "./gpu/suite.ts";
 import { measure } from "./measure.ts";
 import { inStep, runOnRanks, serveAsRank } from "./ranks.ts";
 import { formatGroups, formatRow, type Row } from "./report.ts";
+import { scipySuite } from "./scipy/suite.ts";
 import { tridiagonalSuite } from "./tridiagonal/suite.ts";
 import { wasmSuite } from "./wasm/suite.ts";
 
@@ -30,7 +32,7 @@ const flags = command.opts();
 
 const device = getDevice(flags.device);
 const filters = command.args.map((filter) => new RegExp(filter));
-const cases = [fftSuite, tridiagonalSuite, gf2Suite, wasmSuite, gpuSuite]
+const cases = [fftSuite, tridiagonalSuite, gf2Suite, clusterSuite, scipySuite, wasmSuite, gpuSuite]
   .flatMap((suite) => suite({ device, seed: flags.seed }))
   .filter(({ name }) => filters.every((filter) => filter.test(name)))
   .filter(({ isLong }) => !isLong || flags.all || filters.length > 0);

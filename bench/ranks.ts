@@ -19,7 +19,7 @@ export function runOnRanks({ name, ranks }: Case): Row | undefined {
     },
   );
   if (error !== undefined) return undefined;
-  if (status !== 0) throw new Error(stderr);
+  if (status !== 0) throw new Error(`mpirun exited with status ${status}. ${stderr}`);
   return JSON.parse(stdout.trim().split("\n").at(-1)!);
 }
 

@@ -20,3 +20,9 @@ export function scratchFolder() {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
+
+/** Flags that make Node print its peak memory, in MiB, as it exits. */
+export const reportPeakMemory = [
+  "--import",
+  "data:text/javascript,process.on('exit',()=>console.log(process.resourceUsage().maxRSS/1024))",
+];

@@ -11,7 +11,7 @@ export function randomSource(seed = 1) {
 }
 
 /** `length` numbers, uniform on (−1, 1). */
-export function uniform(length, seed = 1, Type = Float64Array) {
+export function uniform(length: number, seed = 1, Type = Float64Array) {
   const random = randomSource(seed);
   const data = new Type(length);
   for (let i = 0; i < length; i++) data[i] = 2 * random() - 1;

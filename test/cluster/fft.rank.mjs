@@ -1,0 +1,76 @@
+// Each rank transforms its box, and compares it with the same box of a transform on one process.
+import assert from "node:assert/strict";
+import { planFft, toDevice } from "manycore";
+import { joinCluster, slabOf } from "manycore/cluster";
+
+const cluster = joinCluster();
+const { rank, size } = cluster;
+const [device, memory] = [process.argv[2], Number(process.argv[3]) || undefined];
+
+function boxOf({ data, dtype, shape }, box) {
+  const stride = shape.map((_, axis) => shape.slice(axis + 1).reduce((a, b) => a * b, 1));
+  const offset = box.start.reduce((sum, first, axis) => sum + first * stride[axis], 0);
+  return { data, dtype, shape: box.shape, stride, offset };
+}
+
+const packed = (array) => toDevice(array).read();
+
+function check({ inPlace, passes, ...options }) {
+  const { inputBox, outputBox, transposed, ...problem } = options;
+  const serial = planFft(problem);
+  const { dtype, shape } = serial.input;
+  const Floats = /32|x64/.test(dtype) ? Float32Array : Float64Array;
+  const length = shape.reduce((a, b) => a * b, dtype.startsWith("complex") ? 2 : 1);
+  const whole = { dtype, shape, data: new Floats(length).map((_, i) => Math.sin((i * i) % 1009)) };
+  const reference = serial.run(whole);
+
+  const plan = planFft({ ...problem, inputBox, outputBox, transposed, cluster, device, memory });
+  const mine = inPlace ? packed(boxOf(whole, plan.inputBox)) : boxOf(whole, plan.inputBox);
+  const result = plan.run(mine, inPlace ? mine : undefined);
+  const expected = packed(boxOf(reference, plan.outputBox));
+  const what = `${JSON.stringify(options)} on rank ${rank}`;
+  assert.deepEqual([result.dtype, result.shape], [expected.dtype, expected.shape], what);
+  const largest = reference.data.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const tolerance = largest * (Floats === Float32Array ? 2e-6 : 4e-15);
+  assert.ok(
+    expected.data.every((value, i) => Math.abs(value - result.data[i]) <= tolerance),
+    what,
+  );
+  if (passes !== undefined && size > 1)
+    assert.equal(plan.describe().split("\n").length, passes, what);
+}
+
+const shape = [16, 12, 20];
+check({ shape, passes: 2 });
+check({ shape, real: true, transposed: true, passes: 2 });
+check({ shape, real: true, inverse: true, transposed: true, passes: 2 });
+check({ shape: [64, 64, 64], inPlace: true, passes: 2 });
+check({ shape: [2 ** 14], inPlace: true, passes: 2 });
+
+if (device === "native") {
+  check({ shape, inverse: true, transposed: true, dtype: "complex64", passes: 2 });
+  check({ shape, real: true, inverse: true, norm: "ortho" });
+  check({ shape, axes: [1, 2], passes: 1 });
+  // More ranks than planes, and then than elements.
+  check({ shape: [2, 12, 20] });
+  check({ shape: [2, 12, 20], real: true, transposed: true });
+  check({ shape: [3] });
+  check({ shape: [0, 4], axes: [1] });
+  // Long lines, with and without factors.
+  check({ shape: [2 ** 14], real: true });
+  check({ shape: [10_007], inverse: true });
+  check({ shape: [10_007], real: true, inverse: true });
+  // Boxes of the caller's choice: in reverse order along the last axis, and all on one rank.
+  const inputBox = slabOf(shape, 2, size, size - 1 - rank);
+  const outputBox = { start: [0, 0, 0], shape: rank === size - 1 ? shape : [0, 0, 0] };
+  check({ shape, inputBox, outputBox });
+
+  const everything = { start: [0, 0, 0], shape: [16, 12, 21] };
+  assert.throws(
+    () => planFft({ shape, cluster, inputBox: everything }),
+    /cover \[16, 12, 20\] exactly once/,
+  );
+  if (size > 1)
+    assert.throws(() => planFft({ shape: [8 + rank], cluster }), /plan different transforms/);
+}
+if (rank === 0) console.log("all match");
