@@ -1,5 +1,100 @@
-import { Command } from "commander";
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { Option, type Command } from "commander";
+import { ArgumentError } from "../../array/errors.ts";
+import { sides } from "../../gf2/bit-matrix.ts";
+import { nullSpace, type BitMatrix, type GpuFormat, type Side } from "../../gf2/index.ts";
+import { Team } from "../../gf2/ranks/team.ts";
+import { gpuFormats } from "../../gf2/sparse/packed-matrix.ts";
+import { denseFileBeside } from "../../io/gf2/cado.ts";
+import { checkpointFolder } from "../../io/gf2/checkpoint-folder.ts";
+import { formatOf, matrixFormats, readBitMatrix, type BitMatrixFormat } from "../../io/gf2/read.ts";
+import { basisFormatOf, checkFits, writeNullBasis } from "../../io/gf2/write.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { plotDensity, plotOption } from "../plot/index.ts";
+import { decimal, integer } from "../values.ts";
+
+interface Flags extends CommonFlags {
+  output: string;
+  format?: BitMatrixFormat;
+  side?: Side;
+  count: number;
+  seed: number;
+  checkpoint?: string | false;
+  checkpointEvery?: number;
+  gpuFormat?: GpuFormat;
+  sequences?: number;
+}
 
 export function nullspaceCommand(): Command {
-  return new Command("nullspace");
+  return newCommand("nullspace", "find vectors in the kernel of a sparse matrix over GF(2)")
+    .argument("<matrix>", "CADO-NFS's NAME.sparse.bin, msieve's .mat, or a Matrix Market file")
+    .requiredOption("-o, --output <file>", "the sieve's kernel file (W, .dep), or a .mtx file")
+    .addOption(new Option("--format <name>", "the matrix's format").choices(matrixFormats))
+    .addOption(
+      new Option("--side <side>", "of a Matrix Market file (default: right)").choices(sides),
+    )
+    .option("--count <count>", "most vectors to find", integer, 64)
+    .option("--seed <seed>", "sets every random choice", integer, 1)
+    .option("--checkpoint <folder>", "where checkpoints go (default: beside the output)")
+    .option("--no-checkpoint", "neither write checkpoints nor resume from one")
+    .option("--checkpoint-every <seconds>", "time between checkpoints (default: 120)", decimal)
+    .addOption(new Option("--gpu-format <name>", "how a GPU stores the matrix").choices(gpuFormats))
+    .option("--sequences <count>", "groups of ranks that each run a Krylov sequence", integer)
+    .addOption(plotOption("the matrix's density"))
+    .action((path: string, flags: Flags) =>
+      perform(flags, (context) => solve(path, flags, context)),
+    );
+}
+
+async function solve(path: string, flags: Flags, { options, progress }: Context): Promise<Report> {
+  const { output, side, count, seed, checkpointEvery, gpuFormat, sequences } = flags;
+  const { cluster } = options;
+  const format = flags.format ?? (await formatOf(path));
+  const outputFormat = format === "matrix-market" ? format : basisFormatOf(output);
+  checkFits(outputFormat, count);
+  checkNotInput(output, [path, denseFileBeside(path)]);
+
+  const matrix = await readBitMatrix(path, { format, side, cluster });
+  const folder = flags.checkpoint ?? dirname(output);
+  const checkpoint = folder === false ? undefined : checkpointFolder(folder);
+  const basis = await nullSpace(matrix, {
+    ...{ ...options, count, seed, checkpoint, checkpointEvery, gpuFormat, sequences },
+    onProgress: ({ stage, fraction, secondsLeft }) => progress.update(stage, fraction, secondsLeft),
+    onNotice: (message) => progress.note(message),
+  });
+  await writeNullBasis(output, basis, { format: outputFormat, cluster });
+  await checkpoint?.clear();
+
+  const size = wholeSize(matrix, new Team(cluster));
+  const vectors = `${basis.count} verified vector(s)${basis.exhausted ? ", the whole kernel," : ""}`;
+  return {
+    summary: `wrote ${vectors} of a ${size.rows} × ${size.columns} matrix to ${output}`,
+    details: { ...size, side: matrix.side, count: basis.count, exhausted: basis.exhausted },
+    async plot(picture) {
+      const whole = cluster === undefined ? matrix : await readBitMatrix(path, { format, side });
+      await plotDensity(picture, path, { ...size, forEach: (visit) => whole.forEachEntry(visit) });
+    },
+  };
+}
+
+function checkNotInput(output: string, inputs: (string | undefined)[]): void {
+  const existing = statSync(output, { throwIfNoEntry: false });
+  for (const input of inputs.filter((each) => each !== undefined)) {
+    const { dev, ino } = statSync(input, { throwIfNoEntry: false }) ?? {};
+    if (existing === undefined || existing.dev !== dev || existing.ino !== ino) continue;
+    throw new ArgumentError(`the output is the matrix ${input}; expected another file`);
+  }
+}
+
+function wholeSize(
+  part: BitMatrix,
+  team: Team,
+): { rows: number; columns: number; entries: number } {
+  const total = (count: number): number => team.prefixSum(count).total;
+  return {
+    rows: part.side === "left" ? total(part.rowCount) : part.rowCount,
+    columns: part.side === "right" ? total(part.columnCount) : part.columnCount,
+    entries: total(part.entryCount),
+  };
 }

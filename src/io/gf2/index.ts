@@ -1,1 +1,3 @@
-export {};
+export { checkpointFolder } from "./checkpoint-folder.ts";
+export { readBitMatrix, type BitMatrixFormat, type ReadBitMatrixOptions } from "./read.ts";
+export { writeNullBasis, type NullBasisFormat, type WriteNullBasisOptions } from "./write.ts";

@@ -1,0 +1,97 @@
+import { checkInteger } from "../array/checks.ts";
+import { ArgumentError, describeValue } from "../array/errors.ts";
+import { LinesBuilder, maxDimension, type Lines } from "./lines.ts";
+
+/** `"right"` is the x with M·x = 0, and `"left"` the x with xᵀ·M = 0. */
+export type Side = "left" | "right";
+export const sides: readonly Side[] = ["left", "right"];
+
+/** A sparse matrix over GF(2). Make one with `bitMatrix`, `sieveLikeMatrix` or `readBitMatrix`. */
+export class BitMatrix {
+  readonly rowCount: number;
+  readonly columnCount: number;
+  /** The ones in the matrix. */
+  readonly entryCount: number;
+  readonly #lines: Lines;
+  readonly #storedBy: "rows" | "columns";
+
+  /** @internal */
+  constructor(
+    lines: Lines,
+    storedBy: "rows" | "columns",
+    /** The kernel that `nullSpace` finds unless told otherwise. */
+    readonly side: Side = "right",
+  ) {
+    [this.#lines, this.#storedBy] = [lines, storedBy];
+    this.rowCount = storedBy === "rows" ? lines.count : lines.width;
+    this.columnCount = storedBy === "rows" ? lines.width : lines.count;
+    this.entryCount = lines.entries;
+  }
+
+  /** Visits every 1, in no set order. */
+  forEachEntry(visit: (row: number, column: number) => void): void {
+    const isByRows = this.#storedBy === "rows";
+    this.#lines.forEach((line, indices, start, end) => {
+      for (let entry = start; entry < end; entry++) {
+        if (isByRows) visit(line, indices[entry]);
+        else visit(indices[entry], line);
+      }
+    });
+  }
+
+  /**
+   * What a vector on that side combines: the columns for the right, and the rows for the left.
+   * @internal
+   */
+  linesFor(side: Side): Lines {
+    const isStoredSo = (side === "left") === (this.#storedBy === "rows");
+    return isStoredSo ? this.#lines : this.#lines.transposed();
+  }
+}
+
+/**
+ * A matrix from its rows, each a list of the columns that hold a 1, in any order. Entries add over
+ * GF(2), so a column that a row lists twice cancels.
+ *
+ * ```ts
+ * bitMatrix([[0, 1], [1, 2]], 3); // 1 1 0
+ *                                 // 0 1 1
+ * ```
+ */
+export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number): BitMatrix {
+  checkInteger(columnCount, "columnCount", 0, maxDimension);
+  const builder = new LinesBuilder();
+  for (const row of checkIterable(rows, "rows")) {
+    addIndices(builder, row, columnCount, () => `row ${builder.count}`);
+    checkInteger(builder.count, "the number of rows", 0, maxDimension);
+  }
+  return new BitMatrix(builder.finish(columnCount), "rows");
+}
+
+/** Adds a caller's list of indices below `limit` as one line. */
+export function addIndices(
+  builder: LinesBuilder,
+  indices: Iterable<number>,
+  limit: number,
+  name: () => string,
+): void {
+  for (const index of checkIterable(indices, name())) {
+    if (!Number.isInteger(index) || index < 0 || index >= limit) {
+      const expected = `expected a whole number below ${limit}`;
+      throw new ArgumentError(`${name()} lists ${describeValue(index)}; ${expected}`);
+    }
+    builder.add(index);
+  }
+  builder.cancelRepeats();
+  builder.endLine();
+}
+
+export function checkBitMatrix(matrix: unknown): BitMatrix {
+  if (matrix instanceof BitMatrix) return matrix;
+  throw new ArgumentError(`matrix is ${describeValue(matrix)}; expected one from bitMatrix()`);
+}
+
+function checkIterable<T>(value: Iterable<T>, name: string): Iterable<T> {
+  if (typeof value === "object" && value !== null && Symbol.iterator in value) return value;
+  throw new ArgumentError(`${name} is ${describeValue(value)}; expected a list`);
+}

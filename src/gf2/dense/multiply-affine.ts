@@ -1,0 +1,127 @@
+/**
+ * The dense product with GFNI, which multiplies 8 × 8 bit matrices, one to each word of a vector.
+ * Operands are cut into such squares as they are loaded: a square is a word whose byte r is row r.
+ */
+import { tabulate } from "../../array/arithmetic.ts";
+import { affineBytes, concat, defineKernel, family, slice } from "../../kernel/index.ts";
+import { transpose, u64, u8 } from "../../kernel/index.ts";
+import type { Expr, Index, Lanes, U64 } from "../../kernel/index.ts";
+import { multiplyParameters as parameters, tileOf, type TileShape } from "./multiply-tile.ts";
+
+/** Byte b holds bit 7 − b. Multiplied by it, an upside-down square becomes a right-hand operand. */
+const antidiagonal = 0x0102040810204080n;
+
+/** Moves bytes between eight rows of `words` words and `words` · 8 / `lanes` vectors of squares. */
+class Squares {
+  readonly vectors: number;
+  readonly #rowsPerVector: number;
+  /** Byte shuffles within each vector, before and after the exchange between vectors. */
+  readonly #before: number[];
+  readonly #after: number[];
+
+  constructor(
+    private readonly words: number,
+    lanes: number,
+  ) {
+    this.vectors = (8 * words) / lanes;
+    const height = (this.#rowsPerVector = lanes / words);
+    this.#before = tabulate(8 * lanes, (i) => (i % height) * 8 * words + Math.floor(i / height));
+    this.#after = tabulate(8 * lanes, (i) => {
+      const [square, row] = [Math.floor(i / 8), i % 8];
+      return (Math.floor(row / height) * lanes + square) * height + (row % height);
+    });
+  }
+
+  fromRows(rows: Lanes<U64>[]): Lanes<U64>[] {
+    const height = this.#rowsPerVector;
+    const joined = tabulate(this.vectors, (i) => concat(rows.slice(i * height, (i + 1) * height)));
+    return shuffleBytes(transpose(shuffleBytes(joined, this.#before)), this.#after);
+  }
+
+  toRows(squares: Lanes<U64>[]): Lanes<U64>[] {
+    const exchanged = transpose(shuffleBytes(squares, inverse(this.#after)));
+    return shuffleBytes(exchanged, inverse(this.#before)).flatMap((joined) =>
+      tabulate(this.#rowsPerVector, (row) => slice(joined, row * this.words, this.words)),
+    );
+  }
+}
+
+function shuffleBytes(vectors: Lanes<U64>[], picks: number[]): Lanes<U64>[] {
+  return vectors.map((vector) => vector.bitcast(u8).shuffle(picks).bitcast(u64));
+}
+
+function inverse(permutation: number[]): number[] {
+  return permutation.map((_, position) => permutation.indexOf(position));
+}
+
+export const multiplyByAffine = family((shape: TileShape) =>
+  defineKernel({ name: "multiplyByAffine", parameters }, (k, p) => {
+    const lanes = k.lanesOf(u64);
+    const [squaresOfA, squaresOfB] = [new Squares(lanes, lanes), new Squares(shape.words, lanes)];
+    const { vectors } = squaresOfB;
+    // A strip is eight rows. The sums of a few strips fill half of the registers.
+    const strips = Math.min(4, k.target.vectorRegisters / 2 / vectors);
+    const [stripOfA, stripOfB] = [8 * lanes, 8 * shape.words];
+    const left = k.local(u64, strips * stripOfA, "left");
+    const right = k.local(u64, stripOfA * stripOfB, "right");
+    const sums = k.local(u64, shape.rows * shape.words, "sums");
+    const tile = tileOf(k, p, shape);
+
+    const cutRight = (strip: Expr<Index>, firstRow: Expr<Index>): void => {
+      const rows = tabulate(8, (row) => tile.rowOfB(firstRow.add(7 - row)).load(0, shape.words));
+      squaresOfB.fromRows(rows).forEach((squares, vector) => {
+        const operand = affineBytes(squares.constant(antidiagonal), squares);
+        right.store(strip.mul(stripOfB).add(vector * lanes), operand);
+      });
+    };
+
+    const cutLeft = (firstRow: Expr<Index>, firstWord: Expr<Index>, count: Expr<Index>): void => {
+      k.loop(0, strips, (strip) => {
+        const rows = tabulate(8, (row) => tile.rowOfA(firstRow.add(strip.mul(8)).add(row)));
+        for (const row of rows) row.prefetch(firstWord.add(lanes), { level: 2 });
+        const loaded = rows.map((row) => row.load(firstWord, lanes, { count }));
+        squaresOfA.fromRows(loaded).forEach((squares, vector) => {
+          left.store(strip.mul(stripOfA).add(vector * lanes), squares);
+        });
+      });
+    };
+
+    const multiplyStrips = (firstRow: Expr<Index>, depth: Expr<Index>): void => {
+      const ownSums = sums.at(firstRow.mul(shape.words));
+      const totals = tabulate(strips * vectors, (i) => k.variable(ownSums.load(i * lanes, lanes)));
+      k.loop(0, depth, (inner) => {
+        const factors = tabulate(strips, (strip) => left.at(inner).load(strip * stripOfA));
+        for (let vector = 0; vector < vectors; vector++) {
+          const operand = right.at(inner.mul(stripOfB)).load(vector * lanes, lanes);
+          factors.forEach((factor, strip) => {
+            const product = affineBytes(factor.broadcast(lanes), operand);
+            totals[strip * vectors + vector].update((total) => total.xor(product));
+          });
+        }
+      });
+      totals.forEach((total, i) => ownSums.store(i * lanes, total.get()));
+    };
+
+    const round = (firstWord: Expr<Index>): void => {
+      const words = p.innerWords.sub(firstWord).min(lanes);
+      const depth = words.mul(8);
+      k.loop(0, depth, (strip) => cutRight(strip, firstWord.mul(64).add(strip.mul(8))));
+      const multiplyRows = (firstRow: Expr<Index>): void => {
+        cutLeft(firstRow, firstWord, words);
+        multiplyStrips(firstRow, depth);
+      };
+      k.loop(0, tile.rows, multiplyRows, { step: 8 * strips });
+    };
+
+    const finishStrip = (firstRow: Expr<Index>): void => {
+      const ownSums = sums.at(firstRow.mul(shape.words));
+      const rows = squaresOfB.toRows(tabulate(vectors, (i) => ownSums.load(i * lanes, lanes)));
+      tile.finish(rows.map((sum, row) => [firstRow.add(row), 0, sum]));
+    };
+
+    const zero = k.constant(u64, 0, lanes);
+    k.loop(0, tile.rows.mul(shape.words), (i) => sums.store(i, zero), { step: lanes });
+    k.loop(0, p.innerWords, round, { step: lanes });
+    k.loop(0, tile.rows, finishStrip, { step: 8 });
+  }),
+);

@@ -1,0 +1,132 @@
+/** Sums of listed rows. Copies, permutations, projections and Karatsuba's sums are all this. */
+import { ceilDiv, clamp, tabulate } from "../../array/arithmetic.ts";
+import { launch, offsetBy, table, type Launch, type Reference } from "../../device/index.ts";
+import { buffer, defineKernel, family, index, u32, u64 } from "../../kernel/index.ts";
+import { floorPowerOfTwo, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
+import { commonAlignment, type Block } from "./block.ts";
+
+/** List i is `indices[starts[i] … starts[i + 1])`. Both are arrays of u32. */
+export interface RowLists {
+  readonly starts: Reference;
+  readonly indices: Reference;
+  /** The usual length of a list, as a measure of the work. */
+  readonly weight?: number;
+}
+
+/** The starts of `lists` and then their indices, in one array. */
+export function encodeLists(lists: readonly (readonly number[])[]): Uint32Array {
+  const encoded = new Uint32Array(lists.reduce((sum, list) => sum + list.length + 1, 1));
+  let end = (encoded[0] = lists.length + 1);
+  lists.forEach((list, position) => {
+    for (const row of list) encoded[end++] = row;
+    encoded[position + 1] = end;
+  });
+  return encoded;
+}
+
+/** The lists that `encodeLists` left at `place`, from list `first` on. */
+export function listsAt(place: Reference, first = 0): RowLists {
+  return { starts: offsetBy(place, 4 * first), indices: place };
+}
+
+export function constantLists(lists: readonly (readonly number[])[]): RowLists {
+  return listsAt(table(encodeLists(lists)));
+}
+
+const parameters = {
+  ...{ target: buffer(u64), targetStride: index, targetPitch: index },
+  ...{ source: buffer(u64), sourceStride: index, sourcePitch: index },
+  ...{ starts: buffer(u32), indices: buffer(u32), accumulates: index },
+  ...{ rows: index, words: index, groupRows: index, groupWords: index, threadsAcross: index },
+};
+
+const sumRowsKernel = family((lanes: number, groupSize: number) =>
+  defineKernel({ name: "sumRows", parameters, groupSize }, (k, p) => {
+    const across = p.words.add(p.groupWords).sub(1).div(p.groupWords);
+    const down = p.rows.add(p.groupRows).sub(1).div(p.groupRows);
+    const term = k.group.div(across.mul(down));
+    const firstRow = k.group.div(across).rem(down).mul(p.groupRows);
+    const firstWord = k.group.rem(across).mul(p.groupWords);
+    const source = p.source.at(term.mul(p.sourcePitch));
+    const thread = k.thread.to(index);
+    const ownRow = firstRow.add(thread.div(p.threadsAcross));
+    const ownWord = firstWord.add(thread.rem(p.threadsAcross).mul(lanes));
+    const endWord = firstWord.add(p.groupWords).min(p.words);
+
+    const sumRow = (row: typeof ownRow): void => {
+      const target = p.target.at(term.mul(p.targetPitch).add(row.mul(p.targetStride)));
+      const [start, end] = [row, row.add(1)].map((list) => p.starts.load(list).to(index));
+      const sumVector = (word: typeof ownWord): void => {
+        const sum = k.variable(u64, 0, lanes);
+        k.when(p.accumulates.ne(0), () => sum.set(target.load(word, lanes)));
+        k.loop(start, end, (entry) => {
+          const listed = p.indices.load(entry).to(index).mul(p.sourceStride);
+          sum.set(sum.get().xor(source.load(listed.add(word), lanes)));
+        });
+        target.store(word, sum.get());
+      };
+      k.loop(ownWord, endWord, sumVector, { step: p.threadsAcross.mul(lanes) });
+    };
+    const step = k.constant(index, groupSize).div(p.threadsAcross);
+    k.loop(ownRow, firstRow.add(p.groupRows).min(p.rows), sumRow, { step });
+  }),
+);
+
+export type Update = "store" | "accumulate";
+
+/** In each term, row i of `target` gets the sum of the rows of `source` that list i names. */
+export function sumRows(
+  machine: Machine,
+  target: Block,
+  source: Block,
+  { starts, indices, weight = 1 }: RowLists,
+  update: Update = "store",
+): Launch {
+  const { rows, words, count } = target;
+  const lanes = commonAlignment(vectorWords(machine.target), target, source);
+  const groupSize = groupSizeOf(machine.target);
+  const groupWords = clamp(words, 1, 2048);
+  const threadsAcross = floorPowerOfTwo(clamp(words / lanes, 1, groupSize));
+  const groupRows = Math.max(groupSize / threadsAcross, ceilDiv(1024, groupWords * weight));
+  const grid = {
+    groups: count * ceilDiv(rows, groupRows) * ceilDiv(words, groupWords),
+    threads: threadsFor(machine, target.size * weight),
+  };
+  return launch(sumRowsKernel(lanes, groupSize), grid, {
+    ...{ target: target.start, targetStride: target.stride, targetPitch: target.pitch },
+    ...{ source: source.start, sourceStride: source.stride, sourcePitch: source.pitch },
+    ...{ starts, indices, accumulates: Number(update === "accumulate") },
+    ...{ rows, words, groupRows, groupWords, threadsAcross },
+  });
+}
+
+const firstRows = family((count: number) => ({
+  ...constantLists([tabulate(count, Number)]),
+  weight: Math.max(1, count),
+}));
+
+/**
+ * Each packed term of `target` gets the sum of `count` terms of `source`: the one with its own
+ * number, and those that follow at intervals of `spacing`.
+ */
+export function sumTerms(
+  machine: Machine,
+  target: Block,
+  source: Block,
+  { count, spacing = 1 }: { count: number; spacing?: number },
+  update: Update = "store",
+): Launch {
+  const words = target.rows * target.words;
+  const flatTarget = target.with({ rows: 1, words, stride: words });
+  const flatSource = source.with({ words, stride: spacing * source.pitch });
+  return sumRows(machine, flatTarget, flatSource, firstRows(count), update);
+}
+
+/** Copies or adds packed terms. */
+export function copy(machine: Machine, target: Block, source: Block, update?: Update): Launch {
+  return sumTerms(machine, target, source, { count: 1 }, update);
+}
+
+export function clear(machine: Machine, target: Block): Launch {
+  return sumTerms(machine, target, target, { count: 0 });
+}

@@ -1,0 +1,34 @@
+import { clamp } from "../array/arithmetic.ts";
+import { hasThreadGroups, maxVectorBytes, type Target } from "../kernel/index.ts";
+
+/** All that a schedule knows of where it runs. */
+export interface Machine {
+  readonly target: Target;
+  readonly threads: number;
+}
+
+/** A second core pays once each has about this many words to move. */
+const wordsPerThread = 2 ** 14;
+
+export function threadsFor({ threads }: Machine, words: number): number {
+  return clamp(Math.floor(words / wordsPerThread), 1, threads);
+}
+
+export function groupSizeOf(target: Target): number {
+  return Math.min(256, target.maxGroupSize);
+}
+
+/** How many workgroups keep the device busy. */
+export function busyGroups({ target, threads }: Machine): number {
+  return hasThreadGroups(target) ? 8 * target.processors : threads;
+}
+
+/** The 64-bit words in the largest vector. */
+export function vectorWords(target: Target): number {
+  return maxVectorBytes(target) / 8;
+}
+
+/** The largest power of two that is at most `value`. */
+export function floorPowerOfTwo(value: number): number {
+  return 2 ** Math.floor(Math.log2(value));
+}

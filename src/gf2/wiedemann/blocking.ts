@@ -1,0 +1,90 @@
+/** Chooses the block sizes m and n, by a model of the time that each stage takes. */
+import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
+import { hasThreadGroups } from "../../kernel/index.ts";
+import { lingenWork } from "../lingen/generator.ts";
+import { vectorWords, type Machine } from "../machine.ts";
+import { checkInterval } from "./probes.ts";
+
+/** The sequence has terms of m × n bits. */
+export interface Blocking {
+  readonly m: number;
+  readonly n: number;
+}
+
+export interface Workload {
+  /** At least the operator's rank. */
+  readonly rank: number;
+  readonly entries: number;
+  /** Least n that the caller needs. */
+  readonly leastWidth: number;
+  /** Independent sequences, and the ranks that share each one. */
+  readonly groups: number;
+  readonly groupSize: number;
+}
+
+/** Terms beyond those that a typical operator needs. One too few loses nearly every vector. */
+const spareTerms = 5;
+
+export function sequenceLength(rank: number, { m, n }: Blocking): number {
+  return roundUp(ceilDiv(rank, m) + ceilDiv(rank, n) + spareTerms, checkInterval);
+}
+
+export function chooseBlocking(machine: Machine, workload: Workload): Blocking {
+  const { leastWidth, groups } = workload;
+  const choices = [64, 128, 256, 512]
+    .map((width) => width * groups)
+    .filter((n) => n >= Math.min(leastWidth, 512))
+    .flatMap((n) => [n, 2 * n].map((m) => ({ m, n })))
+    .filter((blocking, i) => i === 0 || fitsMemory(workload, blocking));
+  if (process.env.MN !== undefined) return JSON.parse(process.env.MN) as Blocking;
+  const seconds = choices.map((blocking) => predictSeconds(machine, workload, blocking));
+  return choices[seconds.indexOf(Math.min(...seconds))];
+}
+
+/** Lingen's peak should stay within that of the stages around it, plus a little. */
+function fitsMemory({ rank, entries }: Workload, { m, n }: Blocking): boolean {
+  return (rank * (m + n) ** 2) / (4 * n) <= 600 * rank + entries + 2 ** 26;
+}
+
+function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking): number {
+  const { rank, entries, groups, groupSize } = workload;
+  const { m, n } = blocking;
+  const costs = hasThreadGroups(machine.target) ? gpuCosts(machine) : cpuCosts(machine);
+  const length = sequenceLength(rank, blocking);
+  const product = (words: number): number => (entries / groupSize) * costs.entry(words);
+  const krylov = length * product(n / groups / 64);
+  const lingen =
+    lingenWork(m, n, length) * costs.bitOperation +
+    length * m * (n + m / 2) * costs.eliminatedRow(m / 32);
+  return krylov + lingen + (rank / n) * product(1) + length * (m + n) * hostSecondsPerRow;
+}
+
+/** What the host spends on each row of the basis at each step of lingen. */
+const hostSecondsPerRow = 3e-7;
+
+/** Seconds for each unit of work. Only their ratios matter. */
+interface Costs {
+  entry(words: number): number;
+  readonly bitOperation: number;
+  eliminatedRow(words: number): number;
+}
+
+function cpuCosts({ target, threads }: Machine): Costs {
+  const cycle = 0.3e-9;
+  const vectors = (words: number): number => ceilDiv(words, vectorWords(target));
+  const bitsPerCycle = target.vectorBytes * (target.features.has("gfni") ? 64 : 20);
+  return {
+    entry: (words) => ((0.6 + 0.4 * vectors(words) + 0.1 * words) * cycle) / threads,
+    bitOperation: cycle / bitsPerCycle / threads,
+    eliminatedRow: (words) => (1.5 + 0.7 * vectors(words)) * cycle,
+  };
+}
+
+/** A gather moves whole sectors of four words, and one workgroup eliminates. */
+function gpuCosts({ target }: Machine): Costs {
+  return {
+    entry: (words) => (1.3e-9 * (1 + Math.max(4, words))) / target.processors,
+    bitOperation: 4e-13 / target.processors,
+    eliminatedRow: (words) => 5e-10 * (8 + words),
+  };
+}

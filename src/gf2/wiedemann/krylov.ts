@@ -1,0 +1,69 @@
+import { tabulate } from "../../array/arithmetic.ts";
+import type { StageState } from "../checkpoints.ts";
+import type { Block } from "../dense/block.ts";
+import { constantLists, sumRows, type RowLists } from "../dense/sum-rows.ts";
+import type { Workspace } from "../workspace.ts";
+import { iterate } from "./iterate.ts";
+import { checkInterval } from "./probes.ts";
+import { writeZ, type Setting } from "./setting.ts";
+
+/** Ones in each of the m vectors of x. */
+const projectionWeight = 8;
+
+/** The terms xᵀ·Aⁱ⁺¹·z, for i below `length`. Only the root's block has any. */
+export async function computeSequence(
+  workspace: Workspace,
+  setting: Setting,
+  length: number,
+  resumed?: StageState,
+): Promise<Block> {
+  const { grid, operator, checkpoints, m, n } = setting;
+  const words = n / 64 / grid.groups;
+  const sequence = workspace.block(m, n / 64, grid.team.isRoot ? length : 0);
+  if (resumed !== undefined) await workspace.write(sequence, resumed.terms);
+  const x = projection(setting);
+
+  await workspace.scoped(async (scratch) => {
+    const recent = scratch.block(m, words, checkInterval);
+    await iterate(scratch, setting, {
+      ...{ stage: "krylov", length, words, firstStep: resumed?.step ?? 0 },
+      start(vector) {
+        if (resumed === undefined) return writeZ(scratch, setting, vector);
+        const part = grid.spread(resumed.vector, operator.size, n / 32, "side by side");
+        return scratch.write(vector, part);
+      },
+      async step(step, target, source) {
+        await operator.apply(target, source);
+        await scratch.run([sumRows(scratch, recent.terms(step % checkInterval, 1), target, x)]);
+      },
+      async accept(firstStep) {
+        const terms = grid.sumWithinGroups(await scratch.peek(recent), 2 * words);
+        if (grid.team.isRoot) await scratch.write(sequence.terms(firstStep), terms);
+      },
+      async checkpoint(step, part) {
+        const vector = grid.collect(
+          await scratch.peek(part),
+          operator.size,
+          n / 32,
+          "side by side",
+        );
+        const terms = await scratch.peek(sequence.terms(0, step));
+        await checkpoints.save({ stage: "krylov", step, terms, vector });
+      },
+    });
+  });
+  return sequence;
+}
+
+/** This rank's rows of x, which keeps off the rows of A that are zero. */
+function projection(setting: Setting): RowLists {
+  const { grid, operator, m } = setting;
+  const random = setting.random("x");
+  const lists = tabulate(m, () =>
+    // Weights of both parities, or the sum of all rows would be invisible in a small matrix.
+    tabulate(projectionWeight - random.below(2), () => random.below(operator.rowCount))
+      .filter((row) => row % grid.size === grid.place)
+      .map((row) => Math.floor(row / grid.size)),
+  );
+  return constantLists(lists);
+}

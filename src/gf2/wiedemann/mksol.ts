@@ -1,0 +1,104 @@
+/** From the generator F to vectors: w = Σ Aᵈ⁻ᵏ·z·Fₖ by Horner's rule, which A should then cancel. */
+import { roundUp } from "../../array/arithmetic.ts";
+import type { StageState } from "../checkpoints.ts";
+import type { Block } from "../dense/block.ts";
+import { multiply } from "../dense/multiply.ts";
+import type { Candidates } from "../harvest.ts";
+import type { Workspace } from "../workspace.ts";
+import { iterate } from "./iterate.ts";
+import { checkInterval } from "./probes.ts";
+import { writeZ, type Setting } from "./setting.ts";
+
+/** A vector that x could not see may take a few more products to cancel. */
+const maxPowers = 4;
+
+export interface Solutions {
+  /** w, A·w, A²·w, … as long as they are not zero. Only the root's have any rows. */
+  readonly powers: Candidates[];
+  /** Whether the next power is zero, which proves the generator right. */
+  readonly vanishes: boolean;
+}
+
+/** Evaluates `width` random combinations of the columns of the root's generator. */
+export async function makeSolutions(
+  workspace: Workspace,
+  setting: Setting,
+  { generator, width }: { generator: Block; width: number },
+  resumed?: StageState,
+): Promise<Solutions> {
+  const { grid, operator, checkpoints } = setting;
+  const words = width / 64;
+  const factors = await combineColumns(workspace, setting, generator, words);
+  const z = workspace.block(operator.partRows, factors.rows / 64);
+  await writeZ(workspace, setting, z);
+  const drifts = await driftsOf(workspace, setting, z, factors);
+  const collect = async (part: Block, rows = operator.size): Promise<Uint32Array> =>
+    grid.collect(await workspace.read(part), rows, 2 * words, "summed");
+
+  let w = await iterate(workspace, setting, {
+    ...{ stage: "mksol", length: factors.count, words, firstStep: resumed?.step ?? 0 },
+    start(vector) {
+      if (resumed === undefined) return workspace.write(vector, new Uint32Array(2 * vector.size));
+      const part = grid.spread(resumed.vector, operator.size, 2 * words, "summed");
+      return workspace.write(vector, part);
+    },
+    async step(step, target, source) {
+      await operator.apply(target, source);
+      await workspace.run([multiply(workspace, target, z, factors.terms(step, 1), "accumulate")]);
+    },
+    drift: (firstStep) => drifts.subarray((firstStep / checkInterval) * 128 * words),
+    async checkpoint(step, part) {
+      const [vector, terms] = [await collect(part), await workspace.peek(generator)];
+      await checkpoints.save({ stage: "mksol", step, terms, vector });
+    },
+  });
+
+  const powers: Candidates[] = [];
+  for (let next = workspace.block(w.rows, words); ; [w, next] = [next, w]) {
+    const vectors = await collect(w);
+    const vanishes = grid.team.agree(vectors.every((half) => half === 0));
+    if (vanishes || powers.length === maxPowers) return { powers, vanishes };
+    const images = await collect(await operator.apply(next, w), operator.factors[0].rowCount);
+    powers.push({ words, vectors, images });
+  }
+}
+
+/** The combined terms' rows for this group's part of z, after zeros that fill the first interval. */
+async function combineColumns(
+  workspace: Workspace,
+  setting: Setting,
+  generator: Block,
+  words: number,
+): Promise<Block> {
+  const { grid, n } = setting;
+  const count = grid.team.agree(generator.count);
+  const factors = await workspace.zeros(n, words, roundUp(count, checkInterval));
+  const choices = await workspace.blockOf(
+    setting.random("combinations").words(2 * n * words),
+    n,
+    words,
+  );
+  const combined = factors.terms(factors.count - count, generator.count);
+  await workspace.run([multiply(workspace, combined, generator, choices.repeated(count))]);
+  if (grid.team.size > 1) {
+    await workspace.write(factors, grid.team.broadcast(await workspace.read(factors)));
+  }
+  return factors.rowRange((grid.group * n) / grid.groups, n / grid.groups);
+}
+
+/** For each interval, what adding its terms z·Fₖ does to the check's reading. */
+async function driftsOf(
+  workspace: Workspace,
+  { probes }: Setting,
+  z: Block,
+  factors: Block,
+): Promise<Uint32Array> {
+  const responses = await probes.responses(workspace, z);
+  const drifts = await workspace.zeros(64, factors.words, factors.count / checkInterval);
+  for (let i = 0; i < checkInterval; i++) {
+    const terms = factors.terms(i).with({ pitch: checkInterval * factors.pitch });
+    const response = responses.terms(i).repeated(drifts.count);
+    await workspace.run([multiply(workspace, drifts, response, terms, "accumulate")]);
+  }
+  return workspace.read(drifts);
+}

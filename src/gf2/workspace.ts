@@ -1,0 +1,136 @@
+import type { Transfer } from "../array/communicator.ts";
+import type { TypedArray } from "../array/dtype.ts";
+import { download, poolOf, Program, runJob, runJobAsync, upload } from "../device/index.ts";
+import type { Device, DeviceMemory, Job, Launch, Slot } from "../device/index.ts";
+import type { Target } from "../kernel/index.ts";
+import { Block } from "./dense/block.ts";
+import { clear } from "./dense/sum-rows.ts";
+import type { Machine } from "./machine.ts";
+
+const launchesPerRun = 128;
+const millisecondsBetweenPauses = 100;
+
+/** A device, and the memory that one long computation holds on it. */
+export class Workspace implements Machine {
+  readonly target: Target;
+  readonly #held = new Set<DeviceMemory>();
+  #lastPause = performance.now();
+
+  constructor(
+    readonly device: Device,
+    readonly threads: number,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.target = device.target;
+  }
+
+  /** Runs `work` in a workspace of its own, whose memory is freed however it ends. */
+  async scoped<Result>(work: (inner: Workspace) => Promise<Result>): Promise<Result> {
+    const inner = new Workspace(this.device, this.threads, this.signal);
+    inner.#lastPause = this.#lastPause;
+    try {
+      return await work(inner);
+    } finally {
+      this.#lastPause = inner.#lastPause;
+      for (const memory of inner.#held) memory.allocation.free();
+    }
+  }
+
+  memory(byteLength: number): DeviceMemory {
+    const memory = poolOf(this.device).allocate(Math.max(8, byteLength));
+    this.#held.add(memory);
+    return memory;
+  }
+
+  /** A packed block of undefined bits. */
+  block(rows: number, words: number, count = 1): Block {
+    return new Block(this.memory(8 * rows * words * count), rows, words, count);
+  }
+
+  async zeros(rows: number, words: number, count = 1): Promise<Block> {
+    const block = this.block(rows, words, count);
+    await this.run([clear(this, block)]);
+    return block;
+  }
+
+  /** Frees a block of this workspace before the workspace ends. */
+  free({ place }: Block): void {
+    if (this.#held.delete(place as DeviceMemory)) (place as DeviceMemory).allocation.free();
+  }
+
+  /** A copy of `data` on the device. */
+  readonly keep = (data: TypedArray): DeviceMemory => {
+    const memory = this.memory(data.byteLength);
+    runJob(this.device, upload(data, memory));
+    return memory;
+  };
+
+  /** Runs launches to their end. `bindings` gives the host arrays that their slots stand for. */
+  async run(launches: Iterable<Launch>, bindings = new Map<Slot, TypedArray>()): Promise<void> {
+    const runBatch = (batch: Launch[]): Promise<void> => {
+      const program = new Program(this.device, [...bindings.keys()], batch);
+      return this.#perform(program.job([...bindings.values()]));
+    };
+    const pending: Launch[] = [];
+    for (const each of launches) {
+      // Temporaries last for one run, so a list that may share them is never split.
+      const isFull = pending.push(each) >= launchesPerRun && !Array.isArray(launches);
+      if (isFull) await runBatch(pending.splice(0));
+    }
+    await runBatch(pending);
+  }
+
+  /** Fills the start of a packed block. */
+  write(block: Block, data: TypedArray): Promise<void> {
+    return this.#perform(upload(data, memoryOf(block)));
+  }
+
+  /** The bits of a packed block, with each word as its low and its high half. */
+  read(block: Block, target: Uint32Array = new Uint32Array(2 * block.size)): Promise<Uint32Array> {
+    return this.#perform(download(memoryOf(block), target));
+  }
+
+  /** The block itself, on a device that shares the host's memory. */
+  view(block: Block): Uint32Array {
+    return memoryOf(block).view(Uint32Array);
+  }
+
+  /** Like `read`, but with no copy where it can, so valid only while the block stays as it is. */
+  async peek(block: Block): Promise<Uint32Array> {
+    return this.device.sharesHostMemory ? this.view(block) : await this.read(block);
+  }
+
+  /** A packed block of `data`, padded with zeros. */
+  async blockOf(data: Uint32Array, rows: number, words: number, count = 1): Promise<Block> {
+    const block = await this.zeros(rows, words, count);
+    await this.write(block, data);
+    return block;
+  }
+
+  /** Waits for messages between ranks. */
+  arrive(transfers: readonly Transfer[]): Promise<void> {
+    return this.#perform(arrival(transfers));
+  }
+
+  /**
+   * A device that works on the host's memory runs on this thread, since the steps are too many and
+   * too short to hand each to another. The event loop then gets a turn at intervals.
+   */
+  async #perform<Result>(job: Job<Result>): Promise<Result> {
+    if (!this.device.sharesHostMemory) return runJobAsync(this.device, job, this.signal);
+    if (performance.now() - this.#lastPause > millisecondsBetweenPauses) {
+      await new Promise((resume) => setImmediate(resume));
+      this.#lastPause = performance.now();
+    }
+    this.signal?.throwIfAborted();
+    return runJob(this.device, job);
+  }
+}
+
+function memoryOf({ place, offset, size }: Block): DeviceMemory {
+  return (place as DeviceMemory).slice(8 * offset, 8 * size);
+}
+
+function* arrival(transfers: readonly Transfer[]): Job {
+  yield { kind: "arrival", transfers };
+}

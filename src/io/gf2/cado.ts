@@ -1,0 +1,162 @@
+/** CADO-NFS's matrices. A row is a set of relations, and the left kernel is wanted. */
+import { existsSync, statSync } from "node:fs";
+import { FormatError } from "../../array/errors.ts";
+import { BitMatrix } from "../../gf2/bit-matrix.ts";
+import { LinesBuilder, maxDimension, type Lines } from "../../gf2/lines.ts";
+import type { Team } from "../../gf2/ranks/team.ts";
+import { withInputFile, type OpenFile } from "../files.ts";
+import { forEachRecord, largestOf, maxRecordEntries } from "./records.ts";
+import { forEachLine, type TextLine } from "./text-lines.ts";
+
+const layout = { noun: "row", headerWords: 0, trailerWords: 0 } as const;
+const discreteLogarithm =
+  "holds a discrete-logarithm matrix, with coefficients; expected one over GF(2)";
+/** No column is listed twice in a row. Checking the first rows catches a file of another kind. */
+const rowsCheckedForRepeats = 256;
+
+/** The file of heavy columns that goes with `NAME.sparse.bin`, if there is one. */
+export function denseFileBeside(path: string): string | undefined {
+  const dense = path.replace(/\.sparse\.(bin|txt)$/, ".dense.$1");
+  return dense !== path && existsSync(dense) ? dense : undefined;
+}
+
+/** Streams one file's rows into a sink, and returns its numbers of rows and columns. */
+type RowReader = (file: OpenFile, sink: RowSink) => Promise<{ rows: number; columns: number }>;
+/** `share` is the part of the file that comes before the row. */
+type RowSink = (row: number, words: Uint32Array, start: number, end: number, share: number) => void;
+
+/** The dense file's columns come first. Each rank keeps the rows in its share of the sparse file. */
+async function readWithDense(file: OpenFile, team: Team, read: RowReader): Promise<BitMatrix> {
+  const densePath = denseFileBeside(file.path);
+  const heavy = new LinesBuilder();
+  const keepHeavy: RowSink = (_, words, start, end) => {
+    heavy.addRange(words, start, end);
+    heavy.endLine();
+  };
+  const dense =
+    densePath === undefined
+      ? undefined
+      : await withInputFile(densePath, (each) => read(each, keepHeavy));
+  const heavyRows = heavy.finish(dense?.columns ?? 0);
+
+  const builder = new LinesBuilder();
+  const addHeavy: Parameters<Lines["forEach"]>[0] = (_, ...range) => builder.addRange(...range);
+  const { rows, columns } = await read(file, (row, words, start, end, share) => {
+    if (Math.floor(share * team.size) !== team.rank) return;
+    heavyRows.forEach(addHeavy, row, row + 1);
+    builder.addRange(words, start, end, heavyRows.width);
+    builder.endLine();
+  });
+  if (dense !== undefined && dense.rows !== rows) {
+    const cause = "one of them is truncated or from another job";
+    throw new FormatError(
+      `${file.path} has ${rows} rows and ${densePath} has ${dense.rows}; ${cause}`,
+    );
+  }
+  return new BitMatrix(builder.finish(heavyRows.width + columns), "rows", "left");
+}
+
+export function readCadoBinary(file: OpenFile, team: Team): Promise<BitMatrix> {
+  return readWithDense(file, team, async (each, sink) => {
+    try {
+      return await readBinaryRows(each, sink);
+    } catch (error) {
+      if (!(error instanceof FormatError) || !startsWithCoefficients(each)) throw error;
+      throw new FormatError(`${each.path} ${discreteLogarithm}`);
+    }
+  });
+}
+
+/** The file has no header. The files of weights beside it, where they exist, give its size. */
+const readBinaryRows: RowReader = async (file, sink) => {
+  const [rowWeights, columnWeights] = ["rw", "cw"].map((kind) => {
+    const path = file.path.replace(/(\.bin)?$/, `.${kind}.bin`);
+    return existsSync(path) ? { path, count: Math.floor(statSync(path).size / 4) } : undefined;
+  });
+  const limit = Math.min(maxDimension, columnWeights?.count ?? Math.max(2 ** 20, file.byteLength));
+  let columns = columnWeights === undefined ? 0 : limit;
+  const rows = await forEachRecord(file, layout, (row, words, start, end, byteOffset) => {
+    const largest = largestOf(words, start, end);
+    if (largest >= limit) {
+      throw new FormatError(
+        `${file.path}: row ${row} lists column ${largest}; expected less than ${limit}`,
+      );
+    }
+    if (row < rowsCheckedForRepeats && new Set(words.subarray(start, end)).size < end - start) {
+      throw new FormatError(
+        `${file.path}: row ${row} lists a column twice; it is no CADO-NFS matrix`,
+      );
+    }
+    columns = Math.max(columns, largest + 1);
+    sink(row, words, start, end, byteOffset / file.byteLength);
+  });
+  if (rowWeights !== undefined && rowWeights.count !== rows) {
+    const expected = `${rowWeights.path} has ${rowWeights.count}, so it is truncated or from another job`;
+    throw new FormatError(`${file.path} has ${rows} rows; ${expected}`);
+  }
+  return { rows, columns };
+};
+
+/** Whether the first rows read as pairs of an index and a small coefficient, most often ±1. */
+function startsWithCoefficients(file: OpenFile): boolean {
+  const words = new Int32Array(Math.min(2 ** 16, Math.floor(file.byteLength / 4)));
+  file.read(0, words);
+  const coefficients: number[] = [];
+  for (let start = 0; start < words.length && words[start] >= 0; start += 1 + 2 * words[start]) {
+    const pairs = words.subarray(start + 1, start + 1 + 2 * words[start]);
+    pairs.forEach((word, i) => i % 2 === 1 && coefficients.push(Math.abs(word)));
+  }
+  const units = coefficients.filter((size) => size === 1).length;
+  return (
+    2 * units > coefficients.length && coefficients.every((size) => size > 0 && size < 2 ** 20)
+  );
+}
+
+export function readCadoText(file: OpenFile, team: Team): Promise<BitMatrix> {
+  return readWithDense(file, team, readTextRows);
+}
+
+const readTextRows: RowReader = async (file, sink) => {
+  let size: { rows: number; columns: number } | undefined;
+  let row = 0;
+  await forEachLine(file, (line) => {
+    if (line.text.startsWith("#")) return;
+    if (size === undefined) {
+      line.expectFields(2, "CADO-NFS's numbers of rows and columns, nor a %%MatrixMarket banner");
+      const rows = line.integer(
+        0,
+        "the number of rows",
+        0,
+        Math.min(maxDimension, file.byteLength),
+      );
+      size = { rows, columns: line.integer(1, "the number of columns", 0, maxDimension) };
+      return;
+    }
+    if (row === size.rows) throw line.error(`there are more than the ${row} rows declared`);
+    const indices = indicesOf(line, size.columns);
+    sink(row, indices, 0, indices.length, row++ / size.rows);
+  });
+  if (size !== undefined && row === size.rows) return size;
+  throw new FormatError(`${file.path} is truncated: it has ${row} of ${size?.rows ?? "its"} rows`);
+};
+
+function indicesOf(line: TextLine, columns: number): Uint32Array {
+  const count = line.integer(0, "the row's count", 0, maxRecordEntries);
+  if (/^\d+\s+\d+:-?\d/.test(line.text) || (count > 0 && line.fields.length === 1 + 2 * count)) {
+    throw line.error(`it ${discreteLogarithm}`);
+  }
+  line.expectFields(1 + count, `a count and ${count} column(s)`);
+  return new Uint32Array(count).map((_, i) => line.integer(1 + i, "a column", 0, columns - 1));
+}
+
+/** Rows as a binary file holds them. */
+export function encodeCadoRows(rows: Lines): Uint32Array {
+  const words = new Uint32Array(rows.count + rows.entries);
+  let length = 0;
+  rows.forEach((_, indices, start, end) => {
+    words[length++] = end - start;
+    words.set(indices.subarray(start, end), length);
+    length += end - start;
+  });
+  return words;
+}

@@ -1,0 +1,77 @@
+import { checkChoice } from "../../array/checks.ts";
+import type { ClusterOptions } from "../../array/communicator.ts";
+import { ArgumentError, FormatError } from "../../array/errors.ts";
+import { sides, type BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
+import { Team } from "../../gf2/ranks/team.ts";
+import { withInputFile, type OpenFile } from "../files.ts";
+import { readCadoBinary, readCadoText } from "./cado.ts";
+import { readMatrixMarket } from "./matrix-market.ts";
+import { readMsieve } from "./msieve.ts";
+
+export const matrixFormats = ["cado", "cado-text", "msieve", "matrix-market"] as const;
+export type BitMatrixFormat = (typeof matrixFormats)[number];
+
+const readers = {
+  cado: readCadoBinary,
+  "cado-text": readCadoText,
+  msieve: readMsieve,
+  "matrix-market": readMatrixMarket,
+};
+
+export interface ReadBitMatrixOptions extends ClusterOptions {
+  /** By default, text is told by its content, and binary by its ending: `.bin` or `.mat`. */
+  format?: BitMatrixFormat;
+  /** The kernel that will be wanted of a Matrix Market file. The other formats have their own. */
+  side?: Side;
+}
+
+/**
+ * Reads a matrix of CADO-NFS, of msieve or in Matrix Market form. CADO-NFS's `NAME.sparse.bin` is
+ * joined with the `NAME.dense.bin` beside it, whose columns come first. On a cluster, each rank gets
+ * the part that `nullSpace` expects of it.
+ */
+export async function readBitMatrix(
+  path: string,
+  options: ReadBitMatrixOptions = {},
+): Promise<BitMatrix> {
+  const { side, cluster } = options;
+  if (side !== undefined) checkChoice(side, "side", sides);
+  const format = checkChoice(options.format ?? (await formatOf(path)), "format", matrixFormats);
+  const own = format === "msieve" ? "right" : "left";
+  if (format !== "matrix-market" && side !== undefined && side !== own) {
+    throw new ArgumentError(
+      `side is "${side}"; expected "${own}" for a matrix in the ${format} format`,
+    );
+  }
+  return withInputFile(path, (file) => readers[format](nonEmpty(file), new Team(cluster), side));
+}
+
+export function formatOf(path: string): Promise<BitMatrixFormat> {
+  return withInputFile(path, async (file) => {
+    const head = Buffer.alloc(Math.min(256, nonEmpty(file).byteLength));
+    await file.readAsync(0, head);
+    const text = head.toString("latin1");
+    if (/^[^\0]{0,64}%matrixmarket/i.test(text)) return "matrix-market";
+    if (/\.[rc]w\.bin$/.test(path)) {
+      throw new FormatError(
+        `${path} holds a matrix's weights; expected the matrix, NAME.sparse.bin`,
+      );
+    }
+    if (text.startsWith("MATLAB"))
+      throw new FormatError(`${path} is MATLAB's; save it as Matrix Market`);
+    if (/\.bin$/i.test(path)) return "cado";
+    if (/\.mat$/i.test(path)) return "msieve";
+    if (/\.(gz|xz|bz2|zst|zip|br)$/i.test(path))
+      throw new FormatError(`${path} is compressed; unpack it first`);
+    if (/^(\xff\xfe|\xfe\xff)/.test(text))
+      throw new FormatError(`${path} is UTF-16; save it as UTF-8`);
+    if (!text.includes("\0")) return /\.mtx$/i.test(path) ? "matrix-market" : "cado-text";
+    const expected = "expected a name that ends in .bin (CADO-NFS) or .mat (msieve), or a format";
+    throw new FormatError(`${path} is binary, and of no known kind; ${expected}`);
+  });
+}
+
+function nonEmpty(file: OpenFile): OpenFile {
+  if (file.byteLength > 0) return file;
+  throw new FormatError(`${file.path} is empty`);
+}
