@@ -30,8 +30,8 @@ interface Design extends Pick<Chain, "before" | "after" | "pairs"> {
   readonly isTwiddled: boolean;
 }
 
-/** Most maps read two values, so this holds as many as the largest butterfly does. */
-const iterationsTogether = 8;
+/** Twice as many make cosine transforms spill registers on an H100. */
+const iterationsTogether = 4;
 
 /** A chain has two maps with weights at most. */
 const weightNames = ["first", "second"] as const;
