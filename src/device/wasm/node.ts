@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type * as WorkerThreads from "node:worker_threads";
-import assemble from "watr/compile";
+import assemble from "#assembler";
 import type { Device } from "../device.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
 import type { Platform, Thread, ThreadEvents } from "./platform.ts";
