@@ -18,8 +18,6 @@ export class Program {
   /** The slots first. The order is that of a run command's operands. */
   readonly #places: Place[];
   readonly #prepared: Prepared;
-  /** Where nothing has to be borrowed or copied: the operands after the slots. */
-  readonly #fixedOperands?: Memory[];
   readonly #shortcut?: Shortcut;
 
   constructor(
@@ -30,19 +28,15 @@ export class Program {
     this.#places = [...slots];
     const steps = launches.filter(({ grid }) => grid.groups > 0).map((each) => this.#resolve(each));
     this.#prepared = device.prepare(steps);
+    if (device.sharesHostMemory) {
+      this.#places = this.#places.map((place) => (isTable(place) ? this.#resident(place) : place));
+    }
     this.#shortcut = device.shortcut?.(this.#prepared, this.#places);
-    if (!device.sharesHostMemory) return;
-    this.#places = this.#places.map((place) => (isTable(place) ? this.#resident(place) : place));
-    const rest = this.#places.slice(slots.length);
-    if (rest.every((place) => place instanceof DeviceMemory)) this.#fixedOperands = rest;
   }
 
   /** Runs to the end on this thread, with one binding for each slot. */
   run(bindings: readonly Memory[] = []): void {
-    if (this.#shortcut?.(bindings) === true) return;
-    if (this.#fixedOperands === undefined) return runJob(this.device, this.job(bindings));
-    const operands = [...bindings, ...this.#fixedOperands];
-    this.device.perform({ kind: "run", prepared: this.#prepared, operands });
+    if (this.#shortcut?.(bindings) !== true) runJob(this.device, this.job(bindings));
   }
 
   /** The same work as a job. It waits for the device only if it has typed arrays to copy. */

@@ -37,6 +37,8 @@ export class Compiler {
     };
     let [chosen, result] = probe(tuned);
     if (result.status !== 0) [chosen, result] = probe([]);
+    else if (isMistuned(result.stdout))
+      [chosen, result] = probe([...tuned, "-mtune=icelake-server"]);
     const definitions = [...(result.stdout ?? "").matchAll(/^#define (\S+) (.*)$/gm)];
     this.macros = new Map(definitions.map(([, name, value]) => [name, value]));
     if (result.status !== 0 || !this.macros.has("__GNUC__")) {
@@ -71,6 +73,16 @@ export class Compiler {
     }
     return paths.map((path) => readFileSync(`${path}.so`));
   }
+}
+
+/**
+ * A GCC that is older than the processor tunes for Zen 3, which had no 512-bit registers. It then
+ * spills them needlessly, and butterflies take about 13% longer.
+ */
+function isMistuned(definitions: string): boolean {
+  return ["__AVX512F__", "__tune_znver3__"].every((name) =>
+    definitions.includes(`#define ${name} `),
+  );
 }
 
 function wordsOf(setting = ""): string[] {

@@ -4,10 +4,11 @@ import type { FloatArray, TypedArray } from "../../array/dtype.ts";
 import { DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
-import type { Command, Device, Memory, Step } from "../device.ts";
+import type { Command, Device, Memory, Shortcut, Step } from "../device.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { koffi } from "../host/koffi.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
+import type { Place } from "../launch.ts";
 import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Compiler } from "./compiler.ts";
@@ -127,17 +128,43 @@ export class NativeDevice implements Device {
     return { words: script, address: this.#launcher.addressOf(script), patches, scratchBytes };
   }
 
+  /** Where nothing is borrowed, a run only has to fill in the addresses that have changed. */
+  shortcut(script: Script, places: readonly Place[]): Shortcut | undefined {
+    const { patches, scratchBytes } = script;
+    const borrows = places.some((place) => "kind" in place && place.kind !== "slot");
+    if (borrows || scratchBytes > keptScratchBytes) return undefined;
+    const words = script.words.slice();
+    const address = this.#launcher.addressOf(words);
+    const bound = new Float64Array(places.length);
+    // Comparing is quicker than looking up, but only small arrays may be kept alive for it.
+    const held: (Memory | undefined)[] = [];
+    const bind = (position: number, memory: Memory): void => {
+      if (memory === held[position]) return;
+      held[position] = isSmall(memory) ? memory : undefined;
+      const start = this.#addressOf(memory);
+      if (start === bound[position]) return;
+      bound[position] = start;
+      for (const { word, operand, byteOffset } of patches) {
+        if (operand === position) words[word] = start + byteOffset;
+      }
+    };
+    places.forEach((place, position) => place instanceof DeviceMemory && bind(position, place));
+    return (bindings) => {
+      for (let slot = 0; slot < bindings.length; slot++) bind(slot, bindings[slot]);
+      words[1] = this.#addressOf(this.#keptScratch(scratchBytes));
+      this.#launcher.run(address);
+      return true;
+    };
+  }
+
   perform(command: Command): void {
     if (command.kind === "copy" || command.kind === "clear") return performOnHost(command);
     if (command.kind !== "run") return;
     const script = command.prepared as Script;
     const { scratchBytes } = script;
     const loan = scratchBytes > keptScratchBytes ? poolOf(this).borrow(scratchBytes) : undefined;
-    if (loan === undefined && scratchBytes > this.#scratch.byteLength) {
-      this.#scratch.allocation.free();
-      this.#scratch = this.allocate(scratchBytes);
-    }
-    this.#fillIn(script.words, script, command.operands, loan?.memory ?? this.#scratch);
+    const scratch = loan?.memory ?? this.#keptScratch(scratchBytes);
+    this.#fillIn(script.words, script, command.operands, scratch);
     this.#launcher.run(script.address);
     loan?.release();
   }
@@ -156,6 +183,14 @@ export class NativeDevice implements Device {
       running.delete(inFlight);
       loan.release();
     }
+  }
+
+  #keptScratch(byteLength: number): DeviceMemory {
+    if (byteLength > this.#scratch.byteLength) {
+      this.#scratch.allocation.free();
+      this.#scratch = this.allocate(byteLength);
+    }
+    return this.#scratch;
   }
 
   #fillIn(
@@ -194,6 +229,10 @@ export class NativeDevice implements Device {
   print(procedure: Procedure): string {
     return printNative(procedure, this.compiler.macros);
   }
+}
+
+function isSmall(memory: Memory): boolean {
+  return memory.byteLength <= 2 ** 14 && !(memory instanceof DeviceMemory);
 }
 
 /** Holds what native code is working on, which knows it only by address. */
