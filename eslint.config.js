@@ -52,6 +52,11 @@ export default defineConfig(
   },
   layerRules,
   {
+    // These folders load in a browser.
+    files: ["src/{array,kernel,fft,tridiagonal,gf2,poisson}/**/*.ts"],
+    rules: { "no-restricted-globals": ["error", "process", "Buffer", "setImmediate"] },
+  },
+  {
     files: ["**/*.mjs"],
     languageOptions: {
       globals: { console: "readonly", process: "readonly", performance: "readonly" },
