@@ -60,6 +60,13 @@ export type Prepared = object;
 /** Does all that `Program.run` does, or else nothing and returns false. */
 export type Shortcut = (bindings: readonly Memory[]) => boolean;
 
+/** Runs of `byteLength` bytes, each `pitch` bytes after the last. A pitch is below 2³¹. */
+export interface Rows {
+  readonly count: number;
+  readonly byteLength: number;
+  readonly pitch: number;
+}
+
 export type Memory = DeviceMemory | TypedArray;
 
 /**
@@ -69,8 +76,11 @@ export type Memory = DeviceMemory | TypedArray;
 export type Command =
   /** Operands may be typed arrays only where the device shares host memory. */
   | { kind: "run"; prepared: Prepared; operands: readonly Memory[]; stream?: number }
-  /** Copies all of `from` to the start of `to`. They do not overlap. */
-  | { kind: "copy"; from: Memory; to: Memory; stream?: number }
+  /**
+   * Copies all of `from` to the start of `to`. They do not overlap. Between pinned memory and a GPU,
+   * the host's side may be `rows`, which lie packed on the device.
+   */
+  | { kind: "copy"; from: Memory; to: Memory; rows?: Rows; stream?: number }
   | { kind: "clear"; memory: DeviceMemory; stream?: number }
   /** Later commands on `stream` wait for those issued so far on `after`. */
   | { kind: "order"; stream: number; after: number }

@@ -67,6 +67,21 @@ export function obeysCommands(device) {
     });
   });
 
+  it("gathers rows from pinned memory, and scatters them at another pitch", () => {
+    const [pinned, memory] = ["pinned", "device"].map((place) => device.allocate(80, place));
+    const [words, packed] = [pinned.view(Uint32Array), memory.slice(52, 24)];
+    const copy = (from, to, pitch) =>
+      device.perform({ kind: "copy", from, to, rows: { count: 3, byteLength: 8, pitch } });
+    words.set(counting(20));
+    copy(words.subarray(1), packed, 16);
+    copy(packed, words.subarray(12), 12);
+    device.perform({ kind: "wait" });
+    expect([...words.subarray(11)]).toEqual([11, 1, 2, 14, 5, 6, 17, 9, 10]);
+    expect(() => copy(words, packed, 40)).toThrow(RangeError);
+    expect(() => copy(words.slice(), packed, 16)).toThrow(DeviceError);
+    for (const each of [pinned, memory]) each.allocation.free();
+  });
+
   it("serves asynchronous jobs side by side, and a synchronous one between them", async () => {
     const sources = [0, 1, 2].map((job) => counting(longLength, job * 1e8));
     const roundTrip = (stream) =>

@@ -7,10 +7,9 @@ import { cudaHeaders, matchesHeader, objections } from "./headers.ts";
 const folders = cudaHeaders;
 const remedy = "name the folder of CUDA's headers in MANYCORE_CUDA_INCLUDE";
 
-// No bound function takes a structure, so there is no layout to get wrong.
 describe("the bindings", () => {
   const signatures = { ...cuda.setupSignatures, ...cuda.contextSignatures };
-  matchesHeader({ headers: ["cuda.h"], folders, signatures, constants: cuda.constants }, remedy);
+  matchesHeader({ headers: ["cuda.h"], folders, ...cuda, signatures }, remedy);
   matchesHeader({ headers: ["nvrtc.h"], folders, ...nvrtc }, remedy);
   matchesHeader(
     {
@@ -29,6 +28,10 @@ describe.runIf(objections({ headers: ["cuda.h"], folders }) === "")("the check i
     ["a narrow size", { signatures: { cuMemAlloc_v2: ["handle*", "uint"] } }],
     ["a narrow output", { signatures: { cuMemAlloc_v2: ["int*", "size"] } }],
     ["a missing parameter", { signatures: { cuStreamWaitEvent: ["pointer", "pointer"] } }],
+    [
+      "a wrong layout",
+      { structures: { CUDA_MEMCPY2D: cuda.structures.CUDA_MEMCPY2D.toReversed() } },
+    ],
     ["a wrong constant", { constants: { CUDA_ERROR_NOT_READY: 601 } }],
   ])("objects to %s", (_, tables) => {
     expect(objections({ headers: ["cuda.h"], folders, ...tables })).toContain("error");

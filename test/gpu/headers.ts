@@ -9,6 +9,7 @@ export const cudaHeaders = (process.env.MANYCORE_CUDA_INCLUDE ?? "/usr/local/cud
 
 /** What each kind of parameter must be in C: all that matters to the calling convention. */
 const kinds = `
+#include <stddef.h>
 #include <type_traits>
 using namespace std;
 template <class T, int n> constexpr bool whole = (is_integral_v<T> || is_enum_v<T>) && sizeof(T) == n;
@@ -41,12 +42,27 @@ function assertionsFor(symbol, parameters) {
   ];
 }
 
+function layoutOf(name, fields) {
+  return [
+    `static_assert(sizeof(${name}) == ${8 * fields.length});`,
+    ...fields.map((field, i) => `static_assert(offsetof(${name}, ${field}) == ${8 * i});`),
+  ];
+}
+
 /** What the C++ compiler objects to; nothing if the tables match the headers. */
-export function objections({ headers, folders = [], flags = [], signatures = {}, constants = {} }) {
+export function objections({
+  headers,
+  folders = [],
+  flags = [],
+  signatures = {},
+  constants = {},
+  structures = {},
+}) {
   const source = [
     ...headers.map((header) => `#include <${header}>`),
     kinds,
     ...Object.entries(signatures).flatMap(([symbol, list]) => assertionsFor(symbol, list)),
+    ...Object.entries(structures).flatMap(([name, fields]) => layoutOf(name, fields)),
     ...Object.entries(constants).map(([name, value]) => `static_assert(${name} == ${value});`),
   ];
   const include = folders.map((folder) => `-I${folder}`);

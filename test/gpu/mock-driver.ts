@@ -5,7 +5,7 @@
 import { ok } from "node:assert";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { constants as c } from "../../src/device/cuda/api.ts";
+import { constants as c, structures } from "../../src/device/cuda/api.ts";
 import { KernelCache } from "../../src/device/host/kernel-cache.ts";
 import { koffi as loadKoffi } from "../../src/device/host/koffi.ts";
 
@@ -96,6 +96,17 @@ export function mockDriver({ gpus = 1, memoryBytes = 2 ** 28 } = {}) {
     cuMemcpyHtoDAsync_v2: (to, from, n, s) => enqueue(s, () => device(to, n).set(pinned(from, n))),
     cuMemcpyDtoHAsync_v2: (to, from, n, s) => enqueue(s, () => pinned(to, n).set(device(from, n))),
     cuMemcpyDtoDAsync_v2: (to, from, n, s) => enqueue(s, () => device(to, n).set(device(from, n))),
+    cuMemcpy2DAsync_v2(description, stream) {
+      const words = new BigUint64Array(koffi.view(description, 128)).slice();
+      const copy = Object.fromEntries(structures.CUDA_MEMCPY2D.map((name, i) => [name, words[i]]));
+      const row = (side, y) => {
+        const isHost = Number(copy[`${side}MemoryType`]) === c.CU_MEMORYTYPE_HOST;
+        const start = copy[`${side}${isHost ? "Host" : "Device"}`] + y * copy[`${side}Pitch`];
+        return (isHost ? pinned : device)(start, copy.WidthInBytes);
+      };
+      for (let y = 0n; y < copy.Height; y++)
+        enqueue(stream, () => row("dst", y).set(row("src", y)));
+    },
     cuMemsetD8Async: (to, value, n, s) => enqueue(s, () => device(to, n).fill(value)),
 
     cuModuleLoadData(out, image) {

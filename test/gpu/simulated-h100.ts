@@ -57,11 +57,11 @@ export function resourcesOnH100(procedure, nvrtc = findNvrtc(90)) {
   const [major, minor] = nvrtc.version;
   // A kernel from NVRTC's own cache, which it has since 12.9, comes with no report.
   const options = ["-Xptxas=-v", ...(100 * major + minor >= 1209 ? ["--no-cache"] : [])];
-  const { log, image } = nvrtc.compile(new CudaPrinter(procedure).print(), options);
+  const { log } = nvrtc.compile(new CudaPrinter(procedure).print(), options);
   const [stackBytes, spilledBytes, registers] = [
     /(\d+) bytes stack frame/,
     /(\d+) bytes spill stores/,
     /Used (\d+) registers/,
   ].map((pattern) => Number(pattern.exec(log)[1]));
-  return { stackBytes, spilledBytes, registers, image };
+  return { stackBytes, spilledBytes, registers };
 }

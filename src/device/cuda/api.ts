@@ -29,6 +29,7 @@ export const contextSignatures = {
   cuMemcpyHtoDAsync_v2: ["u64", "pointer", "size", "pointer"],
   cuMemcpyDtoHAsync_v2: ["pointer", "u64", "size", "pointer"],
   cuMemcpyDtoDAsync_v2: ["u64", "u64", "size", "pointer"],
+  cuMemcpy2DAsync_v2: ["pointer", "pointer"],
   cuMemsetD8Async: ["u64", "byte", "size", "pointer"],
 
   cuModuleLoadData: ["handle*", "pointer"],
@@ -65,9 +66,20 @@ export const constants = {
   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: 76,
   CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: 97,
   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: 8,
+  CU_MEMORYTYPE_HOST: 1,
+  CU_MEMORYTYPE_DEVICE: 2,
   CU_STREAM_NON_BLOCKING: 1,
   CU_EVENT_DISABLE_TIMING: 2,
 } as const;
+
+/** The fields of each structure. All take 8 bytes, an enumeration with its padding. */
+export const structures = {
+  CUDA_MEMCPY2D: [
+    ...["srcXInBytes", "srcY", "srcMemoryType", "srcHost", "srcDevice", "srcArray", "srcPitch"],
+    ...["dstXInBytes", "dstY", "dstMemoryType", "dstHost", "dstDevice", "dstArray", "dstPitch"],
+    ...["WidthInBytes", "Height"],
+  ],
+};
 
 export type Setup = Bound<typeof setupSignatures>;
 export type Context = Bound<typeof contextSignatures>;

@@ -1,7 +1,8 @@
+import type { Rows } from "../device.ts";
 import type { Handle } from "../gpu/binding.ts";
 import type { Event, KernelArgument, KernelCall, Location, Stream } from "../gpu/driver.ts";
 import { koffi } from "../host/koffi.ts";
-import { constants as c, type Context } from "./api.ts";
+import { constants as c, structures, type Context } from "./api.ts";
 
 /** A kernel takes 4 KiB of parameters at most. */
 const maxParameters = 512;
@@ -37,6 +38,24 @@ export class CudaStream implements Stream {
 
   download(from: Location, to: Handle, byteLength: number): void {
     this.cu.cuMemcpyDtoHAsync_v2(to, addressOf(from), byteLength, this.handle);
+  }
+
+  copyRows(direction: "upload" | "download", host: Handle, device: Location, rows: Rows): void {
+    const [onHost, onDevice] = direction === "upload" ? ["src", "dst"] : ["dst", "src"];
+    const fields: Record<string, number | bigint> = {
+      [`${onHost}MemoryType`]: c.CU_MEMORYTYPE_HOST,
+      [`${onHost}Host`]: host,
+      [`${onHost}Pitch`]: rows.pitch,
+      [`${onDevice}MemoryType`]: c.CU_MEMORYTYPE_DEVICE,
+      [`${onDevice}Device`]: addressOf(device),
+      [`${onDevice}Pitch`]: rows.byteLength,
+      WidthInBytes: rows.byteLength,
+      Height: rows.count,
+    };
+    const words = BigUint64Array.from(structures.CUDA_MEMCPY2D, (name) =>
+      BigInt(fields[name] ?? 0),
+    );
+    this.cu.cuMemcpy2DAsync_v2(words, this.handle);
   }
 
   copy(from: Location, to: Location, byteLength: number): void {

@@ -1,6 +1,7 @@
 /** What CUDA and OpenCL each supply to `GpuDevice`. A call that fails throws a `DeviceError`. */
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
+import type { Rows } from "../device.ts";
 import type { Handle } from "./binding.ts";
 
 export interface Driver {
@@ -46,6 +47,8 @@ export interface Stream {
   launch(call: KernelCall, args: readonly KernelArgument[]): void;
   upload(from: Handle, to: Location, byteLength: number): void;
   download(from: Location, to: Handle, byteLength: number): void;
+  /** The rows lie packed on the device. */
+  copyRows(direction: "upload" | "download", host: Handle, device: Location, rows: Rows): void;
   copy(from: Location, to: Location, byteLength: number): void;
   clear(start: Location, byteLength: number): void;
   /** An event that happens once the work queued so far is done. */

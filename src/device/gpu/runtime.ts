@@ -4,7 +4,7 @@ import { normalize, writeLanes } from "../../kernel/evaluate.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import { index, u64, type ScalarType } from "../../kernel/types.ts";
-import type { Command, Device, Memory, Step } from "../device.ts";
+import type { Command, Device, Memory, Rows, Step } from "../device.ts";
 import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import type { Driver, KernelCall, Location, Resource, Stream } from "./driver.ts";
@@ -123,7 +123,8 @@ export class GpuDevice implements Device {
       case "run":
         return this.#run(stream, command.prepared as PreparedStep[], command.operands);
       case "copy":
-        return yield* this.#copy(stream, command.from, command.to);
+        if (command.rows === undefined) return yield* this.#copy(stream, command.from, command.to);
+        return this.#copyRows(stream, command.from, command.to, command.rows);
       case "clear":
         return yield* this.#clear(stream, command.memory);
       case "order":
@@ -162,6 +163,20 @@ export class GpuDevice implements Device {
       yield* this.#finish(stream);
       performOnHost({ kind: "copy", from, to });
     }
+  }
+
+  #copyRows(stream: Stream, from: Memory, to: Memory, rows: Rows): void {
+    const [host, device] = isOnDevice(to) ? [from, to] : [to, from];
+    const address = isOnDevice(host) ? undefined : this.#pinnedAddress(host);
+    if (address === undefined) throw new DeviceError("rows must lie in pinned memory");
+    const { count, byteLength, pitch } = rows;
+    if (
+      (count - 1) * pitch + byteLength > host.byteLength ||
+      count * byteLength > device.byteLength
+    ) {
+      throw new RangeError(`${count} rows of ${byteLength} bytes, ${pitch} apart, do not fit`);
+    }
+    stream.copyRows(host === from ? "upload" : "download", address, this.locate(device), rows);
   }
 
   *#clear(stream: Stream, memory: DeviceMemory): Waiting {

@@ -8,6 +8,9 @@ const answer = ["size", "pointer", "size*"] as const;
 /** How every queued command ends: the events to wait for, and the one to make. */
 const events = ["uint", "pointer", "pointer"] as const;
 const transfer = ["pointer", "pointer", "uint", "size", "size", "pointer", ...events] as const;
+/** Two origins and a region, the device's two pitches and the host's two. */
+const rectangle = ["pointer", "pointer", "pointer", "size", "size", "size", "size"] as const;
+const rowTransfer = ["pointer", "pointer", "uint", ...rectangle, "pointer", ...events] as const;
 
 export const signatures = {
   clGetPlatformIDs: ["uint", "pointer", "int*"],
@@ -25,6 +28,8 @@ export const signatures = {
   clEnqueueUnmapMemObject: ["pointer", "pointer", "pointer", ...events],
   clEnqueueWriteBuffer: transfer,
   clEnqueueReadBuffer: transfer,
+  clEnqueueWriteBufferRect: rowTransfer,
+  clEnqueueReadBufferRect: rowTransfer,
   clEnqueueCopyBuffer: ["pointer", "pointer", "pointer", "size", "size", "size", ...events],
   clEnqueueFillBuffer: ["pointer", "pointer", "pointer", "size", "size", "size", ...events],
 

@@ -1,3 +1,4 @@
+import type { Rows } from "../device.ts";
 import type { Handle } from "../gpu/binding.ts";
 import type { Event, KernelArgument, KernelCall, Location, Stream } from "../gpu/driver.ts";
 import { checkStatus, constants as c, type OpenCl } from "./api.ts";
@@ -41,6 +42,19 @@ export class OpenClStream implements Stream {
   download({ handle, byteOffset }: Location, to: Handle, byteLength: number): void {
     const { cl, queue } = this;
     cl.clEnqueueReadBuffer(queue, handle, nonBlocking, byteOffset, byteLength, to, ...noEvents);
+  }
+
+  copyRows(direction: "upload" | "download", host: Handle, device: Location, rows: Rows): void {
+    const { count, byteLength, pitch } = rows;
+    const triple = (...numbers: number[]): BigUint64Array => BigUint64Array.from(numbers, BigInt);
+    const region = [
+      triple(device.byteOffset, 0, 0),
+      triple(0, 0, 0),
+      triple(byteLength, count, 1),
+    ] as const;
+    const pitches = [byteLength, 0, pitch, 0] as const;
+    const enqueue = this.cl[`clEnqueue${direction === "upload" ? "Write" : "Read"}BufferRect`];
+    enqueue(this.queue, device.handle, nonBlocking, ...region, ...pitches, host, ...noEvents);
   }
 
   copy(from: Location, to: Location, byteLength: number): void {

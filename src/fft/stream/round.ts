@@ -1,16 +1,11 @@
 /** The journey of one tile: gathered, transformed on the device, and scattered. */
-import { forEachRun, runLength, volumeOf } from "../../array/box.ts";
+import { volumeOf } from "../../array/box.ts";
 import type { Communicator, Transfer } from "../../array/communicator.ts";
 import { arrayClassOf, bytesOf, type FloatArray } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
-import {
-  Arena,
-  type Device,
-  type DeviceMemory,
-  type Job,
-  type Memory,
-} from "../../device/index.ts";
+import { Arena, type Device, type DeviceMemory, type Job } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
+import { blocksOf, type Block } from "./blocks.ts";
 import { elementsOf, isInMemory, movePiece, type Medium, type Parcel } from "./medium.ts";
 import type { Piece, Placement } from "./placement.ts";
 import type { Fragment, Port } from "./port.ts";
@@ -35,9 +30,6 @@ interface Errand {
   readonly piece: Piece;
   readonly parcel: Parcel;
 }
-
-/** A GPU takes runs this long straight from pinned memory as fast as it takes one whole block. */
-const directRunBytes = 2 ** 17;
 
 /**
  * One round of a pass on one rank: its own tile, if it has one, and its pieces of the others'. The
@@ -124,7 +116,7 @@ export class Round {
       );
     }
     for (const fragment of port.fragments.filter(({ piece }) => piece.owner === this.#rank)) {
-      if (this.#directRuns(port, fragment) !== undefined) continue;
+      if (this.#directBlocks(port, fragment) !== undefined) continue;
       this.#move(direction, port.placement, fragment.piece, parcelOf(fragment));
     }
   }
@@ -135,32 +127,22 @@ export class Round {
     const bytes = bytesOf(port.placement.dtype);
     for (const fragment of port.fragments) {
       const whole = onHost.slice(fragment.start * bytes, volumeOf(fragment.piece.box) * bytes);
-      for (const { start, host } of this.#directRuns(port, fragment) ?? [
-        { start: 0, host: whole },
-      ]) {
-        const device = onDevice.slice((fragment.start + start) * bytes, host.byteLength);
+      const blocks = this.#directBlocks(port, fragment) ?? [{ start: 0, host: whole }];
+      for (const { start, host, rows } of blocks) {
+        const byteLength = rows === undefined ? host.byteLength : rows.count * rows.byteLength;
+        const device = onDevice.slice((fragment.start + start) * bytes, byteLength);
         const [from, to] = direction === "read" ? [host, device] : [device, host];
-        yield { kind: "copy", from, to, stream: this.stream };
+        yield { kind: "copy", from, to, rows, stream: this.stream };
       }
     }
   }
 
-  /** The runs of a fragment, if they lie in pinned memory and are worth a copy each. */
-  #directRuns(
-    { placement }: Port,
-    { piece, stride }: Fragment,
-  ): { start: number; host: Memory }[] | undefined {
+  /** The copies that move a fragment, if it lies in pinned memory and they beat gathering it. */
+  #directBlocks({ placement }: Port, { piece, stride }: Fragment): Block[] | undefined {
     const medium = this.media[placement.medium];
     const isOwn = piece.owner === this.#rank && isInMemory(medium);
     if (!isOwn || this.place.device.isPinned?.(medium) !== true) return undefined;
-    const { dtype } = placement;
-    const { shape } = piece.box;
-    if (runLength(shape, piece.stride, stride) * bytesOf(dtype) < directRunBytes) return undefined;
-    const runs: { start: number; host: Memory }[] = [];
-    forEachRun(shape, piece.stride, stride, (held, start, length) => {
-      runs.push({ start, host: elementsOf(medium, dtype, piece.offset + held, length) });
-    });
-    return runs;
+    return blocksOf(medium, placement.dtype, piece, stride);
   }
 
   #errands(placement: Placement): Errand[] {
