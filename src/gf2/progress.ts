@@ -4,6 +4,8 @@ export interface Progress {
   readonly stage: Stage;
   /** The share of this stage that is done, from 0 to 1. */
   readonly fraction: number;
+  /** Spent in this stage so far. */
+  readonly seconds: number;
   /** An estimate for the rest of this stage, once there is enough to go by. */
   readonly secondsLeft?: number;
 }
@@ -26,7 +28,7 @@ export class ProgressReporter {
     }
     const [done, seconds] = [fraction - this.#start.fraction, (time - this.#start.time) / 1000];
     const secondsLeft = done > 0 ? (seconds * (1 - fraction)) / done : undefined;
-    this.options.onProgress?.({ stage, fraction, secondsLeft });
+    this.options.onProgress?.({ stage, fraction, seconds, secondsLeft });
   }
 
   notice(message: string): void {

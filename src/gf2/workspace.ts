@@ -2,18 +2,22 @@ import type { Transfer } from "../array/communicator.ts";
 import type { TypedArray } from "../array/dtype.ts";
 import { download, poolOf, Program, runJob, runJobAsync, upload } from "../device/index.ts";
 import type { Device, DeviceMemory, Job, Launch, Slot } from "../device/index.ts";
+import type { Place } from "../device/launch.ts";
 import type { Target } from "../kernel/index.ts";
 import { Block } from "./dense/block.ts";
 import { clear } from "./dense/sum-rows.ts";
 import type { Machine } from "./machine.ts";
 
+/** Smaller blocks come and go often, so the pool lends them. Larger ones must not linger in it. */
+const maxLoanBytes = 2 ** 23;
 const launchesPerRun = 128;
 const millisecondsBetweenPauses = 100;
 
 /** A device, and the memory that one long computation holds on it. */
 export class Workspace implements Machine {
   readonly target: Target;
-  readonly #held = new Set<DeviceMemory>();
+  /** Each piece of memory, and how to let go of it. */
+  readonly #held = new Map<Place, () => void>();
   #lastPause = performance.now();
 
   constructor(
@@ -32,13 +36,15 @@ export class Workspace implements Machine {
       return await work(inner);
     } finally {
       this.#lastPause = inner.#lastPause;
-      for (const memory of inner.#held) memory.allocation.free();
+      for (const release of inner.#held.values()) release();
     }
   }
 
   memory(byteLength: number): DeviceMemory {
-    const memory = poolOf(this.device).allocate(Math.max(8, byteLength));
-    this.#held.add(memory);
+    const pool = poolOf(this.device);
+    const loan = byteLength <= maxLoanBytes ? pool.borrow(Math.max(8, byteLength)) : undefined;
+    const memory = loan?.memory ?? pool.allocate(byteLength);
+    this.#held.set(memory, () => (loan === undefined ? memory.allocation.free() : loan.release()));
     return memory;
   }
 
@@ -55,7 +61,8 @@ export class Workspace implements Machine {
 
   /** Frees a block of this workspace before the workspace ends. */
   free({ place }: Block): void {
-    if (this.#held.delete(place as DeviceMemory)) (place as DeviceMemory).allocation.free();
+    this.#held.get(place)?.();
+    this.#held.delete(place);
   }
 
   /** A copy of `data` on the device. */

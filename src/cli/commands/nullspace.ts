@@ -58,9 +58,13 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   const matrix = await readBitMatrix(path, { format, side, cluster });
   const folder = flags.checkpoint ?? dirname(output);
   const checkpoint = folder === false ? undefined : checkpointFolder(folder);
+  const stageSeconds: Record<string, number> = {};
   const basis = await nullSpace(matrix, {
     ...{ ...options, count, seed, checkpoint, checkpointEvery, gpuFormat, sequences },
-    onProgress: ({ stage, fraction, secondsLeft }) => progress.update(stage, fraction, secondsLeft),
+    onProgress({ stage, fraction, seconds, secondsLeft }) {
+      stageSeconds[stage] = seconds;
+      progress.update(stage, fraction, secondsLeft);
+    },
     onNotice: (message) => progress.note(message),
   });
   await writeNullBasis(output, basis, { format: outputFormat, cluster });
@@ -70,7 +74,10 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   const vectors = `${basis.count} verified vector(s)${basis.exhausted ? ", the whole kernel," : ""}`;
   return {
     summary: `wrote ${vectors} of a ${size.rows} × ${size.columns} matrix to ${output}`,
-    details: { ...size, side: matrix.side, count: basis.count, exhausted: basis.exhausted },
+    details: {
+      ...{ ...size, side: matrix.side, count: basis.count, exhausted: basis.exhausted },
+      ...{ stageSeconds, peakBytes: 1024 * process.resourceUsage().maxRSS },
+    },
     async plot(picture) {
       const whole = cluster === undefined ? matrix : await readBitMatrix(path, { format, side });
       await plotDensity(picture, path, { ...size, forEach: (visit) => whole.forEachEntry(visit) });

@@ -69,6 +69,9 @@ export const multiplyByAffine = family((shape: TileShape) =>
 
     const cutRight = (strip: Expr<Index>, firstRow: Expr<Index>): void => {
       const rows = tabulate(8, (row) => tile.rowOfB(firstRow.add(7 - row)).load(0, shape.words));
+      // The next round's rows.
+      for (let row = 0; row < 8; row++)
+        tile.rowOfB(firstRow.add(64 * lanes + row)).prefetch(0, { level: 2 });
       squaresOfB.fromRows(rows).forEach((squares, vector) => {
         const operand = affineBytes(squares.constant(antidiagonal), squares);
         right.store(strip.mul(stripOfB).add(vector * lanes), operand);
@@ -89,16 +92,28 @@ export const multiplyByAffine = family((shape: TileShape) =>
     const multiplyStrips = (firstRow: Expr<Index>, depth: Expr<Index>): void => {
       const ownSums = sums.at(firstRow.mul(shape.words));
       const totals = tabulate(strips * vectors, (i) => k.variable(ownSums.load(i * lanes, lanes)));
-      k.loop(0, depth, (inner) => {
-        const factors = tabulate(strips, (strip) => left.at(inner).load(strip * stripOfA));
+      // Two products at a time, which one three-way exclusive or can add.
+      const addPair = (first: Expr<Index>): void => {
+        const pair = [first, first.add(1)];
+        const factors = tabulate(strips, (strip) =>
+          pair.map((inner) =>
+            left
+              .at(inner)
+              .load(strip * stripOfA)
+              .broadcast(lanes),
+          ),
+        );
         for (let vector = 0; vector < vectors; vector++) {
-          const operand = right.at(inner.mul(stripOfB)).load(vector * lanes, lanes);
+          const operands = pair.map((inner) =>
+            right.at(inner.mul(stripOfB)).load(vector * lanes, lanes),
+          );
           factors.forEach((factor, strip) => {
-            const product = affineBytes(factor.broadcast(lanes), operand);
-            totals[strip * vectors + vector].update((total) => total.xor(product));
+            const [even, odd] = operands.map((operand, i) => affineBytes(factor[i], operand));
+            totals[strip * vectors + vector].update((total) => total.xor(even).xor(odd));
           });
         }
-      });
+      };
+      k.loop(0, depth, addPair, { step: 2 });
       totals.forEach((total, i) => ownSums.store(i * lanes, total.get()));
     };
 

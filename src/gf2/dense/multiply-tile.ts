@@ -25,8 +25,10 @@ export interface Tile {
 
 export function tileOf(k: Builder, p: Staged<typeof multiplyParameters>, shape: TileShape): Tile {
   const down = p.rows.add(shape.rows - 1).div(shape.rows);
-  const term = k.group.div(p.panels.mul(down));
-  const firstRow = k.group.div(p.panels).rem(down).mul(shape.rows);
+  // A batch is shared out by rows, as the sums around it are, which keeps A and C in one core's cache.
+  const perRange = k.groups.div(down);
+  const term = k.group.rem(perRange).div(p.panels);
+  const firstRow = k.group.div(perRange).mul(shape.rows);
   const firstWord = k.group.rem(p.panels).mul(shape.words);
   const a = p.a.at(term.mul(p.aPitch)).at(firstRow.mul(p.aStride));
   const b = p.b.at(term.mul(p.bPitch)).at(firstWord);

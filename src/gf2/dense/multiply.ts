@@ -1,5 +1,5 @@
 /** Products of dense bit matrices. Every dimension is a multiple of 64. */
-import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
+import { ceilDiv } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { busyGroups, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
@@ -25,13 +25,21 @@ export function multiply(
   const grid = {
     groups: c.count * ceilDiv(c.rows, shape.rows) * panels,
     threads: threadsFor(machine, c.size * a.words),
-    balance: "dynamic" as const,
   };
   return launch(kernel, grid, {
-    ...{ c: c.start, cStride: c.stride, cPitch: c.pitch },
-    ...{ a: a.start, aStride: a.stride, aPitch: a.pitch },
-    ...{ b: b.start, bStride: b.stride, bPitch: b.pitch },
-    ...{ rows: c.rows, innerWords: a.words, panels, accumulates: Number(update === "accumulate") },
+    c: c.start,
+    cStride: c.stride,
+    cPitch: c.pitch,
+    a: a.start,
+    aStride: a.stride,
+    aPitch: a.pitch,
+    b: b.start,
+    bStride: b.stride,
+    bPitch: b.pitch,
+    rows: c.rows,
+    innerWords: a.words,
+    panels,
+    accumulates: Number(update === "accumulate"),
   });
 }
 
@@ -43,7 +51,7 @@ export function multiplyLong(
   b: Block,
   update?: Update,
 ): Launch[] {
-  const words = roundUp(ceilDiv(a.words, 2 * busyGroups(machine)), 8);
+  const words = 8 * Math.max(1, Math.floor(a.words / 8 / busyGroups(machine)));
   const partials = Block.temporary(c.rows, c.words, ceilDiv(a.words, words));
   const parts = (first: number, count: number, partWords: number): Launch => {
     const left = a.wordRange(first * words, partWords).with({ pitch: words });

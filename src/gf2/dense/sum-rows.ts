@@ -29,6 +29,17 @@ export function listsAt(place: Reference, first = 0): RowLists {
   return { starts: offsetBy(place, 4 * first), indices: place };
 }
 
+/** Lists of one row each, and an empty one for each −1, encoded likewise. */
+export function encodeChoices(rows: Int32Array): Uint32Array {
+  const encoded = new Uint32Array(2 * rows.length + 1);
+  let end = (encoded[0] = rows.length + 1);
+  for (let i = 0; i < rows.length; i++) {
+    if (rows[i] >= 0) encoded[end++] = rows[i];
+    encoded[i + 1] = end;
+  }
+  return encoded;
+}
+
 export function constantLists(lists: readonly (readonly number[])[]): RowLists {
   return listsAt(table(encodeLists(lists)));
 }
@@ -44,9 +55,11 @@ const sumRowsKernel = family((lanes: number, groupSize: number) =>
   defineKernel({ name: "sumRows", parameters, groupSize }, (k, p) => {
     const across = p.words.add(p.groupWords).sub(1).div(p.groupWords);
     const down = p.rows.add(p.groupRows).sub(1).div(p.groupRows);
-    const term = k.group.div(across.mul(down));
-    const firstRow = k.group.div(across).rem(down).mul(p.groupRows);
-    const firstWord = k.group.rem(across).mul(p.groupWords);
+    // Long rows are shared out by words, so that a core meets the same part of each in every launch.
+    const perRange = k.groups.div(across);
+    const term = k.group.rem(perRange).div(down);
+    const firstRow = k.group.rem(down).mul(p.groupRows);
+    const firstWord = k.group.div(perRange).mul(p.groupWords);
     const source = p.source.at(term.mul(p.sourcePitch));
     const thread = k.thread.to(index);
     const ownRow = firstRow.add(thread.div(p.threadsAcross));
@@ -93,10 +106,20 @@ export function sumRows(
     threads: threadsFor(machine, target.size * weight),
   };
   return launch(sumRowsKernel(lanes, groupSize), grid, {
-    ...{ target: target.start, targetStride: target.stride, targetPitch: target.pitch },
-    ...{ source: source.start, sourceStride: source.stride, sourcePitch: source.pitch },
-    ...{ starts, indices, accumulates: Number(update === "accumulate") },
-    ...{ rows, words, groupRows, groupWords, threadsAcross },
+    target: target.start,
+    targetStride: target.stride,
+    targetPitch: target.pitch,
+    source: source.start,
+    sourceStride: source.stride,
+    sourcePitch: source.pitch,
+    starts,
+    indices,
+    accumulates: Number(update === "accumulate"),
+    rows,
+    words,
+    groupRows,
+    groupWords,
+    threadsAcross,
   });
 }
 

@@ -57,8 +57,14 @@ export function transpose(machine: Machine, target: Block, source: Block): Launc
     threads: threadsFor(machine, 8 * source.size),
   };
   return launch(transposeKernel(groupSizeOf(machine.target)), grid, {
-    ...{ target: target.start, targetStride: 2 * target.stride, targetPitch: 2 * target.pitch },
-    ...{ source: source.start, sourceStride: 2 * source.stride, sourcePitch: 2 * source.pitch },
-    ...{ across, down, squares },
+    target: target.start,
+    targetStride: 2 * target.stride,
+    targetPitch: 2 * target.pitch,
+    source: source.start,
+    sourceStride: 2 * source.stride,
+    sourcePitch: 2 * source.pitch,
+    across,
+    down,
+    squares,
   });
 }

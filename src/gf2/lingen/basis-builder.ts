@@ -8,7 +8,7 @@ import type { Launch } from "../../device/index.ts";
 import type { Block } from "../dense/block.ts";
 import { eliminate, noPivot } from "../dense/eliminate.ts";
 import { multiply } from "../dense/multiply.ts";
-import { clear, copy, encodeLists, listsAt, sumRows, type RowLists } from "../dense/sum-rows.ts";
+import { clear, copy, encodeChoices, listsAt, sumRows, type RowLists } from "../dense/sum-rows.ts";
 import type { Workspace } from "../workspace.ts";
 
 /** A polynomial whose rows are rewritten at every step, from one copy into the other. */
@@ -110,34 +110,32 @@ export class BasisBuilder {
   }
 
   async #choose(term: Block, degrees: number[]): Promise<Step> {
-    const { workspace } = this;
-    const [rows, words, lists] = [this.#rows, this.m / 64, this.#lists.place];
-    const order = tabulate(rows, Number).sort((a, b) => degrees[a] - degrees[b]);
-    await workspace.write(this.#lists, encodeLists(order.map((row) => [row])));
+    const { workspace, m } = this;
+    const [rows, words, lists] = [this.#rows, m / 64, this.#lists.place];
+    const order = byDegree(degrees);
+    await workspace.write(this.#lists, encodeChoices(Int32Array.from(order)));
     await workspace.run([
       sumRows(workspace, this.#discrepancies.wordRange(0, words), term, listsAt(lists)),
       eliminate(workspace, this.#discrepancies, this.#pivotWords.start, words),
     ]);
     const pivotWords = await workspace.read(this.#pivotWords);
-    const places = tabulate(rows, Number).filter((place) => pivotWords[place] === noPivot);
-    const cancelling = places.map((place) => order[place]);
-    const pivots = order.filter((_, place) => pivotWords[place] !== noPivot);
-    const raised = [
-      ...cancelling.map((row) => degrees[row]),
-      ...pivots.map((row) => degrees[row] + 1),
-    ];
-    degrees.splice(0, rows, ...raised);
 
-    const factors = this.#factors.rowRange(0, roundUp(places.length, 64));
-    const moves = [...cancelling.map((row) => rows + row), ...pivots];
-    const all = [
-      ...padded(moves, rows),
-      ...padded(pivots, this.m),
-      ...padded(places, factors.rows),
-    ];
-    await workspace.write(this.#lists, encodeLists(all));
-    const histories = this.#discrepancies.wordRange(words);
-    await workspace.run([sumRows(workspace, factors, histories, listsAt(lists, rows + this.m))]);
+    const choices = new Int32Array(rows + m + rows).fill(-1);
+    const [moves, pivots, histories] = [0, rows, rows + m].map((start) => choices.subarray(start));
+    const cancelling = pivotWords.reduce((count, word) => count + Number(word === noPivot), 0);
+    const before = [...degrees];
+    for (let place = 0, rank = 0; place < rows; place++) {
+      const [row, isPivot] = [order[place], pivotWords[place] !== noPivot];
+      const newRow = isPivot ? cancelling + rank : place - rank;
+      moves[newRow] = isPivot ? row : rows + row;
+      degrees[newRow] = before[row] + Number(isPivot);
+      if (isPivot) pivots[rank++] = row;
+      else histories[newRow] = place;
+    }
+    await workspace.write(this.#lists, encodeChoices(choices));
+    const factors = this.#factors.rowRange(0, roundUp(cancelling, 64));
+    const history = this.#discrepancies.wordRange(words);
+    await workspace.run([sumRows(workspace, factors, history, listsAt(lists, rows + m))]);
     return { factors, moves: listsAt(lists), pivots: listsAt(lists, rows) };
   }
 
@@ -159,12 +157,12 @@ export class BasisBuilder {
 export const dropped = 2 ** 30;
 
 export function highest(degrees: readonly number[]): number {
-  return Math.max(...degrees.filter((degree) => degree < dropped));
+  return degrees.reduce((most, degree) => (degree < dropped ? Math.max(most, degree) : most), 0);
 }
 
-/** A list for each of `rows`, and empty ones up to `count`. */
-function padded(rows: readonly number[], count: number): number[][] {
-  return tabulate(count, (i) => (i < rows.length ? [rows[i]] : []));
+/** The rows, from the least degree up. */
+export function byDegree(degrees: readonly number[]): number[] {
+  return degrees.map((_, row) => row).sort((a, b) => degrees[a] - degrees[b]);
 }
 
 function identity(size: number): Uint32Array {

@@ -7,15 +7,16 @@
  * their p is wanted, so q is left out wherever it can be.
  */
 import { tabulate } from "../../array/arithmetic.ts";
+import { table } from "../../device/index.ts";
 import type { Block } from "../dense/block.ts";
-import { constantLists, copy, sumRows } from "../dense/sum-rows.ts";
+import { copy, encodeChoices, listsAt, sumRows } from "../dense/sum-rows.ts";
 import { transpose } from "../dense/transpose.ts";
 import type { Workspace } from "../workspace.ts";
-import { BasisBuilder, dropped, highest } from "./basis-builder.ts";
-import { addProduct, type ProductKind } from "./karatsuba.ts";
+import { BasisBuilder, byDegree, dropped, highest } from "./basis-builder.ts";
+import { PolynomialMultiplier } from "./karatsuba.ts";
 
 /** Up to this order, working term by term is cheaper than halving. */
-const baseOrder = Number(process.env.BO ?? 48);
+const baseOrder = 96;
 
 /** Roughly the bit operations that the generator of `length` terms of m × n bits takes. */
 export function lingenWork(m: number, n: number, length: number, columns = n, rows = n): number {
@@ -52,7 +53,8 @@ export async function findGenerator(
   const onWork = (work: number): void => onProgress(Math.min(0.99, (done += work) / total));
   const rows = await workspace.scoped((scratch) => {
     const builder = new BasisBuilder(scratch, m, n, Math.min(length, baseOrder));
-    const recursion = new Recursion(workspace, builder, degrees, n, onWork);
+    const multiplier = new PolynomialMultiplier(scratch, onWork);
+    const recursion = new Recursion(workspace, builder, multiplier, degrees, n, onWork);
     return recursion.basisOf(series, { isLast: true, ownsSeries: true });
   });
   const generator = await workspace.zeros(n, n / 64, highest(degrees) + 1);
@@ -71,6 +73,7 @@ class Recursion {
   constructor(
     private readonly workspace: Workspace,
     private readonly builder: BasisBuilder,
+    private readonly multiplier: PolynomialMultiplier,
     private readonly degrees: number[],
     private readonly n: number,
     private readonly onWork: (work: number) => void,
@@ -90,13 +93,13 @@ class Recursion {
 
     const residual = await workspace.zeros(first.rows, series.words, series.count - half);
     const window = series.terms(half - (first.count - 1));
-    await this.#addProduct("correlation", [first.reversed(), window, residual]);
+    await this.multiplier.add("correlation", [first.reversed(), window, residual]);
     if (ownsSeries) workspace.free(series);
     const second = await this.basisOf(residual, { isLast, ownsSeries: true });
 
     const length = Math.min(first.count + second.count - 1, highest(degrees) - lowest + 1);
     const basis = await workspace.zeros(second.rows, first.words, length);
-    await this.#addProduct("convolution", [second, first, basis]);
+    await this.multiplier.add("convolution", [second, first, basis]);
     workspace.free(first);
     workspace.free(second);
     return basis;
@@ -120,21 +123,17 @@ class Recursion {
   /** The n rows of least degree, each times the power of X that gives them all the same degree. */
   async #generatorRows(basis: Block): Promise<Block> {
     const { workspace, degrees, n } = this;
-    const chosen = tabulate(basis.rows, Number).sort((a, b) => degrees[a] - degrees[b]);
+    const chosen = byDegree(degrees);
     const degree = degrees[chosen[n - 1]];
     const rows = workspace.block(n, basis.words, basis.count + degree - degrees[chosen[0]]);
-    const lists = tabulate(rows.count * n, (i) => {
+    const choices = new Int32Array(rows.count * n).map((_, i) => {
       const row = chosen[i % n];
       const term = Math.floor(i / n) - (degree - degrees[row]);
-      return term >= 0 && term < basis.count ? [term * basis.rows + row] : [];
+      return term >= 0 && term < basis.count ? term * basis.rows + row : -1;
     });
-    await workspace.run([sumRows(workspace, rows.stacked(), basis, constantLists(lists))]);
+    const lists = listsAt(table(encodeChoices(choices)));
+    await workspace.run([sumRows(workspace, rows.stacked(), basis, lists)]);
     degrees.fill(degree);
     return rows.terms(0, degree + 1);
-  }
-
-  #addProduct(kind: ProductKind, [a, b, c]: [Block, Block, Block]): Promise<void> {
-    const work = a.rows * b.rows * 64 * b.words;
-    return addProduct(this.workspace, kind, [a, b, c], (count) => this.onWork(count * work));
   }
 }

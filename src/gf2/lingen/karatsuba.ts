@@ -5,7 +5,7 @@
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import type { Launch } from "../../device/index.ts";
 import { family, hasThreadGroups, type Target } from "../../kernel/index.ts";
-import type { Block } from "../dense/block.ts";
+import { Block } from "../dense/block.ts";
 import { multiply } from "../dense/multiply.ts";
 import { clear, constantLists, copy, sumRows, sumTerms } from "../dense/sum-rows.ts";
 import type { Workspace } from "../workspace.ts";
@@ -73,25 +73,16 @@ type Operands = readonly [a: Block, b: Block, c: Block];
 
 class Karatsuba {
   /** Room for the operands of each level's smaller products. */
-  readonly #levels: Operands[] = [];
+  readonly #levels: Operands[];
   readonly #batch: Operands;
 
   constructor(
     private readonly workspace: Workspace,
     private readonly kind: ProductKind,
-    size: number,
-    shapes: Operands,
+    rooms: Operands[],
     private readonly onProducts: (count: number) => void,
   ) {
-    const allocate = (counts: number[]): Operands =>
-      mapOperands(shapes, ({ rows, words }, role) => workspace.block(rows, words, counts[role]));
-    const largestBatch = Math.min(size, batchSize(workspace.target));
-    for (let half = size; half > largestBatch;) {
-      half = ceilDiv(half, 2);
-      this.#levels.push(allocate(rolesOf(kind, half, 2 * half - 1)));
-    }
-    const products = pointsOfTerms(largestBatch).length;
-    this.#batch = allocate([products, products, products]);
+    [this.#batch, ...this.#levels] = rooms;
   }
 
   /** Adds the product to c. Terms past the end of a or b are zero, and past that of c dropped. */
@@ -151,18 +142,58 @@ function mapOperands([a, b, c]: Operands, map: (block: Block, role: number) => B
   return [map(a, 0), map(b, 1), map(c, 2)];
 }
 
-/** Adds the product of `a` and `b` to `c`, and reports each batch of products of terms. */
-export function addProduct(
-  workspace: Workspace,
-  kind: ProductKind,
-  [a, b, c]: Operands,
-  onProducts: (count: number) => void,
-): Promise<void> {
-  const size = kind === "convolution" ? Math.max(a.count, b.count) : a.count;
-  return workspace.scoped(async (scratch) => {
-    const karatsuba = new Karatsuba(scratch, kind, size, [a, b, c], onProducts);
+/** Keeps its scratch memory from one product to the next, since fresh pages are slow. */
+export class PolynomialMultiplier {
+  #scratch?: Block;
+
+  /** `onWork` hears of the bit operations done, batch by batch. */
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly onWork: (work: number) => void,
+  ) {}
+
+  /** Adds the product of `a` and `b` to `c`. */
+  async add(kind: ProductKind, [a, b, c]: Operands): Promise<void> {
+    const size = kind === "convolution" ? Math.max(a.count, b.count) : a.count;
+    const onProducts = (count: number): void => this.onWork(count * a.rows * b.rows * 64 * b.words);
+    const karatsuba = new Karatsuba(
+      this.workspace,
+      kind,
+      this.#rooms(kind, size, [a, b, c]),
+      onProducts,
+    );
     for (let first = 0; first < (kind === "convolution" ? 1 : c.count); first += size) {
-      await scratch.run(karatsuba.multiply(size, [a, b.terms(first), c.terms(first)]));
+      await this.workspace.run(karatsuba.multiply(size, [a, b.terms(first), c.terms(first)]));
     }
-  });
+  }
+
+  /** Room for the operands of a batch, and then for those of each level of the recursion. */
+  #rooms(kind: ProductKind, size: number, shapes: Operands): Operands[] {
+    const largestBatch = Math.min(size, batchSize(this.workspace.target));
+    const products = pointsOfTerms(largestBatch).length;
+    const counts: number[][] = [[products, products, products]];
+    for (let half = size; half > largestBatch;) {
+      half = ceilDiv(half, 2);
+      counts.push(rolesOf(kind, half, 2 * half - 1));
+    }
+    const wordsOf = (count: number, role: number): number =>
+      count * shapes[role].rows * shapes[role].words;
+    const { place } = this.#reserve(
+      counts.flatMap((level) => level.map(wordsOf)).reduce((a, b) => a + b),
+    );
+    let end = 0;
+    return counts.map((level) =>
+      mapOperands(shapes, ({ rows, words }, role) => {
+        const room = new Block(place, rows, words, level[role]).with({ offset: end });
+        end += room.size;
+        return room;
+      }),
+    );
+  }
+
+  #reserve(words: number): Block {
+    if (this.#scratch !== undefined && this.#scratch.words >= words) return this.#scratch;
+    if (this.#scratch !== undefined) this.workspace.free(this.#scratch);
+    return (this.#scratch = this.workspace.block(1, words));
+  }
 }

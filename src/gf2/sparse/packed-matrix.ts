@@ -109,9 +109,9 @@ function regionsOf(matrix: SortedMatrix, schedule: Schedule): (Region & Format)[
  */
 function stripeColumns({ target }: Machine, matrix: SortedMatrix, words: number): number {
   const { columns, weights, positions } = matrix;
-  const cached = (target.cacheBytes.shared * Number(process.env.SC ?? 0.5)) / (8 * words);
+  const cached = target.cacheBytes.shared / 2 / (8 * words);
   const usualWeight = weights[positions[positions.length >> 1]] ?? 1;
-  const paying = (Number(process.env.SE ?? 4) * columns.count) / usualWeight;
+  const paying = (4 * columns.count) / usualWeight;
   // Packing holds a stripe's entries twice, and counts them in 32 bits.
   const affordable = (2 ** 28 * columns.count) / Math.max(1, columns.entries);
   return floorPowerOfTwo(clamp(Math.max(cached, paying, 2 ** 16), 64, affordable));

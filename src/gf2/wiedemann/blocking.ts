@@ -36,7 +36,6 @@ export function chooseBlocking(machine: Machine, workload: Workload): Blocking {
     .filter((n) => n >= Math.min(leastWidth, 512))
     .flatMap((n) => [n, 2 * n].map((m) => ({ m, n })))
     .filter((blocking, i) => i === 0 || fitsMemory(workload, blocking));
-  if (process.env.MN !== undefined) return JSON.parse(process.env.MN) as Blocking;
   const seconds = choices.map((blocking) => predictSeconds(machine, workload, blocking));
   return choices[seconds.indexOf(Math.min(...seconds))];
 }
@@ -75,8 +74,9 @@ function cpuCosts({ target, threads }: Machine): Costs {
   const bitsPerCycle = target.vectorBytes * (target.features.has("gfni") ? 64 : 20);
   return {
     entry: (words) => ((0.6 + 0.4 * vectors(words) + 0.1 * words) * cycle) / threads,
-    bitOperation: cycle / bitsPerCycle / threads,
-    eliminatedRow: (words) => (1.5 + 0.7 * vectors(words)) * cycle,
+    // Moving and adding the terms takes about as long again as multiplying them.
+    bitOperation: (2.5 * cycle) / bitsPerCycle / threads,
+    eliminatedRow: (words) => (2 + vectors(words)) * cycle,
   };
 }
 

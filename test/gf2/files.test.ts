@@ -1,0 +1,153 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { bitMatrix, FormatError, nullSpace } from "../../src/index.ts";
+import { readBitMatrix, writeNullBasis } from "../../src/io/index.ts";
+import { scratchFolder } from "../support/cli.ts";
+import { integersFrom, range, rowsOf } from "./support.ts";
+
+const words = (...values) => Buffer.from(Int32Array.from(values.flat()).buffer);
+const market = (kind, ...lines) => [`%%MatrixMarket matrix ${kind}`, ...lines, ""].join("\n");
+
+/** Writes the files, and reads the first. */
+function read(files, options, folder = scratchFolder()) {
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  return readBitMatrix(join(folder, Object.keys(files)[0]), options);
+}
+
+const rows = [[0, 2], [], [1, 2, 3]];
+const samples = {
+  "m.sparse.bin": words([2, 2, 0], [0], [3, 1, 3, 2]),
+  "m.txt": "3 4\n2 2 0\n0\n3 1 3 2\n",
+  "msieve.dat.mat": words([3, 1, 4], [0, 1], [1, 2, 0], [1, 2, 1], [1, 2, 0]),
+  "m.mtx": market("coordinate pattern general", "3 4 5", "3 4", "1 1", "1 3", "3 2", "3 3"),
+};
+
+describe("readBitMatrix", () => {
+  it.each(Object.keys(samples))("reads %s", async (name) => {
+    const matrix = await read({ [name]: samples[name] });
+    expect([rowsOf(matrix), matrix.columnCount]).toEqual([rows, 4]);
+    expect(matrix.side).toBe(/\.m(at|tx)$/.test(name) ? "right" : "left");
+  });
+
+  it("puts CADO-NFS's dense columns first", async () => {
+    const beside = { "m.dense.bin": words([0], [1, 1], [1, 0]), "m.dense.cw.bin": words(1, 1, 0) };
+    const matrix = await read({ "m.sparse.bin": samples["m.sparse.bin"], ...beside });
+    expect(rowsOf(matrix)).toEqual([[3, 5], [1], [0, 4, 5, 6]]);
+  });
+
+  it("streams rows that cross and exceed its buffer", async () => {
+    const long = [range(200_000), range(300_000), [7]];
+    const matrix = await read({ "m.bin": words(...long.map((row) => [row.length, ...row])) });
+    expect(rowsOf(matrix)).toEqual(long);
+  });
+
+  it.each([
+    [
+      "even, negative and repeated values",
+      market(
+        "coordinate integer general",
+        "2 2 5",
+        "1 1 -3",
+        "1 2 4",
+        "2 1 1",
+        "2 1 1",
+        "2 2 12345678901234567891",
+      ),
+      [[0], [1]],
+    ],
+    [
+      "whole reals",
+      market("coordinate real general", "1 3 3", "1 1 1.000e+00", "1 2 2.0", "1 3 1.5E1"),
+      [[0, 2]],
+    ],
+    [
+      "a symmetric matrix",
+      market("coordinate pattern symmetric", "2 2 2", "1 1", "2 1"),
+      [[0, 1], [0]],
+    ],
+    ["an array", market("array integer general", "2 2", "1", "0", "1", "1"), [[0, 1], [1]]],
+    ["a symmetric array", market("array integer symmetric", "2 2", "0", "1", "1"), [[1], [0, 1]]],
+    ["a skew array", market("array integer skew-symmetric", "3 3", "0", "1", "0"), [[2], [], [0]]],
+    [
+      "comments, blanks, tabs, CRLF and a byte-order mark",
+      "\ufeff%%matrixmarket MATRIX Coordinate pattern general\r\n% é\r\n\r\n 2\t2  1\r\n%\r\n2 1 ",
+      [[], [0]],
+    ],
+  ])("reads Matrix Market with %s", async (_, text, expected) => {
+    for (const side of ["left", "right"]) {
+      expect(rowsOf(await read({ "m.mtx": text }, { side }))).toEqual(expected);
+    }
+  });
+
+  const pattern = "coordinate pattern general";
+  it.each([
+    [{ "m.bin": "" }, "is empty"],
+    [{ "m.bin": words(2, 0, 2, 3, 4) }, "it ends inside row 1"],
+    [{ "m.bin": words(1, 0), "m.rw.bin": words(1, 1) }, "has 1 rows; "],
+    [
+      { "m.bin": words(1, 2), "m.cw.bin": words(1, 1) },
+      "row 0 lists column 2; expected less than 2",
+    ],
+    [{ "m.bin": words(1, 2 ** 30) }, "row 0 lists column 1073741824"],
+    [{ "m.bin": words([3, 0, 1, 5, 1, 7, -1], [2, 4, 1, 6, 2]) }, "discrete-logarithm"],
+    [{ "m.sparse.bin": words(0, 0), "m.dense.bin": words(0) }, "truncated or from another job"],
+    [{ "m.sparse.rw.bin": words(0) }, "holds a matrix's weights"],
+    [{ "m.txt": "1 9\n2 0:1 5:-1\n" }, "discrete-logarithm"],
+    [{ "m.txt": "2 9\n1 0\n" }, "it has 1 of 2 rows"],
+    [{ "m.txt": "1 9\n1 9\n" }, 'line 2: a column is "9"'],
+    [{ "m.mat": words(3, 0, 2 ** 28, 0) }, "cannot hold"],
+    [{ "m.mat": words(3, 0, 2, 1, 0) }, "it has 1 columns, and declares 2"],
+    [{ "m.mat": words(3, 0, 1, 1, 3) }, "column 0 lists row 3"],
+    [{ "m.dat": words(0) }, "of no known kind"],
+    [{ "m.mtx.gz": words(0) }, "is compressed"],
+    [{ "m.mtx": market(pattern, "2 2 99999999999", "1 1") }, "cannot hold 99999999999 entries"],
+    [{ "m.mtx": market(pattern, "9999999999 2 0") }, 'the number of rows is "9999999999"'],
+    [{ "m.mtx": market(pattern, "2 2 2", "1 1") }, "it has 1 of 2 entries"],
+    [{ "m.mtx": market(pattern, "2 2 1", "1 1", "1 2") }, "line 4: there are more than"],
+    [{ "m.mtx": market(pattern, "2 2 1", "0 1") }, 'line 3: the row is "0"'],
+    [{ "m.mtx": market("coordinate real general", "1 1 1", "1 1 0.5") }, 'the value is "0.5"'],
+    [{ "m.mtx": market("coordinate complex general", "1 1 0") }, 'the field is "complex"'],
+  ])("names the cause (%#)", async (files, message) => {
+    const error = await read(files).catch((caught) => caught);
+    expect(error).toBeInstanceOf(FormatError);
+    expect(error.message).toContain(message);
+  });
+
+  it.each(Object.keys(samples))("reads or refuses every mutation of %s", async (name) => {
+    const [below, folder] = [integersFrom(11), scratchFolder()];
+    const byte = () => (below(2) === 0 ? below(256) : "0129 \n-.%\0".charCodeAt(below(10)));
+    let refused = 0;
+    for (let round = 0; round < 300; round++) {
+      const bytes = [...Buffer.from(samples[name])];
+      for (let edits = 1 + below(3); edits > 0; edits--) {
+        bytes.splice(below(bytes.length), below(2), ...range(below(2), byte));
+      }
+      const outcome = await read({ [name]: Buffer.from(bytes) }, {}, folder).catch(
+        (error) => error,
+      );
+      if (outcome instanceof FormatError) refused++;
+      else
+        outcome.forEachEntry((row, column) => {
+          expect(row < outcome.rowCount && column < outcome.columnCount).toBe(true);
+        });
+    }
+    expect(refused).toBeGreaterThan(100);
+  });
+});
+
+describe("writeNullBasis", () => {
+  it("writes a word for each index, or Matrix Market", async () => {
+    const folder = scratchFolder();
+    const basis = await nullSpace(bitMatrix([[0, 2]], 3));
+    await writeNullBasis(join(folder, "W"), basis);
+    await writeNullBasis(join(folder, "x.mtx"), basis);
+    expect(readFileSync(join(folder, "W"))).toEqual(words(1, 0, 2, 0, 1, 0));
+    expect(rowsOf(await readBitMatrix(join(folder, "x.mtx")))).toEqual([[0], [1], [0]]);
+  });
+
+  it("does not drop vectors that a word cannot hold", async () => {
+    const basis = await nullSpace(bitMatrix([], 65), { count: 65 });
+    await expect(writeNullBasis(join(scratchFolder(), "W"), basis)).rejects.toThrow("not 65");
+  });
+});
