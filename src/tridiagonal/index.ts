@@ -1,1 +1,5 @@
-export {};
+export { factorTridiagonal, type TridiagonalFactorization } from "./factor.ts";
+export type { FactorOptions, FactorSolveOptions } from "./factor.ts";
+export { TridiagonalError } from "./failure.ts";
+export type { Coefficients, TridiagonalMatrix } from "./operands.ts";
+export { solveTridiagonal, type TridiagonalOptions } from "./solve.ts";

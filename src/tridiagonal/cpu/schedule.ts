@@ -1,0 +1,242 @@
+/** Cuts systems into lines, and lines into tiles that suit the caches. */
+import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
+import { bytesOf, partsOf } from "../../array/dtype.ts";
+import {
+  launch,
+  type Grid,
+  type Launch,
+  type LaunchArguments,
+  type Reference,
+} from "../../device/index.ts";
+import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
+import { precisionOf } from "../math/numbers.ts";
+import { cellFields, recordOf, rowNames } from "../math/strip.ts";
+import type { Schedule } from "../schedule.ts";
+import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
+import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from "../systems.ts";
+import { nodeFields } from "../tree.ts";
+import { blocksKernel, linesKernel, serialKernel, type BlockTask } from "./kernels.ts";
+import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
+import type { InputOrder } from "./transfer.ts";
+
+
+/** Longer lines would push a tile out of the caches. */
+const maxLineRows = 4096;
+/** Up to here, one line on scalars beats the two passes on vectors. */
+const maxSerialRows = 768;
+/** The error at a seam grows with the root of a block's length. */
+const maxBlockRows = 256;
+const minWindowedRows = 2 ** 14;
+const bytesPerThread = 2 ** 16;
+
+/** `count` equal lines cut from each system, the first of them starting at row `start`. */
+interface Cut {
+  readonly start: number;
+  readonly rows: number;
+  readonly count?: number;
+  /** Rows from the start of one line to that of the next. */
+  readonly spacing?: number;
+  /** The rows of each line that are written, if not all. */
+  readonly keep?: readonly [start: number, end: number];
+  readonly firstBlock?: number;
+}
+
+interface Tiling {
+  readonly layout: TileLayout;
+  readonly grid: Grid;
+  readonly args: LaunchArguments<LineSignature & typeof tileParameters>;
+}
+
+export class CpuSchedule implements Schedule {
+  readonly blocks: number;
+  readonly #blockRows: number;
+  readonly #lanes: number;
+  readonly #length: number;
+  readonly #roundoff: number;
+
+  constructor(
+    private readonly target: Target,
+    private readonly systems: Systems,
+    private readonly places: Places,
+    private readonly threads: number,
+  ) {
+    const type = floatOf(systems.dtype);
+    this.#lanes = lanesOf(target, type);
+    this.#roundoff = precisionOf(type).roundoff;
+    this.#length = systems.rows.length;
+    const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 4 * this.#lanes);
+    this.#blockRows = clamp(roundUp(rowsPerLane, 16), 32, maxBlockRows);
+    this.blocks = ceilDiv(this.#length, this.#blockRows);
+  }
+
+  /**
+   * Where influence fades quickly, overlapping windows of a system can be solved apart, in one
+   * pass. The halo of rows that a window drops at each side must shrink it below the roundoff.
+   */
+  shortcuts(): Launch[][] {
+    const { isInPlace, joins } = this.systems;
+    if (this.#length < minWindowedRows || isInPlace || joins.before || joins.after) return [];
+    const shortest = this.#roundoff > 1e-10 ? 16 : 32;
+    return [1, 2, 6].map((times) => {
+      const halo = shortest * times;
+      const limit = this.#roundoff ** (1 / halo);
+      return this.#windows(halo).map((cut) => this.#solveLines(cut, limit, true));
+    });
+  }
+
+  whole(): Launch[] | undefined {
+    const count = countOf(this.systems.batch);
+    const fillsLanes = count >= Math.max(2, this.#lanes / 2);
+    if (this.#length > (fillsLanes ? maxLineRows : maxSerialRows)) return undefined;
+    const cut = { start: 0, rows: this.#length };
+    if (this.systems.joins.before) return [this.#onBlocks("ring", cut)];
+    // Just under 1, so that a chain of balanced rows goes to the sweep that watches for it.
+    const limit = 1 - 32 * this.#roundoff;
+    return [fillsLanes ? this.#solveLines(cut, limit, false) : this.#solveSerially(limit)];
+  }
+
+  reduce(nodes: Reference): Launch[] {
+    return this.#blockCuts().map((cut) => this.#onBlocks("reduce", cut, nodes));
+  }
+
+  expand(nodes: Reference): Launch[] {
+    return this.#blockCuts().map((cut) => this.#onBlocks("expand", cut, nodes));
+  }
+
+  /** The first and last blocks stand apart, since they may lack a corner or be short. */
+  #blockCuts(): Cut[] {
+    const [rows, last] = [this.#blockRows, this.blocks - 1];
+    const tail = { start: last * rows, rows: this.#length - last * rows, firstBlock: last };
+    if (last === 0) return [tail];
+    const body = { start: rows, rows, count: last - 1, spacing: rows, firstBlock: 1 };
+    return [{ start: 0, rows }, body, tail];
+  }
+
+  #windows(halo: number): Cut[] {
+    const spacing = Math.min(12 * halo, 1024) + 16;
+    const count = Math.floor((this.#length - 2 * halo) / spacing);
+    const tailRows = this.#length - count * spacing;
+    return [
+      { start: 0, rows: spacing + 2 * halo, count, spacing, keep: [halo, halo + spacing] },
+      { start: 0, rows: 2 * halo, keep: [0, halo] },
+      { start: count * spacing, rows: tailRows, keep: [halo, tailRows] },
+    ];
+  }
+
+  #solveLines(cut: Cut, limit: number, isWindow: boolean): Launch {
+    const { layout, grid, args } = this.#tile(cut, { before: false, after: false });
+    return launch(linesKernel(layout), grid, { ...args, limit, isWindow: Number(isWindow) });
+  }
+
+  #onBlocks(task: BlockTask, cut: Cut, nodes?: Reference): Launch {
+    const { before, after } = this.systems.joins;
+    const joins = {
+      before: before || cut.start > 0,
+      after: after || cut.start + cut.rows < this.#length,
+    };
+    const { layout, grid, args } = this.#tile(cut, joins, nodes);
+    return launch(blocksKernel(task, layout), grid, args);
+  }
+
+  #solveSerially(limit: number): Launch {
+    const { dtype, batch, hasShift } = this.systems;
+    const lines = { ...this.systems, across: noAxis, perGroup: 1, outer: batch };
+    const scratchBytes = this.#length * cellFields.length * bytesOf(dtype);
+    const args = { ...lineArguments(lines, this.places), limit };
+    return launch(serialKernel(dtype, hasShift), { groups: groupsOf(lines), scratchBytes }, args);
+  }
+
+  #tile(cut: Cut, joins: Lines["joins"], nodes?: Reference): Tiling {
+    const { dtype, rows, batch } = this.systems;
+    const { count = 1, spacing = 0, firstBlock = 0, keep = [0, cut.rows] } = cut;
+    const step = { ...advanced(noAxis.step, rows.step, spacing), nodes: nodeFields };
+    const axes = [...withNodeSpacing(batch, this.blocks * nodeFields), { length: count, step }];
+    const across = this.#laneAxis(axes);
+    const outer = axes.filter((axis) => axis !== across && axis.length !== 1);
+    const layout = this.#layout(across);
+    const shape = this.#tileShape(layout, across.length, cut.rows);
+    const origin = {
+      ...advanced(this.systems.origin, rows.step, cut.start),
+      nodes: firstBlock * nodeFields,
+    };
+    const lines = {
+      dtype,
+      origin,
+      rows: { ...rows, length: cut.rows },
+      joins,
+      across,
+      outer,
+      perGroup: shape.pitch,
+    };
+    const bytes = countOf(axes) * cut.rows * bytesOf(dtype);
+    const grid = {
+      groups: groupsOf(lines),
+      threads: clamp(Math.floor(bytes / bytesPerThread), 1, this.threads),
+      scratchBytes: tileScratchBytes(dtype, this.#lanes, { ...shape, rows: cut.rows }),
+    };
+    const args = {
+      ...lineArguments(lines, this.places, nodes),
+      ...shape,
+      keepStart: keep[0],
+      keepEnd: keep[1],
+    };
+    return { layout, grid, args };
+  }
+
+  /** Of the axes that fill the lanes best, the one whose lines lie closest together. */
+  #laneAxis(axes: readonly Axis[]): Axis {
+    const filled = ({ length }: Axis): number => Math.min(length, this.#lanes);
+    const distance = ({ step }: Axis): number => Math.abs(step.rhs) + Math.abs(step.out);
+    return axes.toSorted((a, b) => filled(b) - filled(a) || distance(a) - distance(b))[0];
+  }
+
+  #layout(across: Axis): TileLayout {
+    const { dtype, rows, batch, hasShift, isInPlace } = this.systems;
+    const orderOf = (name: OperandName): Exclude<InputOrder, "shared"> =>
+      across.step[name] === 1 ? "across" : rows.step[name] === 1 ? "along" : "strided";
+    const inputOrderOf = (name: OperandName): InputOrder =>
+      across.step[name] === 0 || across.length === 1 ? "shared" : orderOf(name);
+    const out = orderOf("out");
+    const isLarge =
+      this.#length * countOf(batch) * bytesOf(dtype) >
+      this.target.cacheBytes.shared / 4;
+    const staysAligned = out === "across" || (across.step.out * partsOf(dtype)) % this.#lanes === 0;
+    return {
+      dtype,
+      inputs: recordOf(rowNames, inputOrderOf),
+      shift: hasShift ? inputOrderOf("shift") : undefined,
+      out,
+      streaming: isLarge && staysAligned && !isInPlace,
+    };
+  }
+
+  #tileShape(
+    layout: TileLayout,
+    lines: number,
+    rows: number,
+  ): Record<"pitch" | "chunkRows" | "rowsAhead", number> {
+    const { l1, l2 } = this.target.cacheBytes;
+    const lanes = this.#lanes;
+    const orders = Object.values(layout.inputs);
+    const rowBytes = bytesOf(layout.dtype) * lanes;
+    // A bundle keeps two numbers for each row. Lines that lie side by side want long runs of memory.
+    const fitting = Math.floor(l2 / 4 / (2 * rows * rowBytes));
+    const wanted = orders.includes("across")
+      ? clamp(2 ** Math.floor(Math.log2(2 * fitting)), 8, 32)
+      : clamp(fitting, 2, 4);
+    const tiles = ceilDiv(lines, wanted * lanes);
+    const bundles = ceilDiv(lines, tiles * lanes);
+    const pitch = Math.max(1, bundles) * lanes;
+    if (!orders.includes("along")) {
+      const chunkRows = clamp(Math.floor(l1 / 16 / (bundles * rowBytes)), 1, 32);
+      return { pitch, chunkRows, rowsAhead: 2 * chunkRows };
+    }
+    const chunkRows = Math.max(8, lanes / partsOf(layout.dtype));
+    const isSmall = rowNames.length * bundles * rows * rowBytes <= l2 / 2;
+    return {
+      pitch,
+      chunkRows,
+      rowsAhead: isSmall && !orders.includes("across") ? 0 : 4 * chunkRows,
+    };
+  }
+}

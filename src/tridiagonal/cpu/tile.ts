@@ -1,0 +1,224 @@
+/**
+ * The CPU's strip: a tile of lines, one in each lane of several vectors. Rows pass through the
+ * first-level cache a chunk at a time, turned so that every layout looks the same to the sweeps.
+ * Each row visits every vector before the next row does, which hides the latency of division.
+ */
+import { partsOf, type DType } from "../../array/dtype.ts";
+import { floatOf, index, pack } from "../../kernel/index.ts";
+import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import { Field, Num } from "../math/numbers.ts";
+import { cellFields, recordOf, rowNames } from "../math/strip.ts";
+import type { Bundle, Carried, Cell, CellField, Row, Strip } from "../math/strip.ts";
+import { elementAt, type Share, type Strided } from "../systems.ts";
+import { Node } from "../tree.ts";
+import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transfer.ts";
+
+export type InputName = (typeof rowNames)[number];
+
+/** How the operands lie. Kernels that differ only in orders share their compiled code. */
+export interface TileLayout {
+  readonly dtype: DType;
+  readonly inputs: Readonly<Record<InputName, InputOrder>>;
+  readonly shift?: InputOrder;
+  readonly out: Order;
+  readonly streaming: boolean;
+}
+
+export const tileParameters = {
+  /** The lines of a full tile, rounded up to whole vectors. */
+  pitch: index,
+  chunkRows: index,
+  /** How many rows ahead to prefetch; 0 for the whole of the next tile, in the order of memory. */
+  rowsAhead: index,
+  /** The rows whose unknowns are written. */
+  keepStart: index,
+  keepEnd: index,
+};
+
+/** Most numbers that the sweeps of one kernel carry. */
+const maxCarried = 40;
+
+/** The rows of a plane in each part of the scratch memory. Transposes overrun by a vector's lanes. */
+function planeRows<T>(rows: T, chunkRows: T, padded: (rows: T) => T): T[] {
+  return [...rowNames.map(() => padded(chunkRows)), ...cellFields.map(() => padded(rows))];
+}
+
+export function tileScratchBytes(
+  dtype: DType,
+  lanes: number,
+  { pitch, rows, chunkRows }: Record<"pitch" | "rows" | "chunkRows", number>,
+): number {
+  const planes = planeRows(rows, chunkRows, (count) => count + lanes + 1);
+  const allRows = planes.reduce((sum, count) => sum + count, maxCarried + 1);
+  return allRows * pitch * partsOf(dtype) * floatOf(dtype).bytes;
+}
+
+export class Tile implements Strip {
+  readonly field: Field;
+  readonly #pitch: Expr<Index>;
+  readonly #carried: Buffer<Float>;
+  readonly #shift: Buffer<Float>;
+  readonly #planes: Record<InputName | CellField, Buffer<Float>>;
+  #carriedCount = 0;
+
+  constructor(
+    readonly k: Builder,
+    private readonly layout: TileLayout,
+    private readonly share: Share,
+    private readonly given: Staged<typeof tileParameters>,
+  ) {
+    this.field = new Field(k, layout.dtype, k.lanesOf(floatOf(layout.dtype)));
+    this.#pitch = given.pitch;
+    this.#carried = k.scratch(this.field.type);
+    this.#shift = this.#rowOf(this.#carried, maxCarried);
+    let free = this.#rowOf(this.#shift, 1);
+    const sizes = planeRows(share.rows, given.chunkRows, (rows) => rows.add(this.field.lanes + 1));
+    this.#planes = recordOf([...rowNames, ...cellFields], (_, which) => {
+      const plane = free;
+      free = this.#rowOf(free, sizes[which]);
+      return plane;
+    });
+    if (layout.shift === undefined) return;
+    const first = given.pitch.constant(0);
+    this.#read(layout.shift, share.shift, this.#shift, first, first.add(1));
+  }
+
+  eachBundle(body: (bundle: Bundle) => void): void {
+    this.k.loop(0, this.#pitch, body, { step: this.field.lanes });
+  }
+
+  carry<Name extends string>(initial: (bundle: Bundle) => Record<Name, Num>): Carried<Name> {
+    const start = this.#rowOf(this.#carried, this.#carriedCount);
+    let names: Name[] = [];
+    const carried: Carried<Name> = {
+      get: (bundle) => recordOf(names, (_, row) => this.#load(start, row, bundle)),
+      set: (bundle, values) =>
+        names.forEach((name, row) => {
+          this.#store(start, row, bundle, values[name] ?? this.field.constant(0));
+        }),
+    };
+    this.eachBundle((bundle) => {
+      const values = initial(bundle);
+      names = Object.keys(values) as Name[];
+      carried.set(bundle, values);
+    });
+    this.#carriedCount += names.length;
+    if (this.#carriedCount > maxCarried) throw new RangeError("a tile carries too many numbers");
+    return carried;
+  }
+
+  down(body: (row: Row, cell: Cell, bundle: Bundle) => void, isFutile?: () => Expr<Bool>): void {
+    const { k, share, given } = this;
+    const visitChunk = (start: Expr<Index>): void => {
+      const end = start.add(given.chunkRows).min(share.rows);
+      this.#readChunk(start, end);
+      k.loop(start, end, (row) =>
+        this.eachBundle((bundle) => {
+          body(this.#rowAt(row.sub(start), bundle), this.#cellAt(row, bundle), bundle);
+        }),
+      );
+      if (isFutile !== undefined) k.when(isFutile(), () => k.break());
+    };
+    k.loop(0, share.rows, visitChunk, { step: given.chunkRows });
+  }
+
+  up(body: (cell: Cell, bundle: Bundle) => Num): void {
+    const { k, share, layout } = this;
+    const { keepStart, keepEnd } = this.given;
+    k.loopDown(keepStart, share.rows, (row) =>
+      this.eachBundle((bundle) => {
+        const cell = this.#cellAt(row, bundle);
+        cell.set("value", body(cell, bundle));
+      }),
+    );
+    const array = elementAt(share.out, keepStart);
+    k.call(writeRoutine(layout.dtype, layout.out, layout.streaming), {
+      ...{ array, rowStep: share.out.rowStep, lineStep: share.out.lineStep },
+      ...{ plane: this.#rowOf(this.#planes.value, keepStart), pitch: this.#pitch },
+      ...{ rows: keepEnd.sub(keepStart), lines: share.lines, ahead: array, aheadStep: 0 },
+    });
+  }
+
+  /** The tree's nodes for the lines of one bundle. */
+  nodeOf(bundle: Bundle): Node {
+    const { field, share } = this;
+    const starts = Array.from({ length: field.lanes }, (_, lane) =>
+      elementAt(share.nodes, 0, bundle.add(lane).min(share.lines.sub(1))),
+    );
+    const get = (position: number): Num =>
+      field.make((part) => pack(starts.map((start) => start.load(position * field.parts + part))));
+    const set = (position: number, value: Num): void =>
+      field.split(value).forEach((floats, part) => {
+        starts.forEach((start, lane) =>
+          start.store(position * field.parts + part, floats.lane(lane)),
+        );
+      });
+    return new Node(field, get, set);
+  }
+
+  #readChunk(start: Expr<Index>, end: Expr<Index>): void {
+    const { k, share, layout } = this;
+    for (const name of rowNames) {
+      const plane = this.#planes[name];
+      const from = name === "lower" ? start.max(share.lowerStart) : start;
+      const to = name === "upper" ? end.min(share.upperEnd) : end;
+      this.#read(layout.inputs[name], share[name], this.#rowOf(plane, from.sub(start)), from, to);
+      if (name === "lower") k.when(from.gt(start), () => this.#clear(plane, 0));
+      if (name === "upper") k.when(to.lt(end), () => this.#clear(plane, to.sub(start)));
+    }
+  }
+
+  #read(
+    order: InputOrder,
+    source: Strided,
+    plane: Buffer<Float>,
+    from: Expr<Index>,
+    to: Expr<Index>,
+  ): void {
+    const { share, given, field } = this;
+    const { rowStep, lineStep } = source;
+    // Past the last row, prefetching goes on with the first rows of the next tile.
+    const rowAhead = from.add(given.rowsAhead);
+    const wraps = rowAhead.ge(share.rows).select(rowAhead.constant(1), 0);
+    const inLines = rowAhead
+      .sub(wraps.mul(share.rows))
+      .mulAdd(rowStep, wraps.mul(this.#pitch).mul(lineStep));
+    const inMemoryOrder = from.mulAdd(field.parts, lineStep).mul(this.#pitch);
+    const isLinear = given.rowsAhead.eq(0);
+    this.k.call(readRoutine(this.layout.dtype, order), {
+      ...{ array: elementAt(source, from), rowStep, lineStep },
+      ...{ plane, pitch: this.#pitch, rows: to.sub(from), lines: share.lines },
+      ahead: source.start.at(isLinear.select(inMemoryOrder, inLines)),
+      aheadStep: isLinear.select(given.chunkRows.mul(field.parts), lineStep),
+    });
+  }
+
+  #clear(plane: Buffer<Float>, row: Expr<Index> | number): void {
+    this.eachBundle((bundle) => this.#store(plane, row, bundle, this.field.constant(0)));
+  }
+
+  #rowAt(row: Expr<Index>, bundle: Bundle): Row {
+    const loaded = recordOf(rowNames, (name) => this.#load(this.#planes[name], row, bundle));
+    if (this.layout.shift === undefined) return loaded;
+    return { ...loaded, diagonal: loaded.diagonal.add(this.#load(this.#shift, 0, bundle)) };
+  }
+
+  #cellAt(row: Expr<Index>, bundle: Bundle): Cell {
+    return {
+      get: (name) => this.#load(this.#planes[name], row, bundle),
+      set: (name, value) => this.#store(this.#planes[name], row, bundle, value),
+    };
+  }
+
+  #rowOf(plane: Buffer<Float>, row: Expr<Index> | number): Buffer<Float> {
+    return plane.at(this.#pitch.mul(this.field.parts).mul(row));
+  }
+
+  #load(plane: Buffer<Float>, row: Expr<Index> | number, bundle: Bundle): Num {
+    return this.field.load(this.#rowOf(plane, row).at(bundle), this.#pitch);
+  }
+
+  #store(plane: Buffer<Float>, row: Expr<Index> | number, bundle: Bundle, value: Num): void {
+    this.field.store(this.#rowOf(plane, row).at(bundle), value, this.#pitch);
+  }
+}

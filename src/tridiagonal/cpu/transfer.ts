@@ -1,0 +1,162 @@
+/**
+ * Routines that move rows between a caller's array and a plane, which holds each row of every
+ * line side by side, `pitch` floats long. A complex row is two such rows, the real one first.
+ * A plane's lanes past the last line repeat real lines, so they raise no false alarm.
+ */
+import { tabulate } from "../../array/arithmetic.ts";
+import { partsOf, type DType } from "../../array/dtype.ts";
+import { buffer, defineRoutine, family, floatOf, index, transpose } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+
+/** Which neighbours are adjacent in the array: a line's rows, a row's lines, or neither. */
+export type Order = "along" | "across" | "strided";
+/** An input may also be the same for every line. */
+export type InputOrder = Order | "shared";
+
+function parametersOf(dtype: DType) {
+  const floats = buffer(floatOf(dtype));
+  return {
+    ...{ array: floats, rowStep: index, lineStep: index },
+    ...{ plane: floats, pitch: index, rows: index, lines: index },
+    /** What to prefetch meanwhile, and the floats between the pieces of it. */
+    ...{ ahead: floats, aheadStep: index },
+  };
+}
+
+interface Transfer extends Staged<ReturnType<typeof parametersOf>> {
+  readonly k: Builder;
+  readonly lanes: number;
+  readonly parts: number;
+}
+
+function defineTransfer(name: string, dtype: DType, body: (transfer: Transfer) => void) {
+  return defineRoutine({ name, parameters: parametersOf(dtype) }, (k, given) =>
+    body({ ...given, k, lanes: k.lanesOf(floatOf(dtype)), parts: partsOf(dtype) }),
+  );
+}
+
+export const readRoutine = family((dtype: DType, order: InputOrder) => {
+  const bodies = { along: readAlong, across: readAcross, strided: readStrided, shared: readShared };
+  return defineTransfer(`read_${order}`, dtype, bodies[order]);
+});
+
+/** Streaming "along" needs lines that are a whole number of vectors apart. */
+export const writeRoutine = family((dtype: DType, order: Order, streaming: boolean) => {
+  const bodies = { along: writeAlong, across: writeAcross, strided: writeStrided };
+  return defineTransfer(`write_${order}`, dtype, (transfer) => bodies[order](transfer, streaming));
+});
+
+function lineAt({ array, lineStep, lines }: Transfer, line: Expr<Index>): Buffer<Float> {
+  return array.at(line.min(lines.sub(1)).mul(lineStep));
+}
+
+/** Covers `length` floats by whole vectors from `start` on, and by partial ones around those. */
+function eachVector(
+  { k, lanes }: Transfer,
+  start: Expr<Index> | undefined,
+  length: Expr<Index>,
+  body: (position: Expr<Index>, count?: Expr<Index>) => void,
+): void {
+  const head = start?.min(length) ?? length.constant(0);
+  const end = length.sub(head).and(-lanes).add(head);
+  if (start !== undefined) k.when(head.gt(0), () => body(head.constant(0), head));
+  k.loop(head, end, (position) => body(position), { step: lanes });
+  k.when(end.lt(length), () => body(end, length.sub(end)));
+}
+
+function readAlong(transfer: Transfer): void {
+  const { k, lanes, parts, plane, pitch, rows, ahead, aheadStep } = transfer;
+  const readBundle = (line: Expr<Index>): void =>
+    eachVector(transfer, undefined, rows.mul(parts), (row, count) => {
+      const square = tabulate(lanes, (lane) => {
+        ahead.prefetch(line.add(lane).mulAdd(aheadStep, row), { level: 2 });
+        return lineAt(transfer, line.add(lane)).load(row, lanes, { count });
+      });
+      transpose(square).forEach((floats, i) => plane.store(row.add(i).mulAdd(pitch, line), floats));
+    });
+  k.loop(0, pitch, readBundle, { step: lanes });
+}
+
+function writeAlong(transfer: Transfer, streaming: boolean): void {
+  const { k, lanes, parts, array, plane, pitch, rows, lines } = transfer;
+  const start = streaming ? array.untilAligned(k.target.vectorBytes) : undefined;
+  const writeBundle = (line: Expr<Index>): void =>
+    eachVector(transfer, start, rows.mul(parts), (row, count) => {
+      const square = tabulate(lanes, (i) => plane.load(row.add(i).mulAdd(pitch, line), lanes));
+      transpose(square).forEach((floats, lane) => {
+        lineAt(transfer, line.add(lane)).store(row, floats, { count, streaming });
+      });
+    });
+  k.loop(0, lines, writeBundle, { step: lanes });
+}
+
+function readAcross(transfer: Transfer): void {
+  const { k, lanes, parts, array, rowStep, plane, pitch, rows, lines, ahead } = transfer;
+  const whole = lines.and(-lanes);
+  k.loop(0, rows, (row) => {
+    const readBundle = (line: Expr<Index>): void => {
+      const position = row.mulAdd(rowStep, line.mul(parts));
+      const loaded = tabulate(parts, (half) => {
+        ahead.prefetch(position.add(half * lanes), { level: 2 });
+        return array.load(position.add(half * lanes), lanes);
+      });
+      for (let part = 0; part < parts; part++) {
+        const picks = tabulate(lanes, (lane) => lane * parts + part);
+        const floats = loaded[0].shuffle(picks, loaded[parts - 1]);
+        plane.store(row.mul(parts).add(part).mulAdd(pitch, line), floats);
+      }
+    };
+    k.loop(0, whole, readBundle, { step: lanes });
+  });
+  readStrided(transfer, whole);
+}
+
+function writeAcross(transfer: Transfer, streaming: boolean): void {
+  const { k, lanes, parts, array, rowStep, plane, pitch, rows, lines } = transfer;
+  k.loop(0, rows, (row) => {
+    const [source, target] = [plane.at(row.mul(parts).mul(pitch)), array.at(row.mul(rowStep))];
+    const start = streaming && parts === 1 ? target.untilAligned(k.target.vectorBytes) : undefined;
+    eachVector(transfer, start, lines.mul(parts), (position, count) => {
+      const loaded = tabulate(parts, (part) =>
+        source.load(pitch.mulAdd(part, position.div(parts)), lanes),
+      );
+      const picks = tabulate(lanes, (i) => (i % parts) * lanes + Math.floor(i / parts));
+      const floats = loaded[0].shuffle(picks, loaded[parts - 1]);
+      target.store(position, floats, { count, streaming: start !== undefined });
+    });
+  });
+}
+
+function readShared({ k, lanes, parts, array, rowStep, plane, pitch, rows }: Transfer): void {
+  k.loop(0, rows, (row) => {
+    for (let part = 0; part < parts; part++) {
+      const floats = array.load(row.mulAdd(rowStep, part)).broadcast(lanes);
+      const target = plane.at(row.mul(parts).add(part).mul(pitch));
+      k.loop(0, pitch, (line) => target.store(line, floats), { step: lanes });
+    }
+  });
+}
+
+function eachFloat(
+  transfer: Transfer,
+  [firstLine, endLine]: readonly [Expr<Index> | number, Expr<Index>],
+  body: (inArray: Buffer<Float>, inPlane: Buffer<Float>) => void,
+): void {
+  const { k, parts, rowStep, plane, pitch, rows } = transfer;
+  k.loop(firstLine, endLine, (line) =>
+    k.loop(0, rows, (row) => {
+      for (let part = 0; part < parts; part++) {
+        const inPlane = plane.at(row.mul(parts).add(part).mulAdd(pitch, line));
+        body(lineAt(transfer, line).at(row.mulAdd(rowStep, part)), inPlane);
+      }
+    }),
+  );
+}
+
+function readStrided(transfer: Transfer, firstLine: Expr<Index> | number = 0): void {
+  eachFloat(transfer, [firstLine, transfer.pitch], (from, to) => to.store(0, from.load(0)));
+}
+
+function writeStrided(transfer: Transfer): void {
+  eachFloat(transfer, [0, transfer.lines], (to, from) => to.store(0, from.load(0)));
+}

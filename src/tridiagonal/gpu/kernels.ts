@@ -1,0 +1,198 @@
+/**
+ * The GPU's kernels. A workgroup copies a tile of some systems into local memory with coalesced
+ * reads. Each thread reduces a block of a few rows there, and the group merges the blocks' pairs.
+ * Systems that fit a tile are solved on the spot; longer ones go through the tree in global memory.
+ */
+import { partsOf, type DType } from "../../array/dtype.ts";
+import { bool, defineKernel, family, floatOf, i32, index } from "../../kernel/index.ts";
+import type { Bool, Buffer, Builder, Expr, Float, I32, Index, Staged } from "../../kernel/index.ts";
+import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
+import { Findings } from "../math/findings.ts";
+import { Field } from "../math/numbers.ts";
+import { recordOf, rowNames, scalarStrip, type Strip } from "../math/strip.ts";
+import { elementAt, lineParameters, shareOfGroup, type Share, type Strided } from "../systems.ts";
+import { Forest, Node, nodeFields, solveTop, treeFields } from "../tree.ts";
+
+export const rowsPerThread = 8;
+/** An odd distance between threads' blocks spreads them over the banks. */
+const blockPitch = rowsPerThread + 1;
+
+export function localBytesPerThread(dtype: DType): number {
+  return (rowNames.length * blockPitch + treeFields) * partsOf(dtype) * floatOf(dtype).bytes;
+}
+
+export interface TileShape {
+  readonly dtype: DType;
+  readonly hasShift: boolean;
+  readonly groupSize: number;
+}
+
+function parametersOf(dtype: DType) {
+  /** A tile has 2^`levels` blocks of each of its systems, and a system has `tiles` tiles. */
+  return { ...lineParameters(dtype), levels: i32, tiles: index, solvesTop: index };
+}
+
+type InputName = (typeof rowNames)[number];
+/** The way down overwrites each row with its cell, and the way up leaves x in place of rhs. */
+const cellPlanes = { near: "lower", far: "upper", value: "rhs" } as const;
+
+class LocalTile {
+  readonly field: Field;
+  readonly findings: Findings;
+  readonly forest: Forest;
+  readonly #share: Share;
+  readonly #number: Expr<Index>;
+  readonly #firstRow: Expr<Index>;
+  readonly #rows: Expr<I32>;
+  readonly #planes: Record<InputName, Buffer<Float>>;
+  readonly #nodes: Buffer<Float>;
+
+  constructor(
+    private readonly k: Builder,
+    private readonly shape: TileShape,
+    private readonly given: Staged<ReturnType<typeof parametersOf>>,
+  ) {
+    const field = (this.field = new Field(k, shape.dtype));
+    const floats = k.groupSize * field.parts;
+    this.findings = new Findings(k, given.findings);
+    this.#share = shareOfGroup(k, given, k.group.div(given.tiles));
+    this.#number = k.group.rem(given.tiles);
+    const fullRows = k.constant(index, rowsPerThread).shl(given.levels);
+    this.#firstRow = this.#number.mul(fullRows);
+    this.#rows = this.#share.rows.sub(this.#firstRow).min(fullRows).to(i32);
+    this.#planes = recordOf(rowNames, (name) => k.local(field.type, floats * blockPitch, name));
+    this.#nodes = k.local(field.type, floats * treeFields, "nodes");
+    const blocks = this.#rows.add(rowsPerThread - 1).div(rowsPerThread);
+    this.forest = new Forest(field, this.#share.lines.to(i32), blocks, (system, block) =>
+      this.#localNode(system.shl(given.levels).add(block)),
+    );
+  }
+
+  /** Reads the tile and merges it to one pair for each system. Returns how this thread swept. */
+  reduce(): Expr<Bool> {
+    const { k } = this;
+    for (const name of rowNames) this.#read(name);
+    k.barrier();
+    const byThomas = k.variable<Bool>(bool, 0);
+    this.#onOwnBlock((strip, node) => {
+      byThomas.set(reduceBlocks(strip, this.findings, (_, pair) => node.setPair(pair)));
+    });
+    this.forest.climb(this.given.levels);
+    return byThomas.get();
+  }
+
+  /** From the ends of each system's part of the tile to the output. */
+  expand(byThomas: Expr<Bool>): void {
+    const { field } = this;
+    this.forest.descend(this.given.levels);
+    this.#onOwnBlock((strip, node) =>
+      expandBlocks(strip, this.findings, byThomas, () => node.ends()),
+    );
+    this.#eachElement(this.#share.out, this.#planes.rhs, (global, local) => {
+      field.store(global, field.load(local));
+    });
+  }
+
+  globalNode(system: Expr<I32>): Node {
+    const first = elementAt(this.#share.nodes, 0, system.to(index));
+    return Node.at(this.field, first.at(this.#number.mul(nodeFields * this.field.parts)));
+  }
+
+  #localNode(block: Expr<I32>): Node {
+    return Node.at(this.field, this.#nodes.at(block.mul(treeFields * this.field.parts)));
+  }
+
+  #read(name: InputName): void {
+    const { k, field } = this;
+    const share = this.#share;
+    this.#eachElement(share[name], this.#planes[name], (global, local, row, system) => {
+      const copy = (): void => field.store(local, field.load(global));
+      const clear = (): void => field.store(local, field.constant(0));
+      if (name === "lower") return k.when(row.ge(share.lowerStart), copy, clear);
+      if (name === "upper") return k.when(row.lt(share.upperEnd), copy, clear);
+      if (name === "rhs" || !this.shape.hasShift) return copy();
+      field.store(local, field.load(global).add(field.load(elementAt(share.shift, 0, system))));
+    });
+  }
+
+  /** Neighbouring threads take whichever elements are neighbours in global memory. */
+  #eachElement(
+    operand: Strided,
+    plane: Buffer<Float>,
+    body: (
+      global: Buffer<Float>,
+      local: Buffer<Float>,
+      row: Expr<Index>,
+      system: Expr<Index>,
+    ) => void,
+  ): void {
+    const { k, field } = this;
+    const { levels } = this.given;
+    const rowBits = levels.add(Math.log2(rowsPerThread));
+    const systemBits = levels.neg().add(Math.log2(k.groupSize));
+    const low = (item: Expr<I32>, bits: Expr<I32>): Expr<I32> => item.sub(item.shr(bits).shl(bits));
+    const isAcross = operand.lineStep.eq(field.parts);
+    k.loop(k.constant(i32, 0), rowsPerThread, (round) => {
+      const item = round.mulAdd(k.groupSize, k.thread);
+      const row = isAcross.select(item.shr(systemBits), low(item, rowBits));
+      const system = isAcross.select(low(item, systemBits), item.shr(rowBits));
+      k.when(row.lt(this.#rows).and(system.lt(this.#share.lines.to(i32))), () => {
+        const block = system.shl(levels).add(row.div(rowsPerThread));
+        const local = plane.at(block.mulAdd(blockPitch, row.rem(rowsPerThread)).mul(field.parts));
+        const [globalRow, line] = [this.#firstRow.add(row.to(index)), system.to(index)];
+        body(elementAt(operand, globalRow, line), local, globalRow, line);
+      });
+    });
+  }
+
+  #onOwnBlock(body: (strip: Strip, node: Node) => void): void {
+    const { k, field } = this;
+    const system = k.thread.shr(this.given.levels);
+    const block = k.thread.sub(system.shl(this.given.levels));
+    const rows = this.#rows.sub(block.mul(rowsPerThread)).min(rowsPerThread);
+    const at = (name: InputName, row: Expr<Index>): Buffer<Float> =>
+      this.#planes[name].at(k.thread.mulAdd(blockPitch, row.to(i32)).mul(field.parts));
+    k.when(rows.gt(0).and(system.lt(this.#share.lines.to(i32))), () => {
+      const strip = scalarStrip(field, {
+        rows: rows.to(index),
+        rowAt: (row) => recordOf(rowNames, (name) => field.load(at(name, row))),
+        cellAt: (row) => ({
+          get: (name) => field.load(at(cellPlanes[name], row)),
+          set: (name, value) => field.store(at(cellPlanes[name], row), value),
+        }),
+        solved: (row, x) => field.store(at("rhs", row), x),
+      });
+      body(strip, this.#localNode(k.thread));
+    });
+    k.barrier();
+  }
+}
+
+/** Writes the pair of each tile to the tree in global memory. */
+export const reduceKernel = family((shape: TileShape) => {
+  const { dtype, groupSize } = shape;
+  const header = { name: "tridiagonal_reduce_tile", parameters: parametersOf(dtype), groupSize };
+  return defineKernel(header, (k, given) => {
+    const tile = new LocalTile(k, shape, given);
+    tile.reduce();
+    tile.forest.eachTop((top, system) => tile.globalNode(system).setPair(top.pair()));
+  });
+});
+
+/** Solves each tile: as whole systems, or between the ends that the global tree gives it. */
+export const solveKernel = family((shape: TileShape) => {
+  const { dtype, groupSize } = shape;
+  const header = { name: "tridiagonal_solve_tile", parameters: parametersOf(dtype), groupSize };
+  return defineKernel(header, (k, given) => {
+    const tile = new LocalTile(k, shape, given);
+    const byThomas = tile.reduce();
+    tile.forest.eachTop((top, system) =>
+      k.when(
+        given.solvesTop.eq(1),
+        () => solveTop(top, tile.findings, given.joinsBefore),
+        () => top.setEnds(tile.globalNode(system).ends()),
+      ),
+    );
+    tile.expand(byThomas);
+  });
+});

@@ -1,0 +1,69 @@
+/** Shapes the tiles of a GPU: as many rows of a system as coalesced access allows. */
+import { ceilDiv } from "../../array/arithmetic.ts";
+import { bytesOf } from "../../array/dtype.ts";
+import { launch, type Launch, type Reference } from "../../device/index.ts";
+import type { Target } from "../../kernel/index.ts";
+import type { Schedule } from "../schedule.ts";
+import { groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
+import type { Lines, Places, Systems } from "../systems.ts";
+import { nodeFields } from "../tree.ts";
+import { localBytesPerThread, reduceKernel, rowsPerThread, solveKernel } from "./kernels.ts";
+import type { TileShape } from "./kernels.ts";
+
+/** What every GPU offers a workgroup, and little enough that several fit a multiprocessor. */
+const maxLocalBytes = 48 * 1024;
+/** Global memory is read in sectors of this size. */
+const sectorBytes = 32;
+
+export class GpuSchedule implements Schedule {
+  readonly blocks: number;
+  readonly #shape: TileShape;
+  readonly #levels: number;
+  readonly #lines: Lines;
+
+  constructor(
+    target: Target,
+    systems: Systems,
+    private readonly places: Places,
+  ) {
+    const { dtype, hasShift, rows, batch } = systems;
+    const fitting = Math.min(target.localBytes, maxLocalBytes) / localBytesPerThread(dtype);
+    const groupLevels = Math.floor(Math.log2(Math.min(fitting, target.maxGroupSize)));
+    this.#shape = { dtype, hasShift, groupSize: 2 ** groupLevels };
+
+    // Where systems lie side by side, a tile takes enough of them to use whole sectors.
+    const beside = batch.findIndex(({ step }) => step.rhs === 1);
+    const together = beside < 0 ? 1 : Math.min(batch[beside].length, sectorBytes / bytesOf(dtype));
+    const mostLevels = Math.max(0, groupLevels - Math.ceil(Math.log2(together)));
+    this.#levels = Math.min(mostLevels, Math.ceil(Math.log2(ceilDiv(rows.length, rowsPerThread))));
+    this.blocks = ceilDiv(rows.length, rowsPerThread * 2 ** this.#levels);
+
+    const outer = withNodeSpacing(batch, this.blocks * nodeFields);
+    const [across = noAxis] = outer.splice(beside, 1);
+    this.#lines = { ...systems, across, outer, perGroup: 2 ** (groupLevels - this.#levels) };
+  }
+
+  shortcuts(): Launch[][] {
+    return [];
+  }
+
+  whole(): Launch[] | undefined {
+    return this.blocks === 1 ? [this.#launch(solveKernel)] : undefined;
+  }
+
+  reduce(nodes: Reference): Launch[] {
+    return [this.#launch(reduceKernel, nodes)];
+  }
+
+  expand(nodes: Reference): Launch[] {
+    return [this.#launch(solveKernel, nodes)];
+  }
+
+  #launch(kernel: typeof solveKernel, nodes?: Reference): Launch {
+    const grid = { groups: groupsOf(this.#lines) * this.blocks };
+    return launch(kernel(this.#shape), grid, {
+      ...lineArguments(this.#lines, this.places, nodes),
+      ...{ levels: this.#levels, tiles: this.blocks, solvesTop: Number(nodes === undefined) },
+    });
+  }
+}

@@ -1,0 +1,38 @@
+/** The two passes over a block: the cheap sweep where it proves stable, and rotations elsewhere. */
+import type { Bool, Expr } from "../../kernel/index.ts";
+import type { Findings } from "./findings.ts";
+import { expandByRotations, reduceByRotations } from "./general.ts";
+import type { Ends, Pair } from "./pairs.ts";
+import type { Bundle, Strip } from "./strip.ts";
+import { sweepDown, sweepUp, trySplit } from "./thomas.ts";
+
+/** Hands the pair of each line to `emit`, and writes no cell. Returns whether Thomas served. */
+export function reduceBlocks(
+  strip: Strip,
+  findings: Findings,
+  emit: (bundle: Bundle, pair: Pair) => void,
+): Expr<Bool> {
+  const emitAll = (pairOf: (bundle: Bundle) => Pair): void =>
+    strip.eachBundle((bundle) => emit(bundle, pairOf(bundle)));
+  const { isStable, pairOf } = trySplit(strip, findings);
+  strip.k.when(
+    isStable,
+    () => emitAll(pairOf),
+    () => emitAll(reduceByRotations(strip, findings)),
+  );
+  return isStable;
+}
+
+/** Solves each line between its ends, by the sweep that reduced it. */
+export function expandBlocks(
+  strip: Strip,
+  findings: Findings,
+  byThomas: Expr<Bool>,
+  endsOf: (bundle: Bundle) => Ends,
+): void {
+  const thomas = (): void => {
+    sweepDown(strip, (bundle) => endsOf(bundle).before);
+    sweepUp(strip, (bundle) => endsOf(bundle).after, findings);
+  };
+  strip.k.when(byThomas, thomas, () => expandByRotations(strip, endsOf, findings));
+}

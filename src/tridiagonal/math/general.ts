@@ -1,0 +1,117 @@
+/**
+ * The sweeps that are stable for every matrix: partial pivoting for whole systems, and rotations
+ * for blocks, where pivoting is not. Both scale each row first. On taking in row j, both leave
+ * x[j−1] + near·x[j] + far·x[j+1] = value in its cell.
+ */
+import type { Findings } from "./findings.ts";
+import { Num, scaleFor } from "./numbers.ts";
+import { beforeSeam, rotate, type Ends, type Equation, type Pair } from "./pairs.ts";
+import { recordOf, rowNames, type Bundle, type Row, type Strip } from "./strip.ts";
+
+/** The row, scaled exactly so that its largest coefficient is near 1. */
+function equilibrated(row: Row): Row {
+  const size = row.lower.size().max(row.upper.size()).max(row.diagonal.size());
+  const scale = scaleFor(size);
+  // An infinite diagonal would yield a plausible zero; 0·∞ turns the unknown into a NaN.
+  const rhsScale = size.mulAdd(0, scale);
+  return recordOf(rowNames, (name) => row[name].scale(name === "rhs" ? rhsScale : scale));
+}
+
+function substitute(
+  strip: Strip,
+  endsOf: (bundle: Bundle) => Pick<Ends, "last" | "after">,
+  findings: Findings,
+): void {
+  const state = strip.carry((bundle) => {
+    const { last, after } = endsOf(bundle);
+    return { here: last, below: after };
+  });
+  strip.up((cell, bundle) => {
+    const { here, below } = state.get(bundle);
+    const above = cell.get("value").subMul(cell.get("far"), below).subMul(cell.get("near"), here);
+    state.set(bundle, { here: above, below: here });
+    return here;
+  });
+  strip.eachBundle((bundle) => {
+    findings.report("notFinite", state.get(bundle).below.isFinite().not());
+  });
+}
+
+/** Solves whole systems that are not periodic. */
+export function solveByPivoting(strip: Strip, findings: Findings): void {
+  const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
+  const watchChains = findings.watchChains(strip);
+  const state = strip.carry(() => ({ lower: one, diagonal: zero, rhs: zero }));
+  strip.down((given, cell, bundle) => {
+    watchChains(given, bundle);
+    const [waiting, row] = [{ ...state.get(bundle), upper: zero }, equilibrated(given)];
+    const swaps = row.lower.size().gt(waiting.lower.size());
+    const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
+    const other = recordOf(rowNames, (name) => Num.select(swaps, waiting[name], row[name]));
+    // A true quotient and an unfused product, so that proportional rows tend to cancel exactly.
+    const multiplier = other.lower.div(pivot.lower);
+    state.set(bundle, {
+      lower: other.diagonal.sub(multiplier.mul(pivot.diagonal)),
+      diagonal: other.upper.subMul(multiplier, pivot.upper),
+      rhs: other.rhs.subMul(multiplier, pivot.rhs),
+    });
+    const inverse = pivot.lower.reciprocal();
+    cell.set("near", pivot.diagonal.mul(inverse));
+    cell.set("far", pivot.upper.mul(inverse));
+    cell.set("value", pivot.rhs.mul(inverse));
+  });
+  const endsOf = (bundle: Bundle): Pick<Ends, "last" | "after"> => {
+    const { lower, rhs } = state.get(bundle);
+    return { last: rhs.div(lower), after: zero };
+  };
+  substitute(strip, endsOf, findings);
+}
+
+/** Takes one more row into a pair whose first equation has no `after`, and keeps that form. */
+function rotateIn(pair: Pair, given: Row): { pair: Pair; solved: Equation } {
+  const { lower, diagonal, upper, rhs } = equilibrated(given);
+  const old = rotate(beforeSeam(pair[0]), beforeSeam(pair[1]), "left");
+  const row = { left: lower, right: diagonal, after: upper, value: rhs };
+  const { rest, solved } = rotate(old.pivot, row, "left");
+  const top = { ...old.rest, last: old.rest.right?.flushed() };
+  const fill = { before: rest.before?.flushed(), first: rest.first?.flushed() };
+  return { pair: [top, { ...rest, ...fill, last: rest.right }], solved };
+}
+
+/** Reduces each line to a pair. It starts from that of no rows: last = before, after = first. */
+export function reduceByRotations(strip: Strip, findings: Findings): (bundle: Bundle) => Pair {
+  const [zero, one, minusOne] = [0, 1, -1].map((value) => strip.field.constant(value));
+  const watchChains = findings.watchChains(strip);
+  const states = [
+    strip.carry(() => ({ before: minusOne, first: zero, last: one, value: zero })),
+    strip.carry(() => ({ before: zero, first: minusOne, last: zero, after: one, value: zero })),
+  ] as const;
+  const pairOf = (bundle: Bundle): Pair => [states[0].get(bundle), states[1].get(bundle)];
+  strip.down((row, _, bundle) => {
+    watchChains(row, bundle);
+    const { pair } = rotateIn(pairOf(bundle), row);
+    states.forEach((state, which) => state.set(bundle, pair[which]));
+  });
+  return pairOf;
+}
+
+/** Solves each line between its known ends, by the same rotations. */
+export function expandByRotations(
+  strip: Strip,
+  endsOf: (bundle: Bundle) => Ends,
+  findings: Findings,
+): void {
+  const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
+  const states = [
+    strip.carry((bundle) => ({ last: one, value: endsOf(bundle).before })),
+    strip.carry((bundle) => ({ last: zero, after: one, value: endsOf(bundle).first })),
+  ] as const;
+  strip.down((row, cell, bundle) => {
+    const { pair, solved } = rotateIn([states[0].get(bundle), states[1].get(bundle)], row);
+    states.forEach((state, which) => state.set(bundle, pair[which]));
+    cell.set("near", solved.right!);
+    cell.set("far", solved.after!);
+    cell.set("value", solved.value!);
+  });
+  substitute(strip, endsOf, findings);
+}

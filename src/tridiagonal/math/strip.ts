@@ -1,0 +1,87 @@
+/** What the sweeps need of a schedule: the rows of some lines in order, and room beside them. */
+import type { Bool, Builder, Expr, Index, Variable, Float } from "../../kernel/index.ts";
+import type { Field, Num } from "./numbers.ts";
+
+/** lower·x[j−1] + diagonal·x[j] + upper·x[j+1] = rhs. */
+export type Row = Readonly<Record<(typeof rowNames)[number], Num>>;
+export const rowNames = ["lower", "diagonal", "upper", "rhs"] as const;
+
+/** Which of a strip's vectors of lines. A strip of scalars has only number 0. */
+export type Bundle = Expr<Index>;
+
+/** What the way down leaves at one row for the way up. */
+export interface Cell {
+  get(field: CellField): Num;
+  set(field: CellField, value: Num): void;
+}
+export const cellFields = ["value", "near", "far"] as const;
+export type CellField = (typeof cellFields)[number];
+
+/** Numbers that each line takes from one row to the next. A missing one is set to zero. */
+export interface Carried<Name extends string> {
+  get(bundle: Bundle): Record<Name, Num>;
+  set(bundle: Bundle, values: { readonly [N in Name]?: Num }): void;
+}
+
+/** Equally long lines of rows, one in each lane: whole systems, or blocks of them. */
+export interface Strip {
+  readonly k: Builder;
+  readonly field: Field;
+  eachBundle(body: (bundle: Bundle) => void): void;
+  carry<Name extends string>(initial: (bundle: Bundle) => Record<Name, Num>): Carried<Name>;
+  /** Visits the rows from first to last. It may stop early once `isFutile` holds. */
+  down(body: (row: Row, cell: Cell, bundle: Bundle) => void, isFutile?: () => Expr<Bool>): void;
+  /** Visits the rows from last to first. `body` returns the row's unknown. */
+  up(body: (cell: Cell, bundle: Bundle) => Num): void;
+}
+
+/** Where a strip of one line finds its rows and puts its results. */
+export interface Line {
+  readonly rows: Expr<Index>;
+  rowAt(row: Expr<Index>): Row;
+  cellAt(row: Expr<Index>): Cell;
+  solved(row: Expr<Index>, x: Num): void;
+}
+
+/** A strip of one line, whose state stays in registers. */
+export function scalarStrip(field: Field, line: Line): Strip {
+  const { k } = field;
+  const only = line.rows.constant(0);
+  return {
+    k,
+    field,
+    eachBundle: (body) => body(only),
+    carry: (initial) => inRegisters(field, initial(only)),
+    down: (body, isFutile) =>
+      k.loop(0, line.rows, (row) => {
+        body(line.rowAt(row), line.cellAt(row), only);
+        if (isFutile !== undefined) k.when(isFutile(), () => k.break());
+      }),
+    up: (body) => k.loopDown(0, line.rows, (row) => line.solved(row, body(line.cellAt(row), only))),
+  };
+}
+
+function inRegisters<Name extends string>(field: Field, initial: Record<Name, Num>): Carried<Name> {
+  const names = Object.keys(initial) as Name[];
+  const declare = (name: Name): Variable<Float>[] =>
+    field.split(initial[name]).map((part) => field.k.variable(part).named(name));
+  const variables = recordOf(names, declare);
+  return {
+    get: () => recordOf(names, (name) => field.make((part) => variables[name][part].get())),
+    set(_, values) {
+      for (const name of names) {
+        const parts = field.split(values[name] ?? field.constant(0));
+        parts.forEach((part, which) => variables[name][which].set(part));
+      }
+    },
+  };
+}
+
+export function recordOf<Name extends string, T>(
+  names: readonly Name[],
+  value: (name: Name, position: number) => T,
+): Record<Name, T> {
+  const record = {} as Record<Name, T>;
+  names.forEach((name, position) => (record[name] = value(name, position)));
+  return record;
+}

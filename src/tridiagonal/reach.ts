@@ -1,0 +1,50 @@
+/** Brings a solve's arrays within a device's reach once, however many programs then use them. */
+import type { TypedArray } from "../array/dtype.ts";
+import { isPacked } from "../array/ndarray.ts";
+import { DeviceArray, DeviceMemory, download, poolOf, upload, withArena } from "../device/index.ts";
+import type { Device, Job, Memory } from "../device/index.ts";
+import type { Loan } from "../device/pool.ts";
+import type { Solve } from "./failure.ts";
+import { memoryOf } from "./operands.ts";
+
+/** The memory of lower, diagonal, upper, rhs and out. */
+export function memoriesOf({ matrix, rhs, out }: Solve): Memory[] {
+  const right = memoryOf(rhs);
+  const result = out === rhs ? right : memoryOf(out);
+  return [memoryOf(matrix.lower), memoryOf(matrix.diagonal), memoryOf(matrix.upper), right, result];
+}
+
+/** With `isMatrixFixed`, the diagonals stay on the device for as long as its pool has room. */
+export function* withinReach<Result>(
+  device: Device,
+  solve: Solve,
+  isMatrixFixed: boolean,
+  work: (arrays: readonly Memory[]) => Job<Result>,
+): Job<Result> {
+  const given = memoriesOf(solve);
+  if (device.sharesHostMemory) return yield* work(given);
+  const [rhs, out] = given.slice(-2);
+  const hasGaps = !(solve.out instanceof DeviceArray) && !isPacked(solve.out);
+  const loans = new Map<TypedArray, Loan>();
+  let areFilled = false;
+  try {
+    return yield* withArena(device, function* () {
+      for (const array of new Set(given)) {
+        if (array instanceof DeviceMemory) continue;
+        const content = isMatrixFixed && array !== rhs && array !== out ? array : undefined;
+        const loan = poolOf(device).borrow(array.byteLength, { content });
+        loans.set(array, loan);
+        const isRead = array !== out || out === rhs || hasGaps;
+        if (isRead && !loan.isFilled) yield* upload(array, loan.memory);
+      }
+      areFilled = true;
+      const result = yield* work(
+        given.map((array) => loans.get(array as TypedArray)?.memory ?? array),
+      );
+      if (!(out instanceof DeviceMemory)) yield* download(loans.get(out)!.memory, out);
+      return result;
+    });
+  } finally {
+    for (const loan of loans.values()) loan.release(areFilled);
+  }
+}

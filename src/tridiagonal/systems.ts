@@ -1,0 +1,191 @@
+/** Where a batch of systems lies in memory, as planners describe it and as kernels read it. */
+import { product } from "../array/arithmetic.ts";
+import { partsOf, type DType } from "../array/dtype.ts";
+import { table, type LaunchArguments, type Reference } from "../device/index.ts";
+import { buffer, floatOf, i32, index, u64 } from "../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
+import { recordOf, rowNames } from "./math/strip.ts";
+
+/** `shift` is added to the diagonal and is constant along a system. `nodes` is the merge tree. */
+export const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
+export type OperandName = (typeof operandNames)[number];
+
+/** A distance in each operand, in elements. */
+export type Steps = Readonly<Record<OperandName, number>>;
+
+export interface Axis {
+  readonly length: number;
+  readonly step: Steps;
+}
+
+export interface Systems {
+  readonly dtype: DType;
+  /** Where row 0 of the first system is, or would be. */
+  readonly origin: Steps;
+  readonly rows: Axis;
+  /** Outermost first. Their steps in `nodes` number the systems from 0. */
+  readonly batch: readonly Axis[];
+  /** Whether the first `lower` and the last `upper` count. If not, they are never read. */
+  readonly joins: { readonly before: boolean; readonly after: boolean };
+  readonly hasShift: boolean;
+  /** Whether `out` is `rhs`. */
+  readonly isInPlace: boolean;
+}
+
+/** The memory of a solve. */
+export type Places = Readonly<Record<Exclude<OperandName, "nodes"> | "findings", Reference>>;
+
+/** The elements of one operand, over the whole shape of the right side. */
+export interface View {
+  readonly offset: number;
+  readonly stride: readonly number[];
+}
+
+export type Views = Readonly<Record<(typeof rowNames)[number] | "out", View> & { shift?: View }>;
+
+export const noAxis: Axis = { length: 1, step: recordOf(operandNames, () => 0) };
+
+/** The systems that run along `axis` of arrays of one shape. */
+export function systemsAlong(
+  axis: number,
+  shape: readonly number[],
+  views: Views,
+): Pick<Systems, "origin" | "rows" | "batch" | "hasShift"> {
+  const viewOf = (name: OperandName): View | undefined =>
+    name === "nodes" ? undefined : views[name];
+  const axes = shape.map((length, which) => ({
+    length,
+    step: recordOf(operandNames, (name) => viewOf(name)?.stride[which] ?? 0),
+  }));
+  const [rows] = axes.splice(axis, 1);
+  const batch: Axis[] = [];
+  for (const { length, step } of axes.filter(({ length }) => length !== 1).reverse()) {
+    const outer = { length, step: { ...step, nodes: countOf(batch) } };
+    const inner = batch.at(0);
+    const continues = (name: OperandName): boolean =>
+      outer.step[name] === inner!.step[name] * inner!.length;
+    if (inner === undefined || !operandNames.every(continues)) batch.unshift(outer);
+    else batch[0] = { ...inner, length: inner.length * length };
+  }
+  const origin = recordOf(operandNames, (name) => viewOf(name)?.offset ?? 0);
+  return { origin, rows, batch, hasShift: views.shift !== undefined };
+}
+
+export function countOf(axes: readonly Axis[]): number {
+  return product(axes.map(({ length }) => length));
+}
+
+/** `from`, moved `times` steps. */
+export function advanced(from: Steps, step: Steps, times: number): Steps {
+  return recordOf(operandNames, (name) => from[name] + times * step[name]);
+}
+
+/** The batch, with each system's nodes `nodesPerSystem` elements after those of the one before. */
+export function withNodeSpacing(batch: readonly Axis[], nodesPerSystem: number): Axis[] {
+  return batch.map(({ length, step }) => ({
+    length,
+    step: { ...step, nodes: step.nodes * nodesPerSystem },
+  }));
+}
+
+/** Lines of rows. A workgroup takes `perGroup` neighbours along `across`, at one `outer` point. */
+export interface Lines extends Pick<Systems, "dtype" | "origin" | "rows" | "joins"> {
+  readonly across: Axis;
+  readonly perGroup: number;
+  readonly outer: readonly Axis[];
+}
+
+function parametersOf(dtype: DType) {
+  return {
+    ...recordOf(operandNames, () => buffer(floatOf(dtype))),
+    findings: buffer(i32),
+    geometry: buffer(u64),
+    ...{ perGroup: index, outerRank: index, joinsBefore: index, joinsAfter: index },
+  };
+}
+
+/** Spread these into the parameters of a kernel over `Lines`. */
+export const lineParameters = parametersOf;
+export type LineSignature = ReturnType<typeof parametersOf>;
+
+export function groupsOf({ across, perGroup, outer }: Lines): number {
+  return Math.ceil(across.length / perGroup) * countOf(outer);
+}
+
+/** The geometry is a table of axes, each a length and its steps in floats. The origin is first. */
+export function lineArguments(
+  lines: Lines,
+  places: Places,
+  nodes = places.out,
+): LaunchArguments<LineSignature> {
+  const { origin, rows, across, outer, perGroup, joins } = lines;
+  const axes = [{ length: 0, step: origin }, rows, across, ...outer.toReversed()];
+  const words = axes.flatMap(({ length, step }) => [
+    length,
+    ...operandNames.map((name) => step[name] * partsOf(lines.dtype)),
+  ]);
+  return {
+    ...places,
+    nodes,
+    geometry: table(BigUint64Array.from(words, BigInt)),
+    ...{ perGroup, outerRank: outer.length },
+    ...{ joinsBefore: Number(joins.before), joinsAfter: Number(joins.after) },
+  };
+}
+
+/** One operand of a workgroup's lines. Steps count floats. */
+export interface Strided {
+  readonly start: Buffer<Float>;
+  readonly rowStep: Expr<Index>;
+  readonly lineStep: Expr<Index>;
+}
+
+/** A workgroup's share of `Lines`. */
+export interface Share extends Readonly<Record<OperandName, Strided>> {
+  readonly lines: Expr<Index>;
+  readonly rows: Expr<Index>;
+  /** The first row whose `lower` counts, and the row after the last whose `upper` does. */
+  readonly lowerStart: Expr<Index>;
+  readonly upperEnd: Expr<Index>;
+}
+
+export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Expr<Index>): Share {
+  const axisAt = (position: Expr<Index> | number) => {
+    const entry = given.geometry.at(group.constant(operandNames.length + 1).mul(position));
+    const step = recordOf(operandNames, (_, which) => entry.load(which + 1).to(index));
+    return { length: entry.load(0).to(index), step };
+  };
+  const [origin, rows, across] = [0, 1, 2].map(axisAt);
+  const groupsAcross = across.length.add(given.perGroup).sub(1).div(given.perGroup);
+  const firstLine = group.rem(groupsAcross).mul(given.perGroup);
+  const offsets = recordOf(operandNames, (name) =>
+    k.variable(firstLine.mulAdd(across.step[name], origin.step[name])),
+  );
+  const rest = k.variable(group.div(groupsAcross));
+  k.loop(0, given.outerRank, (position) => {
+    const { length, step } = axisAt(position.add(3));
+    const coordinate = rest.get().rem(length);
+    rest.update((left) => left.div(length));
+    for (const name of operandNames)
+      offsets[name].update((at) => coordinate.mulAdd(step[name], at));
+  });
+  return {
+    ...recordOf(operandNames, (name) => ({
+      start: given[name].at(offsets[name].get()),
+      rowStep: rows.step[name],
+      lineStep: across.step[name],
+    })),
+    lines: given.perGroup.min(across.length.sub(firstLine)),
+    rows: rows.length,
+    lowerStart: given.joinsBefore.xor(1),
+    upperEnd: rows.length.sub(given.joinsAfter.xor(1)),
+  };
+}
+
+export function elementAt(
+  { start, rowStep, lineStep }: Strided,
+  row: Expr<Index> | number,
+  line: Expr<Index> | number = 0,
+): Buffer<Float> {
+  return start.at(rowStep.mul(row).add(lineStep.mul(line)));
+}

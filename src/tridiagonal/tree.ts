@@ -1,0 +1,218 @@
+/**
+ * The merge tree. Each block of rows has a node, which holds first its pair and at last its ends.
+ * A merge leaves the new pair in the earlier node and the seam in the later one, so the tree needs
+ * no other memory. Its shape follows from the number of nodes alone.
+ */
+import { ceilDiv, clamp } from "../array/arithmetic.ts";
+import { partsOf, type DType } from "../array/dtype.ts";
+import { launch, type Launch, type Reference } from "../device/index.ts";
+import { buffer, defineKernel, family, floatOf, i32, index } from "../kernel/index.ts";
+import type { Buffer, Expr, Float, I32, Index, Target } from "../kernel/index.ts";
+import { Findings } from "./math/findings.ts";
+import { Field, type Num } from "./math/numbers.ts";
+import { endNames, merge, pairTerms, solveRoot, unmerge } from "./math/pairs.ts";
+import type { Ends, Equation, Pair, Seam, Term } from "./math/pairs.ts";
+import { recordOf } from "./math/strip.ts";
+
+const leftTerms = [...pairTerms, "right"] as const;
+
+/** Numbers in a node that the tree uses. */
+export const treeFields = leftTerms.length + pairTerms.length;
+/** A node in global memory has one more, in which a schedule may note how it reduced the block. */
+export const nodeFields = treeFields + 1;
+
+/** The numbers of a node, wherever they lie. */
+export class Node {
+  constructor(
+    private readonly field: Field,
+    readonly get: (position: number) => Num,
+    readonly set: (position: number, value: Num) => void,
+  ) {}
+
+  static at(field: Field, start: Buffer<Float>): Node {
+    return new Node(
+      field,
+      (position) => field.load(start.at(position * field.parts)),
+      (position, value) => field.store(start.at(position * field.parts), value),
+    );
+  }
+
+  pair(): Pair {
+    return [this.#read(pairTerms, 0), this.#read(pairTerms, pairTerms.length)];
+  }
+
+  setPair(pair: Pair): void {
+    pair.forEach((equation, which) => this.#write(pairTerms, which * pairTerms.length, equation));
+  }
+
+  seam(): Seam {
+    return { left: this.#read(leftTerms, 0), right: this.#read(pairTerms, leftTerms.length) };
+  }
+
+  setSeam({ left, right }: Seam): void {
+    this.#write(leftTerms, 0, left);
+    this.#write(pairTerms, leftTerms.length, right);
+  }
+
+  ends(): Ends {
+    return this.#read(endNames, 0);
+  }
+
+  setEnds(ends: Ends): void {
+    this.#write(endNames, 0, ends);
+  }
+
+  #read<T extends Term>(names: readonly T[], start: number): Record<T, Num> {
+    return recordOf(names, (_, position) => this.get(start + position));
+  }
+
+  #write(names: readonly Term[], start: number, equation: Equation): void {
+    names.forEach((name, position) => {
+      this.set(start + position, equation[name] ?? this.field.constant(0));
+    });
+  }
+}
+
+/** The trees that one workgroup climbs together: `count` nodes for each of `systems`. */
+export class Forest {
+  constructor(
+    private readonly field: Field,
+    private readonly systems: Expr<I32>,
+    private readonly count: Expr<I32>,
+    private readonly nodeAt: (system: Expr<I32>, position: Expr<I32>) => Node,
+  ) {}
+
+  /** Merges until node 0 holds the pair of all: `levels` is at least log₂ of the count. */
+  climb(levels: Expr<I32>): void {
+    this.field.k.loop(0, levels, (level) =>
+      this.#eachMerge(level, (earlier, later) => {
+        const { pair, seam } = merge(earlier.pair(), later.pair());
+        earlier.setPair(pair);
+        later.setSeam(seam);
+      }),
+    );
+  }
+
+  /** From the ends of all, in node 0, to those of each node. */
+  descend(levels: Expr<I32>): void {
+    this.field.k.loop(0, levels, (step) =>
+      this.#eachMerge(levels.sub(step).sub(1), (earlier, later) => {
+        const ends = unmerge(earlier.ends(), later.seam());
+        earlier.setEnds(ends[0]);
+        later.setEnds(ends[1]);
+      }),
+    );
+  }
+
+  eachTop(body: (top: Node, system: Expr<I32>) => void): void {
+    this.#share(this.systems, (system) => body(this.nodeAt(system, system.constant(0)), system));
+  }
+
+  #eachMerge(level: Expr<I32>, body: (earlier: Node, later: Node) => void): void {
+    const span = level.constant(1).shl(level);
+    const merges = this.count.add(span).sub(1).shr(level.add(1));
+    this.#share(merges.mul(this.systems), (item) => {
+      const [system, position] = [item.div(merges), item.rem(merges).mul(span).mul(2)];
+      body(this.nodeAt(system, position), this.nodeAt(system, position.add(span)));
+    });
+  }
+
+  #share(items: Expr<I32>, body: (item: Expr<I32>) => void): void {
+    const { k } = this.field;
+    k.loop(k.thread, items, body, { step: k.groupSize });
+    k.barrier();
+  }
+}
+
+/** Turns the pair of a whole system into its ends. */
+export function solveTop(top: Node, findings: Findings, isRing: Expr<Index>): void {
+  const { ends, lastPivot } = solveRoot(top.pair());
+  findings.checkRing(isRing.eq(1).select(lastPivot, 1));
+  top.setEnds(ends);
+}
+
+/** Each workgroup takes a run of nodes from some systems, and climbs, solves, descends or all. */
+const treeKernel = family((dtype: DType, groupSize: number) => {
+  const parameters = {
+    ...{ nodes: buffer(floatOf(dtype)), findings: buffer(i32) },
+    ...{ systems: index, systemsPerGroup: index, systemStep: index },
+    ...{ count: index, countPerGroup: index, nodeStep: index },
+    ...{ levelsUp: i32, solves: index, isRing: index, levelsDown: i32 },
+  };
+  return defineKernel({ name: "tridiagonal_tree", parameters, groupSize }, (k, given) => {
+    const field = new Field(k, dtype);
+    const runs = given.count.add(given.countPerGroup).sub(1).div(given.countPerGroup);
+    const firstNode = k.group.rem(runs).mul(given.countPerGroup);
+    const firstSystem = k.group.div(runs).mul(given.systemsPerGroup);
+    const nodeAt = (system: Expr<I32>, position: Expr<I32>): Node => {
+      const systemStart = firstSystem.add(system.to(index)).mul(given.systemStep);
+      const start = firstNode.add(position.to(index)).mulAdd(given.nodeStep, systemStart);
+      return Node.at(field, given.nodes.at(start));
+    };
+    const systems = given.systemsPerGroup.min(given.systems.sub(firstSystem));
+    const count = given.countPerGroup.min(given.count.sub(firstNode));
+    const forest = new Forest(field, systems.to(i32), count.to(i32), nodeAt);
+    forest.climb(given.levelsUp);
+    forest.eachTop((top) => {
+      k.when(given.solves.eq(1), () =>
+        solveTop(top, new Findings(k, given.findings), given.isRing),
+      );
+    });
+    forest.descend(given.levelsDown);
+  });
+});
+
+/** Nodes in global memory. Steps count nodes. */
+export interface Trees {
+  readonly dtype: DType;
+  readonly nodes: Reference;
+  readonly findings: Reference;
+  readonly systems: number;
+  readonly systemStep: number;
+  readonly count: number;
+  readonly nodeStep: number;
+  readonly isRing: boolean;
+}
+
+type Stage = "climb" | "solve" | "descend";
+const nodesPerGroup = 256;
+const groupsPerThread = 2;
+
+/** The launches of some stages. All three take each node from its pair to its ends. */
+export function treeLaunches(
+  target: Target,
+  trees: Trees,
+  stages: readonly Stage[],
+  threads: number,
+): Launch[] {
+  const { dtype, systems, count } = trees;
+  const countPerGroup = Math.min(count, nodesPerGroup);
+  const systemsPerGroup = Math.floor(nodesPerGroup / countPerGroup);
+  const runs = ceilDiv(count, countPerGroup);
+  const groups = runs * ceilDiv(systems, systemsPerGroup);
+  const levels = Math.ceil(Math.log2(countPerGroup));
+  const floats = nodeFields * partsOf(dtype);
+  const perform = (chosen: readonly Stage[]): Launch[] => {
+    if (chosen.length === 0) return [];
+    const kernel = treeKernel(dtype, Math.min(nodesPerGroup / 2, target.maxGroupSize));
+    const grid = { groups, threads: clamp(Math.floor(groups / groupsPerThread), 1, threads) };
+    return [
+      launch(kernel, grid, {
+        ...{ nodes: trees.nodes, findings: trees.findings },
+        ...{ systems, systemsPerGroup, systemStep: trees.systemStep * floats },
+        ...{ count, countPerGroup, nodeStep: trees.nodeStep * floats },
+        levelsUp: chosen.includes("climb") ? levels : 0,
+        solves: Number(chosen.includes("solve")),
+        isRing: Number(trees.isRing),
+        levelsDown: chosen.includes("descend") ? levels : 0,
+      }),
+    ];
+  };
+  if (runs === 1) return perform(stages);
+  const tops = { ...trees, count: runs, nodeStep: trees.nodeStep * countPerGroup };
+  return [
+    ...perform(stages.filter((stage) => stage === "climb")),
+    ...treeLaunches(target, tops, stages, threads),
+    ...perform(stages.filter((stage) => stage === "descend")),
+  ];
+}
