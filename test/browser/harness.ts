@@ -88,7 +88,11 @@ export function inChromium(title, site, suite) {
         await server.close();
       });
       page.setDefaultTimeout(120_000);
-      page.on("pageerror", (error) => problems.push(error.message));
+      page.on("pageerror", ({ message }) => {
+        problems.push(message);
+        // Whatever the test waits for now fails at once, with this message.
+        void page.close({ reason: message });
+      });
       page.on("console", (message) => {
         if (message.type() === "error" || /externalized/.test(message.text()))
           problems.push(message.text());
