@@ -6,6 +6,8 @@ export interface Contender {
   readonly name: string;
   /** The work that is timed. It may instead return the seconds that count, if it times itself. */
   run(): void | number | Promise<void | number>;
+  /** Whether `run` repeats the work by itself, and returns the mean time. */
+  readonly isBatch?: boolean;
   /** Restores input that `run` destroys. It is not timed, and rules out timing runs in batches. */
   reset?(): void;
   /** The error of the answer left by one `reset` and one `run`, in the unit of `tolerance`. */

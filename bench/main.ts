@@ -91,3 +91,5 @@ const missingPeers = rows.flatMap((row) =>
   row.missing.map((peer) => [peer.name, peer.missing] as const),
 );
 for (const [name, reason] of new Map(missingPeers)) console.log(`${name} is missing: ${reason}`);
+// A peer in a child process would otherwise keep this one alive.
+process.exit();

@@ -30,7 +30,7 @@ export async function measure(comparison: Comparison, rounds: number): Promise<M
       throw new Error(`${contender.name} is wrong: error ${error} exceeds ${comparison.tolerance}`);
     }
     errors.push(error);
-    repeats.push(first > 3 ? 1 : await repeatsFor(contender));
+    repeats.push(first > 3 || contender.isBatch ? 1 : await repeatsFor(contender));
     await sleep(contender.spinMilliseconds ?? 0);
   }
 

@@ -5,8 +5,11 @@ import type { Missing } from "../case.ts";
 
 export const python = process.env.MANYCORE_PYTHON ?? "python3";
 
+let isInstalled: boolean | undefined;
+
 export function missingScipy(): Missing | undefined {
-  if (spawnSync(python, ["-c", "import scipy"]).status === 0) return undefined;
+  isInstalled ??= spawnSync(python, ["-c", "import scipy"]).status === 0;
+  if (isInstalled) return undefined;
   return { name: "SciPy", missing: "set MANYCORE_PYTHON to a Python that has it" };
 }
 
@@ -20,6 +23,7 @@ for line in sys.stdin:
     print(seconds or 0, flush=True)
 `;
 
+/** The child ends when this process does. */
 export class Scipy {
   readonly #child = spawn(python, ["-c", server], { stdio: ["pipe", "pipe", "inherit"] });
   readonly #answers = createInterface(this.#child.stdout)[Symbol.asyncIterator]();
@@ -34,9 +38,5 @@ export class Scipy {
     const { value, done } = await this.#answers.next();
     if (done) throw new Error(`SciPy failed on ${statement}`);
     return Number(value);
-  }
-
-  close(): void {
-    this.#child.stdin.end();
   }
 }

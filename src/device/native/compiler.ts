@@ -37,8 +37,6 @@ export class Compiler {
     };
     let [chosen, result] = probe(tuned);
     if (result.status !== 0) [chosen, result] = probe([]);
-    else if (isMistuned(result.stdout))
-      [chosen, result] = probe([...tuned, "-mtune=icelake-server"]);
     const definitions = [...(result.stdout ?? "").matchAll(/^#define (\S+) (.*)$/gm)];
     this.macros = new Map(definitions.map(([, name, value]) => [name, value]));
     if (result.status !== 0 || !this.macros.has("__GNUC__")) {
@@ -46,8 +44,8 @@ export class Compiler {
       const remedy = "install GCC or Clang, or name one in MANYCORE_CC";
       throw new DeviceError(`the C compiler "${program}" ${reason}; ${remedy}`);
     }
-    this.#command = chosen;
-    this.identity = [...chosen, ...definitions.map(([line]) => line).sort()].join("\n");
+    this.#command = isMistuned(this.macros) ? [...chosen, "-mtune=icelake-server"] : chosen;
+    this.identity = [...this.#command, ...definitions.map(([line]) => line).sort()].join("\n");
   }
 
   get description(): string {
@@ -79,10 +77,8 @@ export class Compiler {
  * A GCC that is older than the processor tunes for Zen 3, which had no 512-bit registers. It then
  * spills them needlessly, and butterflies take about 13% longer.
  */
-function isMistuned(definitions: string): boolean {
-  return ["__AVX512F__", "__tune_znver3__"].every((name) =>
-    definitions.includes(`#define ${name} `),
-  );
+function isMistuned(macros: Macros): boolean {
+  return macros.has("__AVX512F__") && macros.has("__tune_znver3__");
 }
 
 function wordsOf(setting = ""): string[] {

@@ -232,7 +232,11 @@ export class NativeDevice implements Device {
 }
 
 function isSmall(memory: Memory): boolean {
-  return memory.byteLength <= 2 ** 14 && !(memory instanceof DeviceMemory);
+  return (
+    !(memory instanceof DeviceMemory) &&
+    memory.byteLength <= 2 ** 14 &&
+    memory.buffer.byteLength <= 2 ** 16
+  );
 }
 
 /** Holds what native code is working on, which knows it only by address. */
