@@ -1,0 +1,65 @@
+/** Jobs of all three solvers. Each takes a device and throws if its answer is wrong. */
+import { deepStrictEqual, ok, strictEqual } from "node:assert";
+import { product, tabulate } from "../../src/array/arithmetic.ts";
+import { arrayClassOf, partsOf } from "../../src/array/dtype.ts";
+import { GpuSchedule } from "../../src/fft/gpu/schedule.ts";
+import { bitMatrix, nullSpace, planBitProduct, solveTridiagonal } from "../../src/index.ts";
+import { distanceFromCpu, problemOf } from "../fft/gpu-problems.ts";
+import { randomSource, uniform } from "../support/random.ts";
+
+export function fftJob(choices, specialiseFrom) {
+  return (device) => {
+    const schedule = new GpuSchedule(device.target, specialiseFrom);
+    const distance = distanceFromCpu(device, schedule, problemOf(choices));
+    ok(distance < 12, `${distance} units of roundoff from the CPU's answer`);
+  };
+}
+
+/** A diagonal of 4 is strictly dominant, and one of 0 needs pivoting. */
+export function tridiagonalJob({ shape, axis, dtype = "float64", centre = 4, periodic }) {
+  return (device) => {
+    const [lower, diagonal, upper, rhs] = [1, 2, 3, 4].map((seed) => {
+      const data = uniform(product(shape) * partsOf(dtype), seed, arrayClassOf(dtype));
+      return { data: seed === 2 ? data.map((x) => x + centre) : data, dtype, shape };
+    });
+    const [actual, expected] = [device, "cpu"].map(
+      (each) =>
+        solveTridiagonal({ lower, diagonal, upper }, rhs, { axis, periodic, device: each }).data,
+    );
+    const largest = expected.reduce((most, x) => Math.max(most, Math.abs(x)), 0);
+    const tolerance = largest * (actual instanceof Float32Array ? 1e-4 : 1e-8);
+    ok(expected.every((x, i) => Math.abs(actual[i] - x) <= tolerance));
+  };
+}
+
+/** A few dense rows, then sparser and sparser ones, as a sieve makes them. */
+function randomRows(rows, columns) {
+  const random = randomSource(5);
+  return tabulate(rows, (row) => {
+    const weight = 20 + Math.floor(columns / (row + 2));
+    return [...new Set(tabulate(weight, () => Math.floor(columns * random())))];
+  });
+}
+
+export function bitProductJob({ rows, columns, ...options }) {
+  return (device) => {
+    const matrix = bitMatrix(randomRows(rows, columns), columns);
+    const [actual, expected] = [device, "cpu"].map((each) => {
+      const plan = planBitProduct(matrix, { ...options, device: each });
+      return plan.run(new BigUint64Array(uniform(plan.inputLength).buffer));
+    });
+    deepStrictEqual(actual, expected);
+  };
+}
+
+export function nullSpaceJob({ rows, columns }) {
+  return async (device) => {
+    const lists = randomRows(rows, columns);
+    const basis = await nullSpace(bitMatrix(lists, columns), { device });
+    strictEqual(basis.count, 64);
+    for (let k = 0; k < basis.count; k++) {
+      const ones = new Set(basis.vector(k));
+      ok(ones.size > 0 && lists.every((list) => list.filter((j) => ones.has(j)).length % 2 === 0));
+    }
+  };
+}
