@@ -1,0 +1,10 @@
+/* global Worker, URL */
+import { solveAll } from "./solvers.js";
+
+globalThis.onPage = solveAll;
+globalThis.inWorker = () =>
+  new Promise((resolve, reject) => {
+    const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+    worker.onmessage = ({ data }) => resolve(data);
+    worker.onerror = ({ message }) => reject(new Error(message));
+  });

@@ -1,0 +1,4 @@
+/* global postMessage, reportError */
+import { solveAll } from "./solvers.js";
+
+solveAll().then(postMessage, reportError);
