@@ -1,7 +1,7 @@
 /** The frame of the one-shot functions: it finds or makes the runner for each call. */
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import { checkArray, sameShape, type NdArray } from "../array/ndarray.ts";
+import { checkArray, sameShape, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
 import type { AnyArray, Result } from "./operands.ts";
 import {
@@ -106,7 +106,7 @@ function transformFunction(
   const recent: { options: Options; runner: Runner }[] = [];
   return (given, options = {}) => {
     checkOptions(options);
-    const x = isDescribed(given) ? given : checkArray(given, "x");
+    const x = isDescribed(given) ? given : described(given);
     const device = deviceFor(options.device, x, options.out);
     for (const { runner, options: old } of recent) {
       const { dtype, shape } = runner.recipe.input;
@@ -131,6 +131,11 @@ function transformFunction(
 
 function isDescribed(x: AnyArray): x is NdArray | DeviceArray {
   return Array.isArray((x as ArrayKind | undefined)?.shape);
+}
+
+function described(numbers: ArrayInput): NdArray {
+  const { data, dtype, shape } = checkArray(numbers, "x");
+  return { data, dtype, shape };
 }
 
 function sameOptions(a: Options, b: Options): boolean {

@@ -1,8 +1,9 @@
 /** Callers' arrays, on the host or on a device, as programs take them. */
+import { product } from "../array/arithmetic.ts";
 import { BoundedCache } from "../array/bounded-cache.ts";
-import { bytesOf } from "../array/dtype.ts";
+import { bytesOf, partsOf, realOf } from "../array/dtype.ts";
 import { checkArray, checkKind, checkOutput, isPacked, mayOverlap } from "../array/ndarray.ts";
-import { packedStride, spannedData, spanOf } from "../array/ndarray.ts";
+import { packedStride, sameShape, spannedData, spanOf } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
 import { DeviceArray, freshArray, offsetBy, Program, slot } from "../device/index.ts";
 import type { Device, Launch, Memory, Slot, StridedPlace } from "../device/index.ts";
@@ -25,6 +26,25 @@ export type Checked = CheckedArray | DeviceArray;
 
 export function checkInput(x: AnyArray, name: string): Checked {
   return x instanceof DeviceArray ? x : checkArray(x, name);
+}
+
+/** A quick test for the commonest argument. Whatever fails it gets the full checks. */
+export class PackedKind {
+  readonly #isSingle: boolean;
+  readonly #floats: number;
+
+  constructor(private readonly kind: ArrayKind) {
+    this.#isSingle = realOf(kind.dtype) === "float32";
+    this.#floats = product(kind.shape) * partsOf(kind.dtype);
+  }
+
+  matches(x: unknown): x is NdArray {
+    if (typeof x !== "object" || x === null) return false;
+    const { data, dtype, shape, stride, offset } = x as NdArray;
+    const isFloats = this.#isSingle ? data instanceof Float32Array : data instanceof Float64Array;
+    const isWhole = isFloats && data.length === this.#floats && stride === undefined && offset === undefined;
+    return isWhole && dtype === this.kind.dtype && Array.isArray(shape) && sameShape(shape, this.kind.shape);
+  }
 }
 
 /** The result as the caller gets it, and as a program does. */

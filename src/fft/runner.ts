@@ -1,11 +1,11 @@
 /** Runs one recipe on callers' arrays, however they are laid out. */
 import { product } from "../array/arithmetic.ts";
-import { arrayClassOf, bytesOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
+import { bytesOf, isComplex, partsOf, realOf, type FloatArray } from "../array/dtype.ts";
 import { checkKind, isPacked, sameShape, type NdArray } from "../array/ndarray.ts";
 import {
   copyLaunch,
   DeviceArray,
-  deviceFor,
+  deviceFor, freshArray,
   runJobAsync,
   slot,
   temporary,
@@ -19,14 +19,17 @@ import {
   outputSlot,
   overlaps,
 } from "./operands.ts";
-import { packedLayout, placeIn, resultFor } from "./operands.ts";
+import { PackedKind, packedLayout, placeIn, resultFor } from "./operands.ts";
 import type { AnyArray, Checked, Draft, Layout } from "./operands.ts";
 import { fftPasses } from "./passes.ts";
 import { inputLength, type FftProblem, type Pass } from "./problem.ts";
-import type { ArrayKind, Recipe } from "./recipe.ts";
+import type { Recipe } from "./recipe.ts";
 
 /** How the output lies against the input. One that overlaps it otherwise needs the input copied. */
 type Placing = "apart" | "inPlace" | "overlapping";
+
+/** A runner keeps no larger arrays alive. */
+const rememberedBytes = 2 ** 18;
 
 interface Call {
   readonly program: Program;
@@ -38,29 +41,28 @@ export class Runner {
   /** The programs for packed arrays, which are wanted too often to be looked up by key. */
   #apart?: Program;
   #inPlace?: Program;
-  readonly #isPackedInput: (x: unknown) => x is NdArray;
-  readonly #isPackedOutput: (x: unknown) => x is NdArray;
+  readonly #packedInput: PackedKind;
+  readonly #packedOutput: PackedKind;
+  /** The last small arrays that were found apart. Asking for their buffers is slow. */
+  #lastApart: readonly FloatArray[] = [];
 
   constructor(
     readonly device: Device,
     readonly threads: number,
     readonly recipe: Recipe,
   ) {
-    this.#isPackedInput = packedTest(recipe.input);
-    this.#isPackedOutput = packedTest(recipe.output);
+    this.#packedInput = new PackedKind(recipe.input);
+    this.#packedOutput = new PackedKind(recipe.output);
   }
 
   run(x: AnyArray, out?: AnyArray): NdArray | DeviceArray {
-    if (this.#isPackedInput(x) && this.#isPackedOutput(out)) {
-      const [from, to] = [x.data, out.data];
-      if (x === out) {
-        this.packedProgram("inPlace").run([to]);
-        return out;
+    if (this.#packedInput.matches(x)) {
+      if (out === undefined) {
+        const result = freshArray(this.device, this.recipe.output.dtype, this.recipe.output.shape);
+        this.packedProgram("apart").run([x.data, result.data]);
+        return result;
       }
-      if (from.buffer !== to.buffer) {
-        this.packedProgram("apart").run([from, to]);
-        return out;
-      }
+      if (this.#packedOutput.matches(out) && this.#runPacked(x.data, out.data)) return out;
     }
     const { program, bindings, result } = this.#prepare(x, out);
     program.run(bindings);
@@ -87,6 +89,22 @@ export class Runner {
   passes(): Pass[] {
     const [input, output] = this.#packedLayouts();
     return this.#passes(placeIn(slot("read"), input), placeIn(slot("write"), output), false);
+  }
+
+  /** Does nothing, and returns false, if the arrays may overlap in part. */
+  #runPacked(from: FloatArray, to: FloatArray): boolean {
+    if (from === this.#lastApart[0] && to === this.#lastApart[1]) {
+      this.packedProgram("apart").run(this.#lastApart);
+    } else if (from === to && sameShape(this.recipe.input.shape, this.recipe.output.shape)) {
+      this.packedProgram("inPlace").run([to]);
+    } else {
+      const [source, target] = [from.buffer, to.buffer];
+      if (source === target) return false;
+      const bindings = [from, to];
+      if (source.byteLength + target.byteLength <= rememberedBytes) this.#lastApart = bindings;
+      this.packedProgram("apart").run(bindings);
+    }
+    return true;
   }
 
   #packedLayouts(): [Layout, Layout] {
@@ -160,22 +178,6 @@ export class Runner {
     const problem = { ...problemOf(this.recipe, input, output), overwritesInput };
     return fftPasses(this.device.target, this.threads, problem);
   }
-}
-
-/** A quick test for the commonest argument. Whatever fails it gets the full checks. */
-function packedTest({ dtype, shape }: ArrayKind): (x: unknown) => x is NdArray {
-  const [Floats, count] = [arrayClassOf(dtype), product(shape) * partsOf(dtype)];
-  return (x): x is NdArray => {
-    const array = x as NdArray | undefined;
-    if (!(array?.data instanceof Floats) || array.data.length !== count) return false;
-    const isWhole = array.stride === undefined && array.offset === undefined;
-    return (
-      isWhole &&
-      array.dtype === dtype &&
-      Array.isArray(array.shape) &&
-      sameShape(array.shape, shape)
-    );
-  };
 }
 
 /** The recipe between two places. An extra last axis holds what no transform names. */

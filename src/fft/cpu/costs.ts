@@ -33,8 +33,13 @@ const traffic = 2;
 /** For a butterfly that needs twice the registers that there are. */
 const spillCost = 2.5;
 
+/** Addresses this far apart share a set of the first-level cache, which holds only so many. */
+const cacheWayBytes = 4096;
+const cacheWays = 8;
+const conflictPenalty = 4;
+
 export function isRadix(radix: number): boolean {
-  return arithmetic.has(radix);
+  return radix === 1 || arithmetic.has(radix);
 }
 
 export function stageCost(radix: number, { vectorRegisters }: Target): number {
@@ -66,9 +71,33 @@ function factoringOf(length: number, target: Target): Factoring {
   return best!;
 }
 
-/** The radices of a smooth length. The largest comes first, where it needs no twiddles. */
-export function radicesOf(length: number, target: Target): number[] {
-  return length === 1 ? [1] : factoringOf(length, target).radices.toSorted((a, b) => b - a);
+/** What a stage pays extra when its legs in memory fall into too few sets of the cache. */
+export function conflictCost(radix: number, legBytes: number): number {
+  if (legBytes === 0) return 0;
+  let sets = 1;
+  while ((legBytes * sets) % cacheWayBytes !== 0) sets *= 2;
+  return radix / sets > cacheWays ? conflictPenalty : 0;
+}
+
+/**
+ * The radices of a smooth length, in the order of its stages. `stepBytes` gives the strides of the
+ * memory that the first and the last stage touch, or zero.
+ */
+export function radicesOf(length: number, target: Target, stepBytes: readonly number[]): number[] {
+  const endCost = (radix: number, end: number): number =>
+    stageCost(radix, target) + conflictCost(radix, (length / radix) * stepBytes[end]);
+  if (length === 1) return [1];
+  let best = { radices: [length], cost: isRadix(length) ? endCost(length, 0) : Infinity };
+  // The largest radix comes first, where it needs no twiddles.
+  const divisors = [...arithmetic.keys()].filter((radix) => length % radix === 0).reverse();
+  for (const first of divisors) {
+    for (const last of divisors.filter((radix) => (length / first) % radix === 0)) {
+      const middle = factoringOf(length / first / last, target);
+      const cost = endCost(first, 0) + middle.cost + endCost(last, 1);
+      if (cost < best.cost - 1e-9) best = { radices: [first, ...middle.radices, last], cost };
+    }
+  }
+  return best.radices;
 }
 
 export function stagesCost(length: number, target: Target): number {

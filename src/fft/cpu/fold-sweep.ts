@@ -4,7 +4,7 @@ import { lanesOf, type Target } from "../../kernel/index.ts";
 import { isPlain, type LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
-import { isRadix, stageCost, stagesCost } from "./costs.ts";
+import { conflictCost, isRadix, stageCost, stagesCost } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
 import { foldFields, foldStep } from "./stages.ts";
 import { loopOf, loopsOf, type Sweep } from "./sweep.ts";
@@ -13,6 +13,8 @@ import { legOrder, TilePlanner, unpaced } from "./tile.ts";
 
 /** A table of all the twiddles may take this share of the first-level cache. */
 const twiddleShare = 0.25;
+
+const foldConflict = 1;
 
 export interface Folding {
   readonly radix: number;
@@ -28,7 +30,7 @@ export function foldingOf(length: number, lanes: number, target: Target): Foldin
   for (let radix = lanes; radix <= Math.max(16, 2 * lanes) && radix * lanes <= length; radix++) {
     if (length % radix !== 0 || !isRadix(radix)) continue;
     const rest = length / radix;
-    const [first, second] = [1.5 * stageCost(radix, target), stagesCost(rest, target)];
+    const [first, second] = [1.5 * stageCost(radix, target) + foldConflict * conflictCost(radix, (2 * rest * target.vectorBytes) / lanes), stagesCost(rest, target)];
     const work = first / use(rest) + second / use(radix);
     const efficiency = (first + second) / work;
     // With short vectors it pays to have many in a row, which share a butterfly's set-up.

@@ -6,6 +6,9 @@ import { index, type Builder, type Expr, type Index, type Staged } from "../../k
 import { State, type paceFields, type Side, type StepArguments } from "./step.ts";
 
 export const cacheLineBytes = 64;
+/** The unit of a pace. */
+export const chunkBytes = 4 * cacheLineBytes;
+
 
 /** The memory of one item: `runs` stretches of `runBytes`, `strideBytes` apart. */
 export interface Footprint {
@@ -44,8 +47,11 @@ export function withLookahead(
     const runEnd = k.variable(index, state.get(`${side}RunEnd`));
     k.when(next.get().lt(state.get(`${side}Limit`)), () => {
       k.loop(0, paces[`${side}Pace`], () => {
-        (side === "input" ? source : target).prefetch(next.get(), { level: 2 });
-        next.update((offset) => offset.add(cacheLineBytes));
+        const start = (side === "input" ? source : target).at(next.get());
+        for (let offset = 0; offset < chunkBytes; offset += cacheLineBytes) {
+          start.prefetch(offset, { level: 2 });
+        }
+        next.update((offset) => offset.add(chunkBytes));
         k.when(next.get().ge(runEnd.get()), () => {
           runEnd.update((offset) => offset.add(state.get(`${side}Stride`)));
           next.set(runEnd.get().sub(state.get(`${side}Run`)));

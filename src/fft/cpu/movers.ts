@@ -9,8 +9,15 @@ import { readSettings } from "./settings.ts";
 import { defineStep, forEachVector, loadSplit, paceFields, stagingOffset } from "./step.ts";
 import { State, storeSplit, type Side, type StepArguments } from "./step.ts";
 
-/** A factor is loaded like the data, and multiplies what the tile holds. */
-export type Move = "load" | "store" | "twiddledStore" | `${Side}Factor`;
+/**
+ * A factor is loaded like the data, and multiplies what the tile holds. The two twiddled moves are
+ * stores: each line of the tile has its own twiddles, or all have them alike.
+ */
+export type Move = "load" | "store" | "twiddleEach" | "twiddleAlike" | `${Side}Factor`;
+
+export function isTwiddled(move: Move): boolean {
+  return move === "twiddleEach" || move === "twiddleAlike";
+}
 
 export const moveFields = {
   ...paceFields,
@@ -40,19 +47,20 @@ function memoryOf(move: Move, args: StepArguments, type: Float): Buffer<Float> {
   return args[move === "inputFactor" || move === "outputFactor" ? move : sideOf(move)].as(type);
 }
 
-/** Multiplies element k of a vector of lines c by w^(k·c), the product of two entries of a table. */
+/** Multiplies element k of lines c by w^(k·c), the product of two entries of a table. */
 function twiddler(
+  move: Move,
   settings: MoveSettings,
   state: State,
   inRow: Expr<Index>,
-  type: Float,
 ): (value: Complex, element: Expr<Index>) => Complex {
+  if (!isTwiddled(move)) return (value) => value;
   const { twiddleCount, fineBits } = settings;
-  const vectorStart = state.get("firstColumn").mulAdd(2, inRow);
-  const twiddles = settings.twiddles.as(type).at(vectorStart.mul(twiddleCount));
+  const start = state.get("twiddle").mulAdd(2, move === "twiddleEach" ? inRow : 0);
   const fineCount = fineBits.constant(1).shl(fineBits);
   return (value, element) => {
-    const { lanes } = value.re;
+    const twiddles = settings.twiddles.as(value.re.type).at(start.mul(twiddleCount));
+    const lanes = move === "twiddleEach" ? value.re.lanes : 1;
     const entries = [element.and(fineCount.sub(1)), element.shr(fineBits).add(fineCount)];
     const [fine, coarse] = entries.map((at) => loadSplit(twiddles.at(at.mul(2 * lanes)), lanes));
     return value.mul(fine.mul(coarse));
@@ -77,7 +85,7 @@ export const directMove = family((type: Float, move: Move, style: PortStyle) =>
     });
     const origin = state.get(`${sideOf(move)}Window`);
 
-    k.loop(settings.first, settings.end, (element) => {
+    const moveRow = (element: Expr<Index>): void => {
       const rowStart = args.scratch.as(type).at(settings.rows.load(element).to(index));
       const line = memoryOf(move, args, type).at(element.mul(settings.step));
       forEachVector(k, args.columns, lanes, (inRow, column) => {
@@ -86,15 +94,21 @@ export const directMove = family((type: Float, move: Move, style: PortStyle) =>
           settings.windowStride,
           element.mulAdd(settings.windowStep, origin),
         );
-        if (move === "store") return port.store(memory, position, loadSplit(row, lanes));
-        if (move === "twiddledStore") {
-          const twiddled = twiddler(settings, state, inRow, type)(loadSplit(row, lanes), element);
-          return port.store(memory, position, twiddled);
+        if (move === "store" || isTwiddled(move)) {
+          const twiddled = twiddler(move, settings, state, inRow);
+          return port.store(memory, position, twiddled(loadSplit(row, lanes), element));
         }
         const value = port.load(memory, position);
         if (move !== "load") storeSplit(row, loadSplit(row, lanes).mul(value));
         else if (style.parts === 2) storeSplit(row, value);
         else row.store(0, value.re);
+      });
+    };
+
+    withLookahead(k, args, settings, (advance) => {
+      k.loop(settings.first, settings.end, (element) => {
+        advance();
+        moveRow(element);
       });
     });
   }),
@@ -112,7 +126,7 @@ export const transposingMove = family((type: Float, move: Move) =>
     const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
       const tile = args.scratch.as(type).at(inRow);
       const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
-      const twiddled = twiddler(settings, state, inRow, type);
+      const twiddled = twiddler(move, settings, state, inRow);
 
       const moveSquare = (next: Expr<Index>): void => {
         advance();
@@ -120,10 +134,10 @@ export const transposingMove = family((type: Float, move: Move) =>
         const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
         const row = (float: number): Buffer<Float> =>
           tile.at(settings.rows.at(start).load(float).to(index));
-        if (move === "store" || move === "twiddledStore") {
+        if (move === "store" || isTwiddled(move)) {
           const square = tabulate(lanes / 2, (i) => {
             const value = new Complex(row(2 * i).load(0, lanes), row(2 * i + 1).load(0, lanes));
-            const { re, im } = move === "store" ? value : twiddled(value, start.shr(1).add(i));
+            const { re, im } = twiddled(value, start.shr(1).add(i));
             return [re, im];
           });
           return transpose(square.flat()).forEach((floats, lane) => lines[lane].store(0, floats));

@@ -3,11 +3,11 @@
  * tiles, call the steps. An item is a tile, or the plane or line that several sweeps share in cache.
  */
 import { buffer, defineKernel, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Index, Kernel, Signature, U8 } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Index, Kernel, Position, Signature, U8 } from "../../kernel/index.ts";
 import { aimCursor } from "./lookahead.ts";
 import { readSettings, recordAt } from "./settings.ts";
 import { State, type Side, type StepRoutine } from "./step.ts";
-import { tracks } from "./sweep.ts";
+import { tracks, type Track } from "./sweep.ts";
 
 export const sweepFields = {
   tilesPerItem: index,
@@ -17,6 +17,7 @@ export const sweepFields = {
   /** For the columns and then for `rank` loops: a length, and a stride in bytes for each track. */
   loops: buffer(u64),
   rank: index,
+  blocks: index,
   /** Where in scratch the input and the output lie, if they do. */
   inputHome: index,
   outputHome: index,
@@ -64,6 +65,10 @@ const locateTile = defineRoutine(
 
 export interface SweepShape {
   readonly routines: readonly StepRoutine[];
+  /** The steps that have blocks. */
+  readonly blocked: readonly number[];
+  /** Whether the whole pass has only one tile of it, which then needs no locating. */
+  readonly isOneTile: boolean;
   /** The arrays that the launch gives. An input or an output that is not listed lies in scratch. */
   readonly arrays: readonly (Side | `${Side}Factor`)[];
 }
@@ -113,32 +118,48 @@ function definePass({ sweeps, ahead }: PassShape): Kernel {
       aimCursor(state, side, state.get(side), readSettings(record, footprintFields));
     };
 
+    const runTile = (sweep: number, located: (word: Track | "columns") => Position): void => {
+      const homes = readSettings(recordAt(table, firstRecords[sweep]), sweepFields);
+      const [input, output] = (["input", "output"] as const).map((side) =>
+        (buffers[`${side}${sweep}`] ?? scratch.at(homes[`${side}Home`])).at(located(side)),
+      );
+      const [inputFactor, outputFactor] = (["inputFactor", "outputFactor"] as const).map(
+        (factor) => buffers[`${factor}${sweep}`]?.at(located(factor)) ?? scratch,
+      );
+      const arrays = { scratch, input, output, inputFactor, outputFactor, source, target };
+      const columns = located("columns") as Expr<Index>;
+      const { routines, blocked } = sweeps[sweep];
+      const call = (block: Expr<Index> | number) => (step: number) => {
+        const settings = recordAt(table, firstRecords[sweep] + 1 + step);
+        k.call(routines[step], { ...arrays, columns, settings, block });
+      };
+      for (const step of routines.keys()) {
+        if (!blocked.includes(step)) call(0)(step);
+        else if (step === blocked[0]) k.loop(0, homes.blocks, (block) => blocked.forEach(call(block)));
+      }
+    };
+
     const runSweep = (item: Expr<Index>, sweep: number): void => {
       const settings = recordAt(table, firstRecords[sweep]);
-      const { tilesPerItem, ...homes } = readSettings(settings, sweepFields);
+      const { tilesPerItem, columns } = readSettings(settings, sweepFields);
+      if (sweeps[sweep].isOneTile) {
+        for (const word of ["firstColumn", "twiddle", "inputWindow", "outputWindow"] as const) state.set(word, item);
+        return runTile(sweep, (word) => (word === "columns" ? columns : 0));
+      }
       k.loop(item.mul(tilesPerItem), item.add(1).mul(tilesPerItem), (tile) => {
         k.call(locateTile, { settings, scratch, tile });
-        const [input, output] = (["input", "output"] as const).map((side) =>
-          (buffers[`${side}${sweep}`] ?? scratch.at(homes[`${side}Home`])).at(state.get(side)),
-        );
-        const [inputFactor, outputFactor] = (["inputFactor", "outputFactor"] as const).map(
-          (factor) => buffers[`${factor}${sweep}`]?.at(state.get(factor)) ?? scratch,
-        );
-        const shared = { scratch, input, output, inputFactor, outputFactor, source, target };
-        const columns = state.get("columns");
-        sweeps[sweep].routines.forEach((routine, step) => {
-          const own = recordAt(table, firstRecords[sweep] + 1 + step);
-          k.call(routine, { ...shared, columns, settings: own });
-        });
+        runTile(sweep, (word) => state.get(word));
       });
     };
 
-    k.loop(...shareOfGroup(k, items), (item) => {
+    const runItem = (item: Expr<Index>): void => {
       Object.entries(ahead).forEach(([side, sweep], position) => {
         aimAt(item.add(1), side as Side, sweep, position);
       });
       sweeps.forEach((_, sweep) => runSweep(item, sweep));
-    });
+    };
+    if (sweeps.some(({ isOneTile }) => isOneTile)) runItem(k.constant(index, 0));
+    else k.loop(...shareOfGroup(k, items), runItem);
   });
 }
 

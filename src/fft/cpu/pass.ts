@@ -5,11 +5,11 @@ import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
 import { bytesOn, describeOperation, lengthOf, partsIn, placeOf } from "../lines.ts";
 import type { Pass } from "../problem.ts";
-import { cacheLineBytes, type Footprint } from "./lookahead.ts";
+import { cacheLineBytes, chunkBytes, type Footprint } from "./lookahead.ts";
 import { footprintFields, passKernel, sweepFields, type SweepShape } from "./pass-kernel.ts";
 import { packSettings, settingsOf, type Settings } from "./settings.ts";
 import type { Side, Step } from "./step.ts";
-import { loopAlong, tilesIn, tracks, type Loop, type Sweep } from "./sweep.ts";
+import { countsFloats, loopAlong, tilesIn, tracks, type Loop, type Sweep } from "./sweep.ts";
 
 export interface PassPlan {
   readonly sweeps: readonly Sweep[];
@@ -58,6 +58,8 @@ export function passOf(target: Target, threadLimit: number, plan: PassPlan): Pas
     const arrays = arraysOf(sweep).filter(([, start]) => !homes.has(placeOf(start)));
     for (const [name, start] of arrays) args[`${name}${position}`] = start;
     return {
+      isOneTile: items === 1 && tilesIn(sweep) === 1,
+      blocked: [...sweep.steps.keys()].filter((step) => sweep.steps[step].blocks !== undefined),
       routines: sweep.steps.map(({ routine }) => routine),
       arrays: arrays.map(([name]) => name),
     };
@@ -113,7 +115,7 @@ function sweepSettings(plan: PassPlan, sweep: Sweep, homes: ReadonlyMap<Place, n
   const numbers = ({ length, strides }: Loop): number[] => [
     length,
     ...tracks.map(
-      (track) => strides[track] * (track.endsWith("Window") ? 1 : operation.type.bytes),
+      (track) => strides[track] * (countsFloats(track) ? operation.type.bytes : 1),
     ),
   ];
   const [inputHome, outputHome] = sides.map((side) => {
@@ -125,6 +127,7 @@ function sweepSettings(plan: PassPlan, sweep: Sweep, homes: ReadonlyMap<Place, n
     ...{ columns: columns.length, tileColumns, columnTiles, inputHome, outputHome },
     loops: BigUint64Array.from(loops.flatMap(numbers), BigInt),
     rank: loops.length - 1,
+    blocks: Math.max(...sweep.steps.map(({ blocks }) => blocks ?? 1)),
   });
 }
 
@@ -179,8 +182,8 @@ function pacer({ sweeps }: PassPlan, ahead: readonly Lookahead[]): (step: Step) 
   return ({ settings, rounds }) => {
     if (rounds === undefined) return settings;
     const paces = ahead.map(({ side, footprint }): [string, number] => {
-      const lines = footprint.runs * ceilDiv(footprint.runBytes, cacheLineBytes);
-      return [`${side}Pace`, Math.ceil((lines * rounds.vectors) / work)];
+      const chunks = footprint.runs * ceilDiv(footprint.runBytes, chunkBytes);
+      return [`${side}Pace`, Math.ceil((chunks * rounds.vectors) / work)];
     });
     return { ...settings, values: { ...settings.values, ...Object.fromEntries(paces) } };
   };

@@ -10,10 +10,9 @@ import { fuse } from "./fusion.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
 import type { Sweep } from "./sweep.ts";
-import { chooseColumns, isContiguous, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
+import { chooseColumns, isContiguous, largestTile, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
 
-/** The shares of the second-level cache that the narrowest tile, and a folded line, may take. */
-const tileShare = 1;
+/** The share of the second-level cache that a folded line may take. */
 const foldShare = 0.5;
 /** Folding beats a transposed tile if this share of its lanes is useful. */
 const foldEfficiency = 0.85;
@@ -32,7 +31,8 @@ export class CpuSchedule implements Schedule {
     const lanes = lanesOf(this.target, type);
     const isShort = length < Math.max(32, 4 * lanes);
     const growth = isSmooth(length) ? 1 : 4;
-    const fits = growth * narrowTileBytes(transform, this.target) <= this.#largestTile;
+    const room = isContiguous(transform.input) ? this.target.cacheBytes.l2 : largestTile;
+    const fits = growth * narrowTileBytes(transform, this.target) <= room;
     return isShort || (fits && this.#laneUse(transform) >= 0.5);
   }
 
@@ -67,10 +67,6 @@ export class CpuSchedule implements Schedule {
       const sweeps = group.operations.map((operation) => this.#sweep(operation, group.shared));
       return passOf(target, threads, { ...group, sweeps });
     });
-  }
-
-  get #largestTile(): number {
-    return this.target.cacheBytes.l2 * tileShare;
   }
 
   #sweep(operation: LineOperation, shared: readonly number[]): Sweep {

@@ -31,6 +31,7 @@ function legsOf(
 export const stageFields = {
   ...paceFields,
   ...legFields,
+  /** Butterflies in one block. */
   count: index,
   /** For each butterfly: its source, its target, and its first twiddle. */
   butterflies: buffer(i32),
@@ -74,21 +75,17 @@ export const stageStep = family((type: Float, choices: StageChoices) => {
     };
 
     withLookahead(k, args, settings, (advance) => {
-      k.loop(0, settings.count, (each) => {
+      const first = args.block.mul(settings.count);
+      k.loop(first, first.add(settings.count), (each) => {
         const entry = settings.butterflies.at(each.mul(3));
         const [source, target, twiddle] = [0, 1, 2].map((field) => entry.load(field).to(index));
+        const from = loads ? input.at(source.mul(settings.sourceStep)) : tile.at(source);
+        const to = stores ? output.at(target.mul(settings.targetStep)) : tile.at(target);
         forEachVector(k, args.columns, lanes, (inRow, column) => {
           advance();
           const inMemory = column.mul(2);
-          butterfly(
-            loads
-              ? input.at(source.mulAdd(settings.sourceStep, inMemory))
-              : tile.at(source.add(inRow)),
-            stores
-              ? output.at(target.mulAdd(settings.targetStep, inMemory))
-              : tile.at(target.add(inRow)),
-            settings.twiddles.as(type).at(twiddle),
-          );
+          const twiddles = settings.twiddles.as(type).at(twiddle);
+          butterfly(from.at(loads ? inMemory : inRow), to.at(stores ? inMemory : inRow), twiddles);
         });
       });
     });

@@ -25,6 +25,8 @@ export const stepParameters = {
   scratch: buffer(u8),
   /** Lines in this tile. */
   columns: index,
+  /** Which of its blocks the step is to do. */
+  block: index,
   /** These four point to the tile's first line. */
   input: buffer(u8),
   output: buffer(u8),
@@ -39,12 +41,14 @@ export type StepArguments = Staged<typeof stepParameters>;
 export type StepRoutine = Routine<typeof stepParameters>;
 export type Side = "input" | "output";
 
-/** How many cache lines of the next item a step prefetches in each of its rounds. */
+/** How many chunks of the next item a step prefetches in each of its rounds. */
 export const paceFields = { inputPace: index, outputPace: index };
 
 export interface Step {
   readonly routine: StepRoutine;
   readonly settings: Settings;
+  /** Neighbouring steps that have blocks take turns, one block at a time. */
+  readonly blocks?: number;
   /** For a step with `paceFields`: its rounds on a full tile, and the vectors that each handles. */
   readonly rounds?: { readonly count: number; readonly vectors: number };
 }
@@ -61,7 +65,7 @@ export function defineStep(
 /** What a thread knows of its present tile and the next item. It lies at the start of scratch. */
 const stateWords = [
   ...["input", "output", "inputFactor", "outputFactor", "inputWindow", "outputWindow"],
-  ...["firstColumn", "columns"],
+  ...["twiddle", "firstColumn", "columns"],
   ...["inputNext", "inputRunEnd", "inputLimit", "inputRun", "inputStride"],
   ...["outputNext", "outputRunEnd", "outputLimit", "outputRun", "outputStride"],
 ] as const;

@@ -1,13 +1,17 @@
 /** A sweep runs one operation's steps on one tile after another. */
 import { product } from "../../array/arithmetic.ts";
-import type { Addressing, LineOperation } from "../lines.ts";
+import type { LineOperation } from "../lines.ts";
 import type { Step } from "./step.ts";
 
-/** Everything that has an offset at each line. */
-export const tracks = [
-  ...["input", "output", "inputFactor", "outputFactor", "inputWindow", "outputWindow"],
-] as const;
+const arrayTracks = ["input", "output", "inputFactor", "outputFactor"] as const;
+
+/** Everything that has an offset at each line: arrays, positions in windows, the twiddle's index. */
+export const tracks = [...arrayTracks, "inputWindow", "outputWindow", "twiddle"] as const;
 export type Track = (typeof tracks)[number];
+
+export function countsFloats(track: Track): boolean {
+  return tracks.indexOf(track) < arrayTracks.length;
+}
 
 /** One loop over lines. */
 export interface Loop {
@@ -29,13 +33,6 @@ export interface Sweep {
   readonly tileLines: number;
 }
 
-function addressingsOf({ input, output }: LineOperation): Record<Track, Addressing | undefined> {
-  return {
-    ...{ input, inputFactor: input.factor, inputWindow: input.window },
-    ...{ output, outputFactor: output.factor, outputWindow: output.window },
-  };
-}
-
 export function loopOf(length: number, strideOf: (track: Track) => number = () => 0): Loop {
   const strides = {} as Record<Track, number>;
   for (const track of tracks) strides[track] = strideOf(track);
@@ -43,8 +40,15 @@ export function loopOf(length: number, strideOf: (track: Track) => number = () =
 }
 
 export function loopAlong(operation: LineOperation, axis: number): Loop {
-  const addressings = addressingsOf(operation);
-  return loopOf(operation.batch[axis], (track) => addressings[track]?.strides[axis] ?? 0);
+  const { input, output } = operation;
+  const addressings = {
+    ...{ input, inputFactor: input.factor, inputWindow: input.window },
+    ...{ output, outputFactor: output.factor, outputWindow: output.window },
+  };
+  const isTwiddled = operation.kind !== "map" && operation.twiddle?.axis === axis;
+  return loopOf(operation.batch[axis], (track) =>
+    track === "twiddle" ? Number(isTwiddled) : (addressings[track]?.strides[axis] ?? 0),
+  );
 }
 
 /** The batch but for the axes left out, in the fewest loops, innermost first. */

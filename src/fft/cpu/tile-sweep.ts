@@ -1,22 +1,24 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
-import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
+import { lanesOf, type Target } from "../../kernel/index.ts";
 import { lengthOf, partsIn, type Addressing, type Lines, type LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
-import { radicesOf } from "./costs.ts";
-import { directMove, moveFields, transposingMove, type Move } from "./movers.ts";
+import { isRadix } from "./costs.ts";
+import { directMove, isTwiddled, moveFields, transposingMove, type Move } from "./movers.ts";
 import { portStyle } from "./port.ts";
 import { settingsOf, type Values } from "./settings.ts";
 import type { Side, Step } from "./step.ts";
-import { loopAlong, loopOf, loopsOf, tileCount, type Loop, type Sweep } from "./sweep.ts";
+import { loopOf, loopsOf, tileCount, type Loop, type Sweep } from "./sweep.ts";
 import { TilePlanner, unpaced, type Ends, type Rows } from "./tile.ts";
 
 /** Bytes of memory in one row of a tile. */
-const shortestRun = 256;
+const shortestRun = 512;
 const longestRun = 1024;
 /** The second-level cache also holds this tile's lines in memory, and the next one's. */
 const tilesInCache = 4;
+/** Bytes. A tile that outgrows the cache is still quicker, and smaller, than a temporary array. */
+export const largestTile = 2 ** 23;
 
 /** The loop whose lines go into the lanes, and the others. */
 export function chooseColumns(
@@ -24,10 +26,7 @@ export function chooseColumns(
   leftOut: readonly number[],
   lanes: number,
 ): [columns: Loop, ...others: Loop[]] {
-  const { twiddle, input, output } = transform;
-  if (twiddle !== undefined) {
-    return [loopAlong(transform, twiddle.axis), ...loopsOf(transform, [...leftOut, twiddle.axis])];
-  }
+  const { input, output } = transform;
   const loops = loopsOf(transform, leftOut);
   const cost = ({ length, strides }: Loop): number => {
     const sideCost = (lines: Lines, stride: number): number =>
@@ -58,10 +57,11 @@ function widthOf(transform: LineTransform, target: Target): number {
   const fitting = (bytes: number): number => bytes / narrowTileBytes(transform, target);
   const forRun = (bytes: number): number => bytes / (2 * target.vectorBytes);
   const most = forRun(longestRun);
+  const least = clamp(fitting(largestTile), 1, forRun(shortestRun));
   const width =
     isContiguous(input) && isContiguous(output)
       ? clamp(fitting(l1 / 2), 1, most)
-      : clamp(fitting(l2 / tilesInCache), forRun(shortestRun), most);
+      : clamp(fitting(l2 / tilesInCache), least, most);
   return 2 ** Math.floor(Math.log2(width));
 }
 
@@ -110,10 +110,10 @@ function endsOf(transform: LineTransform, columns: Loop, target: Target): Ends {
     const isPlain = window === undefined && factor === undefined;
     return isPlain && imaginary === 1 && columns.strides[side] === 2 ? step : undefined;
   };
+  const ends = { inputStep: stepOf("input"), outputStep: stepOf("output") };
   // A lone stage that works in place would meet its own output where two vectors overlap.
-  const mayRepeat = columns.length % lanes !== 0 && radicesOf(length, target).length === 1;
-  const stores = twiddle === undefined && !mayRepeat;
-  return { inputStep: stepOf("input"), outputStep: stores ? stepOf("output") : undefined };
+  const mayRepeat = columns.length % lanes !== 0 && isRadix(length);
+  return twiddle === undefined && !mayRepeat ? ends : { inputStep: ends.inputStep };
 }
 
 type TwiddleValues = Pick<Values<typeof moveFields>, "twiddles" | "twiddleCount" | "fineBits">;
@@ -147,11 +147,12 @@ class MovePlanner {
 
   stores(rows: Rows): Step[] {
     const { output, twiddle } = this.transform;
+    const twiddled = this.columns.strides.twiddle === 0 ? "twiddleAlike" : "twiddleEach";
     return [
       ...(output.factor === undefined
         ? []
         : [this.#move("outputFactor", "output", output.factor, rows)]),
-      this.#move(twiddle === undefined ? "store" : "twiddledStore", "output", output, rows),
+      this.#move(twiddle === undefined ? "store" : twiddled, "output", output, rows),
     ];
   }
 
@@ -181,7 +182,7 @@ class MovePlanner {
       ...{ windowStep: window?.step ?? 0, windowImaginary: window?.imaginary ?? 0 },
       windowStride: strides[`${side}Window`],
       ...{ windowFirst: window?.first ?? 0, windowEnd: window?.end ?? 0 },
-      ...(move === "twiddledStore" ? twiddlesOf(this.transform, length, type, lanes) : noTwiddles),
+      ...(isTwiddled(move) ? twiddlesOf(this.transform, move === "twiddleEach" ? lanes : 1) : noTwiddles),
     };
     const style = portStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
     const floats = (end - first) * style.parts;
@@ -191,7 +192,8 @@ class MovePlanner {
       !isContiguous(lines) ||
       floats < lanes
     ) {
-      return { routine: directMove(type, move, style), settings: settingsOf(moveFields, values) };
+      const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
+      return { routine: directMove(type, move, style), settings: settingsOf(moveFields, values), rounds };
     }
     const settings = settingsOf(moveFields, {
       ...values,
@@ -204,13 +206,9 @@ class MovePlanner {
 }
 
 /** w^(k·c) as a fine and a coarse factor in k, which take 2·√n entries for each line c. */
-function twiddlesOf(
-  { length, sign, twiddle }: LineTransform,
-  columns: number,
-  type: Float,
-  lanes: number,
-): TwiddleValues {
-  const { offset, total } = twiddle!;
+function twiddlesOf({ length, sign, twiddle, batch, type }: LineTransform, lanes: number): TwiddleValues {
+  const { axis, offset, total } = twiddle!;
+  const columns = batch[axis];
   const fineBits = Math.ceil(Math.log2(length) / 2);
   const fineCount = 2 ** fineBits;
   const twiddleCount = fineCount + ceilDiv(length, fineCount);

@@ -31,6 +31,9 @@ export interface Ends {
   readonly outputStep?: number;
 }
 
+/** A larger tile is taken through all but its last stage one block at a time. */
+const blockedBytes = 2 ** 16;
+
 export const unpaced = { inputPace: 0, outputPace: 0 };
 
 /** The legs of a butterfly's input, `leg` apart, in the order that makes the transform's sign. */
@@ -48,6 +51,7 @@ export class TilePlanner {
   readonly lanes: number;
   readonly #rowFloats: number;
   #usedFloats: number;
+  #blocks = 0;
 
   constructor(
     private readonly target: Target,
@@ -99,20 +103,24 @@ export class TilePlanner {
 
   /** Decimation in time, in place: the input lies in digit-reversed order, the output in order. */
   #stages({ length, sign, scale }: Transform, ends: Ends): TileProgram {
-    const radices = radicesOf(length, this.target);
+    const radices = radicesOf(length, this.target, [ends.inputStep, ends.outputStep].map((step = 0) => step * this.type.bytes));
     const { natural, reversed } = this.#digitRows(radices);
+    const isBlocked = radices.length > 2 && length * this.#rowFloats * this.type.bytes > blockedBytes && this.#blocks++ === 0;
     const steps = radices.map((radix, stage): Step => {
       const span = product(radices.slice(0, stage));
       const isLast = stage === radices.length - 1;
       const sourceStep = stage === 0 ? ends.inputStep : undefined;
       const targetStep = isLast ? ends.outputStep : undefined;
       const count = length / radix;
+      const blocks = isBlocked && !isLast ? radices[radices.length - 1] : undefined;
+      const perBlock = count / (blocks ?? 1);
       const butterflies = new Int32Array(3 * count);
       for (let each = 0; each < count; each++) {
         const inSpan = each % span;
         const loads = sourceStep !== undefined;
-        const row = loads ? reversed[each] : natural[inSpan + (each - inSpan) * radix];
-        butterflies[3 * each] = loads ? each : row;
+        const line = (each % perBlock) * (blocks ?? 1) + Math.floor(each / perBlock);
+        const row = loads ? reversed[line] : natural[inSpan + (each - inSpan) * radix];
+        butterflies[3 * each] = loads ? line : row;
         butterflies[3 * each + 1] = targetStep === undefined ? row : each;
         butterflies[3 * each + 2] = 2 * (radix - 1) * inSpan;
       }
@@ -127,11 +135,11 @@ export class TilePlanner {
       const settings = settingsOf(stageFields, {
         ...unpaced,
         ...legOrder(radix, sourceStep === undefined ? tileLeg : count * sourceStep, sign),
-        ...{ count, butterflies, scale, sourceStep: sourceStep ?? 0, targetStep: targetStep ?? 0 },
+        ...{ count: perBlock, butterflies, scale, sourceStep: sourceStep ?? 0, targetStep: targetStep ?? 0 },
         twiddles: floatsOf(this.type, stageTwiddles(radix, span, sign)),
         targetLeg: targetStep === undefined ? tileLeg : count * targetStep,
       });
-      return { routine, settings, rounds: { count: count * this.width, vectors: radix } };
+      return { routine, settings, blocks, rounds: { count: count * this.width, vectors: radix } };
     });
     return {
       input: { offsets: reversed, parts: 2 },
