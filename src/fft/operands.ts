@@ -42,8 +42,14 @@ export class PackedKind {
     if (typeof x !== "object" || x === null) return false;
     const { data, dtype, shape, stride, offset } = x as NdArray;
     const isFloats = this.#isSingle ? data instanceof Float32Array : data instanceof Float64Array;
-    const isWhole = isFloats && data.length === this.#floats && stride === undefined && offset === undefined;
-    return isWhole && dtype === this.kind.dtype && Array.isArray(shape) && sameShape(shape, this.kind.shape);
+    const isWhole =
+      isFloats && data.length === this.#floats && stride === undefined && offset === undefined;
+    return (
+      isWhole &&
+      dtype === this.kind.dtype &&
+      Array.isArray(shape) &&
+      sameShape(shape, this.kind.shape)
+    );
   }
 }
 

@@ -5,7 +5,8 @@ import { checkKind, isPacked, sameShape, type NdArray } from "../array/ndarray.t
 import {
   copyLaunch,
   DeviceArray,
-  deviceFor, freshArray,
+  deviceFor,
+  freshArray,
   runJobAsync,
   slot,
   temporary,

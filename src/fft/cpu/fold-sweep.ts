@@ -30,7 +30,11 @@ export function foldingOf(length: number, lanes: number, target: Target): Foldin
   for (let radix = lanes; radix <= Math.max(16, 2 * lanes) && radix * lanes <= length; radix++) {
     if (length % radix !== 0 || !isRadix(radix)) continue;
     const rest = length / radix;
-    const [first, second] = [1.5 * stageCost(radix, target) + foldConflict * conflictCost(radix, (2 * rest * target.vectorBytes) / lanes), stagesCost(rest, target)];
+    const [first, second] = [
+      1.5 * stageCost(radix, target) +
+        foldConflict * conflictCost(radix, (2 * rest * target.vectorBytes) / lanes),
+      stagesCost(rest, target),
+    ];
     const work = first / use(rest) + second / use(radix);
     const efficiency = (first + second) / work;
     // With short vectors it pays to have many in a row, which share a butterfly's set-up.

@@ -4,6 +4,7 @@ import type { Place } from "../../device/launch.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
 import type { FftProblem } from "../problem.ts";
+import { sides } from "./step.ts";
 
 export interface Group {
   readonly operations: readonly LineOperation[];
@@ -18,8 +19,6 @@ export interface FusionLimits {
   readonly threads: number;
   readonly problem: FftProblem;
 }
-
-const sides = ["input", "output"] as const;
 
 /** Takes the longest run of operations that fuses, then the longest after that. */
 export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Group[] {

@@ -1,31 +1,19 @@
 /**
- * Prefetches the next item a few cache lines at a time from inside the arithmetic on this one, so
+ * Prefetches the next tile or item a few cache lines at a time from inside the arithmetic on this one, so
  * that memory is busy during every step and not only during loads and stores.
  */
-import { index, type Builder, type Expr, type Index, type Staged } from "../../kernel/index.ts";
+import { index, type Buffer, type Builder, type Staged, type U64 } from "../../kernel/index.ts";
 import { State, type paceFields, type Side, type StepArguments } from "./step.ts";
 
 export const cacheLineBytes = 64;
 /** The unit of a pace. */
 export const chunkBytes = 4 * cacheLineBytes;
 
-
-/** The memory of one item: `runs` stretches of `runBytes`, `strideBytes` apart. */
-export interface Footprint {
-  readonly runBytes: number;
-  readonly runs: number;
-  readonly strideBytes: number;
-}
-
-/** Points one side's cursor at a footprint that starts `start` bytes into its array. */
-export function aimCursor(
-  state: State,
-  side: Side,
-  start: Expr<Index>,
-  { runBytes, runs, strideBytes }: Record<keyof Footprint, Expr<Index>>,
-): void {
+/** Points one side's cursor at the tile that was last located. */
+export function aimCursor(state: State, side: Side, footprint: Buffer<U64>): void {
+  const [runBytes, runs, strideBytes] = [0, 1, 2].map((word) => footprint.load(word).to(index));
   // If the start is not aligned, its own cache line came with the item before.
-  const first = start.add(cacheLineBytes - 1);
+  const first = state.get(side).add(cacheLineBytes - 1);
   state.set(`${side}Next`, first);
   state.set(`${side}RunEnd`, first.add(runBytes));
   state.set(`${side}Limit`, runs.mulAdd(strideBytes, first));

@@ -1,190 +1,165 @@
 /** From the sweeps of one pass to its launch. */
-import { ceilDiv, clamp, product, roundUp } from "../../array/arithmetic.ts";
-import { launch, table, type Reference } from "../../device/index.ts";
+import { clamp, product, roundUp } from "../../array/arithmetic.ts";
+import { launch, table, type Grid, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
-import { bytesOn, describeOperation, lengthOf, partsIn, placeOf } from "../lines.ts";
+import { bytesOn, describeOperation, placeOf } from "../lines.ts";
 import type { Pass } from "../problem.ts";
-import { cacheLineBytes, chunkBytes, type Footprint } from "./lookahead.ts";
-import { footprintFields, passKernel, sweepFields, type SweepShape } from "./pass-kernel.ts";
+import type { Group } from "./fusion.ts";
+import { sweepFields } from "./locate.ts";
+import { cacheLineBytes } from "./lookahead.ts";
+import { passKernel, type SweepShape } from "./pass-kernel.ts";
+import { withPrefetching, type PacedSweep } from "./prefetch-plan.ts";
 import { packSettings, settingsOf, type Settings } from "./settings.ts";
-import type { Side, Step } from "./step.ts";
-import { countsFloats, loopAlong, tilesIn, tracks, type Loop, type Sweep } from "./sweep.ts";
+import { sides, type Side } from "./step.ts";
+import { countsFloats, loopAlong, tilesIn, tracks } from "./sweep.ts";
+import type { ArrayTrack, Loop, Sweep } from "./sweep.ts";
 
-export interface PassPlan {
-  readonly sweeps: readonly Sweep[];
-  /** The batch axes that count the items, innermost first. Without any, a tile is an item. */
-  readonly shared: readonly number[];
-  /** Temporaries that no other pass uses, and the bytes that one item has of each. */
-  readonly inScratch: ReadonlyMap<Place, number>;
-}
+/** A thread pays from about this much traffic on. */
+const bytesPerThread = 2 ** 17;
+/** An item is prefetched whole if it takes at most this share of the second-level cache. */
+const itemShare = 0.25;
+/** Large passes are cut finer than their threads, so that a slow core holds nobody up. */
+const groupsPerThread = 16;
 
-const sides = ["input", "output"] as const;
-
-/** A second thread pays from about this much data on. */
-const bytesPerThread = 2 ** 16;
-const prefetchedSides = 2;
-/** An item is prefetched if the last-level cache holds this many. */
-const itemsInCache = 8;
-
-export function passOf(target: Target, threadLimit: number, plan: PassPlan): Pass {
-  const { sweeps, shared } = plan;
+export function passOf(
+  target: Target,
+  threadLimit: number,
+  group: Group,
+  sweeps: readonly Sweep[],
+): Pass {
   const { batch } = sweeps[0].operation;
-  const items = sweeps.length > 1 ? product(shared.map((axis) => batch[axis])) : tilesIn(sweeps[0]);
-  const touches = firstTouches(plan);
-  const bytes = touches.reduce(
-    (sum, { sweep, side }) => sum + bytesOn(sweeps[sweep].operation, side),
-    0,
-  );
-  const threads = clamp(Math.floor(bytes / 2 / bytesPerThread), 1, Math.min(threadLimit, items));
+  const items =
+    sweeps.length > 1 ? product(group.shared.map((axis) => batch[axis])) : tilesIn(sweeps[0]);
+  const bytes = trafficOf(group);
+  const threads = clamp(Math.floor(bytes / bytesPerThread), 1, Math.min(threadLimit, items));
   const isLarge = bytes > 2 * threads * target.cacheBytes.l2;
+  const { homes, scratchBytes } = scratchOf(group, sweeps);
 
-  let scratchBytes = Math.max(...sweeps.map((sweep) => sweep.scratchBytes));
-  const homes = new Map<Place, number>();
-  for (const [place, size] of plan.inScratch) {
-    homes.set(place, (scratchBytes = roundUp(scratchBytes, cacheLineBytes)));
-    scratchBytes += size;
-  }
+  const isInMemory = ({ operation }: Sweep, side: Side): boolean =>
+    !homes.has(placeOf(operation[side].start));
+  const prefetches =
+    sweeps.length > 1 && bytes / 2 / items <= itemShare * target.cacheBytes.l2 ? "item" : "tile";
+  const scopes = prefetches === "item" ? [sweeps] : chainsOf(sweeps);
+  const looksAhead = isLarge && target.features.has("prefetch");
+  const paced = looksAhead
+    ? scopes.flatMap((scope) => withPrefetching(scope, prefetches, isInMemory))
+    : sweeps;
 
-  const looksAhead = isLarge && items > threads && target.features.has("prefetch");
-  const ahead = looksAhead ? lookaheadsOf(plan, touches, target) : [];
-  const paced = pacer(plan, ahead);
-  const records = [
-    ...sweeps.flatMap((sweep) => [sweepSettings(plan, sweep, homes), ...sweep.steps.map(paced)]),
-    ...ahead.map(({ footprint }) => settingsOf(footprintFields, footprint)),
-  ];
-  const args: Record<string, Reference | number> = { table: table(packSettings(records)), items };
-  const shapes = sweeps.map((sweep, position): SweepShape => {
+  const records: Settings[] = [];
+  const args: Record<string, Reference | number> = { items };
+  const shapeOf = (sweep: PacedSweep): SweepShape => {
+    const { steps, footprints } = sweep;
+    const [number, record] = [paced.indexOf(sweep), records.length];
+    records.push(sweepSettings(group, sweep, homes), ...steps.map(({ settings }) => settings));
     const arrays = arraysOf(sweep).filter(([, start]) => !homes.has(placeOf(start)));
-    for (const [name, start] of arrays) args[`${name}${position}`] = start;
+    for (const [name, start] of arrays) args[`${name}${number}`] = start;
     return {
-      isOneTile: items === 1 && tilesIn(sweep) === 1,
-      blocked: [...sweep.steps.keys()].filter((step) => sweep.steps[step].blocks !== undefined),
-      routines: sweep.steps.map(({ routine }) => routine),
+      ...{ number, record, routines: steps.map(({ routine }) => routine) },
+      blocked: [...steps.keys()].filter((step) => steps[step].blocks !== undefined),
       arrays: arrays.map(([name]) => name),
+      ahead: sides.filter((side) => footprints?.[side] !== undefined),
     };
-  });
-  const kernel = passKernel({
-    sweeps: shapes,
-    ahead: Object.fromEntries(ahead.map(({ side, sweep }) => [side, sweep])),
-  });
-  const groups = isLarge && threads > 1 ? Math.min(16 * threads, items) : threads;
-  const grid = {
+  };
+  const chains = chainsOf(paced).map((chain) => chain.map(shapeOf));
+  const isOneTile = !looksAhead && items === 1 && sweeps.every((sweep) => tilesIn(sweep) === 1);
+  const kernel = passKernel({ chains, prefetches, isOneTile });
+  args.table = table(packSettings(records));
+
+  const groups = isLarge && threads > 1 ? Math.min(groupsPerThread * threads, items) : threads;
+  const grid: Grid = {
     groups,
     threads,
     scratchBytes,
     balance: groups > threads ? "dynamic" : "static",
-  } as const;
-  return {
-    launch: launch(kernel, grid, args as never),
-    description: sweeps.map(({ operation }) => describeOperation(operation)).join("; then "),
-    bytes,
   };
+  const description = group.operations.map(describeOperation).join("; then ");
+  return { launch: launch(kernel, grid, args as never), description, bytes };
 }
 
-function arraysOf({ operation }: Sweep): [SweepShape["arrays"][number], Reference][] {
+/** The first read and the first write of each array go to memory. Later ones hit the cache. */
+function trafficOf({ operations, inScratch }: Group): number {
+  const [read, written] = sides.map(() => new Set<Place>(inScratch.keys()));
+  let bytes = 0;
+  for (const operation of operations) {
+    const [from, to] = sides.map((side) => placeOf(operation[side].start));
+    if (!read.has(from) && !written.has(from)) bytes += bytesOn(operation, "input");
+    if (!written.has(to)) bytes += bytesOn(operation, "output");
+    read.add(from);
+    written.add(to);
+  }
+  return bytes;
+}
+
+/** The sweeps share one region for their tiles. The group's own temporaries come after it. */
+function scratchOf(
+  { inScratch }: Group,
+  sweeps: readonly Sweep[],
+): { homes: Map<Place, number>; scratchBytes: number } {
+  let scratchBytes = Math.max(...sweeps.map((sweep) => sweep.scratchBytes));
+  const homes = new Map<Place, number>();
+  for (const [place, size] of inScratch) {
+    homes.set(place, roundUp(scratchBytes, cacheLineBytes));
+    scratchBytes = homes.get(place)! + size;
+  }
+  return { homes, scratchBytes };
+}
+
+/** Neighbouring sweeps join if each takes one whole line at a time, in the same order. */
+function chainsOf<S extends Sweep>(sweeps: readonly S[]): S[][] {
+  const order = ({ loops, tileLines, columnTiles }: Sweep, side: Side): string | undefined =>
+    tileLines === 1 && columnTiles === 1
+      ? loops.map(({ length, strides }) => [length, strides[side]]).join(" ")
+      : undefined;
+  const chains: S[][] = [];
+  sweeps.forEach((sweep, position) => {
+    const before = position > 0 ? order(sweeps[position - 1], "output") : undefined;
+    const isAlike =
+      before !== undefined &&
+      sweep.operation.input.step === sweeps[position - 1].operation.output.step;
+    if (isAlike && before === order(sweep, "input")) chains[chains.length - 1].push(sweep);
+    else chains.push([sweep]);
+  });
+  return chains;
+}
+
+function arraysOf({ operation }: Sweep): [ArrayTrack, Reference][] {
   return sides.flatMap((side) => {
     const { start, factor } = operation[side];
-    const arrays: ReturnType<typeof arraysOf> = [[side, start]];
+    const arrays: [ArrayTrack, Reference][] = [[side, start]];
     return factor === undefined ? arrays : [...arrays, [`${side}Factor`, factor.start]];
   });
 }
 
-interface Touch {
-  readonly sweep: number;
-  readonly side: Side;
-}
-
-/** The reads and writes that go to main memory. Later ones find their item in cache. */
-function firstTouches({ sweeps, inScratch }: PassPlan): Touch[] {
-  const [read, written] = [new Set<Place>(inScratch.keys()), new Set<Place>(inScratch.keys())];
-  const touches: Touch[] = [];
-  sweeps.forEach(({ operation }, sweep) => {
-    const [from, to] = sides.map((side) => placeOf(operation[side].start));
-    if (!read.has(from) && !written.has(from)) touches.push({ sweep, side: "input" });
-    if (!written.has(to)) touches.push({ sweep, side: "output" });
-    read.add(from);
-    written.add(to);
-  });
-  return touches;
-}
-
-function sweepSettings(plan: PassPlan, sweep: Sweep, homes: ReadonlyMap<Place, number>): Settings {
-  const { operation, columns, tileColumns, columnTiles } = sweep;
-  const loops = [columns, ...sweep.loops, ...plan.shared.map((axis) => loopAlong(operation, axis))];
+function sweepSettings(
+  group: Group,
+  sweep: PacedSweep,
+  homes: ReadonlyMap<Place, number>,
+): Settings {
+  const { operation, columns, tileColumns, columnTiles, footprints } = sweep;
+  const loops = [
+    columns,
+    ...sweep.loops,
+    ...group.shared.map((axis) => loopAlong(operation, axis)),
+  ];
   const numbers = ({ length, strides }: Loop): number[] => [
     length,
-    ...tracks.map(
-      (track) => strides[track] * (countsFloats(track) ? operation.type.bytes : 1),
-    ),
+    ...tracks.map((track) => strides[track] * (countsFloats(track) ? operation.type.bytes : 1)),
   ];
   const [inputHome, outputHome] = sides.map((side) => {
     const { start } = operation[side];
     return (homes.get(placeOf(start)) ?? 0) + ("place" in start ? start.byteOffset : 0);
   });
+  const [inputFootprint, outputFootprint] = sides.map((side) => {
+    const { runBytes = 0, runs = 0, strideBytes = 0 } = footprints?.[side] ?? {};
+    return BigUint64Array.from([runBytes, runs, strideBytes], BigInt);
+  });
   return settingsOf(sweepFields, {
-    tilesPerItem: plan.sweeps.length > 1 ? tilesIn(sweep) : 1,
+    tilesPerItem: group.operations.length > 1 ? tilesIn(sweep) : 1,
     ...{ columns: columns.length, tileColumns, columnTiles, inputHome, outputHome },
     loops: BigUint64Array.from(loops.flatMap(numbers), BigInt),
     rank: loops.length - 1,
     blocks: Math.max(...sweep.steps.map(({ blocks }) => blocks ?? 1)),
+    ...{ inputFootprint, outputFootprint },
   });
-}
-
-type Lookahead = Touch & { readonly footprint: Footprint };
-
-/** The input, and the output if that is another array. */
-function lookaheadsOf(plan: PassPlan, touches: readonly Touch[], target: Target): Lookahead[] {
-  const [input, output] = sides.map((side) => touches.find((touch) => touch.side === side));
-  const wanted = [input, output].filter((touch) => touch !== undefined);
-  const places = wanted.map(({ sweep, side }) => placeOf(plan.sweeps[sweep].operation[side].start));
-  return wanted.slice(0, Math.min(prefetchedSides, new Set(places).size)).flatMap((touch) => {
-    const footprint = footprintOf(plan.sweeps[touch.sweep], touch.side, plan.sweeps.length > 1);
-    const fits =
-      footprint !== undefined &&
-      footprint.runs * footprint.runBytes <= target.cacheBytes.shared / itemsInCache;
-    return fits ? [{ ...touch, footprint }] : [];
-  });
-}
-
-/** One item's memory, if it is evenly spaced runs. */
-function footprintOf(sweep: Sweep, side: Side, isWholeItem: boolean): Footprint | undefined {
-  const { operation, columns } = sweep;
-  const { step, window } = operation[side];
-  if (window !== undefined && (window.first > 0 || window.step !== 1)) return undefined;
-  const loops = isWholeItem ? [columns, ...sweep.loops] : [{ ...columns, length: sweep.tileLines }];
-  const extents = [
-    { length: window?.end ?? lengthOf(operation, side), stride: step },
-    ...loops.map(({ length, strides }) => ({ length, stride: strides[side] })),
-  ]
-    .filter(({ length, stride }) => length > 1 && stride !== 0)
-    .sort((a, b) => a.stride - b.stride);
-  if (extents.some(({ stride }) => stride < 0)) return undefined;
-  const { bytes } = operation.type;
-  let run: number = partsIn(operation[side]);
-  while (extents.length > 0 && (extents[0].stride - run) * bytes < cacheLineBytes) {
-    const { length, stride } = extents.shift()!;
-    run += (length - 1) * stride;
-  }
-  if (extents.length > 1) return undefined;
-  const [{ length: runs, stride } = { length: 1, stride: run }] = extents;
-  return { runBytes: run * bytes, runs, strideBytes: stride * bytes };
-}
-
-/** Shares the prefetching of an item among the steps, by the vectors that they handle. */
-function pacer({ sweeps }: PassPlan, ahead: readonly Lookahead[]): (step: Step) => Settings {
-  let work = 0;
-  for (const sweep of sweeps) {
-    const tiles = sweeps.length > 1 ? tilesIn(sweep) : 1;
-    for (const { rounds } of sweep.steps)
-      work += tiles * (rounds?.count ?? 0) * (rounds?.vectors ?? 0);
-  }
-  return ({ settings, rounds }) => {
-    if (rounds === undefined) return settings;
-    const paces = ahead.map(({ side, footprint }): [string, number] => {
-      const chunks = footprint.runs * ceilDiv(footprint.runBytes, chunkBytes);
-      return [`${side}Pace`, Math.ceil((chunks * rounds.vectors) / work)];
-    });
-    return { ...settings, values: { ...settings.values, ...Object.fromEntries(paces) } };
-  };
 }

@@ -10,7 +10,13 @@ import { fuse } from "./fusion.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
 import type { Sweep } from "./sweep.ts";
-import { chooseColumns, isContiguous, largestTile, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
+import {
+  chooseColumns,
+  isContiguous,
+  largestTile,
+  narrowTileBytes,
+  tileSweep,
+} from "./tile-sweep.ts";
 
 /** The share of the second-level cache that a folded line may take. */
 const foldShare = 0.5;
@@ -65,7 +71,7 @@ export class CpuSchedule implements Schedule {
     const { target, threads, problem } = this;
     return fuse(operations, { target, threads, problem }).map((group) => {
       const sweeps = group.operations.map((operation) => this.#sweep(operation, group.shared));
-      return passOf(target, threads, { ...group, sweeps });
+      return passOf(target, threads, group, sweeps);
     });
   }
 

@@ -39,7 +39,9 @@ export const stepParameters = {
 
 export type StepArguments = Staged<typeof stepParameters>;
 export type StepRoutine = Routine<typeof stepParameters>;
-export type Side = "input" | "output";
+
+export const sides = ["input", "output"] as const;
+export type Side = (typeof sides)[number];
 
 /** How many chunks of the next item a step prefetches in each of its rounds. */
 export const paceFields = { inputPace: index, outputPace: index };

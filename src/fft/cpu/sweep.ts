@@ -4,6 +4,7 @@ import type { LineOperation } from "../lines.ts";
 import type { Step } from "./step.ts";
 
 const arrayTracks = ["input", "output", "inputFactor", "outputFactor"] as const;
+export type ArrayTrack = (typeof arrayTracks)[number];
 
 /** Everything that has an offset at each line: arrays, positions in windows, the twiddle's index. */
 export const tracks = [...arrayTracks, "inputWindow", "outputWindow", "twiddle"] as const;

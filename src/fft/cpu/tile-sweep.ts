@@ -182,7 +182,9 @@ class MovePlanner {
       ...{ windowStep: window?.step ?? 0, windowImaginary: window?.imaginary ?? 0 },
       windowStride: strides[`${side}Window`],
       ...{ windowFirst: window?.first ?? 0, windowEnd: window?.end ?? 0 },
-      ...(isTwiddled(move) ? twiddlesOf(this.transform, move === "twiddleEach" ? lanes : 1) : noTwiddles),
+      ...(isTwiddled(move)
+        ? twiddlesOf(this.transform, move === "twiddleEach" ? lanes : 1)
+        : noTwiddles),
     };
     const style = portStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
     const floats = (end - first) * style.parts;
@@ -193,7 +195,11 @@ class MovePlanner {
       floats < lanes
     ) {
       const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
-      return { routine: directMove(type, move, style), settings: settingsOf(moveFields, values), rounds };
+      return {
+        routine: directMove(type, move, style),
+        settings: settingsOf(moveFields, values),
+        rounds,
+      };
     }
     const settings = settingsOf(moveFields, {
       ...values,
@@ -206,7 +212,10 @@ class MovePlanner {
 }
 
 /** w^(k·c) as a fine and a coarse factor in k, which take 2·√n entries for each line c. */
-function twiddlesOf({ length, sign, twiddle, batch, type }: LineTransform, lanes: number): TwiddleValues {
+function twiddlesOf(
+  { length, sign, twiddle, batch, type }: LineTransform,
+  lanes: number,
+): TwiddleValues {
   const { axis, offset, total } = twiddle!;
   const columns = batch[axis];
   const fineBits = Math.ceil(Math.log2(length) / 2);

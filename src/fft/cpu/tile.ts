@@ -103,9 +103,16 @@ export class TilePlanner {
 
   /** Decimation in time, in place: the input lies in digit-reversed order, the output in order. */
   #stages({ length, sign, scale }: Transform, ends: Ends): TileProgram {
-    const radices = radicesOf(length, this.target, [ends.inputStep, ends.outputStep].map((step = 0) => step * this.type.bytes));
+    const radices = radicesOf(
+      length,
+      this.target,
+      [ends.inputStep, ends.outputStep].map((step = 0) => step * this.type.bytes),
+    );
     const { natural, reversed } = this.#digitRows(radices);
-    const isBlocked = radices.length > 2 && length * this.#rowFloats * this.type.bytes > blockedBytes && this.#blocks++ === 0;
+    const isBlocked =
+      radices.length > 2 &&
+      length * this.#rowFloats * this.type.bytes > blockedBytes &&
+      this.#blocks++ === 0;
     const steps = radices.map((radix, stage): Step => {
       const span = product(radices.slice(0, stage));
       const isLast = stage === radices.length - 1;
@@ -135,7 +142,13 @@ export class TilePlanner {
       const settings = settingsOf(stageFields, {
         ...unpaced,
         ...legOrder(radix, sourceStep === undefined ? tileLeg : count * sourceStep, sign),
-        ...{ count: perBlock, butterflies, scale, sourceStep: sourceStep ?? 0, targetStep: targetStep ?? 0 },
+        ...{
+          count: perBlock,
+          butterflies,
+          scale,
+          sourceStep: sourceStep ?? 0,
+          targetStep: targetStep ?? 0,
+        },
         twiddles: floatsOf(this.type, stageTwiddles(radix, span, sign)),
         targetLeg: targetStep === undefined ? tileLeg : count * targetStep,
       });

@@ -1,0 +1,61 @@
+/** Finds a tile from its number. */
+import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
+import type { Buffer, Expr, Index } from "../../kernel/index.ts";
+import { readSettings } from "./settings.ts";
+import { State } from "./step.ts";
+import { tracks } from "./sweep.ts";
+
+export const sweepFields = {
+  tilesPerItem: index,
+  columns: index,
+  tileColumns: index,
+  columnTiles: index,
+  /** For the columns and then for `rank` loops: a length, and a stride for each track. */
+  loops: buffer(u64),
+  rank: index,
+  blocks: index,
+  /** Where in scratch the input and the output lie, if they do. */
+  inputHome: index,
+  outputHome: index,
+  /** What is prefetched of each side: the bytes in a run, the runs, and their stride. */
+  inputFootprint: buffer(u64),
+  outputFootprint: buffer(u64),
+};
+
+const locateParameters = { settings: buffer(u8), scratch: buffer(u8), tile: index };
+
+/** Writes a tile's offsets and extent to the state. */
+export const locateTile = defineRoutine(
+  { name: "fft_locate", parameters: locateParameters },
+  (k, args) => {
+    const sweep = readSettings(args.settings, sweepFields);
+    const state = new State(args.scratch);
+    const offsets = tracks.map(() => k.variable(index, 0));
+    const advance = (loop: Buffer<typeof u64>, count: Expr<Index>): void =>
+      offsets.forEach((offset, track) => {
+        offset.update((sum) => count.mulAdd(loop.load(track + 1).to(index), sum));
+      });
+    const rest = k.variable(args.tile);
+    const takeDigit = (radix: Expr<Index>): Expr<Index> => {
+      const digit = k.variable(rest.get());
+      rest.set(0);
+      k.when(digit.get().ge(radix), () => {
+        rest.set(digit.get().div(radix));
+        digit.update((whole) => whole.rem(radix));
+      });
+      return digit.get();
+    };
+
+    const columnTile = takeDigit(sweep.columnTiles);
+    const firstColumn = columnTile.mul(sweep.tileColumns);
+    const isLast = columnTile.add(1).eq(sweep.columnTiles);
+    state.set("firstColumn", firstColumn);
+    state.set("columns", isLast.select(sweep.columns.sub(firstColumn), sweep.tileColumns));
+    advance(sweep.loops, firstColumn);
+    k.loop(1, sweep.rank.add(1), (level) => {
+      const loop = sweep.loops.at(level.mul(tracks.length + 1));
+      advance(loop, takeDigit(loop.load(0).to(index)));
+    });
+    tracks.forEach((track, position) => state.set(track, offsets[position].get()));
+  },
+);

@@ -1,0 +1,97 @@
+/** Decides what a pass prefetches, and how much of it each step takes on. */
+import { ceilDiv } from "../../array/arithmetic.ts";
+import { lengthOf, partsIn, placeOf } from "../lines.ts";
+import { cacheLineBytes, chunkBytes } from "./lookahead.ts";
+import { sides, type Side, type Step } from "./step.ts";
+import { tilesIn, type Sweep } from "./sweep.ts";
+
+/** `runs` stretches of memory of `runBytes` each, `strideBytes` apart. */
+export interface Footprint {
+  readonly runBytes: number;
+  readonly runs: number;
+  readonly strideBytes: number;
+}
+
+export type Unit = "tile" | "item";
+
+/** A sweep whose steps have their paces. */
+export interface PacedSweep extends Sweep {
+  readonly footprints?: Partial<Record<Side, Footprint>>;
+}
+
+/**
+ * Has these sweeps prefetch their next unit: the first array that they read from memory, and the
+ * first other one that they write.
+ */
+export function withPrefetching(
+  sweeps: readonly Sweep[],
+  unit: Unit,
+  isInMemory: (sweep: Sweep, side: Side) => boolean,
+): PacedSweep[] {
+  const place = (sweep: Sweep, side: Side): unknown => placeOf(sweep.operation[side].start);
+  const reader = sweeps.find((sweep) => isInMemory(sweep, "input"));
+  const writer = sweeps.find(
+    (sweep) =>
+      isInMemory(sweep, "output") &&
+      (reader === undefined || place(sweep, "output") !== place(reader, "input")),
+  );
+  const owners = { input: reader, output: writer };
+  const footprints = {
+    input: reader && footprintOf(reader, "input", unit),
+    output: writer && footprintOf(writer, "output", unit),
+  };
+
+  let work = 0;
+  for (const sweep of sweeps) {
+    const tiles = unit === "item" ? tilesIn(sweep) : 1;
+    for (const { rounds } of sweep.steps)
+      work += rounds === undefined ? 0 : tiles * rounds.count * rounds.vectors;
+  }
+  const paced = (step: Step): Step => {
+    const { settings, rounds } = step;
+    if (rounds === undefined) return step;
+    const [inputPace, outputPace] = sides.map((side) => {
+      const { runs = 0, runBytes = 0 } = footprints[side] ?? {};
+      return Math.ceil((runs * ceilDiv(runBytes, chunkBytes) * rounds.vectors) / work);
+    });
+    return {
+      ...step,
+      settings: { ...settings, values: { ...settings.values, inputPace, outputPace } },
+    };
+  };
+  return sweeps.map((sweep) => {
+    const [input, output] = sides.map((side) =>
+      owners[side] === sweep ? footprints[side] : undefined,
+    );
+    return { ...sweep, steps: sweep.steps.map(paced), footprints: { input, output } };
+  });
+}
+
+/** One unit's memory, if it is evenly spaced runs. */
+function footprintOf(sweep: Sweep, side: Side, unit: Unit): Footprint | undefined {
+  const { operation, columns } = sweep;
+  const { step, window } = operation[side];
+  if (window !== undefined && (window.first > 0 || window.step !== 1)) return undefined;
+  if (operation.kind === "map" && sweep.columnTiles > 1 && unit === "tile") return undefined;
+  const loops =
+    unit === "item" ? [columns, ...sweep.loops] : [{ ...columns, length: sweep.tileLines }];
+  const extents = [
+    { length: window?.end ?? lengthOf(operation, side), stride: step },
+    ...loops.map(({ length, strides }) => ({ length, stride: strides[side] })),
+  ]
+    .filter(({ length, stride }) => length > 1 && stride !== 0)
+    .sort((a, b) => a.stride - b.stride);
+  if (extents.some(({ stride }) => stride < 0)) return undefined;
+  const { bytes } = operation.type;
+  let run: number = partsIn(operation[side]);
+  while (extents.length > 0 && (extents[0].stride - run) * bytes < cacheLineBytes) {
+    const { length, stride } = extents.shift()!;
+    run += (length - 1) * stride;
+  }
+  const [{ length: runs, stride } = { length: 1, stride: run }] = extents;
+  if (extents.length > 1 || runs * run * bytes > largestFootprint) return undefined;
+  return { runBytes: run * bytes, runs, strideBytes: stride * bytes };
+}
+
+/** More would leave the cache before its turn came. */
+const largestFootprint = 2 ** 22;
