@@ -7,7 +7,7 @@ const name = "manycore-gpu";
 const maxBytes = 40e6;
 
 const projectFiles = [
-  ...["src", "dist", "test", "bench", "scripts/gpu-bundle", "docs/gpu.md", "LICENSE"],
+  ...["src", "dist", "test", "bench", "examples", "scripts/gpu-bundle", "docs/gpu.md", "LICENSE"],
   ...["package.json", "tsconfig.json", "vitest.config.ts"],
 ];
 /** What the suite and the benchmark import, beside the package's own dependencies. */

@@ -17,7 +17,13 @@ const flags = new Command("run")
   .opts();
 
 /** A failed kernel spoils its process, so each of these filters runs in a fresh one. */
-const benchmarks = ["^gpu fft device", "^gpu tridiagonal", "^gpu fft (host|streamed)", "^gf2 gpu"];
+const benchmarks = [
+  "^gpu fft device",
+  "^gpu tridiagonal",
+  "^gpu fft (host|streamed)",
+  "^gf2 gpu \\d+ products",
+  "^gf2 gpu solve",
+];
 const suiteShare = 0.45;
 
 const scratch = fs.mkdtempSync(join(tmpdir(), "manycore-gpu-"));
