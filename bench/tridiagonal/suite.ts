@@ -1,3 +1,149 @@
-import type { Suite } from "../case.ts";
+import { bytesOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
+import { checkArray, realArray } from "../../src/array/ndarray.ts";
+import { packedData, type Device } from "../../src/device/index.ts";
+import { factorTridiagonal, solveTridiagonal } from "../../src/index.ts";
+import type { Case, Contender, Suite } from "../case.ts";
+import { gtsvOnThreads, integer, lapack, missingLapack, onThreads, serialThomas } from "./peers.ts";
+import { poissonCases } from "./poisson.ts";
+import { clusterCase } from "./scalapack.ts";
+import { errorOf, makeSystems, type Kind } from "./systems.ts";
 
-export const tridiagonalSuite: Suite = () => [];
+const tolerance = 30;
+const batchElements = 2 ** 23;
+
+function gtsvPeer(dtype: RealDType, arrays: FloatArray[], rows: number, threads: number) {
+  const copies = arrays.map((array) => array.slice());
+  return (
+    missingLapack() ?? {
+      name: "gtsv",
+      run: gtsvOnThreads(dtype, copies, rows, threads),
+      reset: () => copies.forEach((copy, which) => copy.set(arrays[which])),
+      error: () => errorOf(arrays, copies[3]),
+    }
+  );
+}
+
+function single(device: Device, dtype: RealDType, kind: Kind, rows: number): Case {
+  const isLarge = rows >= 2 ** 20;
+  return {
+    name: `tridiagonal ${isLarge ? `2^${Math.log2(rows)}` : `small ${rows}`} ${kind} ${dtype}`,
+    group: isLarge ? `one ${kind} system` : "one small system",
+    isLong: rows > 2 ** 24,
+    setUp(threads) {
+      const arrays = makeSystems(dtype, kind, rows, 1);
+      const [lower, diagonal, upper, rhs] = arrays;
+      const [matrix, out] = [{ lower, diagonal, upper }, rhs.slice()];
+      const options = { device, threads, out };
+      const ours: Contender = {
+        name: "manycore",
+        run: () => void solveTridiagonal(matrix, rhs, options),
+        // Like the peer's, each small run is timed on its own.
+        reset: isLarge ? undefined : () => {},
+        error: () => errorOf(arrays, out),
+      };
+      const bytes = isLarge ? 5 * rhs.byteLength : undefined;
+      if (!isLarge || kind !== "dominant") {
+        return { ours, peers: [gtsvPeer(dtype, arrays, rows, 1)], tolerance, bytes };
+      }
+      const x = rhs.slice();
+      const run = serialThomas(dtype, [...arrays, x]);
+      return {
+        ours,
+        peers: [{ name: "Thomas", run, error: () => errorOf(arrays, x) }],
+        tolerance,
+        bytes,
+      };
+    },
+  };
+}
+
+/** The same values with the axes swapped. LAPACK always gets its systems along the last axis. */
+function transposed(data: FloatArray, shape: number[]) {
+  const swapped = { ...realArray(data), shape: shape.toReversed(), stride: [1, shape[1]] };
+  return realArray(packedData(checkArray(swapped, "data")), swapped.shape);
+}
+
+function batchLayout(rows: number, axis: number) {
+  const count = batchElements / rows;
+  return {
+    count,
+    arrange: (data: FloatArray) =>
+      axis === 1 ? realArray(data, [count, rows]) : transposed(data, [count, rows]),
+    restore: (data: FloatArray) => (axis === 1 ? data : transposed(data, [rows, count]).data),
+  };
+}
+
+function batch(device: Device, dtype: RealDType, kind: Kind, rows: number, axis: number): Case {
+  return {
+    name: `tridiagonal batch ${rows} rows axis ${axis} ${kind} ${dtype}`,
+    group: "tridiagonal batches",
+    setUp(threads) {
+      const { count, arrange, restore } = batchLayout(rows, axis);
+      const arrays = makeSystems(dtype, kind, rows, count);
+      const [lower, diagonal, upper, rhs] = arrays.map(arrange);
+      const options = { device, threads, axis, out: arrange(arrays[3].slice()) };
+      const ours = {
+        name: "manycore",
+        run: () => void solveTridiagonal({ lower, diagonal, upper }, rhs, options),
+        error: () => errorOf(arrays, restore(options.out.data)),
+      };
+      const bytes = 5 * batchElements * bytesOf(dtype);
+      return { ours, peers: [gtsvPeer(dtype, arrays, rows, threads)], tolerance, bytes };
+    },
+  };
+}
+
+function gttrsPeer(dtype: RealDType, matrix: FloatArray[], rhs: FloatArray, threads: number) {
+  const rows = matrix[1].length;
+  const [lower, ...others] = matrix.map((array) => array.slice());
+  const factors = [lower.subarray(1), ...others, lower.slice(), new Int32Array(rows)];
+  lapack(dtype, "gttrf", 7)(integer(rows), ...factors, integer(0));
+  const x = rhs.slice();
+  const share = Math.ceil(rhs.length / rows / threads) * rows;
+  const calls = Array.from({ length: threads }, (_, thread) => {
+    const part = x.subarray(thread * share, (thread + 1) * share);
+    const head = [new TextEncoder().encode("N"), integer(rows), integer(part.length / rows)];
+    return [...head, ...factors, part, integer(rows), integer(0)];
+  });
+  const gttrs = lapack(dtype, "gttrs", 11);
+  const error = () => errorOf([...matrix, rhs], x);
+  return { name: "gttrs", run: () => onThreads(gttrs, calls), reset: () => x.set(rhs), error };
+}
+
+function factored(device: Device, dtype: RealDType, rows: number, axis: number): Case {
+  return {
+    name: `tridiagonal factored ${rows} rows axis ${axis} ${dtype}`,
+    group: "one matrix, many right sides",
+    setUp(threads) {
+      const { count, arrange, restore } = batchLayout(rows, axis);
+      const [lower, diagonal, upper] = makeSystems(dtype, "dominant", rows, 1);
+      const sides = makeSystems(dtype, "dominant", rows, count)[3];
+      const [rhs, out] = [arrange(sides), arrange(sides.slice())];
+      const factors = factorTridiagonal({ lower, diagonal, upper }, { device, threads, axis });
+      const ours = {
+        name: "manycore",
+        run: () => void factors.solve(rhs, { out }),
+        error: () => errorOf([lower, diagonal, upper, sides], restore(out.data)),
+      };
+      const peer = missingLapack() ?? gttrsPeer(dtype, [lower, diagonal, upper], sides, threads);
+      return { ours, peers: [peer], tolerance, bytes: 2 * sides.byteLength };
+    },
+  };
+}
+
+export const tridiagonalSuite: Suite = ({ device }) => [
+  ...(["float64", "float32"] as const).flatMap((dtype) => [
+    ...[20, 24, 26].map((power) => single(device, dtype, "dominant", 2 ** power)),
+    ...(["weak", "general"] as const).map((kind) => single(device, dtype, kind, 2 ** 24)),
+    ...(["dominant", "general"] as const).flatMap((kind) =>
+      [100, 1000, 10_000].map((rows) => single(device, dtype, kind, rows)),
+    ),
+    ...[1, 0].flatMap((axis) => [
+      ...[64, 512, 4096].map((rows) => batch(device, dtype, "dominant", rows, axis)),
+      batch(device, dtype, "general", 512, axis),
+      factored(device, dtype, 1024, axis),
+    ]),
+    ...poissonCases(device, dtype),
+  ]),
+  clusterCase(device),
+];

@@ -109,29 +109,36 @@ export interface Frame {
   readonly joins: Systems["joins"];
 }
 
-/** A diagonal over the whole frame, such that the entry of row i has index i. */
-export function broadcastView(operand: Operand, name: DiagonalName, frame: Frame): View {
+/** Checks a diagonal's shape, and returns its length along each axis of the frame. */
+export function checkFit(own: readonly number[], name: DiagonalName, frame: Frame): number[] {
   const { shape, axis, joins } = frame;
-  const { offset, stride } = viewOf(operand);
-  const rank = operand.shape.length;
   const n = shape[axis];
   const mayBeShort = (name === "lower" && !joins.before) || (name === "upper" && !joins.after);
-  const ownAxes = shape.map((_, which) =>
-    rank > 1 ? which : rank === 1 && which === axis ? 0 : -1,
-  );
-  const lengths = ownAxes.map((own) => operand.shape[own] ?? 1);
-  const isShort = mayBeShort && lengths[axis] === n - 1;
-  // One entry along the rows of a 1-D diagonal is more likely a mistake than a constant.
+  const lengths = own.length > 1 ? [...own] : shape.map(() => 1).with(axis, own.at(0) ?? 1);
+  // A 1-D diagonal of one entry is more likely a mistake than a constant.
+  const repeats = (which: number): boolean =>
+    lengths[which] === 1 && (which !== axis || own.length !== 1);
   const fits = (length: number, which: number): boolean =>
-    length === shape[which] ||
-    (which === axis ? isShort || (length === 1 && rank !== 1) : length === 1);
-  if ((rank > 1 && rank !== shape.length) || !lengths.every(fits)) {
-    const entries = mayBeShort && n > 0 ? `${n - 1} or ${n}` : `${n}`;
-    const others = shape.length > 1 ? `, in one axis or in a shape that repeats to fit that` : "";
-    const given = `${name} has shape ${formatShape(operand.shape)}`;
-    const expected = `expected ${entries} entries along axis ${axis} of ${formatShape(shape)}`;
-    throw new ArgumentError(`${given}; ${expected}${others}`);
-  }
-  const steps = ownAxes.map((own, which) => (lengths[which] === 1 ? 0 : stride[own]));
-  return { offset: isShort && name === "lower" ? offset - steps[axis] : offset, stride: steps };
+    length === shape[which] || repeats(which) || (which === axis && mayBeShort && length === n - 1);
+  if (lengths.length === shape.length && lengths.every(fits)) return lengths;
+  const entries = mayBeShort && n > 0 ? `${n - 1} or ${n}` : `${n}`;
+  const others =
+    shape.length > 1
+      ? `, alone or along axis ${axis} of a shape that repeats to ${formatShape(shape)}`
+      : "";
+  throw new ArgumentError(
+    `${name} has shape ${formatShape(own)}; expected ${entries} entries${others}`,
+  );
+}
+
+/** A diagonal over the whole frame, such that the entry of row i has index i. */
+export function broadcastView(operand: Operand, name: DiagonalName, frame: Frame): View {
+  const { shape, axis } = frame;
+  const { offset, stride } = viewOf(operand);
+  const lengths = checkFit(operand.shape, name, frame);
+  const steps = lengths.map((length, which) =>
+    length === 1 ? 0 : stride[stride.length > 1 ? which : 0],
+  );
+  const startsAtRow1 = name === "lower" && lengths[axis] === shape[axis] - 1;
+  return { offset: startsAtRow1 ? offset - steps[axis] : offset, stride: steps };
 }

@@ -1,25 +1,16 @@
 import { checkAxis, checkChoice } from "../array/checks.ts";
 import type { ClusterOptions } from "../array/communicator.ts";
-import type { FloatArray } from "../array/dtype.ts";
-import { ArgumentError } from "../array/errors.ts";
-import { checkKind, checkOutput, mayOverlap, sameShape } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
-import { DeviceArray, deviceFor, freshArray, runJob, threadLimit } from "../device/index.ts";
+import { DeviceArray, deviceFor, runJob, threadLimit } from "../device/index.ts";
 import type { Device, DeviceOptions, Job } from "../device/index.ts";
 import { explain, isSuspect, type Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
-import {
-  checkMatrix,
-  checkOperand,
-  commonDType,
-  converted,
-  copyOf,
-  mapDiagonals,
-} from "./operands.ts";
+import { checkMatrix, checkOperand, commonDType, converted, mapDiagonals } from "./operands.ts";
 import type { Diagonals, Operand, TridiagonalMatrix } from "./operands.ts";
 import { planFor, type Plan } from "./plan.ts";
 import { solveOverRanks } from "./ranks.ts";
 import { memoriesOf, withinReach } from "./reach.ts";
+import { apartFrom, outputFor, type Output, type Solution } from "./results.ts";
 import { oneHolder } from "./singular.ts";
 
 export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
@@ -28,17 +19,6 @@ export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
   /** Whether lower[0] multiplies x[n−1], and upper[n−1] multiplies x[0]. */
   periodic?: boolean;
 }
-
-export type Output = NdArray | FloatArray | DeviceArray;
-
-/** The result is `out`, if that is given, and otherwise lies where `rhs` does. */
-export type Solution<Rhs, Out> = Out extends DeviceArray
-  ? DeviceArray
-  : Out extends Output
-    ? NdArray
-    : Rhs extends DeviceArray
-      ? DeviceArray
-      : NdArray;
 
 /**
  * Solves lower[i]·x[i−1] + diagonal[i]·x[i] + upper[i]·x[i+1] = rhs[i] along one axis of `rhs`,
@@ -94,17 +74,11 @@ export class Call {
       options.periodic !== undefined && checkChoice(options.periodic, "periodic", booleans);
     this.#threads = threadLimit(device, options.threads);
     const rhs = converted(given, dtype, "rhs");
-    const result =
-      options.out ??
-      (rhs instanceof DeviceArray
-        ? new DeviceArray(device, dtype, shape)
-        : freshArray(device, dtype, shape));
-    if (result instanceof DeviceArray) checkKind(result, "out", dtype, shape);
-    const out = result instanceof DeviceArray ? result : checkOutput(result, dtype, shape);
-    this.#result = "shape" in result ? result : { data: result, dtype, shape };
+    const { result, out } = outputFor(device, rhs, options.out);
+    this.#result = result;
     this.#solve = {
       matrix: mapDiagonals(matrix, (each, name) => apartFrom(out, each, name)),
-      rhs: isSameArray(rhs, out) ? out : apartFrom(out, rhs, "rhs"),
+      rhs: apartFrom(out, rhs, "rhs"),
       ...{ out, axis, periodic },
     };
   }
@@ -149,15 +123,3 @@ export class Call {
 }
 
 const booleans = [false, true];
-
-function isSameArray(a: Operand, b: Operand): boolean {
-  if (a instanceof DeviceArray || b instanceof DeviceArray) return a === b;
-  return a.data === b.data && a.offset === b.offset && sameShape(a.stride, b.stride);
-}
-
-/** The input, or a copy of it if writing `out` would change it. */
-function apartFrom(out: Operand, input: Operand, name: string): Operand {
-  if (out === input) throw new ArgumentError(`out is the device array ${name}; expected another`);
-  if (out instanceof DeviceArray || input instanceof DeviceArray) return input;
-  return mayOverlap(out, input) ? copyOf(input) : input;
-}

@@ -1,5 +1,115 @@
-import { Command } from "commander";
+import type { Command } from "commander";
+import { clamp } from "../../array/arithmetic.ts";
+import { slabOf, wholeBox, withExtent, type Box } from "../../array/box.ts";
+import { checkAxis } from "../../array/checks.ts";
+import type { Communicator } from "../../array/communicator.ts";
+import { ArgumentError } from "../../array/errors.ts";
+import { formatShape, type NdArray } from "../../array/ndarray.ts";
+import { partOf, readArrayPart, writeArrayPart, type ArrayPart } from "../../io/array-file.ts";
+import { readTridiagonalCsv } from "../../io/csv-system.ts";
+import { solveTridiagonal, type Coefficients } from "../../tridiagonal/index.ts";
+import { checkFit, diagonalNames, type DiagonalName } from "../../tridiagonal/operands.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { plotCurves, plotOption } from "../plot/index.ts";
+import { integer } from "../values.ts";
+
+type InputName = DiagonalName | "rhs";
+type Header = Pick<NdArray, "dtype" | "shape">;
+type Reader = (name: InputName, choose: (whole: Header) => Box) => Promise<ArrayPart>;
+
+interface Flags extends CommonFlags, Partial<Record<InputName, string>> {
+  output: string;
+  axis: number;
+  periodic?: boolean;
+}
 
 export function tridiagonalCommand(): Command {
-  return new Command("tridiagonal");
+  return newCommand("tridiagonal", "solve tridiagonal systems")
+    .argument("[system]", "a CSV file with the columns lower, diagonal, upper and rhs")
+    .option("--lower <file|number>", "the diagonal below the main one")
+    .option("--diagonal <file|number>", "the main diagonal")
+    .option("--upper <file|number>", "the diagonal above it")
+    .option("--rhs <file>", "the right sides")
+    .requiredOption("-o, --output <file>", "where the solution goes (.npy or .csv)")
+    .option("--axis <axis>", "the axis along which the rows run", integer, -1)
+    .option("--periodic", "the first lower and the last upper entry are corners")
+    .addOption(plotOption("the solution"))
+    .action((system: string | undefined, flags: Flags) =>
+      perform(flags, (context) => solveFiles(system, flags, context)),
+    );
+}
+
+async function solveFiles(
+  system: string | undefined,
+  flags: Flags,
+  { options }: Context,
+): Promise<Report> {
+  const { cluster } = options;
+  const { output, periodic = false } = flags;
+  const read = await readerFor(system, flags);
+  const rhs = await read("rhs", ({ shape }) =>
+    ownSlab(shape, checkAxis(flags.axis, shape.length), cluster),
+  );
+  const { shape } = rhs;
+  const axis = checkAxis(flags.axis, shape.length);
+  const coefficients = async (name: DiagonalName): Promise<Coefficients> => {
+    const constant = numberIn(flags[name]);
+    return (
+      constant ?? (await read(name, (whole) => rowsBeside(rhs, name, whole, axis, periodic))).array
+    );
+  };
+  const matrix = {
+    lower: await coefficients("lower"),
+    diagonal: await coefficients("diagonal"),
+    upper: await coefficients("upper"),
+  };
+  const array = solveTridiagonal(matrix, rhs.array, { ...options, axis, periodic });
+  await writeArrayPart(cluster, output, { ...rhs, array });
+  const what = `${periodic ? "periodic " : ""}${array.dtype} ${formatShape(shape)}`;
+  return {
+    summary: `solved ${what} along axis ${axis} into ${output}`,
+    details: { shape, dtype: array.dtype, axis, periodic },
+    plot: (path) => plotCurves(path, output, axis),
+  };
+}
+
+async function readerFor(system: string | undefined, flags: Flags): Promise<Reader> {
+  const names = [...diagonalNames, "rhs"] as const;
+  const wrong = names.find((name) => (flags[name] === undefined) === (system === undefined));
+  if (wrong !== undefined) {
+    const fault = system === undefined ? "is missing" : `is given beside ${system}`;
+    const expected = "either a CSV system, or all of --lower, --diagonal, --upper and --rhs";
+    throw new ArgumentError(`--${wrong} ${fault}; expected ${expected}`);
+  }
+  if (system === undefined) return (name, choose) => readArrayPart(flags[name]!, choose);
+  const columns = await readTridiagonalCsv(system);
+  return (name, choose) => Promise.resolve(partOf(columns[name], choose(columns[name])));
+}
+
+function numberIn(text = ""): number | undefined {
+  return text.trim() === "" || Number.isNaN(Number(text)) ? undefined : Number(text);
+}
+
+function ownSlab(shape: readonly number[], axis: number, cluster?: Communicator): Box {
+  return slabOf(shape, axis, cluster?.size ?? 1, cluster?.rank ?? 0);
+}
+
+/** The part of a diagonal that belongs to this rank's rows of the right side. */
+function rowsBeside(
+  rhs: ArrayPart,
+  name: DiagonalName,
+  { shape }: Header,
+  axis: number,
+  periodic: boolean,
+): Box {
+  // A part could fit where the whole does not, so the whole is checked first.
+  const joins = { before: periodic, after: periodic };
+  checkFit(shape, name, { shape: rhs.shape, axis, joins });
+  const [own, rows] = [shape.length > 1 ? axis : 0, rhs.shape[axis]];
+  const length = shape.at(own);
+  const isShort = name !== "diagonal" && !periodic && length === rows - 1;
+  if (length === undefined || (length !== rows && !isShort)) return wholeBox(shape);
+  const first = rhs.box.start[axis] - (isShort && name === "lower" ? 1 : 0);
+  const [start, end] = [first, first + rhs.box.shape[axis]].map((row) => clamp(row, 0, length));
+  return withExtent(wholeBox(shape), own, start, end - start);
 }

@@ -19,7 +19,6 @@ import { blocksKernel, linesKernel, serialKernel, type BlockTask } from "./kerne
 import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
 import type { InputOrder } from "./transfer.ts";
 
-
 /** Longer lines would push a tile out of the caches. */
 const maxLineRows = 4096;
 /** Up to here, one line on scalars beats the two passes on vectors. */
@@ -198,8 +197,7 @@ export class CpuSchedule implements Schedule {
       across.step[name] === 0 || across.length === 1 ? "shared" : orderOf(name);
     const out = orderOf("out");
     const isLarge =
-      this.#length * countOf(batch) * bytesOf(dtype) >
-      this.target.cacheBytes.shared / 4;
+      this.#length * countOf(batch) * bytesOf(dtype) > this.target.cacheBytes.shared / 4;
     const staysAligned = out === "across" || (across.step.out * partsOf(dtype)) % this.#lanes === 0;
     return {
       dtype,

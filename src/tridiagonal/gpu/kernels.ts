@@ -132,8 +132,7 @@ class LocalTile {
     const systemBits = levels.neg().add(Math.log2(k.groupSize));
     const low = (item: Expr<I32>, bits: Expr<I32>): Expr<I32> => item.sub(item.shr(bits).shl(bits));
     const isAcross = operand.lineStep.eq(field.parts);
-    k.loop(k.constant(i32, 0), rowsPerThread, (round) => {
-      const item = round.mulAdd(k.groupSize, k.thread);
+    const visit = (item: Expr<I32>): void => {
       const row = isAcross.select(item.shr(systemBits), low(item, rowBits));
       const system = isAcross.select(low(item, systemBits), item.shr(rowBits));
       k.when(row.lt(this.#rows).and(system.lt(this.#share.lines.to(i32))), () => {
@@ -142,7 +141,8 @@ class LocalTile {
         const [globalRow, line] = [this.#firstRow.add(row.to(index)), system.to(index)];
         body(elementAt(operand, globalRow, line), local, globalRow, line);
       });
-    });
+    };
+    k.loop(k.thread, rowsPerThread * k.groupSize, visit, { step: k.groupSize });
   }
 
   #onOwnBlock(body: (strip: Strip, node: Node) => void): void {

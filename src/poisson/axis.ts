@@ -1,0 +1,151 @@
+/**
+ * One axis of the grid. Its second difference is, in flux form,
+ *
+ *     ((u[j+1] − u[j]) / gap[j+1] − (u[j] − u[j−1]) / gap[j]) / width[j]
+ *
+ * where width[j] is the length that unknown j stands for, and gap[j] its distance from the unknown
+ * before it or from the boundary.
+ */
+import { ArgumentError, describeValue } from "../array/errors.ts";
+import type { RealKind } from "../fft/problem.ts";
+
+export const boundaries = [
+  "periodic",
+  "dirichlet",
+  "neumann",
+  "dirichlet-neumann",
+  "neumann-dirichlet",
+] as const;
+/** A pair names the low side first. */
+export type Boundary = (typeof boundaries)[number];
+export const grids = ["cell", "vertex"] as const;
+export type GridKind = (typeof grids)[number];
+
+/**
+ * The transforms that diagonalise a uniform axis. Mode k of n has the angle
+ * π(k + phase)/(n + extra), and a transform and its inverse multiply by 2(n + extra).
+ */
+type Basis = readonly [forward: RealKind, inverse: RealKind, phase: number, extra: number];
+
+const bases: Record<GridKind, Record<Exclude<Boundary, "periodic">, Basis>> = {
+  cell: {
+    dirichlet: ["dst2", "dst3", 1, 0],
+    neumann: ["dct2", "dct3", 0, 0],
+    "dirichlet-neumann": ["dst4", "dst4", 0.5, 0],
+    "neumann-dirichlet": ["dct4", "dct4", 0.5, 0],
+  },
+  vertex: {
+    dirichlet: ["dst1", "dst1", 1, 1],
+    neumann: ["dct1", "dct1", 0, -1],
+    "dirichlet-neumann": ["dst3", "dst2", 0.5, 0],
+    "neumann-dirichlet": ["dct3", "dct2", 0.5, 0],
+  },
+};
+
+export type Side = 0 | 1;
+
+export class GridAxis {
+  readonly isPeriodic: boolean;
+  readonly forward: RealKind;
+  readonly inverse: RealKind;
+  /** What the two transforms together multiply by. */
+  readonly gain: number;
+  readonly #phase: number;
+  readonly #panels: number;
+
+  /** `spacing` is the width of every panel between grid lines, or a list of them. */
+  constructor(
+    readonly length: number,
+    readonly boundary: Boundary,
+    private readonly grid: GridKind,
+    private readonly spacing: number | ArrayLike<number>,
+    name: string,
+  ) {
+    const basis = boundary === "periodic" ? undefined : bases[grid][boundary];
+    const [forward, inverse, phase, extra] = basis ?? ["hartley", "hartley", 0, 0];
+    this.isPeriodic = basis === undefined;
+    [this.forward, this.inverse, this.#phase] = [forward, inverse, phase];
+    this.#panels = length + extra;
+    this.gain = this.isPeriodic ? length : 2 * this.#panels;
+    if (length < 1 || this.#panels < 1) {
+      throw new ArgumentError(
+        `${name} has ${length} points; expected ${extra < 0 ? 2 : 1} or more`,
+      );
+    }
+    if (typeof spacing !== "number" && spacing.length !== this.#panels) {
+      const expected = `expected ${this.#panels}, one for each panel between grid lines`;
+      throw new ArgumentError(`the spacing of ${name} has ${spacing.length} entries; ${expected}`);
+    }
+    for (const width of typeof spacing === "number" ? [spacing] : Array.from(spacing)) {
+      if (Number.isFinite(width) && width > 0) continue;
+      const given = `the spacing of ${name} holds ${describeValue(width)}`;
+      throw new ArgumentError(`${given}; expected positive numbers`);
+    }
+  }
+
+  get isStretched(): boolean {
+    return typeof this.spacing !== "number";
+  }
+
+  isDirichlet(side: Side): boolean {
+    return side === 0 ? this.boundary.startsWith("dirichlet") : this.boundary.endsWith("dirichlet");
+  }
+
+  width(point: number): number {
+    if (this.grid === "cell") return this.#panel(point);
+    return (this.gap(point) + this.gap(point + 1)) / 2;
+  }
+
+  gap(point: number): number {
+    if (this.grid === "cell") return (this.#panel(point - 1) + this.#panel(point)) / 2;
+    return this.#panel(this.isDirichlet(0) ? point : point - 1);
+  }
+
+  /** The weight, in the row of `point`, of its neighbour on one side. Neumann sides have none. */
+  coupling(point: number, side: Side): number {
+    const isEdge = !this.isPeriodic && point === side * (this.length - 1);
+    return isEdge && !this.isDirichlet(side) ? 0 : 1 / (this.width(point) * this.gap(point + side));
+  }
+
+  /** What a boundary value of 1 adds to the right side at the nearest unknown. */
+  boundaryWeight(side: Side): number {
+    const point = side * (this.length - 1);
+    if (this.isDirichlet(side)) return -this.coupling(point, side);
+    return (side === 0 ? 1 : -1) / this.width(point);
+  }
+
+  /** Of a uniform axis. */
+  eigenvalue(mode: number): number {
+    const halfAngle = (Math.PI * (mode + this.#phase)) / this.gain;
+    return -(((2 * Math.sin(halfAngle)) / this.#panel(0)) ** 2);
+  }
+
+  /** Panels beyond a boundary have no width. */
+  #panel(number: number): number {
+    const panel = this.isPeriodic ? (number + this.#panels) % this.#panels : number;
+    if (panel < 0 || panel >= this.#panels) return 0;
+    return typeof this.spacing === "number" ? this.spacing : this.spacing[panel];
+  }
+}
+
+/**
+ * Solves the singular problem along an axis with no Dirichlet side, in place, by summing fluxes.
+ * Returns the mean that had to be taken from `line`; the solution's mean is zero.
+ */
+export function integrateTwice(axis: GridAxis, line: Float64Array): number {
+  const meanOf = (values: Float64Array, weight: (point: number) => number): number =>
+    values.reduce((sum, value, point) => sum + value * weight(point), 0) /
+    values.reduce((sum, _, point) => sum + weight(point), 0);
+  const offset = meanOf(line, (point) => axis.width(point));
+  let flux = 0;
+  const fluxes = line.map((value, point) => (flux += (value - offset) * axis.width(point)));
+  // Round a ring, the differences must add up to nothing.
+  const drift = axis.isPeriodic ? meanOf(fluxes, (point) => axis.gap(point + 1)) : 0;
+  line[0] = 0;
+  for (let point = 1; point < line.length; point++) {
+    line[point] = line[point - 1] + (fluxes[point - 1] - drift) * axis.gap(point);
+  }
+  const mean = meanOf(line, (point) => axis.width(point));
+  line.forEach((value, point) => (line[point] = value - mean));
+  return offset;
+}
