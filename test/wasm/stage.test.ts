@@ -37,7 +37,7 @@ it.each([true, false])("runs programs by turns on any bindings; shared memory: %
   const device = new WasmDevice({ ...nodePlatform(), hasSharedMemory: isShared });
   const adders = tabulate(8, (seed) => adder(device, seed));
   // The last array is too large for the stage.
-  const memories = [n, n, n + 3, 1000, 2 ** 19].map((length, seed) => uniform(length, seed));
+  const memories = [n, n, n + 3, 1000, 2 ** 21].map((length, seed) => uniform(length, seed));
   memories.push(device.allocate(8 * n));
   runJob(device, upload(uniform(n), memories[5]));
   const read = (memory) =>

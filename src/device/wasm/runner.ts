@@ -20,9 +20,10 @@ export class Runner {
     if (platform.hasSharedMemory) this.#team = new Team(platform, heap.memory, code);
   }
 
-  run({ threads, words }: Script, start: number, local: number): void {
+  run({ threads, words }: Script, start: number, local: number, usesHelpers = true): void {
     const { launcher } = this.code;
-    const board = threads > 1 && this.platform.mayBlock ? boards.caller : boards.none;
+    const board =
+      usesHelpers && threads > 1 && this.platform.mayBlock ? boards.caller : boards.none;
     if (board !== boards.none) this.#team?.muster(threads);
     try {
       if (launcher.run(start, start + 4 * words.length, local, board) === 1) return;

@@ -11,9 +11,10 @@ import { addressOf, type Heap, type Range } from "./heap.ts";
 import type { Platform } from "./platform.ts";
 import type { Runner } from "./runner.ts";
 import { placeScript, type Script } from "./script.ts";
+import { Trials } from "./trials.ts";
 
 const constantBytes = 2 ** 22;
-const workBytes = 2 ** 22;
+const workBytes = 2 ** 24;
 /** Keeps arrays whose size is a power of two from falling on the same cache sets. */
 const gapBytes = 576;
 /** A program keeps no larger buffer of a caller's alive. */
@@ -75,6 +76,7 @@ export class Stage {
     // A few programs that take turns must not drive one another out.
     if (byteLength > constantBytes / 4) return undefined;
     const { platform, heap, runner, work } = this;
+    const trials = script.threads > 1 && platform.mayBlock ? new Trials() : undefined;
     let constants: Constants | undefined;
     let setting: Setting | undefined;
     return (bindings) => {
@@ -89,9 +91,11 @@ export class Stage {
           constants = this.#store(script, places, byteLength);
         setting = this.#set(script, places, bindings, addresses, constants);
       }
+      const start = trials === undefined ? 0 : performance.now();
       for (const copy of setting.inputs) platform.copy(hostBytes(copy, bindings), copy.view);
-      runner.run(script, setting.start, work.start);
+      runner.run(script, setting.start, work.start, trials?.usesHelpers);
       for (const copy of setting.outputs) platform.copy(copy.view, hostBytes(copy, bindings));
+      trials?.note(performance.now() - start);
       return true;
     };
   }
