@@ -1,4 +1,4 @@
-/** Each rank solves with its part of a matrix, and the root compares with a run on its own. */
+/** Each rank solves with its part of a matrix, and checks the vectors that they make together. */
 import assert from "node:assert/strict";
 import process from "node:process";
 import { bitMatrix, nullSpace, sieveLikeMatrix, solveBitSystem } from "manycore";
@@ -6,7 +6,8 @@ import { joinCluster } from "manycore/cluster";
 
 const cluster = joinCluster();
 const { rank, size } = cluster;
-const [checkpoint, device] = process.argv.slice(2);
+// With no folder for checkpoints, only the first case runs.
+const [device, checkpoint] = process.argv.slice(2);
 
 function rowsOf(options) {
   const rows = Array.from({ length: options.rows }, () => []);
@@ -38,8 +39,10 @@ function joined(indices, first, length) {
 async function check(rows, columns, options = {}) {
   const { first, part } = partOf(rows, columns);
   const basis = await nullSpace(part, { side: "left", cluster, device, ...options });
-  const alone = await nullSpace(bitMatrix(rows, columns), { side: "left" });
-  assert.deepEqual([basis.count, basis.exhausted], [alone.count, alone.exhausted]);
+  if (rank === 0) {
+    const alone = await nullSpace(bitMatrix(rows, columns), { side: "left" });
+    assert.deepEqual([basis.count, basis.exhausted], [alone.count, alone.exhausted]);
+  }
   for (const k of [0, basis.count - 1]) {
     const vector = joined(basis.vector(k), first, rows.length);
     assert.ok(vector.length > 0);
@@ -49,7 +52,7 @@ async function check(rows, columns, options = {}) {
 
 const rows = rowsOf({ rows: 2500, weight: 25 });
 await check(rows, 2300);
-if (device === undefined) {
+if (checkpoint !== undefined) {
   await check([[], ...rowsOf({ rows: 90, weight: 6 }), []], 72);
   await check([[], ...rowsOf({ rows: 1200, columns: 1500, weight: 25 }), []], 1500);
 

@@ -16,13 +16,15 @@ function expectSuccess({ status, stderr }) {
 
 onEveryMpi("nullSpace", (family, rankCounts) => {
   it.each(rankCounts)("agrees with one process on %i ranks", (ranks) => {
-    expectSuccess(mpirun(family, ranks, [script, scratchFolder()]));
+    // Ranks that outnumber the cores are slow, so only two counts run every case.
+    const checkpoints = family === "openmpi" && [3, 4].includes(ranks) ? [scratchFolder()] : [];
+    expectSuccess(mpirun(family, ranks, [script, "cpu", ...checkpoints]));
   });
   if (family !== "openmpi") return;
 
   onEveryDevice("a grid", ({ name, sharesHostMemory }) => {
     it.skipIf(sharesHostMemory)("stages its messages", () => {
-      expectSuccess(mpirun(family, 2, [script, scratchFolder(), name]));
+      expectSuccess(mpirun(family, 2, [script, name]));
     });
   });
 

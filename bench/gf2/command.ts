@@ -1,0 +1,36 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { BitMatrix } from "../../src/index.ts";
+import type { Contender } from "../case.ts";
+import { kernelError } from "./jobs.ts";
+
+const commandPath = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+export interface Job {
+  readonly folder: string;
+  readonly path: string;
+  readonly matrix: BitMatrix;
+}
+
+/**
+ * The whole of `manycore nullspace`, from the start of the process. Its name gains the peak memory
+ * and lingen's share of the time, once it has run.
+ */
+export function nullspaceCommand(job: Job, flags: string[], launcher: string[] = []): Contender {
+  const output = join(job.folder, "kernel");
+  const [program, ...args] = [...launcher, process.execPath, commandPath, "nullspace", job.path];
+  let report = { seconds: 1, peakBytes: 0, stageSeconds: { lingen: 0 } };
+  return {
+    get name() {
+      const peak = Math.round(report.peakBytes / 2 ** 20);
+      const share = Math.round((100 * report.stageSeconds.lingen) / report.seconds);
+      return `manycore (peak ${peak} MiB, lingen ${share}%)`;
+    },
+    run() {
+      const all = [...args, "-o", output, "--json", "--quiet", ...flags];
+      report = JSON.parse(execFileSync(program, all, { encoding: "utf8" }));
+    },
+    error: () => kernelError(job.matrix, output, 64),
+  };
+}
