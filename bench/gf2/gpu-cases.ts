@@ -16,7 +16,8 @@ const products = 100;
 const leastRealProcessors = 16;
 
 function fittingRows(device: Device, rows: number): number {
-  const wanted = device.target.processors < leastRealProcessors ? Math.max(5000, rows / 2000) : rows;
+  const wanted =
+    device.target.processors < leastRealProcessors ? Math.max(5000, rows / 2000) : rows;
   const bytes = Math.min(device.freeBytes(), getDevice("cpu").freeBytes());
   return 1000 * Math.floor(Math.min(wanted, bytes / bytesPerRow) / 1000);
 }

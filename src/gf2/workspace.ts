@@ -11,7 +11,7 @@ import type { Machine } from "./machine.ts";
 /** Smaller blocks come and go often, so the pool lends them. Larger ones must not linger in it. */
 const maxLoanBytes = 2 ** 23;
 const launchesPerRun = 128;
-const millisecondsBetweenPauses = 100;
+const millisecondsBetweenPauses = 200;
 
 /** A device, and the memory that one long computation holds on it. */
 export class Workspace implements Machine {
@@ -126,7 +126,7 @@ export class Workspace implements Machine {
   async #perform<Result>(job: Job<Result>): Promise<Result> {
     if (!this.device.sharesHostMemory) return runJobAsync(this.device, job, this.signal);
     if (performance.now() - this.#lastPause > millisecondsBetweenPauses) {
-      await new Promise((resume) => setImmediate(resume));
+      await new Promise((resume) => setTimeout(resume));
       this.#lastPause = performance.now();
     }
     this.signal?.throwIfAborted();

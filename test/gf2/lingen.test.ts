@@ -22,7 +22,7 @@ async function schoolbook(workspace, a, b, count, termOf) {
   const launches = pairs
     .filter(([, , term]) => term >= 0 && term < count)
     .map(([i, j, term]) =>
-      multiply(workspace, c.terms(term, 1), a.terms(i), b.terms(j), "accumulate"),
+      multiply(workspace, c.terms(term, 1), a.terms(i), b.terms(j), { update: "accumulate" }),
     );
   await workspace.run(launches);
   return workspace.read(c);
@@ -61,12 +61,12 @@ onEveryDevice("lingen", (device) => {
   );
 
   it.each([
-    [128, 128, 0],
-    [256, 128, 0],
-    [128, 128, 5],
+    [64, 64, 0],
+    [128, 64, 0],
+    [64, 64, 5],
   ])("finds a generator of %i × %i terms, %i rows of them zero", (m, n, blindRows) =>
     inWorkspace(async (workspace) => {
-      const [length, halves] = [210, n / 32];
+      const [length, halves] = [800, n / 32];
       const bits = new Random(3).words(length * m * halves);
       for (let i = 0; i < length; i++) bits.fill(0, i * m * halves, (i * m + blindRows) * halves);
       const [sequence, given] = [
@@ -81,7 +81,9 @@ onEveryDevice("lingen", (device) => {
       const sums = await workspace.zeros(m, n / 64, length - degree);
       for (let j = 0; j <= degree; j++) {
         const term = generator.terms(degree - j).repeated(sums.count);
-        await workspace.run([multiply(workspace, sums, sequence.terms(j), term, "accumulate")]);
+        await workspace.run([
+          multiply(workspace, sums, sequence.terms(j), term, { update: "accumulate" }),
+        ]);
       }
       expect((await workspace.read(sums)).some(Boolean)).toBe(false);
       const middle = await workspace.read(generator.terms(degree >> 1, 2));

@@ -6,7 +6,12 @@ import { tabulate } from "../../array/arithmetic.ts";
 import { affineBytes, concat, defineKernel, family, slice } from "../../kernel/index.ts";
 import { transpose, u64, u8 } from "../../kernel/index.ts";
 import type { Expr, Index, Lanes, U64 } from "../../kernel/index.ts";
-import { multiplyParameters as parameters, tileOf, type TileShape } from "./multiply-tile.ts";
+import {
+  multiplyParameters as parameters,
+  tileOf,
+  type Round,
+  type TileShape,
+} from "./multiply-tile.ts";
 
 /** Byte b holds bit 7 − b. Multiplied by it, an upside-down square becomes a right-hand operand. */
 const antidiagonal = 0x0102040810204080n;
@@ -67,22 +72,24 @@ export const multiplyByAffine = family((shape: TileShape) =>
     const sums = k.local(u64, shape.rows * shape.words, "sums");
     const tile = tileOf(k, p, shape);
 
-    const cutRight = (strip: Expr<Index>, firstRow: Expr<Index>): void => {
-      const rows = tabulate(8, (row) => tile.rowOfB(firstRow.add(7 - row)).load(0, shape.words));
-      // The next round's rows.
-      for (let row = 0; row < 8; row++)
-        tile.rowOfB(firstRow.add(64 * lanes + row)).prefetch(0, { level: 2 });
-      squaresOfB.fromRows(rows).forEach((squares, vector) => {
+    const cutRight = (round: Round, strip: Expr<Index>): void => {
+      const rows = tabulate(8, (row) => round.rowOfB(strip.mul(8).add(7 - row)));
+      for (const row of rows) row.prefetch(round.bAhead, { level: 2 });
+      const loaded = rows.map((row) => row.load(0, shape.words));
+      squaresOfB.fromRows(loaded).forEach((squares, vector) => {
         const operand = affineBytes(squares.constant(antidiagonal), squares);
         right.store(strip.mul(stripOfB).add(vector * lanes), operand);
       });
     };
 
-    const cutLeft = (firstRow: Expr<Index>, firstWord: Expr<Index>, count: Expr<Index>): void => {
+    const cutLeft = (round: Round, firstRow: Expr<Index>): void => {
       k.loop(0, strips, (strip) => {
-        const rows = tabulate(8, (row) => tile.rowOfA(firstRow.add(strip.mul(8)).add(row)));
-        for (const row of rows) row.prefetch(firstWord.add(lanes), { level: 2 });
-        const loaded = rows.map((row) => row.load(firstWord, lanes, { count }));
+        const numbers = tabulate(8, (row) => firstRow.add(strip.mul(8)).add(row));
+        const rows = numbers.map((row) => round.rowOfA(row));
+        for (const row of rows) row.prefetch(round.aAhead, { level: 2 });
+        if (shape.words === lanes)
+          for (const row of numbers) tile.rowOfC(row).prefetch(0, { level: 2 });
+        const loaded = rows.map((row) => row.load(0, lanes, { count: round.words }));
         squaresOfA.fromRows(loaded).forEach((squares, vector) => {
           left.store(strip.mul(stripOfA).add(vector * lanes), squares);
         });
@@ -117,12 +124,11 @@ export const multiplyByAffine = family((shape: TileShape) =>
       totals.forEach((total, i) => ownSums.store(i * lanes, total.get()));
     };
 
-    const round = (firstWord: Expr<Index>): void => {
-      const words = p.innerWords.sub(firstWord).min(lanes);
-      const depth = words.mul(8);
-      k.loop(0, depth, (strip) => cutRight(strip, firstWord.mul(64).add(strip.mul(8))));
+    const addRound = (round: Round): void => {
+      const depth = round.words.mul(8);
+      k.loop(0, depth, (strip) => cutRight(round, strip));
       const multiplyRows = (firstRow: Expr<Index>): void => {
-        cutLeft(firstRow, firstWord, words);
+        cutLeft(round, firstRow);
         multiplyStrips(firstRow, depth);
       };
       k.loop(0, tile.rows, multiplyRows, { step: 8 * strips });
@@ -136,7 +142,7 @@ export const multiplyByAffine = family((shape: TileShape) =>
 
     const zero = k.constant(u64, 0, lanes);
     k.loop(0, tile.rows.mul(shape.words), (i) => sums.store(i, zero), { step: lanes });
-    k.loop(0, p.innerWords, round, { step: lanes });
+    tile.eachRound(lanes, addRound);
     k.loop(0, tile.rows, finishStrip, { step: 8 });
   }),
 );

@@ -6,7 +6,12 @@ import { tabulate } from "../../array/arithmetic.ts";
 import { defineKernel, family, index, u64 } from "../../kernel/index.ts";
 import type { Expr, Index, Lanes, U64 } from "../../kernel/index.ts";
 import { vectorWords } from "../machine.ts";
-import { multiplyParameters as parameters, tileOf, type TileShape } from "./multiply-tile.ts";
+import {
+  multiplyParameters as parameters,
+  tileOf,
+  type Round,
+  type TileShape,
+} from "./multiply-tile.ts";
 
 const nibblesPerWord = 16;
 
@@ -30,11 +35,12 @@ export const multiplyByTables = family((shape: TileShape, groupSize: number) =>
     const shareOut = (count: Expr<Index>, body: (item: Expr<Index>) => void): void =>
       k.loop(k.thread.to(index), count, body, { step: groupSize });
 
-    const buildTable = (table: Expr<Index>, firstRow: Expr<Index>): void => {
+    const buildTable = (round: Round, table: Expr<Index>): void => {
+      const rows = tabulate(4, (row) => round.rowOfB(table.mul(4).add(row)));
+      const entries = tables.at(table.mul(tableWords));
       for (const word of vectors) {
-        const rows = tabulate(4, (row) => tile.rowOfB(firstRow.add(row)).load(word, lanes));
-        const entries = tables.at(table.mul(tableWords));
-        subsetSums(zero, rows).forEach((sum, entry) => entries.store(entry * words + word, sum));
+        const loaded = rows.map((row) => row.load(word, lanes));
+        subsetSums(zero, loaded).forEach((sum, entry) => entries.store(entry * words + word, sum));
       }
     };
 
@@ -51,15 +57,12 @@ export const multiplyByTables = family((shape: TileShape, groupSize: number) =>
       totals.forEach((total, i) => ownSums.store(vectors[i], total));
     };
 
-    const round = (firstWord: Expr<Index>): void => {
-      const depth = p.innerWords.sub(firstWord).min(roundWords);
-      shareOut(depth.mul(nibblesPerWord), (table) => {
-        buildTable(table, firstWord.mul(64).add(table.mul(4)));
-      });
+    const addRound = (round: Round): void => {
+      shareOut(round.words.mul(nibblesPerWord), (table) => buildTable(round, table));
       k.barrier();
       shareOut(tile.rows, (row) => {
-        const bits = tile.rowOfA(row).at(firstWord);
-        k.loop(0, depth, (word) => lookUp(row, bits.load(word), word.mul(nibblesPerWord)));
+        const bits = round.rowOfA(row);
+        k.loop(0, round.words, (word) => lookUp(row, bits.load(word), word.mul(nibblesPerWord)));
       });
       k.barrier();
     };
@@ -67,7 +70,7 @@ export const multiplyByTables = family((shape: TileShape, groupSize: number) =>
     shareOut(tile.rows, (row) => {
       for (const word of vectors) sums.store(row.mul(words).add(word), zero);
     });
-    k.loop(0, p.innerWords, round, { step: roundWords });
+    tile.eachRound(roundWords, addRound);
     shareOut(tile.rows, (row) => {
       tile.finish(vectors.map((word) => [row, word, sums.load(row.mul(words).add(word), lanes)]));
     });

@@ -1,6 +1,6 @@
 /** Products of dense bit matrices. Every dimension is a multiple of 64. */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import { launch, type Launch } from "../../device/index.ts";
+import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { busyGroups, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
 import { Block, commonAlignment } from "./block.ts";
@@ -8,15 +8,26 @@ import { multiplyByAffine } from "./multiply-affine.ts";
 import { multiplyByTables } from "./multiply-tables.ts";
 import { sumTerms, type Update } from "./sum-rows.ts";
 
+export interface MultiplyOptions {
+  readonly update?: Update;
+  /** For an operand whose rows are scattered: a u32 for each, which is its place in strides. */
+  readonly listed?: { readonly a?: Reference; readonly b?: Reference; readonly c?: Reference };
+  /** Each term of C sums the products of this many terms, as far as A has them. */
+  readonly productsPerTerm?: number;
+}
+
+const unlisted = table(new Uint32Array(1));
+
 /** C = A·B or C += A·B, for each term of `c`. */
 export function multiply(
   machine: Machine,
   c: Block,
   a: Block,
   b: Block,
-  update: Update = "store",
+  options: MultiplyOptions = {},
 ): Launch {
   const { target } = machine;
+  const { update, listed = {}, productsPerTerm = 1 } = options;
   const isAffine = target.features.has("gfni");
   const widest = isAffine || hasThreadGroups(target) ? vectorWords(target) : 8;
   const shape = { rows: 512, words: commonAlignment(widest, b, c) };
@@ -24,22 +35,30 @@ export function multiply(
   const panels = c.words / shape.words;
   const grid = {
     groups: c.count * ceilDiv(c.rows, shape.rows) * panels,
-    threads: threadsFor(machine, c.size * a.words),
+    threads: threadsFor(machine, c.size * a.words * productsPerTerm),
   };
   return launch(kernel, grid, {
     c: c.start,
     cStride: c.stride,
     cPitch: c.pitch,
+    cList: listed.c ?? unlisted,
+    cIsListed: Number(listed.c !== undefined),
     a: a.start,
     aStride: a.stride,
     aPitch: a.pitch,
+    aList: listed.a ?? unlisted,
+    aIsListed: Number(listed.a !== undefined),
     b: b.start,
     bStride: b.stride,
     bPitch: b.pitch,
+    bList: listed.b ?? unlisted,
+    bIsListed: Number(listed.b !== undefined),
     rows: c.rows,
     innerWords: a.words,
     panels,
     accumulates: Number(update === "accumulate"),
+    products: productsPerTerm === 1 ? c.count : a.count,
+    productsPerTerm,
   });
 }
 

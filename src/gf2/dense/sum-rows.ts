@@ -30,7 +30,7 @@ export function listsAt(place: Reference, first = 0): RowLists {
 }
 
 /** Lists of one row each, and an empty one for each −1, encoded likewise. */
-export function encodeChoices(rows: Int32Array): Uint32Array {
+export function encodeChoices(rows: ArrayLike<number>): Uint32Array {
   const encoded = new Uint32Array(2 * rows.length + 1);
   let end = (encoded[0] = rows.length + 1);
   for (let i = 0; i < rows.length; i++) {

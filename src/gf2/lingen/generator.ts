@@ -7,31 +7,31 @@
  * their p is wanted, so q is left out wherever it can be.
  */
 import { tabulate } from "../../array/arithmetic.ts";
-import { table } from "../../device/index.ts";
 import type { Block } from "../dense/block.ts";
-import { copy, encodeChoices, listsAt, sumRows } from "../dense/sum-rows.ts";
 import { transpose } from "../dense/transpose.ts";
 import type { Workspace } from "../workspace.ts";
-import { BasisBuilder, byDegree, dropped, highest } from "./basis-builder.ts";
+import { byDegree, dropped, highest } from "./degrees.ts";
 import { PolynomialMultiplier } from "./karatsuba.ts";
+import { QuadraticBasis } from "./quadratic-basis.ts";
 
-/** Up to this order, working term by term is cheaper than halving. */
-const baseOrder = 96;
+/** Up to this order, working term by term is cheaper than halving. Leaving q out halves its cost. */
+function baseOrder(hasAllColumns: boolean): number {
+  return hasAllColumns ? 192 : 768;
+}
+
+/** The sums around a product of terms take about as long again as the product. */
+const karatsubaOverhead = 2;
 
 /** Roughly the bit operations that the generator of `length` terms of m × n bits takes. */
 export function lingenWork(m: number, n: number, length: number, columns = n, rows = n): number {
   const size = m + n;
-  if (length <= baseOrder) return length * stepWork(m, n, length);
+  if (length <= baseOrder(columns > n)) return n * m * columns * length ** 2 * (m / size);
   const degree = (length / 2) * (m / size) + 2;
-  const products = degree ** Math.log2(3);
+  const products = karatsubaOverhead * degree ** Math.log2(3);
   const residual = products * (length / 2 / degree) * size * columns * m;
   const halves =
     lingenWork(m, n, length / 2, columns, size) + lingenWork(m, n, length / 2, size, rows);
   return halves + residual + products * rows * size * columns;
-}
-
-function stepWork(m: number, n: number, order: number): number {
-  return n * m * m * order;
 }
 
 /**
@@ -52,9 +52,10 @@ export async function findGenerator(
   let done = 0;
   const onWork = (work: number): void => onProgress(Math.min(0.99, (done += work) / total));
   const rows = await workspace.scoped((scratch) => {
-    const builder = new BasisBuilder(scratch, m, n, Math.min(length, baseOrder));
-    const multiplier = new PolynomialMultiplier(scratch, onWork);
-    const recursion = new Recursion(workspace, builder, multiplier, degrees, n, onWork);
+    const multiplier = new PolynomialMultiplier(scratch, (work) =>
+      onWork(karatsubaOverhead * work),
+    );
+    const recursion = new Recursion(workspace, multiplier, degrees, n, onWork);
     return recursion.basisOf(series, { isLast: true, ownsSeries: true });
   });
   const generator = await workspace.zeros(n, n / 64, highest(degrees) + 1);
@@ -72,7 +73,6 @@ interface Role {
 class Recursion {
   constructor(
     private readonly workspace: Workspace,
-    private readonly builder: BasisBuilder,
     private readonly multiplier: PolynomialMultiplier,
     private readonly degrees: number[],
     private readonly n: number,
@@ -82,7 +82,7 @@ class Recursion {
   /** A basis that cancels `series`, with one column for each of its rows. */
   async basisOf(series: Block, { isLast, ownsSeries }: Role): Promise<Block> {
     const { workspace, degrees } = this;
-    if (series.count <= baseOrder) {
+    if (series.count <= baseOrder(series.rows > this.n)) {
       const basis = await this.#build(series, isLast);
       if (ownsSeries) workspace.free(series);
       return basis;
@@ -105,35 +105,31 @@ class Recursion {
     return basis;
   }
 
-  async #build(series: Block, isLast: boolean): Promise<Block> {
+  #build(series: Block, isLast: boolean): Promise<Block> {
     const { workspace, degrees, n } = this;
-    const work = stepWork(64 * series.words, n, series.count);
-    const built = await this.builder.build(series, degrees, () => this.onWork(work));
-    if (series.rows === n) {
+    return workspace.scoped(async (scratch) => {
+      const built = new QuadraticBasis(scratch, series, degrees);
+      await built.build(this.onWork);
       // A row that was a pivot at every step is (0, Xᵗ·e): the sequence is blind in direction e.
-      for (const [row, degree] of degrees.entries())
-        if (degree > series.count) degrees[row] = dropped;
-    }
-    if (isLast) return this.#generatorRows(built);
-    const basis = workspace.block(built.rows, built.words, built.count);
-    await workspace.run([copy(workspace, basis, built)]);
-    return basis;
+      degrees.forEach((degree, row) => {
+        if (series.rows === n && degree > series.count) degrees[row] = dropped;
+      });
+      if (isLast) return this.#generatorRows(built, series.rows / 64);
+      const basis = workspace.block(degrees.length, series.rows / 64, built.length);
+      await built.copyTo(basis, tabulate(degrees.length, Number), () => 0);
+      return basis;
+    });
   }
 
   /** The n rows of least degree, each times the power of X that gives them all the same degree. */
-  async #generatorRows(basis: Block): Promise<Block> {
+  async #generatorRows(built: QuadraticBasis, words: number): Promise<Block> {
     const { workspace, degrees, n } = this;
-    const chosen = byDegree(degrees);
+    const chosen = byDegree(degrees).slice(0, n);
     const degree = degrees[chosen[n - 1]];
-    const rows = workspace.block(n, basis.words, basis.count + degree - degrees[chosen[0]]);
-    const choices = new Int32Array(rows.count * n).map((_, i) => {
-      const row = chosen[i % n];
-      const term = Math.floor(i / n) - (degree - degrees[row]);
-      return term >= 0 && term < basis.count ? term * basis.rows + row : -1;
-    });
-    const lists = listsAt(table(encodeChoices(choices)));
-    await workspace.run([sumRows(workspace, rows.stacked(), basis, lists)]);
+    const length = Math.min(degree + 1, built.length + degree - degrees[chosen[0]]);
+    const rows = workspace.block(n, words, length);
+    await built.copyTo(rows, chosen, (row) => degree - degrees[row]);
     degrees.fill(degree);
-    return rows.terms(0, degree + 1);
+    return rows;
   }
 }

@@ -86,7 +86,7 @@ class Karatsuba {
   }
 
   /** Adds the product to c. Terms past the end of a or b are zero, and past that of c dropped. */
-  *multiply(size: number, operands: Operands, level = 0): Generator<Launch> {
+  *multiply(size: number, operands: Operands, level = 0): Generator<Launch, void> {
     const lengths = rolesOf(this.kind, size, 2 * size - 1);
     const [a, b, c] = mapOperands(operands, (block, role) => block.terms(0, lengths[role]));
     if (a.count === 0 || b.count === 0 || c.count === 0) return;
@@ -126,7 +126,7 @@ class Karatsuba {
     return sum;
   }
 
-  *#multiplyBatch(size: number, a: Block, b: Block, c: Block): Generator<Launch> {
+  *#multiplyBatch(size: number, a: Block, b: Block, c: Block): Generator<Launch, void> {
     const { workspace } = this;
     const batch = batchOf(this.kind, size, [a.count, b.count, c.count]);
     const [left, right, products] = this.#batch.map((room) => room.terms(0, batch.products));

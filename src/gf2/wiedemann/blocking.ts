@@ -42,7 +42,7 @@ export function chooseBlocking(machine: Machine, workload: Workload): Blocking {
 
 /** Lingen's peak should stay within that of the stages around it, plus a little. */
 function fitsMemory({ rank, entries }: Workload, { m, n }: Blocking): boolean {
-  return (rank * (m + n) ** 2) / (4 * n) <= 600 * rank + entries + 2 ** 26;
+  return (rank * (m + n) ** 2) / (4 * n) <= 600 * rank + 2 ** 25;
 }
 
 function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking): number {
@@ -74,8 +74,7 @@ function cpuCosts({ target, threads }: Machine): Costs {
   const bitsPerCycle = target.vectorBytes * (target.features.has("gfni") ? 64 : 20);
   return {
     entry: (words) => ((0.6 + 0.4 * vectors(words) + 0.1 * words) * cycle) / threads,
-    // Moving and adding the terms takes about as long again as multiplying them.
-    bitOperation: (2.5 * cycle) / bitsPerCycle / threads,
+    bitOperation: cycle / bitsPerCycle / threads,
     eliminatedRow: (words) => (2 + vectors(words)) * cycle,
   };
 }

@@ -44,7 +44,9 @@ export async function makeSolutions(
     },
     async step(step, target, source) {
       await operator.apply(target, source);
-      await workspace.run([multiply(workspace, target, z, factors.terms(step, 1), "accumulate")]);
+      await workspace.run([
+        multiply(workspace, target, z, factors.terms(step, 1), { update: "accumulate" }),
+      ]);
     },
     drift: (firstStep) => drifts.subarray((firstStep / checkInterval) * 128 * words),
     async checkpoint(step, part) {
@@ -98,7 +100,7 @@ async function driftsOf(
   for (let i = 0; i < checkInterval; i++) {
     const terms = factors.terms(i).with({ pitch: checkInterval * factors.pitch });
     const response = responses.terms(i).repeated(drifts.count);
-    await workspace.run([multiply(workspace, drifts, response, terms, "accumulate")]);
+    await workspace.run([multiply(workspace, drifts, response, terms, { update: "accumulate" })]);
   }
   return workspace.read(drifts);
 }

@@ -1,0 +1,222 @@
+/**
+ * The quadratic base of lingen, which raises the order of an approximant basis one term at a time.
+ * Rows are taken in order of degree. Those whose discrepancy depends on earlier ones cancel it. The
+ * others, the pivots, are multiplied by X, so their next discrepancy is the one that they have.
+ *
+ * Multiplying a row by X moves nothing: the row's constant term is then one slab further back.
+ */
+import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
+import { offsetBy, table, type Launch, type Reference } from "../../device/index.ts";
+import type { Block } from "../dense/block.ts";
+import { eliminate, noPivot } from "../dense/eliminate.ts";
+import { multiply } from "../dense/multiply.ts";
+import { clear, copy, encodeChoices, listsAt, sumRows, sumTerms } from "../dense/sum-rows.ts";
+import { busyGroups } from "../machine.ts";
+import type { Workspace } from "../workspace.ts";
+import { byDegree, highest } from "./degrees.ts";
+
+/** Rows of zeros in each slab, which fill a list of rows up to a multiple of 64. */
+const spareRows = 64;
+
+/** The outcome of one elimination, as places in the order of degree. */
+interface Roles {
+  readonly cancelling: number[];
+  readonly pivots: number[];
+}
+
+export class QuadraticBasis {
+  /** Terms that any row may have. */
+  length = 1;
+  readonly #rows: number;
+  readonly #lowest: number;
+  readonly #slabs: Block;
+  /** For each row, the slab that has its constant term. */
+  readonly #firstSlabs: Int32Array;
+  /** Slabs are cleared as rows reach them, so that the rest take no memory. */
+  #cleared: { start: number; end: number };
+  /** Two copies of the discrepancies, each followed by room for new ones; and where each row's is. */
+  readonly #discrepancies: Block[];
+  readonly #sources: Int32Array;
+  /** The discrepancies in order of degree, each with room for its history. */
+  readonly #sorted: Block;
+  readonly #factors: Block;
+  readonly #partialSums: Block;
+  readonly #pivotWords: Block;
+  readonly #lists: Block;
+
+  /**
+   * The basis has a row for each of `degrees`, which it keeps up to date. A series with fewer rows
+   * stands on top of an identity, and the basis then lacks the columns for that.
+   */
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly series: Block,
+    private readonly degrees: number[],
+  ) {
+    const [rows, { words, count }] = [(this.#rows = degrees.length), series];
+    this.#lowest = Math.min(...degrees);
+    this.#slabs = workspace.block(rows + spareRows, series.rows / 64, 2 * count + 2);
+    this.#firstSlabs = new Int32Array(rows).fill(count);
+    this.#cleared = { start: count, end: count };
+    this.#discrepancies = tabulate(2, () => workspace.block(2 * rows, words));
+    this.#sources = new Int32Array(rows).map((_, row) => row);
+    this.#sorted = workspace.block(rows, 2 * words);
+    this.#factors = workspace.block(rows, words);
+    this.#partialSums = workspace.block(rows, words, Math.min(count, busyGroups(workspace)));
+    this.#pivotWords = workspace.block(rows / 2, 1);
+    this.#lists = workspace.block(3 * rows, 1);
+  }
+
+  /** Cancels all of the series, and tells `onWork` the bit operations of each step. */
+  async build(onWork: (work: number) => void): Promise<void> {
+    const { degrees, series } = this;
+    await this.#start();
+    for (let order = 1; order <= series.count; order++) {
+      const sorted = byDegree(degrees);
+      const roles = await this.#eliminate(sorted);
+      await this.#cancel(sorted, roles, order);
+      for (const place of roles.pivots) {
+        degrees[sorted[place]]++;
+        this.#firstSlabs[sorted[place]]--;
+      }
+      onWork(2 * roles.cancelling.length * roles.pivots.length * series.rows * this.length);
+      this.length = Math.min(order, highest(degrees) - this.#lowest) + 1;
+    }
+  }
+
+  /** Fills `target` with the given rows, each times X to the power of its `shift`. */
+  async copyTo(
+    target: Block,
+    rows: readonly number[],
+    shift: (row: number) => number,
+  ): Promise<void> {
+    const choices = new Int32Array(target.count * rows.length).fill(-1);
+    rows.forEach((row, i) => {
+      const end = Math.min(this.length, target.count - shift(row));
+      for (let term = 0; term < end; term++) {
+        choices[(term + shift(row)) * rows.length + i] =
+          this.#placeOf(row) + term * this.#slabs.rows;
+      }
+    });
+    const lists = listsAt(table(encodeChoices(choices)));
+    const gather = sumRows(this.workspace, target.stacked(), this.#slabs, lists);
+    await this.workspace.run([...this.#clearReached(), gather]);
+  }
+
+  async #start(): Promise<void> {
+    const { workspace, series } = this;
+    const [discrepancies] = this.#discrepancies;
+    const first = copy(workspace, discrepancies.rowRange(0, series.rows), series);
+    await workspace.run([...this.#clearReached(), first]);
+    await workspace.write(this.#slabs.terms(series.count, 1), identity(series.rows));
+    await workspace.write(discrepancies.rowRange(series.rows), identity(this.#rows - series.rows));
+  }
+
+  async #eliminate(sorted: number[]): Promise<Roles> {
+    const { workspace } = this;
+    const { words } = this.series;
+    const [kept, present] = this.#discrepancies.reverse();
+    await workspace.write(this.#lists, encodeChoices(sorted.map((row) => this.#sources[row])));
+    const lists = listsAt(this.#lists.start);
+    await workspace.run([
+      sumRows(workspace, kept.rowRange(0, this.#rows), present, lists),
+      sumRows(workspace, this.#sorted.wordRange(0, words), present, lists),
+      eliminate(workspace, this.#sorted, this.#pivotWords.start, words),
+    ]);
+    const pivotWords = await workspace.read(this.#pivotWords);
+    const roles: Roles = { cancelling: [], pivots: [] };
+    sorted.forEach((row, place) => {
+      if (pivotWords[place] !== noPivot) this.#sources[row] = place;
+      else this.#sources[row] = this.#rows + roles.cancelling.length;
+      roles[pivotWords[place] === noPivot ? "cancelling" : "pivots"].push(place);
+    });
+    return roles;
+  }
+
+  /** Adds pivots to the rows that cancel, and finds those rows' discrepancies at `order`. */
+  async #cancel(sorted: number[], roles: Roles, order: number): Promise<void> {
+    const { workspace, series, length } = this;
+    const [height, depth] = [roles.cancelling, roles.pivots].map((each) =>
+      roundUp(each.length, 64),
+    );
+    const lists = await this.#writeLists(sorted, roles, height, depth);
+    const factors = this.#factors.rowRange(0, height);
+    const basis = this.#slabs.with({ rows: height, count: length });
+    const launches = [
+      ...this.#clearReached(),
+      sumRows(workspace, factors, this.#sorted.wordRange(series.words), listsAt(this.#lists.start)),
+      multiply(workspace, basis, factors.wordRange(0, depth / 64).repeated(length), basis, {
+        update: "accumulate",
+        listed: { c: lists.cancelling, b: lists.pivots },
+      }),
+    ];
+    if (order < series.count)
+      launches.push(...this.#findDiscrepancies(basis, lists.cancelling, order));
+    await workspace.run(launches);
+  }
+
+  /** Writes which histories are the factors, and then where the two kinds of rows lie. */
+  async #writeLists(
+    sorted: number[],
+    roles: Roles,
+    height: number,
+    depth: number,
+  ): Promise<Record<keyof Roles, Reference>> {
+    const { cancelling, pivots } = roles;
+    const histories = new Int32Array(height).fill(-1);
+    histories.set(cancelling);
+    const choices = encodeChoices(histories);
+    const lists = new Uint32Array(choices.length + height + depth);
+    lists.set(choices);
+    const [first, second] = [choices.length, choices.length + height];
+    const firstSpare = this.#firstSlabs[0] * this.#slabs.rows + this.#rows - cancelling.length;
+    for (let i = 0; i < height; i++) {
+      lists[first + i] =
+        i < cancelling.length ? this.#placeOf(sorted[cancelling[i]]) : firstSpare + i;
+    }
+    // The factors of the padding are zero, so any pivot serves.
+    for (let i = 0; i < depth; i++)
+      lists[second + i] = this.#placeOf(sorted[pivots[i % pivots.length]]);
+    await this.workspace.write(this.#lists, lists);
+    const at = (position: number): Reference => offsetBy(this.#lists.start, 4 * position);
+    return { cancelling: at(first), pivots: at(second) };
+  }
+
+  #findDiscrepancies(basis: Block, rows: Reference, order: number): Launch[] {
+    const { workspace, series } = this;
+    const productsPerTerm = ceilDiv(basis.count, this.#partialSums.count);
+    const count = ceilDiv(basis.count, productsPerTerm);
+    const partialSums = this.#partialSums.rowRange(0, basis.rows).terms(0, count);
+    const window = series.terms(0, order + 1).reversed();
+    const target = this.#discrepancies[0].rowRange(this.#rows, basis.rows);
+    return [
+      multiply(workspace, partialSums, basis, window, { listed: { a: rows }, productsPerTerm }),
+      sumTerms(workspace, target, partialSums, { count }),
+    ];
+  }
+
+  #placeOf(row: number): number {
+    return this.#firstSlabs[row] * this.#slabs.rows + row;
+  }
+
+  #clearReached(): Launch[] {
+    const old = this.#cleared;
+    let { start, end } = old;
+    for (const first of this.#firstSlabs) {
+      start = Math.min(start, first);
+      end = Math.max(end, first + this.length);
+    }
+    this.#cleared = { start, end };
+    const ranges = [
+      this.#slabs.terms(start, old.start - start),
+      this.#slabs.terms(old.end, end - old.end),
+    ];
+    return ranges.map((slabs) => clear(this.workspace, slabs));
+  }
+}
+
+function identity(size: number): Uint32Array {
+  const bits = new Uint32Array((size * size) / 32);
+  for (let i = 0; i < size; i++) bits[(i * size + i) >>> 5] = 1 << i;
+  return bits;
+}
