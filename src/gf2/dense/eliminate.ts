@@ -2,7 +2,16 @@
 import { clamp } from "../../array/arithmetic.ts";
 import { launch, temporary, type Launch, type Reference } from "../../device/index.ts";
 import { buffer, defineKernel, family, i32, index, u64 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, I32, Index, Staged, U64 } from "../../kernel/index.ts";
+import type {
+  Buffer,
+  Builder,
+  Expr,
+  I32,
+  Index,
+  Staged,
+  U64,
+  Variable,
+} from "../../kernel/index.ts";
 import { floorPowerOfTwo, groupSizeOf, vectorWords, type Machine } from "../machine.ts";
 import { commonAlignment, type Block } from "./block.ts";
 
@@ -11,7 +20,7 @@ export const noPivot = 2 ** 31 - 1;
 
 const parameters = {
   ...{ matrix: buffer(u64), rows: index, words: index, searchedWords: index },
-  ...{ pivots: buffer(i32), holders: buffer(i32), threadsAcross: index },
+  ...{ pivots: buffer(i32), holders: buffer(i32), threadsAcross: index, blockRows: index },
 };
 
 /** The steps of the elimination. Each is entered and left by all threads together. */
@@ -57,12 +66,17 @@ class Elimination {
     return this.#cell.load(0);
   }
 
-  /** Lists the rows from `first` on that have a bit of `mask` in `word`, and counts them. */
-  listHolders(first: Expr<Index>, word: Expr<Index>, mask: Expr<U64>): Expr<Index> {
+  /** Lists the rows from `first` up to `end` that have a bit of `mask` in `word`, and counts them. */
+  listHolders(
+    first: Expr<Index>,
+    end: Expr<Index>,
+    word: Expr<Index>,
+    mask: Expr<U64>,
+  ): Expr<Index> {
     const { k, p } = this;
     const count = k.variable(index, 0);
     this.#resetCell(0);
-    this.#shareOut(first, p.rows, (row) => {
+    this.#shareOut(first, end, (row) => {
       const holds = this.row(row).load(word).and(mask).ne(0);
       if (k.groupSize > 1) {
         k.when(holds, () => p.holders.store(this.#cell.atomic("add", 0, 1), row.to(i32)));
@@ -76,18 +90,46 @@ class Elimination {
     return k.groupSize === 1 ? count.get() : this.#cell.load(0).to(index);
   }
 
-  addToHolders(pivotRow: Buffer<U64>, firstWord: Expr<Index>, count: Expr<Index>): void {
+  addToHolders(pivotRow: Buffer<U64>, count: Expr<Index>): void {
     const { k, p, lanes } = this;
     const across = k.groupSize === 1 ? k.constant(index, 1) : p.threadsAcross;
-    const ownWord = firstWord.and(-lanes).add(this.#thread.rem(across).mul(lanes));
-    const addTo = (holder: Expr<Index>): void => {
-      const row = this.row(p.holders.load(holder).to(index));
-      const addVector = (word: Expr<Index>): void =>
-        row.store(word, row.load(word, lanes).xor(pivotRow.load(word, lanes)));
-      k.loop(ownWord, p.words, addVector, { step: across.mul(lanes) });
-    };
+    const ownHolder = this.#thread.div(across);
     const step = k.constant(index, k.groupSize).div(across);
-    k.loop(this.#thread.div(across), count, addTo, { step });
+    const addVector = (word: Expr<Index>): void => {
+      const vector = pivotRow.load(word, lanes);
+      const addTo = (holder: Expr<Index>): void => {
+        const row = this.row(p.holders.load(holder).to(index));
+        row.store(word, row.load(word, lanes).xor(vector));
+      };
+      k.loop(ownHolder, count, addTo, { step });
+    };
+    k.loop(this.#thread.rem(across).mul(lanes), p.words, addVector, { step: across.mul(lanes) });
+  }
+
+  /** Finds and records the pivot of a row that all earlier rows have reduced. */
+  settle(i: Expr<Index>, rank: Variable<Index>): void {
+    const { k, p } = this;
+    const pivot = this.leadingWord(this.row(i));
+    const isPivot = pivot.ne(noPivot);
+    this.once(() => {
+      p.pivots.store(i, pivot);
+      k.when(isPivot.and(p.searchedWords.lt(p.words)), () => {
+        const history = this.row(i).at(p.searchedWords).at(rank.get().shr(6));
+        history.store(0, history.load(0).or(k.constant(u64, 1).shl(rank.get().and(63))));
+      });
+    });
+    rank.set(isPivot.select(rank.get().add(1), rank.get()));
+    k.barrier();
+  }
+
+  /** A row with no pivot takes the same steps, with nothing to do, so that barriers stay plain. */
+  reduceBy(i: Expr<Index>, first: Expr<Index>, end: Expr<Index>): void {
+    const pivot = this.p.pivots.load(i);
+    const isPivot = pivot.ne(noPivot);
+    const word = isPivot.select(pivot, 0).to(index);
+    const bits = this.row(i).load(word);
+    const count = this.listHolders(isPivot.select(first, end), end, word, bits.and(bits.neg()));
+    this.addToHolders(this.row(i), count);
   }
 
   once(work: () => void): void {
@@ -108,27 +150,19 @@ class Elimination {
 const eliminateKernel = family((lanes: number, groupSize: number) =>
   defineKernel({ name: "eliminate", parameters, groupSize }, (k, p) => {
     const steps = new Elimination(k, p, lanes);
-    const one = k.constant(u64, 1);
     const rank = k.variable(index, 0);
-    steps.clearHistories();
-    k.loop(0, p.rows, (i) => {
-      const row = steps.row(i);
-      const pivot = steps.leadingWord(row);
-      const isPivot = pivot.ne(noPivot);
-      // A row with no pivot takes the same steps, with nothing to do, so that barriers stay plain.
-      const word = isPivot.select(pivot, 0).to(index);
-      const bits = row.load(word);
-      steps.once(() => {
-        p.pivots.store(i, pivot);
-        k.when(isPivot.and(p.searchedWords.lt(p.words)), () => {
-          const history = row.at(p.searchedWords).at(rank.get().shr(6));
-          history.store(0, history.load(0).or(one.shl(rank.get().and(63))));
-        });
+    const reduceBlock = (first: Expr<Index>): void => {
+      const end = first.add(p.blockRows).min(p.rows);
+      k.loop(0, end, (i) => {
+        if (groupSize > 1) steps.settle(i, rank);
+        else k.when(i.ge(first), () => steps.settle(i, rank));
+        steps.reduceBy(i, i.add(1).max(first), end);
       });
-      rank.set(isPivot.select(rank.get().add(1), rank.get()));
-      const first = isPivot.select(i.add(1), p.rows);
-      steps.addToHolders(row, word, steps.listHolders(first, word, bits.and(bits.neg())));
-    });
+    };
+    steps.clearHistories();
+    // A CPU takes the rows in blocks that fit its first cache.
+    if (groupSize > 1) reduceBlock(k.constant(index, 0));
+    else k.loop(0, p.rows, reduceBlock, { step: p.blockRows });
   }),
 );
 
@@ -150,6 +184,17 @@ export function eliminate(
   const groupSize = groupSizeOf(target);
   const threadsAcross = floorPowerOfTwo(clamp(words / lanes, 1, groupSize));
   const holders = temporary(4 * rows);
-  const args = { matrix: matrix.start, rows, words, searchedWords, pivots, holders, threadsAcross };
+  const blockRows =
+    groupSize > 1 ? rows : Math.max(16, Math.floor(target.cacheBytes.l1 / (12 * words)));
+  const args = {
+    matrix: matrix.start,
+    rows,
+    words,
+    searchedWords,
+    pivots,
+    holders,
+    threadsAcross,
+    blockRows,
+  };
   return launch(eliminateKernel(lanes, groupSize), { groups: 1 }, args);
 }
