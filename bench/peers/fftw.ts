@@ -1,5 +1,5 @@
 /** FFTW through its guru interface, planned with FFTW_MEASURE. MANYCORE_FFTW names its prefix. */
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import koffi from "koffi";
@@ -88,16 +88,12 @@ class Library {
         BigInt,
       ),
     ]);
-    const useWisdom = (verb: "import_wisdom_from" | "export_wisdom_to"): void =>
-      this.#function("int", `${verb}_filename`, "const char*")(this.#wisdom);
 
     this.#threads.func(`void ${this.prefix}_plan_with_nthreads(int)`)(threads);
-    useWisdom("import_wisdom_from");
+    this.#importWisdom();
     const plan = planner(...lists, input, output, ...extra, measure);
     if (plan === null) throw new Error("FFTW has no plan for this problem");
-    // Another process may have planned meanwhile.
-    useWisdom("import_wisdom_from");
-    useWisdom("export_wisdom_to");
+    this.#exportWisdom();
     const [execute, destroy] = ["execute", "destroy_plan"].map((each) =>
       this.#function("void", each, "void*"),
     );
@@ -109,6 +105,18 @@ class Library {
       dispose: () => void destroy(plan),
     };
     return held;
+  }
+
+  #importWisdom(): void {
+    this.#function("int", "import_wisdom_from_filename", "const char*")(this.#wisdom);
+  }
+
+  /** Other processes may have planned meanwhile, and may be reading. */
+  #exportWisdom(): void {
+    const draft = `${this.#wisdom}.${process.pid}`;
+    this.#importWisdom();
+    this.#function("int", "export_wisdom_to_filename", "const char*")(draft);
+    renameSync(draft, this.#wisdom);
   }
 
   #function(result: string, name: string, parameters: string) {
