@@ -2,6 +2,7 @@
 import { arrayClassOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
 import type { Device } from "../../src/device/index.ts";
 import { planPoisson, realArray, type Boundary } from "../../src/index.ts";
+import type { GridAxis } from "../../src/poisson/axis.ts";
 import { PoissonProblem } from "../../src/poisson/problem.ts";
 import { uniform } from "../../test/support/random.ts";
 import type { Case } from "../case.ts";
@@ -13,56 +14,78 @@ const shape = [n, n, n];
 /** Keeps the periodic problem nonsingular, so that the peer needs no special mode. */
 const shift = 0.01;
 
+/** FFTW's best for a plane: its real FFT where both axes are periodic, and else real-to-real. */
+function planeTransforms(axes: readonly GridAxis[], arrays: FloatArray[], threads: number) {
+  const [input, modes, output] = arrays;
+  const isFourier = axes.every(({ isPeriodic }) => isPeriodic);
+  const modeShape = isFourier ? [n, n, n / 2 + 1] : shape;
+  const kinds = (way: "forward" | "inverse", periodic: FftwRealKind) =>
+    axes.map((axis) => (axis.isPeriodic ? periodic : axis[way]));
+  const forward = planFftw({
+    kind: isFourier ? "realToComplex" : kinds("forward", "r2hc"),
+    ...{ ...packedDimensions(shape, [1, 2], shape, modeShape), input, output: modes, threads },
+  });
+  const inverse = planFftw({
+    kind: isFourier ? "complexToReal" : kinds("inverse", "hc2r"),
+    ...{ ...packedDimensions(shape, [1, 2], modeShape, shape), input: modes, output, threads },
+  });
+  return { forward, inverse };
+}
+
 /**
- * Transforms along the first two axes, so that LAPACK's systems are contiguous. The negated
+ * FFTW transforms each plane, and transposes so that LAPACK's systems are contiguous. The negated
  * matrices are positive definite and factored beforehand, which leaves only `pttrs` to time. A
- * periodic line is solved as an open one, without the correction for its corners, and so the
- * peer does less than the whole job and is checked against that easier problem.
+ * periodic line is solved as an open one, without the correction for its corners, so there the
+ * peer does less than the whole job, and is checked against that easier problem.
  */
 function peerOf(dtype: RealDType, boundary: Boundary[], rhs: FloatArray, threads: number) {
-  const lineLast = boundary.with(2, boundary[2] === "periodic" ? "dirichlet" : boundary[2]);
-  const { axes } = new PoissonProblem({ shape, boundary: lineLast });
-  const gain = axes[0].gain * axes[1].gain;
-  const [x, diagonal, beside] = [0, 1, 2].map(() => new (arrayClassOf(dtype))(n ** 3));
-  for (let line = 0; line < n * n; line++) {
-    const mode = shift - axes[0].eigenvalue(Math.floor(line / n)) - axes[1].eigenvalue(line % n);
+  const solved = boundary.with(0, boundary[0] === "periodic" ? "dirichlet" : boundary[0]);
+  const [line, ...plane] = new PoissonProblem({ shape, boundary: solved }).axes;
+  const gain = plane[0].gain * plane[1].gain;
+  const parts = plane.every(({ isPeriodic }) => isPeriodic) ? 2 : 1;
+  const width = n + 2 * (parts - 1);
+  const count = n * width;
+  const [modes, lines, diagonal, beside] = [0, 1, 2, 3].map(
+    () => new (arrayClassOf(dtype))(count * n),
+  );
+  for (let system = 0; system < count; system++) {
+    const [j, k] = [Math.floor(system / width), Math.floor((system % width) / parts)];
+    const mode = shift - plane[0].eigenvalue(j) - plane[1].eigenvalue(k);
     for (let row = 0; row < n; row++) {
-      diagonal[line * n + row] =
-        -gain * (-mode - axes[2].coupling(row, 0) - axes[2].coupling(row, 1));
-      beside[line * n + row] = row < n - 1 ? -gain : 0;
+      diagonal[system * n + row] = gain * (mode + line.coupling(row, 0) + line.coupling(row, 1));
+      beside[system * n + row] = row < n - 1 ? -gain : 0;
     }
   }
-  lapack(dtype, "pttrf", 4)(integer(n ** 3), diagonal, beside, integer(0));
-  const input = rhs.slice();
-  const [forward, inverse] = (["forward", "inverse"] as const).map((way) => {
-    const periodic = way === "forward" ? "r2hc" : "hc2r";
-    const kind = axes
-      .slice(0, 2)
-      .map((axis): FftwRealKind => (axis.isPeriodic ? periodic : axis[way]));
-    const source = way === "forward" ? input : x;
-    return planFftw({
-      kind,
-      ...packedDimensions(shape, [0, 1]),
-      input: source,
-      output: x,
-      threads,
-    });
-  });
+  lapack(dtype, "pttrf", 4)(integer(count * n), diagonal, beside, integer(0));
+
+  const [input, x] = [rhs.slice(), rhs.slice()];
+  const { forward, inverse } = planeTransforms(plane, [input, modes, x], threads);
+  const transpose = (from: FloatArray, to: FloatArray, rows: number, columns: number) => {
+    const batch = [
+      { length: rows, from: columns, to: 1 },
+      { length: columns, from: 1, to: rows },
+    ];
+    return planFftw({ kind: [], dimensions: [], batch, input: from, output: to, threads });
+  };
+  const [gather, scatter] = [transpose(modes, lines, n, count), transpose(lines, modes, count, n)];
   input.set(rhs.map((value) => -value));
-  const share = Math.ceil((n * n) / threads) * n;
+
+  const share = Math.ceil(count / threads) * n;
   const calls = Array.from({ length: threads }, (_, thread) => {
-    const parts = [diagonal, beside, x].map((array) =>
+    const own = [diagonal, beside, lines].map((array) =>
       array.subarray(thread * share, (thread + 1) * share),
     );
-    return [integer(parts[0].length), integer(1), ...parts, integer(parts[0].length), integer(0)];
+    return [integer(own[0].length), integer(1), ...own, integer(own[0].length), integer(0)];
   });
   const pttrs = lapack(dtype, "pttrs", 7);
   const run = async () => {
     forward.run();
+    gather.run();
     await onThreads(pttrs, calls);
+    scatter.run();
     inverse.run();
   };
-  return { name: "FFTW+LAPACK", run, error: () => residualOf(lineLast, rhs, x) };
+  return { name: "FFTW+LAPACK", run, error: () => residualOf(solved, rhs, x) };
 }
 
 /** The largest residual at every 61st point, in units of roundoff. */

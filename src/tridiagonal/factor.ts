@@ -19,7 +19,7 @@ import {
 } from "./operands.ts";
 import { onHost, viewOf, type Diagonals, type Frame, type TridiagonalMatrix } from "./operands.ts";
 import type { Output, Solution } from "./results.ts";
-import { Call, type Experience, type TridiagonalOptions } from "./solve.ts";
+import { Call, type Experience, type TridiagonalOptions } from "./call.ts";
 
 export interface FactorOptions extends TridiagonalOptions {
   /** The number of rows. Needed only where `diagonal` is constant, and so does not show it. */

@@ -2,4 +2,5 @@ export { factorTridiagonal, type TridiagonalFactorization } from "./factor.ts";
 export type { FactorOptions, FactorSolveOptions } from "./factor.ts";
 export { TridiagonalError } from "./failure.ts";
 export type { Coefficients, TridiagonalMatrix } from "./operands.ts";
-export { solveTridiagonal, type TridiagonalOptions } from "./solve.ts";
+export type { TridiagonalOptions } from "./call.ts";
+export { solveTridiagonal } from "./solve.ts";

@@ -61,13 +61,12 @@ export class Plan {
     }
   }
 
-  /** The same into `this.findings`, without a job's overhead, where the device shares host memory. */
-  run(arrays: Memory[], firstMethod = 0): number {
+  /** The same without a job's overhead. The last binding is `this.findings`. */
+  run(bindings: readonly Memory[], firstMethod = 0): number {
     const found = this.findings;
-    arrays.push(found);
     for (let method = Math.min(firstMethod, this.#methods.length - 1); ; method++) {
       for (let word = 0; word < findingCount; word++) found[word] = 0;
-      this.#program(method).run(arrays);
+      this.#program(method).run(bindings);
       if (found[finding.declined] === 0) return method;
     }
   }

@@ -33,7 +33,10 @@ export function outputFor(
     return { result, out: result };
   }
   const out = checkOutput(result, dtype, shape);
-  return { result: ArrayBuffer.isView(result) ? { data: result, dtype, shape } : result, out };
+  return {
+    result: ArrayBuffer.isView(result) ? { data: result, dtype, shape: [...shape] } : result,
+    out,
+  };
 }
 
 /** The input, or a copy if writing `out` would change it. An `rhs` that is `out` becomes that. */

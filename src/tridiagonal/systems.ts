@@ -105,7 +105,7 @@ function parametersOf(dtype: DType) {
 }
 
 /** Spread these into the parameters of a kernel over `Lines`. */
-export const lineParameters = parametersOf;
+export { parametersOf as lineParameters };
 export type LineSignature = ReturnType<typeof parametersOf>;
 
 export function groupsOf({ across, perGroup, outer }: Lines): number {
@@ -149,8 +149,13 @@ export interface Share extends Readonly<Record<OperandName, Strided>> {
   readonly upperEnd: Expr<Index>;
 }
 
+interface StagedAxis {
+  readonly length: Expr<Index>;
+  readonly step: Readonly<Record<OperandName, Expr<Index>>>;
+}
+
 export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Expr<Index>): Share {
-  const axisAt = (position: Expr<Index> | number) => {
+  const axisAt = (position: Expr<Index> | number): StagedAxis => {
     const entry = given.geometry.at(group.constant(operandNames.length + 1).mul(position));
     const step = recordOf(operandNames, (_, which) => entry.load(which + 1).to(index));
     return { length: entry.load(0).to(index), step };

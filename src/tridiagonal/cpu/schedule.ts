@@ -19,14 +19,12 @@ import { blocksKernel, linesKernel, serialKernel, type BlockTask } from "./kerne
 import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
 import type { InputOrder } from "./transfer.ts";
 
-/** Longer lines would push a tile out of the caches. */
+/** Longer lines would push a tile out of the caches, and gain from being split even if alone. */
 const maxLineRows = 4096;
-/** Up to here, one line on scalars beats the two passes on vectors. */
-const maxSerialRows = 768;
 /** The error at a seam grows with the root of a block's length. */
 const maxBlockRows = 256;
 const minWindowedRows = 2 ** 14;
-const bytesPerThread = 2 ** 16;
+const bytesPerThread = 2 ** 15;
 
 /** `count` equal lines cut from each system, the first of them starting at row `start`. */
 interface Cut {
@@ -63,9 +61,10 @@ export class CpuSchedule implements Schedule {
     this.#lanes = lanesOf(target, type);
     this.#roundoff = precisionOf(type).roundoff;
     this.#length = systems.rows.length;
-    const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 4 * this.#lanes);
+    const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 16 * this.#lanes);
     this.#blockRows = clamp(roundUp(rowsPerLane, 16), 32, maxBlockRows);
-    this.blocks = ceilDiv(this.#length, this.#blockRows);
+    // A last row joins the block before it, where the watch for chains can see its column.
+    this.blocks = Math.max(1, ceilDiv(this.#length - 1, this.#blockRows));
   }
 
   /**
@@ -84,9 +83,9 @@ export class CpuSchedule implements Schedule {
   }
 
   whole(): Launch[] | undefined {
+    if (this.#length > maxLineRows) return undefined;
     const count = countOf(this.systems.batch);
     const fillsLanes = count >= Math.max(2, this.#lanes / 2);
-    if (this.#length > (fillsLanes ? maxLineRows : maxSerialRows)) return undefined;
     const cut = { start: 0, rows: this.#length };
     if (this.systems.joins.before) return [this.#onBlocks("ring", cut)];
     // Just under 1, so that a chain of balanced rows goes to the sweep that watches for it.
@@ -112,7 +111,8 @@ export class CpuSchedule implements Schedule {
   }
 
   #windows(halo: number): Cut[] {
-    const spacing = Math.min(12 * halo, 1024) + 16;
+    // Long windows waste less on halos. A power of two apart, they would contend for cache sets.
+    const spacing = clamp(roundUp(this.#length / 512, 32), 8 * halo, 2048) + 16;
     const count = Math.floor((this.#length - 2 * halo) / spacing);
     const tailRows = this.#length - count * spacing;
     return [
@@ -220,7 +220,7 @@ export class CpuSchedule implements Schedule {
     // A bundle keeps two numbers for each row. Lines that lie side by side want long runs of memory.
     const fitting = Math.floor(l2 / 4 / (2 * rows * rowBytes));
     const wanted = orders.includes("across")
-      ? clamp(2 ** Math.floor(Math.log2(2 * fitting)), 8, 32)
+      ? clamp(2 ** Math.floor(Math.log2(2 * fitting)), 16, 32)
       : clamp(fitting, 2, 4);
     const tiles = ceilDiv(lines, wanted * lanes);
     const bundles = ceilDiv(lines, tiles * lanes);
@@ -229,8 +229,12 @@ export class CpuSchedule implements Schedule {
       const chunkRows = clamp(Math.floor(l1 / 16 / (bundles * rowBytes)), 1, 32);
       return { pitch, chunkRows, rowsAhead: 2 * chunkRows };
     }
-    const chunkRows = Math.max(8, lanes / partsOf(layout.dtype));
-    const isSmall = rowNames.length * bundles * rows * rowBytes <= l2 / 2;
+    // Short vectors need more rows to make up for the calls that bring a chunk in.
+    const chunkRows = Math.max(
+      this.target.vectorBytes > 16 ? 8 : 32,
+      lanes / partsOf(layout.dtype),
+    );
+    const isSmall = rowNames.length * bundles * rows * rowBytes <= l2 / 4;
     return {
       pitch,
       chunkRows,

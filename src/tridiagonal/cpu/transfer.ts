@@ -6,7 +6,7 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
 import { buffer, defineRoutine, family, floatOf, index, transpose } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Routine, Staged } from "../../kernel/index.ts";
 
 /** Which neighbours are adjacent in the array: a line's rows, a row's lines, or neither. */
 export type Order = "along" | "across" | "strided";
@@ -23,13 +23,19 @@ function parametersOf(dtype: DType) {
   };
 }
 
-interface Transfer extends Staged<ReturnType<typeof parametersOf>> {
+type Parameters = ReturnType<typeof parametersOf>;
+
+interface Transfer extends Staged<Parameters> {
   readonly k: Builder;
   readonly lanes: number;
   readonly parts: number;
 }
 
-function defineTransfer(name: string, dtype: DType, body: (transfer: Transfer) => void) {
+function defineTransfer(
+  name: string,
+  dtype: DType,
+  body: (transfer: Transfer) => void,
+): Routine<Parameters> {
   return defineRoutine({ name, parameters: parametersOf(dtype) }, (k, given) =>
     body({ ...given, k, lanes: k.lanesOf(floatOf(dtype)), parts: partsOf(dtype) }),
   );

@@ -8,7 +8,7 @@ import { bool, defineKernel, family, floatOf, i32, index } from "../../kernel/in
 import type { Bool, Buffer, Builder, Expr, Float, I32, Index, Staged } from "../../kernel/index.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { Findings } from "../math/findings.ts";
-import { Field } from "../math/numbers.ts";
+import { Field, type Num } from "../math/numbers.ts";
 import { recordOf, rowNames, scalarStrip, type Strip } from "../math/strip.ts";
 import { elementAt, lineParameters, shareOfGroup, type Share, type Strided } from "../systems.ts";
 import { Forest, Node, nodeFields, solveTop, treeFields } from "../tree.ts";
@@ -145,6 +145,17 @@ class LocalTile {
     k.loop(k.thread, rowsPerThread * k.groupSize, visit, { step: k.groupSize });
   }
 
+  #upperAbove(system: Expr<I32>, block: Expr<I32>): Num {
+    const { k, field } = this;
+    const row = this.#firstRow.add(block.mul(rowsPerThread).to(index)).sub(1);
+    const entry = elementAt(this.#share.upper, row, system.to(index));
+    return field.make((part) => {
+      const value = k.variable(field.real(0));
+      k.when(row.ge(0), () => value.set(entry.load(part)));
+      return value.get();
+    });
+  }
+
   #onOwnBlock(body: (strip: Strip, node: Node) => void): void {
     const { k, field } = this;
     const system = k.thread.shr(this.given.levels);
@@ -155,6 +166,7 @@ class LocalTile {
     k.when(rows.gt(0).and(system.lt(this.#share.lines.to(i32))), () => {
       const strip = scalarStrip(field, {
         rows: rows.to(index),
+        upperAbove: this.#upperAbove(system, block),
         rowAt: (row) => recordOf(rowNames, (name) => field.load(at(name, row))),
         cellAt: (row) => ({
           get: (name) => field.load(at(cellPlanes[name], row)),

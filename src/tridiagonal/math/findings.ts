@@ -41,7 +41,7 @@ export class Findings {
 
   /** Returns the check, for each row on a strip's way down, for the ends of singular chains. */
   watchChains(strip: Strip): (row: Row, bundle: Bundle) => void {
-    const previous = strip.carry(() => ({ upper: strip.field.constant(0) }));
+    const previous = strip.carry(() => ({ upper: strip.upperAbove ?? strip.field.constant(0) }));
     return (row, bundle) => {
       const above = previous.get(bundle).upper;
       previous.set(bundle, row);

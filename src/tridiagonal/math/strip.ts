@@ -27,6 +27,8 @@ export interface Carried<Name extends string> {
 export interface Strip {
   readonly k: Builder;
   readonly field: Field;
+  /** The `upper` of the row before the first. Needed only where a line may be one row long. */
+  readonly upperAbove?: Num;
   eachBundle(body: (bundle: Bundle) => void): void;
   carry<Name extends string>(initial: (bundle: Bundle) => Record<Name, Num>): Carried<Name>;
   /** Visits the rows from first to last. It may stop early once `isFutile` holds. */
@@ -38,6 +40,7 @@ export interface Strip {
 /** Where a strip of one line finds its rows and puts its results. */
 export interface Line {
   readonly rows: Expr<Index>;
+  readonly upperAbove?: Num;
   rowAt(row: Expr<Index>): Row;
   cellAt(row: Expr<Index>): Cell;
   solved(row: Expr<Index>, x: Num): void;
@@ -50,6 +53,7 @@ export function scalarStrip(field: Field, line: Line): Strip {
   return {
     k,
     field,
+    upperAbove: line.upperAbove,
     eachBundle: (body) => body(only),
     carry: (initial) => inRegisters(field, initial(only)),
     down: (body, isFutile) =>

@@ -15,7 +15,6 @@ interface Eliminated {
 
 interface Step extends Eliminated {
   readonly pivot: Num;
-  readonly inverse: Num;
   /** The share of the row above that this one inherits, negated. */
   readonly carry: Num;
 }
@@ -24,30 +23,37 @@ function eliminate(above: Eliminated, { lower, diagonal, upper, rhs }: Row): Ste
   const pivot = diagonal.subMul(lower, above.near);
   const inverse = pivot.reciprocal();
   const value = rhs.subMul(lower, above.value).mul(inverse);
-  return { near: upper.mul(inverse), value, pivot, inverse, carry: lower.mul(inverse) };
+  return { near: upper.mul(inverse), value, pivot, carry: lower.mul(inverse) };
 }
 
 /** Whether growth has stayed within a limit, and the pivots far from overflow and underflow. */
 class Stability {
   readonly #growth: Variable<Float>;
-  readonly #range: Variable<Float>;
+  readonly #largest: Variable<Float>;
+  readonly #smallest: Variable<Float>;
 
   constructor(
     private readonly field: Field,
     private readonly limit: Real | number,
   ) {
     this.#growth = field.k.variable(field.real(0));
-    this.#range = field.k.variable(field.real(0));
+    this.#largest = field.k.variable(field.real(1));
+    this.#smallest = field.k.variable(field.real(1));
   }
 
   /** A NaN passes, and reaches the solution. */
-  note({ pivot, inverse }: Step, growth: Real): void {
+  note({ pivot }: Step, growth: Real): void {
     this.#growth.update((most) => growth.max(most));
-    this.#range.update((most) => pivot.size().max(inverse.size()).max(most));
+    this.#largest.update((most) => pivot.size().max(most));
+    this.#smallest.update((least) => pivot.size().min(least));
   }
 
   isLost(): Expr<Bool> {
-    const isExtreme = this.#range.get().gt(2 ** (precisionOf(this.field.type).maxExponent - 26));
+    const huge = 2 ** (precisionOf(this.field.type).maxExponent - 26);
+    const isExtreme = this.#largest
+      .get()
+      .gt(huge)
+      .or(this.#smallest.get().lt(1 / huge));
     return this.#growth.get().gt(this.limit).or(isExtreme).any();
   }
 }
@@ -111,7 +117,10 @@ export function trySplit(
   strip: Strip,
   findings: Findings,
 ): { isStable: Expr<Bool>; pairOf: (bundle: Bundle) => Pair } {
-  const [zero, one, minusOne] = [0, 1, -1].map((value) => strip.field.constant(value));
+  // Just over 1. A margin of dominance too small to survive rounding would otherwise leave the
+  // pairs of a nonsingular matrix exactly singular.
+  const unit = 1 + 2 * precisionOf(strip.field.type).roundoff;
+  const [zero, one, minusOne] = [0, unit, -1].map((value) => strip.field.constant(value));
   const stability = new Stability(strip.field, splitGrowthLimit);
   const watchChains = findings.watchChains(strip);
   const state = strip.carry(() => ({

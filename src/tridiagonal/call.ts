@@ -1,0 +1,102 @@
+/** One solve, from its checked arguments to its result or its error. */
+import { product } from "../array/arithmetic.ts";
+import { checkAxis, checkChoice } from "../array/checks.ts";
+import type { ClusterOptions, Communicator } from "../array/communicator.ts";
+import type { NdArray } from "../array/ndarray.ts";
+import { DeviceArray, runJob, threadLimit } from "../device/index.ts";
+import type { Device, DeviceOptions, Job, Memory } from "../device/index.ts";
+import { hasThreadGroups } from "../kernel/index.ts";
+import { explain, isSuspect, type Solve } from "./failure.ts";
+import { finding, findingCount } from "./math/findings.ts";
+import { converted, mapDiagonals, type Diagonals, type Operand } from "./operands.ts";
+import { planFor, type Plan } from "./plan.ts";
+import { solveOverRanks } from "./ranks.ts";
+import { memoriesOf, withinReach } from "./reach.ts";
+import { apartFrom, outputFor, type Output } from "./results.ts";
+import { oneHolder } from "./singular.ts";
+
+export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
+  /** The axis along which each system's rows run; the last unless given. */
+  axis?: number;
+  /** Whether lower[0] multiplies x[n−1], and upper[n−1] multiplies x[0]. */
+  periodic?: boolean;
+}
+
+/** Below this, a CPU device copies arrays at each run sooner than a job could keep them there. */
+const maxCopiedRows = 2 ** 14;
+
+/** What earlier solves showed of a matrix that never changes, and was found to have no chain. */
+export interface Experience {
+  firstMethod: number;
+}
+
+const booleans = [false, true];
+
+export class Call {
+  readonly solve: Solve;
+  readonly #result: NdArray | DeviceArray;
+  readonly #ownsResult: boolean;
+  readonly #threads: number;
+  readonly #cluster?: Communicator;
+  #direct?: { plan: Plan; bindings: readonly Memory[] };
+
+  constructor(
+    private readonly device: Device,
+    matrix: Diagonals,
+    given: Operand,
+    options: TridiagonalOptions & { out?: Output },
+    private readonly experience?: Experience,
+  ) {
+    const axis = checkAxis(options.axis ?? -1, given.shape.length);
+    const periodic = checkChoice(options.periodic ?? false, "periodic", booleans);
+    this.#threads = threadLimit(device, options.threads);
+    this.#cluster = options.cluster;
+    const rhs = converted(given, matrix.diagonal.dtype, "rhs");
+    const { result, out } = outputFor(device, rhs, options.out);
+    this.#result = result;
+    this.#ownsResult = options.out === undefined;
+    const apart = mapDiagonals(matrix, (each, name) => apartFrom(out, each, name));
+    this.solve = { matrix: apart, rhs: apartFrom(out, rhs, "rhs"), out, axis, periodic };
+  }
+
+  run(): NdArray | DeviceArray {
+    if (this.#direct === undefined) {
+      if (this.#needsJob()) return runJob(this.device, this.job());
+      const plan = planFor(this.device, this.solve, this.#threads);
+      this.#direct = { plan, bindings: [...memoriesOf(this.solve), plan.findings] };
+    }
+    const { plan, bindings } = this.#direct;
+    return this.#conclude(plan, plan.run(bindings, this.experience?.firstMethod), plan.findings);
+  }
+
+  *job(): Job<NdArray | DeviceArray> {
+    const { device, solve, experience } = this;
+    if (this.#cluster !== undefined) {
+      yield* solveOverRanks(device, solve, this.#threads, this.#cluster);
+      return this.#result;
+    }
+    const plan = planFor(device, solve, this.#threads);
+    const findings = new Int32Array(findingCount);
+    const method = yield* withinReach(device, solve, experience !== undefined, (arrays) =>
+      plan.job(arrays, findings, experience?.firstMethod),
+    );
+    return this.#conclude(plan, method, findings);
+  }
+
+  #needsJob(): boolean {
+    if (this.#cluster !== undefined || hasThreadGroups(this.device.target)) return true;
+    return !this.device.sharesHostMemory && product(this.solve.rhs.shape) >= maxCopiedRows;
+  }
+
+  #conclude(plan: Plan, method: number, findings: Int32Array): NdArray | DeviceArray {
+    if (this.experience !== undefined) {
+      this.experience.firstMethod = Math.max(this.experience.firstMethod, method);
+      findings[finding.opensChain] = 0;
+    }
+    if (!isSuspect(findings)) return this.#result;
+    const failure = explain(this.solve, plan.frame, findings, oneHolder);
+    if (failure === undefined) return this.#result;
+    if (this.#ownsResult && this.#result instanceof DeviceArray) this.#result.dispose();
+    throw failure.error;
+  }
+}

@@ -1,0 +1,138 @@
+import { expect, it } from "vitest";
+import { planPoisson, realArray, solvePoisson, toDevice } from "../../src/index.ts";
+import { onEveryDevice } from "../support/devices.ts";
+import { uniform } from "../support/random.ts";
+
+const boundaries = ["periodic", "dirichlet", "neumann", "dirichlet-neumann", "neumann-dirichlet"];
+const isDirichlet = (boundary, side) => boundary.split("-").at(-side) === "dirichlet";
+const largestGap = (a, b) => a.reduce((most, x, i) => Math.max(most, Math.abs(x - b[i])), 0);
+const outer = (first, second, at) => first.flatMap((x) => second.map((y) => at(x, y)));
+
+/** The unknowns of [0, 1] cut in panels, which `warp` may stretch. */
+function axisOf(boundary, grid, panels, warp = (x) => x) {
+  const lines = Array.from({ length: panels + 1 }, (_, i) => warp(i / panels));
+  const widths = lines.slice(1).map((x, i) => x - lines[i]);
+  const dropsLast = boundary === "periodic" || isDirichlet(boundary, 1);
+  const vertices = lines.slice(Number(isDirichlet(boundary, 0)), dropsLast ? -1 : undefined);
+  return { widths, points: grid === "cell" ? widths.map((w, i) => lines[i] + w / 2) : vertices };
+}
+
+/** The error for u = g(x)·g(y), where g has period 1 and no symmetry at the ends. */
+function errorOf(boundary, grid, panels, { warp, shift = 0, device }) {
+  const g = (x) => Math.sin(2 * Math.PI * x + 0.7);
+  const slope = (x) => 2 * Math.PI * Math.cos(2 * Math.PI * x + 0.7);
+  const axes = [axisOf(boundary[0], grid, panels), axisOf(boundary[1], grid, panels, warp)];
+  const exact = outer(axes[0].points, axes[1].points, (x, y) => g(x) * g(y));
+  const rhs = realArray(
+    exact.map((u) => -(8 * Math.PI ** 2 + shift) * u),
+    axes.map(({ points }) => points.length),
+  );
+  const values = boundary.map((kind, axis) =>
+    kind === "periodic"
+      ? undefined
+      : [0, 1].map((side) =>
+          axes[1 - axis].points.map((t) => g(t) * (isDirichlet(kind, side) ? g : slope)(side)),
+        ),
+  );
+  const spacing = [1 / panels, warp === undefined ? 1 / panels : axes[1].widths];
+  return largestGap(
+    solvePoisson(rhs, { boundary, grid, spacing, shift, values, device }).solution.data,
+    exact,
+  );
+}
+
+function expectSecondOrder(boundary, grid, options) {
+  const [coarse, fine] = [32, 64].map((panels) => errorOf(boundary, grid, panels, options));
+  expect(Math.log2(coarse / fine), `${boundary}`).toBeGreaterThan(1.9);
+  expect(fine).toBeLessThan(0.01);
+}
+
+it.each(["cell", "vertex"])("converges at second order for every pair, on a %s grid", (grid) => {
+  const warp = (x) => x + 0.08 * Math.sin(2 * Math.PI * x);
+  for (const first of boundaries) {
+    for (const second of boundaries) {
+      expectSecondOrder([first, second], grid, {});
+      expectSecondOrder([first, second], grid, { warp, shift: 3 });
+    }
+  }
+  expectSecondOrder(["neumann", "periodic"], grid, { warp });
+});
+
+onEveryDevice("solvePoisson", (device) => {
+  it("reproduces the error of FISHPACK's example", () => {
+    const xs = Array.from({ length: 40 }, (_, i) => (i + 1) / 20);
+    const waves = Array.from({ length: 80 }, (_, j) => Math.cos((Math.PI * j) / 40));
+    const rhs = outer(xs, waves, (x, wave) => (2 - (4 + Math.PI ** 2 / 4) * x * x) * wave);
+    const { solution, offset } = solvePoisson(realArray(rhs, [40, 80]), {
+      ...{ boundary: ["dirichlet-neumann", "periodic"], grid: "vertex", spacing: 0.05, shift: 4 },
+      ...{ values: [[0, waves.map((wave) => 4 * wave)]], device },
+    });
+    expect(
+      largestGap(
+        solution.data,
+        outer(xs, waves, (x, wave) => x * x * wave),
+      ),
+    ).toBeCloseTo(5.36508e-4, 9);
+    expect(offset).toBe(0);
+  });
+
+  it("returns the zero-mean solution of a singular problem, and the offset", async () => {
+    const shape = [9, 8, 8];
+    const rhs = uniform(576).map((x) => x + 3);
+    const meanOf = (data) => data.reduce((a, b) => a + b) / data.length;
+    const plan = planPoisson({ shape, boundary: "periodic", device });
+    const { solution, offset } = await plan.runAsync(toDevice(realArray(rhs, shape), device));
+    const u = solution.read().data;
+    const residual = u.map((centre, at) =>
+      [64, 8, 1].reduce((sum, step, axis) => {
+        const [n, point] = [shape[axis], Math.floor(at / step) % shape[axis]];
+        const beside = (by) => u[at + (((point + by + n) % n) - point) * step];
+        return sum + beside(-1) - 2 * centre + beside(1);
+      }, offset),
+    );
+    expect(offset).toBeCloseTo(meanOf(rhs), 12);
+    expect(meanOf(u)).toBeCloseTo(0, 12);
+    expect(largestGap(residual, rhs)).toBeLessThan(1e-12);
+    const inPlace = realArray(rhs.slice(), shape);
+    plan.run(inPlace, { out: inPlace });
+    expect(largestGap(inPlace.data, u)).toBeLessThan(1e-13);
+  });
+});
+
+it("solves in one dimension, in three with boundary values, and in float32", () => {
+  const line = solvePoisson([0, 0, 0], { boundary: "dirichlet", grid: "vertex", values: [[0, 4]] });
+  expect(largestGap(line.solution.data, [1, 2, 3])).toBeLessThan(1e-14);
+  const rhs = realArray(new Float32Array(4 * 5 * 6), [4, 5, 6]);
+  const boundary = ["neumann", "periodic", "dirichlet-neumann"];
+  const { solution } = solvePoisson(rhs, { boundary, values: [undefined, undefined, [1, 2]] });
+  expect(solution.dtype).toBe("float32");
+  expect(
+    largestGap(
+      solution.data,
+      solution.data.map((_, i) => 2 + 2 * (i % 6)),
+    ),
+  ).toBeLessThan(1e-4);
+});
+
+it.each([
+  [{ boundary: "open" }, 'boundary is "open"'],
+  [{ boundary: ["neumann"] }, "boundary has 1 entries; expected 2"],
+  [{ spacing: [1, 0] }, "expected positive numbers"],
+  [
+    {
+      spacing: [
+        [1, 1],
+        [1, 1, 1],
+      ],
+    },
+    "expected at most one",
+  ],
+  [{ spacing: [1, [1, 1]] }, "has 2 entries; expected 3"],
+  [{ values: [[[1, 2]]] }, "a real array of shape [3]"],
+  [{ values: [[NaN]] }, "not finite"],
+  [{ boundary: "periodic", values: [[1]] }, "that axis is periodic"],
+  [{ boundary: "neumann", shift: 1e-20 }, "expected 0, or at least"],
+])("refuses %j", (options, message) => {
+  const rhs = realArray(uniform(6), [2, 3]);
+  expect(() => solvePoisson(rhs, { boundary: "dirichlet", ...options })).toThrow(message);
+});

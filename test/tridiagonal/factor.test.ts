@@ -1,0 +1,108 @@
+import { expect, it } from "vitest";
+import { complexArray, factorTridiagonal, realArray, solveTridiagonal } from "../../src/index.ts";
+import { onEveryDevice } from "../support/devices.ts";
+import { uniform } from "../support/random.ts";
+import { backwardError, randomArray, randomMatrix } from "./oracle.ts";
+
+const laplacian = { lower: -1, diagonal: 2, upper: -1 };
+
+function transposeOf({ lower, diagonal, upper }) {
+  const rolled = ({ data }, by) => data.map((_, i) => data.at((i - by) % data.length));
+  return { lower: rolled(upper, 1), diagonal, upper: rolled(lower, -1) };
+}
+
+onEveryDevice("factorTridiagonal", (device) => {
+  it.each([false, true])("solves again and transposed, with periodic %s", async (periodic) => {
+    for (const shape of [[1], [2], [12, 50], [20_000]]) {
+      const matrix = randomMatrix("float64", shape.slice(-1), 0);
+      const factors = factorTridiagonal(matrix, { periodic, device });
+      const [rhs, out] = [1, 2].map((seed) => randomArray("float64", shape, seed));
+      expect(factors.solve(rhs, { out })).toBe(out);
+      expect(backwardError(matrix, rhs, out, { periodic })).toBeLessThan(30);
+      const x = await factors.solveAsync(rhs, { transposed: true });
+      expect(backwardError(transposeOf(matrix), rhs, x, { periodic })).toBeLessThan(30);
+    }
+  });
+
+  it("refuses a singular matrix at once, and a right side that is not finite later", () => {
+    expect(() => factorTridiagonal(laplacian, { size: 90, periodic: true, device })).toThrow(
+      /singular/,
+    );
+    expect(() => factorTridiagonal(laplacian, { size: 2, device }).solve([1, NaN])).toThrow(
+      /NaN in rhs/,
+    );
+  });
+});
+
+it("keeps its own copy of the matrix", () => {
+  const diagonal = Float64Array.of(2, 4);
+  const factors = factorTridiagonal({ lower: 0, diagonal, upper: 0 });
+  diagonal.fill(0);
+  expect([...factors.solve([2, 2]).data]).toEqual([1, 0.5]);
+  expect([...factors.solve(complexArray([2, 4, 4, 8])).data]).toEqual([1, 2, 1, 2]);
+});
+
+it("checks the number of rows", () => {
+  expect(() => factorTridiagonal(laplacian)).toThrow("expected the option size");
+  expect(() => factorTridiagonal(laplacian, { size: 3 }).solve([1, 2])).toThrow("expected 3 rows");
+});
+
+it("gives determinants far beyond the range of a float", () => {
+  const logOf = (matrix, options) =>
+    factorTridiagonal(matrix, options).logDeterminant().logAbs.data[0];
+  expect(logOf(laplacian, { size: 9999 })).toBeCloseTo(Math.log(10_000), 8);
+  expect(logOf({ lower: -1e300, diagonal: 2e300, upper: -1e300 }, { size: 99 })).toBeCloseTo(
+    Math.log(100) + 99 * Math.log(1e300),
+    8,
+  );
+  const batch = factorTridiagonal(
+    { lower: 1, diagonal: realArray([2, 0, 3, 0], [2, 2]), upper: 1 },
+    { axis: 0 },
+  );
+  const { sign, logAbs } = batch.logDeterminant();
+  expect([sign.shape, [...sign.data], [...logAbs.data]]).toEqual([[2], [1, -1], [Math.log(5), 0]]);
+});
+
+it.each([1, 2, 3, 8])("gives the determinant of a complex circulant of %i rows", (n) => {
+  const diagonal = complexArray([0.3, 0.7], []);
+  const { sign, logAbs } = factorTridiagonal(
+    { lower: 2, diagonal, upper: -0.5 },
+    { size: n, periodic: true },
+  ).logDeterminant();
+  let [log, angle] = [0, 0];
+  for (let mode = 0; mode < n; mode++) {
+    const theta = (2 * Math.PI * mode) / n;
+    const [re, im] = [0.3 + 1.5 * Math.cos(theta), 0.7 - 2.5 * Math.sin(theta)];
+    [log, angle] = [log + Math.log(Math.hypot(re, im)), angle + Math.atan2(im, re)];
+  }
+  expect([logAbs.data[0], ...sign.data]).toEqual(
+    [log, Math.cos(angle), Math.sin(angle)].map((x) => expect.closeTo(x, 10)),
+  );
+});
+
+it.each([false, true])("estimates condition numbers from below, with periodic %s", (periodic) => {
+  const [count, n] = [12, 40];
+  const matrix = randomMatrix("float64", [count, n], 0);
+  const estimates = factorTridiagonal(matrix, { periodic }).conditionEstimate();
+  expect(estimates.shape).toEqual([count]);
+  const identity = realArray(
+    uniform(n * n).map((_, i) => Number(i % (n + 1) === 0)),
+    [n, n],
+  );
+  const largest = (sumOf) => Math.max(...Array.from({ length: n }, (_, column) => sumOf(column)));
+  estimates.data.forEach((estimate, system) => {
+    const [lower, diagonal, upper] = Object.values(matrix).map(({ data }) =>
+      data.slice(system * n, (system + 1) * n),
+    );
+    if (!periodic) lower[0] = upper[n - 1] = 0;
+    const columns = solveTridiagonal({ lower, diagonal, upper }, identity, { periodic }).data;
+    const norm = largest(
+      (j) => Math.abs(upper.at(j - 1)) + Math.abs(diagonal[j]) + Math.abs(lower[(j + 1) % n]),
+    );
+    const exact =
+      norm *
+      largest((j) => columns.slice(j * n, (j + 1) * n).reduce((sum, x) => sum + Math.abs(x), 0));
+    expect(estimate).toBeLessThan(exact * 1.000001);
+    expect(estimate).toBeGreaterThan(exact / 3);
+  });
+});

@@ -1,0 +1,285 @@
+import { describe, expect, it } from "vitest";
+import {
+  ArgumentError,
+  complexArray,
+  realArray,
+  solveTridiagonal,
+  toDevice,
+  TridiagonalError,
+} from "../../src/index.ts";
+import { onEveryDevice } from "../support/devices.ts";
+import { uniform } from "../support/random.ts";
+import { gpuTarget, referenceDevice } from "../support/reference-device.ts";
+import { hardMatrices, hardMatrix } from "./matrices.ts";
+import { backwardError, randomArray, randomMatrix } from "./oracle.ts";
+
+const laplacian = { lower: -1, diagonal: 2, upper: -1 };
+
+function expectSolved(matrix, rhs, options, label = "") {
+  const error = backwardError(matrix, rhs, solveTridiagonal(matrix, rhs, options), options);
+  expect(error, label).toBeLessThan(30);
+}
+
+/** Serial, split and windowed systems, and batches along each axis. */
+const layouts = [
+  ...[1, 2, 3, 100, 5000, 40_001].map((n) => [[n], 0]),
+  ...[
+    [[37, 70], 1],
+    [[70, 37], 0],
+    [[3, 50, 9], 1],
+    [[40, 1], 1],
+    [[500, 3], 1],
+  ],
+  ...[
+    [[20_000, 2], 0],
+    [[17, 4500], 1],
+    [[4500, 17], 0],
+  ],
+];
+
+onEveryDevice("solveTridiagonal", (device) => {
+  // Each dtype is another set of kernels to compile, so only one device takes all four.
+  const dtypes = [
+    "float64",
+    "complex64",
+    ...(device.name === "native" ? ["float32", "complex128"] : []),
+  ];
+
+  it.each(dtypes)("solves every layout of %s", (dtype) => {
+    for (const [shape, axis] of layouts) {
+      const rhs = randomArray(dtype, shape, 7);
+      for (const centre of [4, 0]) {
+        for (const periodic of [false, true]) {
+          const label = JSON.stringify({ shape, centre, periodic });
+          expectSolved(randomMatrix(dtype, shape, centre), rhs, { axis, periodic, device }, label);
+        }
+      }
+    }
+  });
+
+  it.each(Object.keys(hardMatrices))("is backward stable on %s", (name) => {
+    const isNative = device.name === "native";
+    for (const n of [512, 5120, isNative ? 2 ** 20 : 2 ** 15]) {
+      expectSolved(hardMatrix(name, n), uniform(n), { device }, `${n} rows`);
+    }
+    const matrix = hardMatrix(name, 512);
+    expectSolved(matrix, randomArray("float64", [9, 512], 1), { device }, "a batch");
+    expectSolved(
+      matrix,
+      randomArray("complex64", [512], 1),
+      { device: isNative ? device : "cpu" },
+      "complex",
+    );
+    if (!isNative) return;
+    for (const n of [512, 2 ** 16]) {
+      expectSolved(
+        hardMatrix(name, n, Float32Array),
+        uniform(n, 1, Float32Array),
+        { device },
+        "float32",
+      );
+    }
+  });
+
+  it("solves every size up to several blocks", () => {
+    const sizes = [...Array(100).keys()].flatMap((n) => [n, 3060 + n]);
+    for (const n of sizes) {
+      for (const periodic of [false, true]) {
+        expectSolved(randomMatrix("float64", [n], 0, n), uniform(n), { periodic, device }, `${n}`);
+      }
+    }
+  });
+
+  it.each([1e-300, 1e300])("solves matrices scaled by %d", (scale) => {
+    for (const n of [50, 20_000]) {
+      for (const centre of [4, 0]) {
+        const matrix = randomMatrix("float64", [n], centre);
+        for (const { data } of Object.values(matrix)) data.forEach((x, i) => (data[i] = x * scale));
+        expectSolved(
+          matrix,
+          uniform(n).map((x) => x * scale),
+          { device },
+        );
+      }
+    }
+  });
+
+  it("broadcasts numbers, vectors and axes of length 1, with or without corners", () => {
+    const rhs = randomArray("float64", [6, 40, 11], 1);
+    const matrix = {
+      lower: uniform(39),
+      diagonal: randomArray("float64", [6, 1, 11], 2, 3),
+      upper: 0.5,
+    };
+    expectSolved(matrix, rhs, { axis: 1, device });
+    expectSolved({ ...matrix, upper: randomArray("float64", [1, 39, 11], 3) }, rhs, {
+      axis: 1,
+      device,
+    });
+  });
+
+  it("ignores junk in unused corners, and takes one array for two diagonals", () => {
+    for (const n of [4, 20_000]) {
+      const [lower, upper] = [0, n - 1].map((junk) =>
+        new Float64Array(n).fill(-1).fill(NaN, junk, junk + 1),
+      );
+      for (const diagonal of [2, 4])
+        expectSolved({ lower, diagonal, upper }, uniform(n), { device });
+    }
+    const both = [-1, -1, -1];
+    const { data } = solveTridiagonal({ lower: both, diagonal: 2, upper: both }, [1, 2, 3, 4], {
+      device,
+    });
+    expect([...data]).toEqual([4, 7, 8, 6].map((x) => expect.closeTo(x, 12)));
+  });
+
+  it("writes over rhs, over a diagonal, or between the gaps of a view", () => {
+    for (const n of [30, 20_000]) {
+      const [matrix, rhs] = [randomMatrix("float64", [n], 4), uniform(n)];
+      const [copy, diagonal] = [rhs.slice(), matrix.diagonal.data.slice()];
+      const view = {
+        data: new Float64Array(2 * n).fill(7),
+        dtype: "float64",
+        shape: [n],
+        stride: [-2],
+        offset: 2 * n - 2,
+      };
+      const solutions = [
+        solveTridiagonal(matrix, copy, { out: copy, device }),
+        solveTridiagonal({ ...matrix, diagonal }, rhs, { out: diagonal, device }),
+        solveTridiagonal(matrix, rhs, { out: view, device }),
+      ];
+      for (const x of solutions) expect(backwardError(matrix, rhs, x)).toBeLessThan(30);
+      expect(view.data.every((x, i) => i % 2 === 0 || x === 7)).toBe(true);
+    }
+  });
+
+  it("gives the same bits for any thread count", () => {
+    for (const centre of [4, 0]) {
+      const [matrix, rhs] = [randomMatrix("float64", [200_000], centre), uniform(200_000)];
+      const [one, ...others] = [1, 2, 3].map((threads) =>
+        Buffer.from(solveTridiagonal(matrix, rhs, { threads, device }).data.buffer),
+      );
+      for (const other of others) expect(other.equals(one)).toBe(true);
+    }
+  });
+
+  it("keeps device arrays on the device", () => {
+    const [matrix, rhs] = [randomMatrix("float64", [9, 33], 0), randomArray("float64", [9, 33], 1)];
+    const x = solveTridiagonal(
+      { ...matrix, upper: toDevice(matrix.upper, device) },
+      toDevice(rhs, device),
+    );
+    expect(backwardError(matrix, rhs, x.read())).toBeLessThan(30);
+  });
+
+  it.each([20, 20_000])("names the system, array and row that is not finite, at %i rows", (n) => {
+    for (const name of ["lower", "diagonal", "upper", "rhs"]) {
+      for (const value of [NaN, Infinity]) {
+        const arrays = {
+          ...randomMatrix("float64", [2, 5, n], 4),
+          rhs: randomArray("float64", [2, 5, n], 1),
+        };
+        arrays[name].data[8 * n + 11] = value;
+        const message = `system [1, 3] has ${value} in ${name}, at row 11`;
+        expect(() => solveTridiagonal(arrays, arrays.rhs, { device })).toThrow(message);
+      }
+    }
+  });
+
+  it.each([7, 300, 20_001])("refuses singular matrices of %i rows", (n) => {
+    const rhs = uniform(n);
+    const expectRefused = (matrix, periodic = false) =>
+      expect(() => solveTridiagonal(matrix, rhs, { periodic, device })).toThrow(/is singular/);
+    const [lower, upper] = [1, 2].map((seed) => uniform(n, seed).map((x) => x / 2 - 1));
+    expectRefused(laplacian, true);
+    expectRefused({ lower, diagonal: lower.map((a, i) => -a - upper[i]), upper }, true);
+    expectRefused({ lower: 0, diagonal: uniform(n).fill(0, 3, 4), upper: 1 });
+    lower[0] = upper[n - 1] = 0;
+    expectRefused({ lower, diagonal: lower.map((a, i) => -a - upper[i]), upper });
+    expectRefused({
+      lower,
+      diagonal: lower.map((_, i) => -(lower[i + 1] ?? 0) - (upper[i - 1] ?? 0)),
+      upper,
+    });
+  });
+
+  it("solves balanced matrices that are not singular", () => {
+    for (const n of [101, 20_001]) {
+      const ends = (first, last) =>
+        new Float64Array(n)
+          .fill(2)
+          .fill(first, 0, 1)
+          .fill(last, n - 1);
+      expectSolved({ ...laplacian, diagonal: ends(1, 2) }, uniform(n), { device });
+      expectSolved({ ...laplacian, diagonal: ends(1, 1).fill(2.5, 9, 10) }, uniform(n), { device });
+      expectSolved({ lower: 1, diagonal: 2, upper: 1 }, uniform(n), { periodic: true, device });
+    }
+  });
+});
+
+it("keeps the GPU's accesses in bounds and its barriers in step", () => {
+  const device = referenceDevice({ ...gpuTarget, maxGroupSize: 4 });
+  for (const [shape, axis] of [
+    [[75], 0],
+    [[3, 9], 1],
+    [[19, 5], 0],
+  ]) {
+    const matrix = { ...randomMatrix("float64", shape, 0), lower: uniform(shape[axis] - 1) };
+    expectSolved(matrix, randomArray("float64", shape, 1), { axis, device });
+  }
+});
+
+describe("the arguments of solveTridiagonal", () => {
+  it("promotes dtypes, but not for plain numbers", () => {
+    const single = Float32Array.of(1, 2);
+    expect(solveTridiagonal(laplacian, single).dtype).toBe("float32");
+    expect(solveTridiagonal({ ...laplacian, diagonal: [2, 2] }, single).dtype).toBe("float64");
+    expect(solveTridiagonal({ ...laplacian, upper: complexArray(single) }, single).dtype).toBe(
+      "complex64",
+    );
+  });
+
+  it("sees what changed between two calls on the same arrays", () => {
+    const [lower, diagonal, upper, rhs, out] = [1, 2, 3, 4, 5].map((seed) => uniform(30, seed));
+    const matrix = { lower, diagonal, upper };
+    const options = { out, periodic: false };
+    const changes = [
+      () => {},
+      () => diagonal.fill(3),
+      () => (options.periodic = true),
+      () => (matrix.upper = lower),
+    ];
+    for (const change of changes) {
+      change();
+      expectSolved(matrix, rhs, options);
+    }
+    structuredClone(diagonal, { transfer: [diagonal.buffer] });
+    expect(() => solveTridiagonal(matrix, rhs, options)).toThrow("diagonal has shape [0]");
+  });
+
+  it("solves an empty batch", () => {
+    expect(solveTridiagonal(laplacian, realArray([], [0, 5])).shape).toEqual([0, 5]);
+  });
+
+  it("says which system failed", () => {
+    const diagonal = realArray([1, 1, 0, 1], [4, 1]);
+    const solve = () =>
+      solveTridiagonal({ lower: 0, diagonal, upper: 0 }, realArray(uniform(8), [4, 2]));
+    expect(solve).toThrow(TridiagonalError);
+    expect(solve).toThrow(expect.objectContaining({ system: [2] }));
+  });
+
+  it.each([
+    [{ lower: [1, 1] }, {}, "lower has shape [2]; expected 3 or 4 entries"],
+    [{ upper: [1, 1, 1] }, { periodic: true }, "upper has shape [3]; expected 4 entries"],
+    [{ diagonal: undefined }, {}, "diagonal is undefined"],
+    [{}, { axis: 1 }, "axis is 1"],
+    [{}, { periodic: "yes" }, 'periodic is "yes"'],
+    [{}, { out: new Float64Array(3) }, "out is float64 of shape [3]"],
+  ])("refuses %j with %j", (change, options, message) => {
+    const solve = () => solveTridiagonal({ ...laplacian, ...change }, [1, 2, 3, 4], options);
+    expect(solve).toThrow(ArgumentError);
+    expect(solve).toThrow(message);
+  });
+});

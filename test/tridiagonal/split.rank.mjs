@@ -1,0 +1,66 @@
+import assert from "node:assert/strict";
+import { realArray, solvePoisson, solveTridiagonal } from "manycore";
+import { joinCluster } from "manycore/cluster";
+
+const cluster = joinCluster();
+const device = process.argv[2];
+
+const wobble = (shape, seed, centre = 0) => {
+  const data = new Float64Array(shape.reduce((a, b) => a * b));
+  return realArray(
+    data.map((_, i) => centre + Math.sin(seed + i * i)),
+    shape,
+  );
+};
+
+/** This rank's rows along axis 0. Short arrays leave some ranks with one row, or none. */
+function own({ data, shape: [rows, ...rest] }) {
+  const [start, end] = [0, 1].map((next) =>
+    Math.floor(((cluster.rank + next) * rows) / cluster.size),
+  );
+  const width = data.length / rows;
+  return realArray(data.subarray(start * width, end * width), [end - start, ...rest]);
+}
+
+function assertMatches(mine, whole) {
+  const size = whole.data.reduce((most, x) => Math.max(most, Math.abs(x)), 0);
+  own(whole).data.forEach((x, i) => assert.ok(Math.abs(x - mine.data[i]) <= 1e-9 * size));
+}
+
+for (const shape of [[3], [9000], [40, 11]]) {
+  for (const periodic of [false, true]) {
+    for (const centre of [4, 0]) {
+      const arrays = [
+        wobble(shape, 1),
+        wobble(shape, 2, centre),
+        wobble(shape, 3),
+        wobble(shape, 4),
+      ];
+      const solve = ([lower, diagonal, upper, rhs], more) =>
+        solveTridiagonal({ lower, diagonal, upper }, rhs, { axis: 0, periodic, device, ...more });
+      assertMatches(solve(arrays.map(own), { cluster }), solve(arrays));
+    }
+  }
+}
+
+const laplacian = { lower: -1, diagonal: 2, upper: -1 };
+const rhs = wobble([700], 1);
+assert.throws(
+  () => solveTridiagonal(laplacian, own(rhs), { periodic: true, cluster, device }),
+  /is singular/,
+);
+rhs.data[699] = NaN;
+assert.throws(() => solveTridiagonal(laplacian, own(rhs), { cluster, device }), /NaN in rhs/);
+
+const field = wobble([15, 8, 8], 5, 1);
+for (const boundary of ["periodic", ["dirichlet-neumann", "periodic", "periodic"]]) {
+  const options = { boundary, device, values: boundary === "periodic" ? [] : [[1, -2]] };
+  const [mine, whole] = [
+    solvePoisson(own(field), { ...options, cluster }),
+    solvePoisson(field, options),
+  ];
+  assertMatches(mine.solution, whole.solution);
+  assert.ok(Math.abs(mine.offset - whole.offset) < 1e-12);
+}
+
+if (cluster.rank === 0) console.log("agreed");
