@@ -4,7 +4,7 @@
  */
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BitMatrix } from "../../src/index.ts";
 import { encodeCadoRows } from "../../src/io/gf2/cado.ts";
@@ -99,9 +99,6 @@ export function cado(folder: string, sparsePath: string, threads: number): Conte
   return {
     name: "CADO-NFS",
     run: timedOnce(() => void execFileSync(join(tools, "bwc.pl"), args, { stdio: "ignore" })),
-    async error() {
-      const kernel = readdirSync(work).find((name) => name === "W" || /^K\.sols.*0$/.test(name))!;
-      return kernelError(await readBitMatrix(alone), join(work, kernel), 32);
-    },
+    error: async () => kernelError(await readBitMatrix(alone), join(work, "W"), 32),
   };
 }

@@ -138,12 +138,15 @@ function entriesFor(grid: Grid, matrix: SharedMatrix): (rank: number) => Uint32A
   const partColumns = grid.partRows(matrix.columnCount);
   return (rank) => {
     const [gridRow, gridColumn] = [grid.rowOf(rank % size), grid.columnOf(rank % size)];
-    // Pages that are never written cost nothing.
-    const pairs = new Uint32Array(2 * matrix.columns.entries);
+    const isWanted = (line: number): boolean =>
+      grid.columnOf((matrix.firstColumn + line) % size) === gridColumn;
+    let most = 0;
+    matrix.columns.forEach((line, _, start, end) => (most += isWanted(line) ? end - start : 0));
+    const pairs = new Uint32Array(2 * most);
     let length = 0;
     matrix.columns.forEach((line, indices, start, end) => {
+      if (!isWanted(line)) return;
       const column = matrix.firstColumn + line;
-      if (grid.columnOf(column % size) !== gridColumn) return;
       const gathered = grid.rowOf(column % size) * partColumns + Math.floor(column / size);
       for (let entry = start; entry < end; entry++) {
         const row = rows[indices[entry]];

@@ -40,9 +40,9 @@ export function chooseBlocking(machine: Machine, workload: Workload): Blocking {
   return choices[seconds.indexOf(Math.min(...seconds))];
 }
 
-/** Lingen's peak should stay within that of the stages around it, plus a little. */
-function fitsMemory({ rank, entries }: Workload, { m, n }: Blocking): boolean {
-  return (rank * (m + n) ** 2) / (4 * n) <= 600 * rank + 2 ** 25;
+/** Lingen's peak should stay near 600 bytes a row for each sequence. */
+function fitsMemory({ rank, groups }: Workload, { m, n }: Blocking): boolean {
+  return (rank * (m + n) ** 2) / (4 * n) <= 600 * groups * rank + 2 ** 25;
 }
 
 function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking): number {
@@ -55,13 +55,13 @@ function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking
   const lingen =
     lingenWork(m, n, length) * costs.bitOperation +
     length * m * (n + m / 2) * costs.eliminatedRow(m / 32);
-  return krylov + lingen + (rank / n) * product(1) + length * (m + n) * hostSecondsPerRow;
+  return krylov + lingen + (rank / n) * product(1) + length * hostSecondsPerStep;
 }
 
-/** What the host spends on each row of the basis at each step of lingen. */
-const hostSecondsPerRow = 3e-7;
+/** What the host spends on the launches for each term, in Krylov and lingen together. */
+const hostSecondsPerStep = 8e-4;
 
-/** Seconds for each unit of work. Only their ratios matter. */
+/** Seconds for each unit of work. */
 interface Costs {
   entry(words: number): number;
   readonly bitOperation: number;
@@ -75,7 +75,7 @@ function cpuCosts({ target, threads }: Machine): Costs {
   return {
     entry: (words) => ((0.6 + 0.4 * vectors(words) + 0.1 * words) * cycle) / threads,
     bitOperation: cycle / bitsPerCycle / threads,
-    eliminatedRow: (words) => (2 + vectors(words)) * cycle,
+    eliminatedRow: (words) => (1 + vectors(words)) * cycle,
   };
 }
 
