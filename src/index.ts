@@ -1,3 +1,8 @@
+/**
+ * The solvers. This entry loads in a browser too.
+ *
+ * @module manycore
+ */
 export type { DType } from "./array/dtype.ts";
 export { ArgumentError, DeviceError, FormatError, ManycoreError } from "./array/errors.ts";
 export { OutOfMemoryError, SolveError } from "./array/errors.ts";

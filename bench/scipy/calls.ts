@@ -169,7 +169,7 @@ const poisson: Drawer = (draw, size, precision) => {
     title: rhs.title,
     arrays: () => ({ rhs: rhs.make() }),
     ours: (arrays, options) => () =>
-      manycore.solvePoisson(arrays.rhs, { ...options, boundary: "dirichlet" }),
+      manycore.solvePoisson(arrays.rhs, { ...options, boundary: "dirichlet" }).solution,
     scipySetUp: `modes = np.ix_(*[-4 * np.sin(np.pi * np.arange(1, n + 1) / (2 * n)) ** 2 for n in rhs.shape])
 eigenvalues = sum(modes).astype(rhs.dtype)`,
     scipy: "scipy.fft.idstn(scipy.fft.dstn(rhs, workers=threads) / eigenvalues, workers=threads)",

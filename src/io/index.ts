@@ -1,3 +1,8 @@
+/**
+ * Files. Node only, and asynchronous.
+ *
+ * @module manycore/io
+ */
 export { readCsv, writeCsv } from "./csv-array.ts";
 export { readTridiagonalCsv, type TridiagonalSystem } from "./csv-system.ts";
 export { fftFile, type FftFileOptions, type FftFileResult } from "./fft-file.ts";

@@ -1,0 +1,59 @@
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { describe, expect, it } from "vitest";
+import { scratchFolder } from "../support/cli.ts";
+import { reportMissing } from "../support/devices.ts";
+
+const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
+const node = (...args) => spawnSync(process.execPath, args, { encoding: "utf8" });
+
+it("awkward and damaged arrays give right answers or clear errors", () => {
+  expect(node(pathOf("awkward-arrays.mjs"), "2")).toMatchObject({ status: 0, stderr: "" });
+});
+
+describe.each(["native", "wasm"])("long use of %s", (device) => {
+  it("does not grow over 100,000 plans", () => {
+    const { stdout, stderr } = node("--expose-gc", pathOf("long-use.mjs"), "plans", device);
+    expect(parseFloat(stdout), stderr).toBeLessThan(40);
+  });
+
+  it("serves several worker threads at once", () => {
+    expect(node(pathOf("long-use.mjs"), "workers", device)).toMatchObject({
+      status: 0,
+      stderr: "",
+    });
+  });
+});
+
+describe("a kernel cache on a disk", () => {
+  /** Runs a solve with its cache on a small file system that only that process sees. */
+  function solveWithCacheOn(options, prepare = "true") {
+    const script = `mount -t tmpfs -o ${options},mode=700 none "$MANYCORE_CACHE" && (${prepare}; exec "$@")`;
+    const args = [
+      "--mount",
+      "--map-root-user",
+      "sh",
+      "-c",
+      script,
+      "sh",
+      process.execPath,
+      pathOf("../device/round-trip.mjs"),
+    ];
+    return spawnSync("unshare", args, {
+      env: { ...process.env, MANYCORE_CACHE: scratchFolder() },
+      encoding: "utf8",
+    });
+  }
+
+  if (spawnSync("unshare", ["--mount", "--map-root-user", "true"]).status !== 0) {
+    return reportMissing("mount namespaces", "unshare is missing or not allowed");
+  }
+
+  it.each([
+    ["that is read-only", "ro"],
+    ["that is full", "size=64k", 'cat /dev/zero >"$MANYCORE_CACHE/filler" 2>/dev/null'],
+    ["that forbids running code", "noexec"],
+  ])("%s is done without", (_, options, prepare) => {
+    expect(solveWithCacheOn(options, prepare)).toMatchObject({ status: 0, stderr: "" });
+  });
+});
