@@ -81,17 +81,23 @@ async function runPart(name: string, args: string[], limit: number, read?: () =>
   process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
   // A stray worker may hold the pipes open.
   await Promise.race([closed, sleep(1000)]);
-  report.parts.push({
-    ...part,
-    ok: status === 0,
-    seconds: process.uptime() - start,
-    results: read?.(),
-  });
+  const results = read?.();
+  // A benchmark that matched no case leaves no rows, and has not passed.
+  const ok = status === 0 && results !== null;
+  report.parts.push({ ...part, ok, seconds: process.uptime() - start, results });
   writeReport();
 }
 
 function writeReport(): void {
   fs.writeFileSync(reportPath, JSON.stringify(report, null, 2));
+}
+
+/** The other files need no GPU, and some of them need tools that the bundle leaves out. */
+function deviceTests(): string[] {
+  return fs
+    .readdirSync("test", { recursive: true, encoding: "utf8" })
+    .map((name) => join("test", name))
+    .filter((path) => path.endsWith(".test.ts") && readIfThere(path)!.includes("onEveryDevice("));
 }
 
 function suiteResults(): unknown {
@@ -111,6 +117,7 @@ const suite = [
   ...["node_modules/vitest/vitest.mjs", "run", `--testNamePattern= on ${flags.device}\\b`],
   ...["--reporter=dot", "--reporter=./scripts/gpu-bundle/reporter.ts"],
   `--maxWorkers=${Math.min(12, availableParallelism())}`,
+  ...deviceTests(),
 ];
 await runPart("suite", suite, suiteShare * secondsLeft(), suiteResults);
 
