@@ -19,7 +19,7 @@ import { purposes, type Setting } from "./wiedemann/setting.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Matrices with no more columns than this are eliminated. */
-export const maxDenseColumns = 1024;
+const maxDenseColumns = 1024;
 
 /**
  * Solutions are uniform in the kernel. When they span this many dimensions fewer than their number,

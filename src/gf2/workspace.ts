@@ -72,7 +72,7 @@ export class Workspace implements Machine {
     return memory;
   };
 
-  /** Runs launches to their end. `bindings` gives the host arrays that their slots stand for. */
+  /** Runs launches to their end, a generator's in batches. `bindings` gives the host arrays that their slots stand for. */
   async run(launches: Iterable<Launch>, bindings = new Map<Slot, TypedArray>()): Promise<void> {
     const runBatch = (batch: Launch[]): Promise<void> => {
       const program = new Program(this.device, [...bindings.keys()], batch);

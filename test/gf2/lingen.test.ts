@@ -4,6 +4,7 @@ import { findGenerator } from "../../src/gf2/lingen/generator.ts";
 import { PolynomialMultiplier } from "../../src/gf2/lingen/karatsuba.ts";
 import { Random } from "../../src/gf2/random.ts";
 import { Workspace } from "../../src/gf2/workspace.ts";
+import { hasThreadGroups } from "../../src/kernel/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { bitsOf, range, rankOf } from "./support.ts";
 
@@ -66,7 +67,8 @@ onEveryDevice("lingen", (device) => {
     [64, 64, 5],
   ])("finds a generator of %i × %i terms, %i rows of them zero", (m, n, blindRows) =>
     inWorkspace(async (workspace) => {
-      const [length, halves] = [800, n / 32];
+      // The longer sequence is halved three times, which takes an emulated GPU too long.
+      const [length, halves] = [hasThreadGroups(device.target) ? 60 : 800, n / 32];
       const bits = new Random(3).words(length * m * halves);
       for (let i = 0; i < length; i++) bits.fill(0, i * m * halves, (i * m + blindRows) * halves);
       const [sequence, given] = [

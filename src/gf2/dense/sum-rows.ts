@@ -1,6 +1,6 @@
 /** Sums of listed rows. Copies, permutations, projections and Karatsuba's sums are all this. */
 import { ceilDiv, clamp, tabulate } from "../../array/arithmetic.ts";
-import { launch, offsetBy, table, type Launch, type Reference } from "../../device/index.ts";
+import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { buffer, defineKernel, family, index, u32, u64 } from "../../kernel/index.ts";
 import { floorPowerOfTwo, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
 import { commonAlignment, type Block } from "./block.ts";
@@ -14,7 +14,7 @@ export interface RowLists {
 }
 
 /** The starts of `lists` and then their indices, in one array. */
-export function encodeLists(lists: readonly (readonly number[])[]): Uint32Array {
+function encodeLists(lists: readonly (readonly number[])[]): Uint32Array {
   const encoded = new Uint32Array(lists.reduce((sum, list) => sum + list.length + 1, 1));
   let end = (encoded[0] = lists.length + 1);
   lists.forEach((list, position) => {
@@ -24,9 +24,9 @@ export function encodeLists(lists: readonly (readonly number[])[]): Uint32Array 
   return encoded;
 }
 
-/** The lists that `encodeLists` left at `place`, from list `first` on. */
-export function listsAt(place: Reference, first = 0): RowLists {
-  return { starts: offsetBy(place, 4 * first), indices: place };
+/** The encoded lists that lie at `place`. */
+export function listsAt(place: Reference): RowLists {
+  return { starts: place, indices: place };
 }
 
 /** Lists of one row each, and an empty one for each −1, encoded likewise. */

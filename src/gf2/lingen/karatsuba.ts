@@ -142,7 +142,9 @@ function mapOperands([a, b, c]: Operands, map: (block: Block, role: number) => B
   return [map(a, 0), map(b, 1), map(c, 2)];
 }
 
-/** Keeps its scratch memory from one product to the next, since fresh pages are slow. */
+/** Fresh pages are slow, so scratch memory up to this size is kept for the next product. */
+const keptScratchWords = 2 ** 22;
+
 export class PolynomialMultiplier {
   #scratch?: Block;
 
@@ -165,6 +167,7 @@ export class PolynomialMultiplier {
     for (let first = 0; first < (kind === "convolution" ? 1 : c.count); first += size) {
       await this.workspace.run(karatsuba.multiply(size, [a, b.terms(first), c.terms(first)]));
     }
+    if (this.#scratch !== undefined && this.#scratch.words > keptScratchWords) this.#release();
   }
 
   /** Room for the operands of a batch, and then for those of each level of the recursion. */
@@ -193,7 +196,12 @@ export class PolynomialMultiplier {
 
   #reserve(words: number): Block {
     if (this.#scratch !== undefined && this.#scratch.words >= words) return this.#scratch;
-    if (this.#scratch !== undefined) this.workspace.free(this.#scratch);
+    this.#release();
     return (this.#scratch = this.workspace.block(1, words));
+  }
+
+  #release(): void {
+    if (this.#scratch !== undefined) this.workspace.free(this.#scratch);
+    this.#scratch = undefined;
   }
 }

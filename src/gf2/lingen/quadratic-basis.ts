@@ -126,9 +126,9 @@ export class QuadraticBasis {
     const pivotWords = await workspace.read(this.#pivotWords);
     const roles: Roles = { cancelling: [], pivots: [] };
     sorted.forEach((row, place) => {
-      if (pivotWords[place] !== noPivot) this.#sources[row] = place;
-      else this.#sources[row] = this.#rows + roles.cancelling.length;
-      roles[pivotWords[place] === noPivot ? "cancelling" : "pivots"].push(place);
+      const isPivot = pivotWords[place] !== noPivot;
+      this.#sources[row] = isPivot ? place : this.#rows + roles.cancelling.length;
+      (isPivot ? roles.pivots : roles.cancelling).push(place);
     });
     return roles;
   }
@@ -150,8 +150,9 @@ export class QuadraticBasis {
         listed: { c: lists.cancelling, b: lists.pivots },
       }),
     ];
-    if (order < series.count)
+    if (order < series.count) {
       launches.push(...this.#findDiscrepancies(basis, lists.cancelling, order));
+    }
     await workspace.run(launches);
   }
 
@@ -175,8 +176,9 @@ export class QuadraticBasis {
         i < cancelling.length ? this.#placeOf(sorted[cancelling[i]]) : firstSpare + i;
     }
     // The factors of the padding are zero, so any pivot serves.
-    for (let i = 0; i < depth; i++)
+    for (let i = 0; i < depth; i++) {
       lists[second + i] = this.#placeOf(sorted[pivots[i % pivots.length]]);
+    }
     await this.workspace.write(this.#lists, lists);
     const at = (position: number): Reference => offsetBy(this.#lists.start, 4 * position);
     return { cancelling: at(first), pivots: at(second) };

@@ -4,7 +4,7 @@
  * local memory. The heavier the rows, the more threads would meet at one, so the more copies of the
  * sums there are, and the fewer rows fit:
  *
- *     small slices    a copy for each thread, and no atomics
+ *     small slices    a copy for each thread, so no atomics
  *     medium slices   a copy for each subgroup
  *     large slices    one copy for the workgroup
  */

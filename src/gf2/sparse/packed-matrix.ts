@@ -16,13 +16,13 @@ export const gpuFormats = ["gathers", "sliced-coo"] as const;
 export type GpuFormat = (typeof gpuFormats)[number];
 
 export interface Packing {
-  /** Words in a row of the widest block that will be multiplied: 1, 2, 4 or 8. */
+  /** Words in a row of the widest block that will be multiplied; a power of two. */
   readonly words: number;
   readonly gpuFormat?: GpuFormat;
   readonly keep: Keep;
 }
 
-/** A matrix whose rows that are not empty have been put in order of falling weight. */
+/** A matrix with its rows in order of falling weight, or nearly so. */
 export interface SortedMatrix {
   readonly columns: Lines;
   /** By position in the columns. */
