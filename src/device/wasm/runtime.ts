@@ -11,6 +11,7 @@ import type { Platform } from "./platform.ts";
 import { Runner } from "./runner.ts";
 import { placeScript, writeScript, type Script } from "./script.ts";
 import { Stage } from "./stage.ts";
+import { StagedProgram } from "./staged-program.ts";
 import { vectorBytes } from "./vectors.ts";
 
 const leastSliceBytes = 2 ** 20;
@@ -34,7 +35,7 @@ export class WasmDevice implements Device {
     this.#heap = new Heap(hasSharedMemory, () => platform.freeBytes());
     this.#code = new Code(platform, this.#heap);
     this.#runner = new Runner(platform, this.#heap, this.#code, this.#pacer);
-    this.#stage = new Stage(platform, this.#heap, this.#runner);
+    this.#stage = new Stage(this.#heap);
     this.target = {
       vectorBytes,
       vectorRegisters: 16,
@@ -78,8 +79,15 @@ export class WasmDevice implements Device {
     return writeScript(steps, (procedure) => this.#code.entryOf(procedure), this.target.processors);
   }
 
-  shortcut(prepared: Prepared, places: readonly Place[]): Shortcut | undefined {
-    return this.#stage.shortcut(prepared as Script, places);
+  shortcut(prepared: Prepared, places: readonly Place[]): Shortcut {
+    const machinery = {
+      platform: this.platform,
+      heap: this.#heap,
+      runner: this.#runner,
+      stage: this.#stage,
+    };
+    const program = new StagedProgram(machinery, prepared as Script, places);
+    return (bindings) => program.run(bindings);
   }
 
   perform(command: Command): void {
