@@ -4,20 +4,39 @@ import type { Box } from "../../src/array/box.ts";
 import type { MpiCommunicator } from "../../src/cluster/mpi-communicator.ts";
 import { complexArray, fft, planFft } from "../../src/index.ts";
 import { uniform } from "../../test/support/random.ts";
-import type { Comparison, Contender, Settings, Suite } from "../case.ts";
+import type { Case, Comparison, Contender, Settings, Suite } from "../case.ts";
 import { relativeError } from "../error.ts";
 import { alignedArray } from "../fft/arrays.ts";
 import { missingFftwMpi, planFftwMpi } from "../peers/fftw-mpi.ts";
 
-export const clusterSuite: Suite = (settings) =>
-  [256, 512].flatMap((side) =>
-    [false, true].map((transposed) => ({
+export const clusterSuite: Suite = (settings) => [
+  exchange,
+  ...[256, 512].flatMap((side) =>
+    [false, true].map((transposed): Case => ({
       name: `mpi fft ${side}x${side}x${side} complex128${transposed ? " transposed" : ""}`,
       ranks: 2,
       isLong: side > 256,
       setUp: (threads, cluster) => compare(side, transposed, { ...settings, threads, cluster }),
     })),
-  );
+  ),
+];
+
+/** The speed of the link, for the model of docs/clusters.md. */
+const exchange: Case = {
+  name: "mpi exchange of 64 MiB each way",
+  ranks: 2,
+  setUp(_, cluster) {
+    const peer = 1 - cluster.rank;
+    const [sent, received] = [cluster.rank, -1].map((mark) => new Float64Array(2 ** 18).fill(mark));
+    const run = (): void => {
+      for (let i = 0; i < 32; i++) {
+        for (const each of [cluster.receive(peer, received), cluster.send(peer, sent)]) each.wait();
+      }
+    };
+    const error = (): number => Math.abs(received[received.length - 1] - peer);
+    return { ours: { name: "manycore", run, error }, peers: [], tolerance: 0 };
+  },
+};
 
 function compare(
   side: number,

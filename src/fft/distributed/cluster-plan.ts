@@ -28,7 +28,7 @@ export interface ClusterFftOptions extends DeviceOptions, MemoryOptions {
 type JobOptions = NonNullable<Parameters<Streamer["job"]>[2]>;
 
 /** Tiles need no more than this share of a rank's data to be large enough, or else this much. */
-const [usualShare, leastUsualBytes] = [0.25, 2 ** 25];
+const [usualShare, leastUsualBytes] = [0.25, 2 ** 26];
 
 /** A transform of an array that is spread over the ranks of a cluster. */
 export class ClusterFftPlan {

@@ -54,16 +54,15 @@ export class Planning {
 
   /** Tile sizes for a pass that transforms these lengths. */
   sizesFor(lengths: readonly number[]): TileSizes {
-    const { device, cluster } = this.place;
-    const onGpu = hasThreadGroups(device.target);
+    const onGpu = hasThreadGroups(this.place.device.target);
     // Each round under way has two mailboxes; each tile being transformed needs room for three more.
     const copies =
-      2 * (stageLags(this.place).land + 1) + (onGpu ? 3 : 1) * (2 + expansionOf(lengths));
+      2 * (stageLags(this.place).retire + 1) + (onGpu ? 3 : 1) * (2 + expansionOf(lengths));
     const limit = Math.floor(this.budget.memory / copies / this.#elementBytes);
     // Tiles stay in a CPU's cache, unless a link or a disk has to be kept busy.
     const isCached = !onGpu && !this.budget.isOnDisk;
-    const preferred = isCached ? (cluster === undefined ? 2 ** 22 : 2 ** 20) : 2 ** 24;
-    const run = this.budget.isOnDisk || onGpu ? 2 ** 17 : 2 ** 11;
+    const preferred = isCached ? 2 ** 22 : 2 ** 24;
+    const run = isCached ? 2 ** 11 : 2 ** 17;
     const [preferredSize, runSize] = [preferred, run].map((bytes) =>
       clamp(bytes / this.#elementBytes, 1, limit),
     );

@@ -33,7 +33,7 @@ interface Errand {
 
 /**
  * One round of a pass on one rank: its own tile, if it has one, and its pieces of the others'. The
- * four stages run in order, but stages of other rounds come between them. Every rank keeps to the
+ * five stages run in order, but stages of other rounds come between them. Every rank keeps to the
  * same order of stages, so messages match.
  */
 export class Round {
@@ -42,7 +42,7 @@ export class Round {
   readonly #ports?: readonly [source: Port, target: Port];
   #inbox?: Mailbox;
   #outbox?: Mailbox;
-  #transfers: Transfer[] = [];
+  readonly #transfers: Record<"send" | "receive", Transfer[]> = { send: [], receive: [] };
   #arriving: Errand[] = [];
 
   constructor(
@@ -64,13 +64,13 @@ export class Round {
     if (this.#ports !== undefined) this.#inbox = this.#mailboxFor(this.#ports[0]);
     for (const { peer, piece, parcel } of this.#errands(source)) {
       this.#move("read", source, piece, parcel);
-      this.#transfers.push(cluster!.send(peer, parcel.data));
+      this.#transfers.send.push(cluster!.send(peer, parcel.data));
     }
     if (this.#inbox !== undefined) this.#exchange("read", this.#inbox);
   }
 
   *transform(): Job {
-    yield { kind: "arrival", transfers: this.#transfers.splice(0) };
+    yield { kind: "arrival", transfers: this.#transfers.receive.splice(0) };
     if (this.#ports === undefined) return;
     const [source, target] = this.#ports;
     const inPlace = this.pass.worksInPlace(source, target);
@@ -89,16 +89,21 @@ export class Round {
     yield { kind: "wait", stream: this.stream };
     this.#arriving = this.#errands(this.pass.target);
     for (const { peer, parcel } of this.#arriving) {
-      this.#transfers.push(this.place.cluster!.receive(peer, parcel.data));
+      this.#transfers.receive.push(this.place.cluster!.receive(peer, parcel.data));
     }
     if (this.#outbox !== undefined) this.#exchange("write", this.#outbox);
   }
 
   /** Writes the pieces that other ranks have finished. */
   *land(): Job {
-    yield { kind: "arrival", transfers: this.#transfers.splice(0) };
+    yield { kind: "arrival", transfers: this.#transfers.receive.splice(0) };
     for (const { piece, parcel } of this.#arriving)
       this.#move("write", this.pass.target, piece, parcel);
+  }
+
+  /** A send ends only when its peer takes it, so waiting for one any sooner would tie their paces. */
+  *retire(): Job {
+    yield { kind: "arrival", transfers: this.#transfers.send };
     this.release();
   }
 
@@ -111,7 +116,7 @@ export class Round {
     const post = direction === "read" ? "receive" : "send";
     const parcelOf = (fragment: Fragment): Parcel => parcelIn(onHost, port.placement, fragment);
     for (const fragment of port.fragments.filter(({ piece }) => piece.owner !== this.#rank)) {
-      this.#transfers.push(
+      this.#transfers[post].push(
         this.place.cluster![post](fragment.piece.owner, parcelOf(fragment).data),
       );
     }

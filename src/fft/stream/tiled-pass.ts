@@ -28,10 +28,15 @@ export interface Pass extends Geometry {
 export function stageLags({
   device,
   cluster,
-}: Workplace): Record<"transform" | "scatter" | "land", number> {
+}: Workplace): Record<"transform" | "scatter" | "land" | "retire", number> {
   const network = cluster === undefined ? 0 : 1;
   const link = hasThreadGroups(device.target) ? 2 : 0;
-  return { transform: network, scatter: network + link, land: 2 * network + link };
+  return {
+    transform: network,
+    scatter: network + link,
+    land: 2 * network + link,
+    retire: 3 * network + link,
+  };
 }
 
 export class TiledPass {
@@ -57,15 +62,15 @@ export class TiledPass {
     const streams = lags.scatter - lags.transform + 1;
     const active = new Map<number, Round>();
     try {
-      for (let step = 0; step < this.tiling.rounds + lags.land; step++) {
+      for (let step = 0; step < this.tiling.rounds + lags.retire; step++) {
         if (step < this.tiling.rounds) {
           active.set(step, new Round(this, this.place, media, step, step % streams));
           active.get(step)!.gather();
         }
-        for (const stage of ["transform", "scatter", "land"] as const) {
+        for (const stage of ["transform", "scatter", "land", "retire"] as const) {
           yield* active.get(step - lags[stage])?.[stage]() ?? [];
         }
-        if (active.delete(step - lags.land)) onRound();
+        if (active.delete(step - lags.retire)) onRound();
       }
     } finally {
       if (active.size > 0) yield { kind: "wait" };
