@@ -3,7 +3,7 @@ import { ceilDiv, product } from "../array/arithmetic.ts";
 import { bytesOf, isComplex, type RealDType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarray.ts";
-import type { ArrayInput } from "../array/ndarray.ts";
+import type { ArrayInput, CheckedArray } from "../array/ndarray.ts";
 import {
   launch,
   offsetBy,
@@ -62,35 +62,28 @@ export function faceLaunches(
     const faceShape = shape.toSpliced(axis, 1);
     const [columnStep = 0, rowStep = 0] = stride.toSpliced(axis, 1).reverse();
     const points = product(faceShape);
-    const name = `values[${axis}][${side}]`;
-    const array = checkArray(typeof given === "number" ? [given] : given, name);
-    if (
-      isComplex(array.dtype) ||
-      (typeof given !== "number" && !sameShape(array.shape, faceShape))
-    ) {
-      const expected = `expected a number, or a real array of shape ${formatShape(faceShape)}`;
-      throw new ArgumentError(
-        `${name} is ${array.dtype} of shape ${formatShape(array.shape)}; ${expected}`,
-      );
-    }
+    const data = packedData(checkFace(given, faceShape, `values[${axis}][${side}]`), dtype).slice();
+    const args = {
+      face: offsetBy(grid, point * stride[axis] * bytesOf(dtype)),
+      ...{ points, columns: faceShape.at(-1) ?? 1, rowStep, columnStep },
+      values: table(data),
+      valueStep: data.length === 1 ? 0 : 1,
+      weight: axes[axis].boundaryWeight(side),
+    };
     const kernel = faceKernel(dtype, Math.min(256, target.maxGroupSize));
-    return [
-      launch(
-        kernel,
-        { groups: ceilDiv(points, pointsPerGroup) },
-        {
-          face: offsetBy(grid, point * stride[axis] * bytesOf(dtype)),
-          ...{ points, columns: faceShape.at(-1) ?? 1, rowStep, columnStep },
-          values: table(packedData(array, dtype).slice()),
-          ...{
-            valueStep: typeof given === "number" ? 0 : 1,
-            weight: axes[axis].boundaryWeight(side),
-          },
-        },
-      ),
-    ];
+    return [launch(kernel, { groups: ceilDiv(points, pointsPerGroup) }, args)];
   };
   return axes.flatMap((_, axis) => [...launchFor(axis, 0), ...launchFor(axis, 1)]);
+}
+
+function checkFace(given: FaceValues, shape: readonly number[], name: string): CheckedArray {
+  if (typeof given === "number") return checkArray([given], name);
+  const array = checkArray(given, name);
+  if (!isComplex(array.dtype) && sameShape(array.shape, shape)) return array;
+  const found = `${name} is ${array.dtype} of shape ${formatShape(array.shape)}`;
+  throw new ArgumentError(
+    `${found}; expected a number, or a real array of shape ${formatShape(shape)}`,
+  );
 }
 
 function checkPairs(values: unknown, { axes }: PoissonProblem): void {

@@ -175,21 +175,17 @@ function frameOf(
   const batched = Object.values(shapes).filter(({ length }) => length > 1);
   const rank = batched.at(0)?.length ?? 1;
   const axis = rank > 1 ? checkAxis(givenAxis, rank) : 0;
-  const { diagonal } = shapes;
-  const rows =
-    size ??
-    (diagonal.length > 1 && diagonal[axis] === 1
-      ? undefined
-      : diagonal.at(diagonal.length > 1 ? axis : 0));
-  if (rows === undefined) {
-    throw new ArgumentError(
-      "diagonal is constant along the rows; expected the option size, to count them",
-    );
-  }
+  const rows = size ?? rowsShownBy(shapes.diagonal, axis);
   const lengthAlong = (which: number): number =>
     batched.find((shape) => shape[which] !== 1)?.[which] ?? 1;
   const shape = tabulate(rank, lengthAlong).with(axis, checkInteger(rows, "size"));
   return { shape, axis, joins: { before: periodic, after: periodic } };
+}
+
+function rowsShownBy(diagonalShape: readonly number[], axis: number): number {
+  if (diagonalShape.length === 1) return diagonalShape[0];
+  if (diagonalShape.length > 1 && diagonalShape[axis] !== 1) return diagonalShape[axis];
+  throw new ArgumentError("diagonal is constant along the rows; expected the option size");
 }
 
 function transposeOf({ lower, diagonal, upper }: Matrix, frame: Frame): Matrix {

@@ -38,49 +38,63 @@ function mayHaveChain(findings: Int32Array): boolean {
   return findings[finding.opensChain] !== 0 && findings[finding.closesChain] !== 0;
 }
 
+export interface Failure {
+  readonly error: TridiagonalError;
+  /** Whether the cause was seen. If not, another rank may know better. */
+  readonly isCertain: boolean;
+}
+
 /** Why a suspect solve failed, if it did, as far as this holder's rows show. */
 export function explain(
   solve: Solve,
   frame: Frame,
   findings: Int32Array,
   holders: Holders,
-): { error: TridiagonalError; isCertain: boolean } | undefined {
+): Failure | undefined {
   const matrices = new Bands(solve.matrix, frame);
-  const errorIn = (system: SystemIndex, reason: string): TridiagonalError =>
-    new TridiagonalError(system.toSpliced(frame.axis, 1), reason);
+  const failure = (system: SystemIndex, reason: string, isCertain: boolean): Failure => {
+    return { error: new TridiagonalError(system.toSpliced(frame.axis, 1), reason), isCertain };
+  };
   if (mayHaveChain(findings)) {
     const { roundoff } = precisionOf(floatOf(solve.rhs.dtype));
     // Holders must look at the same systems, whichever of their own matrices repeat.
     const searched = holders.size > 1 ? frame : matrices.distinct;
     const system = findChain(matrices, searched, { periodic: solve.periodic, roundoff, holders });
     const reason = "is singular: its diagonal exactly balances the entries beside it";
-    if (system !== undefined) return { error: errorIn(system, reason), isCertain: true };
+    if (system !== undefined) return failure(system, reason, true);
   }
-  if (findings[finding.notFinite] === 0) return undefined;
+  const system = findings[finding.notFinite] === 0 ? undefined : firstUnsolved(solve.out, frame);
+  if (system === undefined) return undefined;
 
-  const along = (operand: Operand): ((system: SystemIndex) => Entries) =>
-    entriesOf(onHost(operand), viewOf(operand), frame);
-  const solution = along(solve.out);
-  for (const system of systemsOf(frame)) {
-    if (solution(system).firstNotFinite() === undefined) continue;
-    const isInPlace = solve.out === solve.rhs;
-    const inputs = {
-      ...matrices.at(system),
-      ...(isInPlace ? {} : { rhs: along(solve.rhs)(system) }),
-    };
+  const isInPlace = solve.out === solve.rhs;
+  const rhs = isInPlace ? undefined : hostEntries(solve.rhs, frame)(system);
+  const badInput = describeBadInput({ ...matrices.at(system), rhs });
+  if (badInput !== undefined) {
     const place = holders.size > 1 ? ` of rank ${holders.rank}` : "";
-    for (const [name, entries] of Object.entries(inputs)) {
-      const row = entries.firstNotFinite();
-      if (row === undefined) continue;
-      const value = Number.isFinite(entries.re(row)) ? entries.im(row) : entries.re(row);
-      const reason = `has ${value} in ${name}, at row ${row}${place}; expected finite numbers`;
-      return { error: errorIn(system, reason), isCertain: true };
-    }
-    const causes = `its solution overflows${isInPlace ? ", or rhs was not finite" : ""}`;
-    return {
-      error: errorIn(system, `is singular (a pivot is zero), or ${causes}`),
-      isCertain: false,
-    };
+    return failure(system, `has ${badInput}${place}; expected finite numbers`, true);
+  }
+  const causes = `its solution overflows${isInPlace ? ", or rhs was not finite" : ""}`;
+  return failure(system, `is singular (a pivot is zero), or ${causes}`, false);
+}
+
+function hostEntries(operand: Operand, frame: Frame): (system: SystemIndex) => Entries {
+  return entriesOf(onHost(operand), viewOf(operand), frame);
+}
+
+function firstUnsolved(out: Operand, frame: Frame): SystemIndex | undefined {
+  const solution = hostEntries(out, frame);
+  for (const system of systemsOf(frame)) {
+    if (solution(system).firstNotFinite() !== undefined) return system;
+  }
+  return undefined;
+}
+
+function describeBadInput(inputs: Record<string, Entries | undefined>): string | undefined {
+  for (const [name, entries] of Object.entries(inputs)) {
+    const row = entries?.firstNotFinite();
+    if (entries === undefined || row === undefined) continue;
+    const value = Number.isFinite(entries.re(row)) ? entries.im(row) : entries.re(row);
+    return `${value} in ${name}, at row ${row}`;
   }
   return undefined;
 }

@@ -9,7 +9,7 @@ import { arrayClassOf, bytesOf, dtypes, partsOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { copyLaunch, offsetBy, Program, slot, withArena } from "../device/index.ts";
 import type { Device, Job, Memory, Slot, StridedPlace } from "../device/index.ts";
-import { explain, isSuspect, TridiagonalError, type Solve } from "./failure.ts";
+import { explain, isSuspect, TridiagonalError, type Failure, type Solve } from "./failure.ts";
 import { findingCount } from "./math/findings.ts";
 import { endNames } from "./math/pairs.ts";
 import { places, slots, systemsOfSolve } from "./plan.ts";
@@ -108,8 +108,6 @@ export function* solveOverRanks(
   }
   throwFirst(cluster, failure);
 }
-
-type Failure = NonNullable<ReturnType<typeof explain>>;
 
 function* solveAmong(
   holders: Communicator,

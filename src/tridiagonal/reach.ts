@@ -28,6 +28,7 @@ export function* withinReach<Result>(
   const loans = new Map<TypedArray, Loan>();
   let areFilled = false;
   try {
+    // The arena lends nothing, but it quiets the device before an error frees the loans.
     return yield* withArena(device, function* () {
       for (const array of new Set(given)) {
         if (array instanceof DeviceMemory) continue;

@@ -83,19 +83,23 @@ function haveChains(bands: readonly PolarBand[], search: Search): boolean[] {
   const tolerance = balanceTolerance * search.roundoff;
   const states = new Float64Array(bands.length * walkLength);
   const walks = bands.map((_, which) => states.subarray(which * walkLength));
-  for (let lap = 0; lap < (periodic ? 2 : 1); lap++) {
-    bands.forEach((band, which) => {
-      walks[which][walk.isUnbroken] = lap;
-      walks[which][walk.winding] = 0;
-      if (lap === 1)
-        walks[which][walk.lastTurn] = band.upper.turn(rows - 1) - band.diagonal.turn(rows - 1);
-    });
-    if (lap === 1) holders.broadcast(states, holders.size - 1);
+  const lap = (): void => {
     for (let holder = 0; holder < holders.size; holder++) {
-      if (holder === holders.rank)
-        bands.forEach((band, i) => walkDown(walks[i], band, rows, tolerance));
+      const own = holder === holders.rank ? bands : [];
+      own.forEach((band, which) => walkDown(walks[which], band, rows, tolerance));
       holders.broadcast(states, holder);
     }
+  };
+  lap();
+  if (periodic) {
+    // The second lap follows on from the last row, and asks whether the whole ring is a chain.
+    bands.forEach(({ diagonal, upper }, which) => {
+      walks[which][walk.isUnbroken] = 1;
+      walks[which][walk.winding] = 0;
+      walks[which][walk.lastTurn] = upper.turn(rows - 1) - diagonal.turn(rows - 1);
+    });
+    holders.broadcast(states, holders.size - 1);
+    lap();
   }
   const closesRing = (state: Float64Array): boolean =>
     state[walk.isUnbroken] === 1 && isWhole(state[walk.winding], Math.sqrt(search.roundoff));

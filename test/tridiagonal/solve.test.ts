@@ -126,6 +126,9 @@ onEveryDevice("solveTridiagonal", (device) => {
       for (const diagonal of [2, 4])
         expectSolved({ lower, diagonal, upper }, uniform(n), { device });
     }
+    expect(solveTridiagonal({ lower: [], diagonal: [4], upper: [] }, [2], { device }).data[0]).toBe(
+      0.5,
+    );
     const both = [-1, -1, -1];
     const { data } = solveTridiagonal({ lower: both, diagonal: 2, upper: both }, [1, 2, 3, 4], {
       device,

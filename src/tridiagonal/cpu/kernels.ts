@@ -7,7 +7,14 @@ import { Findings } from "../math/findings.ts";
 import { solveByPivoting } from "../math/general.ts";
 import { Field, Num, type Real } from "../math/numbers.ts";
 import { endNames, solveRoot } from "../math/pairs.ts";
-import { cellFields, recordOf, scalarStrip, type CellField, type Strip } from "../math/strip.ts";
+import {
+  cellFields,
+  recordOf,
+  scalarStrip,
+  type CellField,
+  type Row,
+  type Strip,
+} from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { elementAt, lineParameters, shareOfGroup, type Share } from "../systems.ts";
 import { treeFields } from "../tree.ts";
@@ -92,17 +99,18 @@ function serialStrip(field: Field, share: Share, hasShift: boolean): Strip {
   const cells = field.k.scratch(field.type);
   const cellAt = (row: Expr<Index>, name: CellField): Buffer<Float> =>
     cells.at(row.mulAdd(cellFields.length, cellFields.indexOf(name)).mul(field.parts));
-  const load = (name: "lower" | "diagonal" | "upper" | "shift" | "rhs", row: Expr<Index>): Num =>
-    field.load(elementAt(share[name], row));
-  const [zero, lastUpper] = [field.constant(0), share.upperEnd.sub(1)];
+  const rowAt = (row: Expr<Index>): Row => {
+    const diagonal = field.load(elementAt(share.diagonal, row));
+    return {
+      lower: field.loadIf(row.ge(share.lowerStart), elementAt(share.lower, row)),
+      diagonal: hasShift ? diagonal.add(field.load(share.shift.start)) : diagonal,
+      upper: field.loadIf(row.lt(share.upperEnd), elementAt(share.upper, row)),
+      rhs: field.load(elementAt(share.rhs, row)),
+    };
+  };
   return scalarStrip(field, {
     rows: share.rows,
-    rowAt: (row) => ({
-      lower: Num.select(row.lt(share.lowerStart), zero, load("lower", row.max(share.lowerStart))),
-      diagonal: hasShift ? load("diagonal", row).add(load("shift", row)) : load("diagonal", row),
-      upper: Num.select(row.gt(lastUpper), zero, load("upper", row.min(lastUpper))),
-      rhs: load("rhs", row),
-    }),
+    rowAt,
     cellAt: (row) => ({
       get: (name) => field.load(cellAt(row, name)),
       set: (name, value) => field.store(cellAt(row, name), value),

@@ -38,6 +38,8 @@ interface Cut {
   readonly firstBlock?: number;
 }
 
+type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead", number>;
+
 interface Tiling {
   readonly layout: TileLayout;
   readonly grid: Grid;
@@ -208,37 +210,24 @@ export class CpuSchedule implements Schedule {
     };
   }
 
-  #tileShape(
-    layout: TileLayout,
-    lines: number,
-    rows: number,
-  ): Record<"pitch" | "chunkRows" | "rowsAhead", number> {
+  #tileShape(layout: TileLayout, lines: number, rows: number): TileShape {
     const { l1, l2 } = this.target.cacheBytes;
     const lanes = this.#lanes;
     const orders = Object.values(layout.inputs);
-    const rowBytes = bytesOf(layout.dtype) * lanes;
-    // A bundle keeps two numbers for each row. Lines that lie side by side want long runs of memory.
-    const fitting = Math.floor(l2 / 4 / (2 * rows * rowBytes));
-    const wanted = orders.includes("across")
-      ? clamp(2 ** Math.floor(Math.log2(2 * fitting)), 16, 32)
-      : clamp(fitting, 2, 4);
-    const tiles = ceilDiv(lines, wanted * lanes);
-    const bundles = ceilDiv(lines, tiles * lanes);
-    const pitch = Math.max(1, bundles) * lanes;
+    const isAcross = orders.includes("across");
+    const bundleBytes = rows * lanes * bytesOf(layout.dtype);
+    // Four bundles hide the latency of division. Lines side by side want long runs of memory too.
+    const wanted = !isAcross ? 4 : 32 * 4 * bundleBytes <= l2 ? 32 : 16;
+    const bundles = ceilDiv(lines, ceilDiv(lines, wanted * lanes) * lanes);
+    const pitch = bundles * lanes;
     if (!orders.includes("along")) {
-      const chunkRows = clamp(Math.floor(l1 / 16 / (bundles * rowBytes)), 1, 32);
+      const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(layout.dtype))), 1, 32);
       return { pitch, chunkRows, rowsAhead: 2 * chunkRows };
     }
     // Short vectors need more rows to make up for the calls that bring a chunk in.
-    const chunkRows = Math.max(
-      this.target.vectorBytes > 16 ? 8 : 32,
-      lanes / partsOf(layout.dtype),
-    );
-    const isSmall = rowNames.length * bundles * rows * rowBytes <= l2 / 4;
-    return {
-      pitch,
-      chunkRows,
-      rowsAhead: isSmall && !orders.includes("across") ? 0 : 4 * chunkRows,
-    };
+    const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
+    const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
+    const fetchesWholeTiles = !isAcross && rowNames.length * bundles * bundleBytes <= l2 / 4;
+    return { pitch, chunkRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
   }
 }

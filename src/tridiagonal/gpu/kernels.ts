@@ -3,6 +3,7 @@
  * reads. Each thread reduces a block of a few rows there, and the group merges the blocks' pairs.
  * Systems that fit a tile are solved on the spot; longer ones go through the tree in global memory.
  */
+import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
 import { bool, defineKernel, family, floatOf, i32, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, I32, Index, Staged } from "../../kernel/index.ts";
@@ -35,6 +36,15 @@ function parametersOf(dtype: DType) {
 type InputName = (typeof rowNames)[number];
 /** The way down overwrites each row with its cell, and the way up leaves x in place of rhs. */
 const cellPlanes = { near: "lower", far: "upper", value: "rhs" } as const;
+
+/** One element of a tile, which `exists` unless the tile overhangs the systems. */
+interface Element {
+  readonly exists: Expr<Bool>;
+  readonly global: Buffer<Float>;
+  readonly local: Buffer<Float>;
+  readonly row: Expr<Index>;
+  readonly system: Expr<Index>;
+}
 
 class LocalTile {
   readonly field: Field;
@@ -88,9 +98,9 @@ class LocalTile {
     this.#onOwnBlock((strip, node) =>
       expandBlocks(strip, this.findings, byThomas, () => node.ends()),
     );
-    this.#eachElement(this.#share.out, this.#planes.rhs, (global, local) => {
-      field.store(global, field.load(local));
-    });
+    for (const { exists, global, local } of this.#elementsOf(this.#share.out, this.#planes.rhs)) {
+      this.k.when(exists, () => field.store(global, field.load(local)));
+    }
   }
 
   globalNode(system: Expr<I32>): Node {
@@ -102,58 +112,48 @@ class LocalTile {
     return Node.at(this.field, this.#nodes.at(block.mul(treeFields * this.field.parts)));
   }
 
+  /** All of a thread's loads are under way before it waits for the first. */
   #read(name: InputName): void {
-    const { k, field } = this;
+    const { field } = this;
     const share = this.#share;
-    this.#eachElement(share[name], this.#planes[name], (global, local, row, system) => {
-      const copy = (): void => field.store(local, field.load(global));
-      const clear = (): void => field.store(local, field.constant(0));
-      if (name === "lower") return k.when(row.ge(share.lowerStart), copy, clear);
-      if (name === "upper") return k.when(row.lt(share.upperEnd), copy, clear);
-      if (name === "rhs" || !this.shape.hasShift) return copy();
-      field.store(local, field.load(global).add(field.load(elementAt(share.shift, 0, system))));
+    const elements = this.#elementsOf(share[name], this.#planes[name]);
+    const values = elements.map(({ exists, global, row, system }) => {
+      if (name === "lower") return field.loadIf(exists.and(row.ge(share.lowerStart)), global);
+      if (name === "upper") return field.loadIf(exists.and(row.lt(share.upperEnd)), global);
+      const value = field.loadIf(exists, global);
+      if (name === "rhs" || !this.shape.hasShift) return value;
+      return value.add(field.loadIf(exists, elementAt(share.shift, 0, system)));
     });
+    elements.forEach(({ local }, which) => field.store(local, values[which]));
   }
 
-  /** Neighbouring threads take whichever elements are neighbours in global memory. */
-  #eachElement(
-    operand: Strided,
-    plane: Buffer<Float>,
-    body: (
-      global: Buffer<Float>,
-      local: Buffer<Float>,
-      row: Expr<Index>,
-      system: Expr<Index>,
-    ) => void,
-  ): void {
+  /** This thread's share of a copy. Neighbouring threads take neighbours in global memory. */
+  #elementsOf(operand: Strided, plane: Buffer<Float>): Element[] {
     const { k, field } = this;
     const { levels } = this.given;
     const rowBits = levels.add(Math.log2(rowsPerThread));
     const systemBits = levels.neg().add(Math.log2(k.groupSize));
     const low = (item: Expr<I32>, bits: Expr<I32>): Expr<I32> => item.sub(item.shr(bits).shl(bits));
     const isAcross = operand.lineStep.eq(field.parts);
-    const visit = (item: Expr<I32>): void => {
-      const row = isAcross.select(item.shr(systemBits), low(item, rowBits));
-      const system = isAcross.select(low(item, systemBits), item.shr(rowBits));
-      k.when(row.lt(this.#rows).and(system.lt(this.#share.lines.to(i32))), () => {
-        const block = system.shl(levels).add(row.div(rowsPerThread));
-        const local = plane.at(block.mulAdd(blockPitch, row.rem(rowsPerThread)).mul(field.parts));
-        const [globalRow, line] = [this.#firstRow.add(row.to(index)), system.to(index)];
-        body(elementAt(operand, globalRow, line), local, globalRow, line);
-      });
-    };
-    k.loop(k.thread, rowsPerThread * k.groupSize, visit, { step: k.groupSize });
+    return tabulate(rowsPerThread, (round) => {
+      const item = k.thread.add(round * k.groupSize);
+      const ownRow = isAcross.select(item.shr(systemBits), low(item, rowBits));
+      const line = isAcross.select(low(item, systemBits), item.shr(rowBits));
+      const block = line.shl(levels).add(ownRow.div(rowsPerThread));
+      const [row, system] = [this.#firstRow.add(ownRow.to(index)), line.to(index)];
+      return {
+        exists: ownRow.lt(this.#rows).and(line.lt(this.#share.lines.to(i32))),
+        global: elementAt(operand, row, system),
+        local: plane.at(block.mulAdd(blockPitch, ownRow.rem(rowsPerThread)).mul(field.parts)),
+        row,
+        system,
+      };
+    });
   }
 
   #upperAbove(system: Expr<I32>, block: Expr<I32>): Num {
-    const { k, field } = this;
     const row = this.#firstRow.add(block.mul(rowsPerThread).to(index)).sub(1);
-    const entry = elementAt(this.#share.upper, row, system.to(index));
-    return field.make((part) => {
-      const value = k.variable(field.real(0));
-      k.when(row.ge(0), () => value.set(entry.load(part)));
-      return value.get();
-    });
+    return this.field.loadIf(row.ge(0), elementAt(this.#share.upper, row, system.to(index)));
   }
 
   #onOwnBlock(body: (strip: Strip, node: Node) => void): void {

@@ -1,7 +1,7 @@
 /** Staged numbers, so that each elimination is written once for real and complex matrices. */
 import { partsOf, type DType } from "../../array/dtype.ts";
 import { f32, floatOf, u32, u64 } from "../../kernel/index.ts";
-import type { Bool, Buffer, Builder, Float, Lanes, Position } from "../../kernel/index.ts";
+import type { Bool, Buffer, Builder, Expr, Float, Lanes, Position } from "../../kernel/index.ts";
 
 export type Real = Lanes<Float>;
 
@@ -154,6 +154,15 @@ export class Field {
   /** Reads the number whose imaginary part lies `partStep` floats after its real one. */
   load(from: Buffer<Float>, partStep: Position = this.lanes): Num {
     return this.make((part) => from.load(part === 0 ? 0 : partStep, this.lanes));
+  }
+
+  /** Zero, with nothing read, unless `condition` holds. */
+  loadIf(condition: Expr<Bool>, from: Buffer<Float>): Num {
+    const parts = this.split(this.constant(0)).map((zero) => this.k.variable(zero));
+    this.k.when(condition, () =>
+      this.split(this.load(from)).forEach((part, which) => parts[which].set(part)),
+    );
+    return this.make((which) => parts[which].get());
   }
 
   store(to: Buffer<Float>, value: Num, partStep: Position = this.lanes): void {
