@@ -216,8 +216,10 @@ export class CpuSchedule implements Schedule {
     const orders = Object.values(layout.inputs);
     const isAcross = orders.includes("across");
     const bundleBytes = rows * lanes * bytesOf(layout.dtype);
-    // Four bundles hide the latency of division. Lines side by side want long runs of memory too.
-    const wanted = !isAcross ? 4 : 32 * 4 * bundleBytes <= l2 ? 32 : 16;
+    // Four bundles hide the latency of division, and lines side by side want long runs of memory.
+    // Against that, the cells of a tile should stay near the second-level cache.
+    const fitting = Math.floor(l2 / (2 * bundleBytes));
+    const wanted = isAcross ? clamp(fitting, 8, 32) : clamp(fitting + 1, 2, 4);
     const bundles = ceilDiv(lines, ceilDiv(lines, wanted * lanes) * lanes);
     const pitch = bundles * lanes;
     if (!orders.includes("along")) {
