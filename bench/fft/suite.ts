@@ -1,8 +1,9 @@
 import { product, tabulate } from "../../src/array/arithmetic.ts";
-import { bytesOf, type DType } from "../../src/array/dtype.ts";
+import { bytesOf, type DType, type RealDType } from "../../src/array/dtype.ts";
 import { smoothLengthsFrom } from "../../src/fft/math/lengths.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Suite } from "../case.ts";
+import { compareConvolution } from "./convolution.ts";
 import { compareTransform, type Work } from "./transforms.ts";
 
 type Shaped = Pick<Work, "shape" | "axes">;
@@ -57,6 +58,31 @@ const trigonometric: Work[] = [
   { kind: "dst2", dtype: "float32", ...cube(200, 3) },
 ];
 
+const convolutions: { dtype: RealDType; shapes: [number[], number[]] }[] = [
+  {
+    dtype: "float64",
+    shapes: [
+      [2000, 2000],
+      [49, 49],
+    ],
+  },
+  {
+    dtype: "float32",
+    shapes: [
+      [1024, 1024],
+      [1024, 1024],
+    ],
+  },
+  {
+    dtype: "float64",
+    shapes: [
+      [128, 128, 128],
+      [65, 65, 65],
+    ],
+  },
+  { dtype: "float64", shapes: [[10 ** 6], [48577]] },
+];
+
 export const fftSuite: Suite = ({ device, seed }) => {
   const caseOf = (group: string, work: Work, threads?: number): Case => {
     const { kind, shape, axes, dtype, isInPlace } = work;
@@ -75,6 +101,11 @@ export const fftSuite: Suite = ({ device, seed }) => {
     ...smallLengths
       .flatMap((n) => inEveryDType(cube(n, 1)))
       .map((work) => caseOf("fft small", work, 1)),
+    ...convolutions.map(({ dtype, shapes }) => ({
+      name: `fft convolve: ${shapes.map((shape) => shape.join("x")).join(" by ")} ${dtype}`,
+      group: "fft convolve",
+      setUp: (threads: number) => compareConvolution(dtype, shapes, device, threads),
+    })),
     ...trigonometric.map((work) => caseOf("fft dct", work)),
   ];
 };

@@ -91,6 +91,10 @@ export function isPlain({ window, factor, imaginary }: Lines): boolean {
   return window === undefined && factor === undefined && imaginary !== undefined;
 }
 
+export function isContiguous(lines: Addressing): boolean {
+  return lines.step === partsIn(lines) && (lines.imaginary ?? 1) === 1;
+}
+
 /** Applies one change of addressing to lines, their window and their factor alike. */
 export function readdress(lines: Lines, change: (old: Addressing) => Partial<Addressing>): Lines {
   const { window, factor } = lines;

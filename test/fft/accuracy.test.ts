@@ -6,7 +6,7 @@ import { exactBins } from "./double-double.ts";
 import { distance, unitRoundoff } from "./reference.ts";
 
 const smooth = [16, 30, 49, 64, 125, 243, 256, 360, 1000, 1024, 2401, 4096, 44100, 2 ** 17];
-const others = [17, 97, 143, 257, 1009, 2 * 3 * 167, 65537];
+const others = [17, 97, 143, 2 * 47 * 101, 257, 1009, 2 * 3 * 167, 65537];
 const references = new Map();
 
 /** Inputs that both precisions hold exactly, and enough of their outputs to estimate an error. */

@@ -23,12 +23,12 @@ function directBin({ data, dtype, shape }, k) {
 }
 
 const cases = [
-  ["complex128", [2 ** 19]],
+  ["complex128", [2 ** 21]],
   ["complex64", [3 * 5 * 7 * 2 ** 12]],
   ["float64", [10 ** 6]],
   ["complex128", [72, 80, 90]],
-  ["float32", [1030, 1024]],
-  ["complex128", [70000, 3]],
+  ["float32", [3030, 2100]],
+  ["complex128", [70000, 9]],
 ];
 
 onEveryDevice("large transforms", (device) => {

@@ -1,32 +1,16 @@
 /** The planner's model of a core: rough cycles for one vector of complex values. */
 import type { Target } from "../../kernel/index.ts";
-import { smoothLengthsFrom } from "../math/lengths.ts";
+import { isSmooth, primeFactors, smoothLengthsFrom } from "../math/lengths.ts";
 
-/** The arithmetic of one twiddled stage, by radix. */
-const arithmetic = new Map([
-  ...[
-    [2, 1.0],
-    [3, 1.7],
-    [4, 1.8],
-    [5, 2.4],
-    [6, 2.4],
-    [7, 3.0],
-    [8, 2.5],
-    [9, 3.1],
-    [10, 3.0],
-  ],
-  ...[
-    [11, 4.2],
-    [12, 3.0],
-    [13, 4.8],
-    [14, 3.6],
-    [15, 3.6],
-    [16, 3.2],
-    [20, 3.6],
-    [25, 4.4],
-    [32, 4.0],
-  ],
-] as [number, number][]);
+/** The arithmetic of one twiddled stage, for each radix that has a straight-line butterfly. */
+const arithmetic: Record<number, number> = {
+  ...{ 2: 1.0, 3: 1.7, 4: 1.8, 5: 2.4, 6: 2.4, 7: 3.0, 8: 2.5, 9: 3.1, 10: 3.0, 11: 4.2 },
+  ...{ 12: 3.0, 13: 4.8, 14: 3.6, 15: 3.6, 16: 3.2, 20: 3.6, 25: 4.4, 32: 4.0 },
+};
+const radices = Object.keys(arithmetic).map(Number);
+
+/** Above this, Bluestein's method is quicker than a prime's direct sums. */
+const largestLoopedPrime = 113;
 
 /** Loading and storing it, which every stage does. */
 const traffic = 2;
@@ -39,12 +23,17 @@ const cacheWays = 8;
 const conflictPenalty = 4;
 
 export function isRadix(radix: number): boolean {
-  return radix === 1 || arithmetic.has(radix);
+  return radix === 1 || radix in arithmetic;
+}
+
+/** Whether a length is done in stages, one for each radix or larger prime. */
+export function hasStages(length: number): boolean {
+  return primeFactors(length).every((prime) => prime <= largestLoopedPrime);
 }
 
 export function stageCost(radix: number, { vectorRegisters }: Target): number {
   const spilled = Math.max(0, (2 * radix + 4) / vectorRegisters - 1);
-  return traffic + arithmetic.get(radix)! + spillCost * spilled;
+  return traffic + arithmetic[radix] + spillCost * spilled;
 }
 
 interface Factoring {
@@ -54,14 +43,19 @@ interface Factoring {
 
 const factorings = new WeakMap<Target, Map<number, Factoring>>();
 
-/** The cheapest stages for a smooth length. Lengths are those of tiles, so there are few. */
+/** The cheapest stages for a length that has them. Lengths are those of tiles, so there are few. */
 function factoringOf(length: number, target: Target): Factoring {
   if (length === 1) return { radices: [], cost: 0 };
+  const looped = primeFactors(length).find((prime) => !isRadix(prime));
+  if (looped !== undefined) {
+    const rest = factoringOf(length / looped, target);
+    return { radices: [looped, ...rest.radices], cost: rest.cost + 2 * traffic + looped / 2 };
+  }
   const known = factorings.get(target) ?? new Map<number, Factoring>();
   factorings.set(target, known);
   let best = known.get(length);
   if (best !== undefined) return best;
-  for (const radix of arithmetic.keys()) {
+  for (const radix of radices) {
     if (length % radix !== 0) continue;
     const rest = factoringOf(length / radix, target);
     const cost = rest.cost + stageCost(radix, target);
@@ -80,16 +74,17 @@ export function conflictCost(radix: number, legBytes: number): number {
 }
 
 /**
- * The radices of a smooth length, in the order of its stages. `stepBytes` gives the strides of the
+ * The radices of a length, in the order of its stages. `stepBytes` gives the strides of the
  * memory that the first and the last stage touch, or zero.
  */
 export function radicesOf(length: number, target: Target, stepBytes: readonly number[]): number[] {
   const endCost = (radix: number, end: number): number =>
     stageCost(radix, target) + conflictCost(radix, (length / radix) * stepBytes[end]);
   if (length === 1) return [1];
+  if (!isSmooth(length)) return [...factoringOf(length, target).radices];
   let best = { radices: [length], cost: isRadix(length) ? endCost(length, 0) : Infinity };
   // The largest radix comes first, where it needs no twiddles.
-  const divisors = [...arithmetic.keys()].filter((radix) => length % radix === 0).reverse();
+  const divisors = radices.filter((radix) => length % radix === 0).reverse();
   for (const first of divisors) {
     for (const last of divisors.filter((radix) => (length / first) % radix === 0)) {
       const middle = factoringOf(length / first / last, target);

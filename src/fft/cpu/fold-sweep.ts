@@ -1,20 +1,19 @@
 /** Plans the sweep that transforms contiguous lines one at a time, each as a tile of its own. */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
-import { isPlain, type LineTransform } from "../lines.ts";
+import { isContiguous, isPlain, type LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
 import { conflictCost, isRadix, stageCost, stagesCost } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
-import { foldFields, foldStep } from "./stages.ts";
+import { planStages } from "./stage-plan.ts";
+import { foldFields, foldStep, legOrder } from "./stages.ts";
+import { unpaced } from "./step.ts";
 import { loopOf, loopsOf, type Sweep } from "./sweep.ts";
-import { isContiguous } from "./tile-sweep.ts";
-import { legOrder, TilePlanner, unpaced } from "./tile.ts";
+import { Tile } from "./tile.ts";
 
 /** A table of all the twiddles may take this share of the first-level cache. */
 const twiddleShare = 0.25;
-
-const foldConflict = 1;
 
 export interface Folding {
   readonly radix: number;
@@ -31,8 +30,7 @@ export function foldingOf(length: number, lanes: number, target: Target): Foldin
     if (length % radix !== 0 || !isRadix(radix)) continue;
     const rest = length / radix;
     const [first, second] = [
-      1.5 * stageCost(radix, target) +
-        foldConflict * conflictCost(radix, (2 * rest * target.vectorBytes) / lanes),
+      1.5 * stageCost(radix, target) + conflictCost(radix, (2 * rest * target.vectorBytes) / lanes),
       stagesCost(rest, target),
     ];
     const work = first / use(rest) + second / use(radix);
@@ -58,8 +56,8 @@ export function foldSweep(
   const { type, sign, length: total } = transform;
   const lanes = lanesOf(target, type);
   const length = total / radix;
-  const tile = new TilePlanner(target, type, ceilDiv(radix, lanes));
-  const program = tile.plan({ ...transform, length }, { outputStep: 2 * radix });
+  const tile = new Tile(target, type, ceilDiv(radix, lanes));
+  const program = planStages(tile, { ...transform, length }, { outputStep: 2 * radix }, true);
 
   const blocks = ceilDiv(length, lanes);
   const isFactored = 2 * total * type.bytes > target.cacheBytes.l1 * twiddleShare;

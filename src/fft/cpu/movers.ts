@@ -115,12 +115,13 @@ export const directMove = family((type: Float, move: Move, style: PortStyle) =>
 );
 
 /** Moves contiguous lines, by squares of floats. `first` and `end` count floats, a vector or more. */
-export const transposingMove = family((type: Float, move: Move) =>
-  defineStep([type.name, move, "transposing"], (k, args) => {
+export const transposingMove = family((type: Float, move: Move, streams: boolean) =>
+  defineStep([type.name, move, "transposing", streams && "streamed"], (k, args) => {
     const lanes = k.lanesOf(type);
     const settings = readSettings(args.settings, moveFields);
     const state = new State(args.scratch);
     const lastLane = args.columns.min(lanes).sub(1);
+    const { vectorBytes } = k.target;
     const lineOffsets = tabulate(lanes, (lane) => lastLane.min(lane).mul(settings.columnStride));
 
     const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
@@ -130,7 +131,7 @@ export const transposingMove = family((type: Float, move: Move) =>
 
       const moveSquare = (next: Expr<Index>): void => {
         advance();
-        const start = next.min(settings.end.sub(lanes));
+        const start = next.min(settings.end.sub(lanes)).max(settings.first);
         const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
         const row = (float: number): Buffer<Float> =>
           tile.at(settings.rows.at(start).load(float).to(index));
@@ -140,7 +141,11 @@ export const transposingMove = family((type: Float, move: Move) =>
             const { re, im } = twiddled(value, start.shr(1).add(i));
             return [re, im];
           });
-          return transpose(square.flat()).forEach((floats, lane) => lines[lane].store(0, floats));
+          const floats = transpose(square.flat());
+          const store = (streaming: boolean) => () =>
+            lines.forEach((line, lane) => line.store(0, floats[lane], { streaming }));
+          if (!streams) return store(false)();
+          return k.when(lines[0].untilAligned(vectorBytes).eq(0), store(true), store(false));
         }
         const square = transpose(lines.map((line) => line.load(0, lanes)));
         if (move === "load") return square.forEach((floats, float) => row(float).store(0, floats));
@@ -152,7 +157,14 @@ export const transposingMove = family((type: Float, move: Move) =>
           });
         }
       };
-      k.loop(settings.first, settings.end, moveSquare, { step: lanes });
+      // Streamed lines are aligned alike. Their squares start early, by whole elements, to be so too.
+      const early = streams
+        ? firstLine
+            .untilAligned(vectorBytes)
+            .neg()
+            .and(lanes - 2)
+        : 0;
+      k.loop(settings.first.sub(early), settings.end, moveSquare, { step: lanes });
     };
 
     withLookahead(k, args, settings, (advance) => {

@@ -19,7 +19,7 @@ import type { ArrayTrack, Loop, Sweep } from "./sweep.ts";
 const bytesPerThread = 2 ** 17;
 /** An item is prefetched whole if it takes at most this share of the second-level cache. */
 const itemShare = 0.25;
-/** Large passes are cut finer than their threads, so that a slow core holds nobody up. */
+/** Large passes are cut finer than their threads, so that a slow core holds nobody up, and a lone thread can yield. */
 const groupsPerThread = 16;
 
 export function passOf(
@@ -66,7 +66,7 @@ export function passOf(
   const kernel = passKernel({ chains, prefetches, isOneTile });
   args.table = table(packSettings(records));
 
-  const groups = isLarge && threads > 1 ? Math.min(groupsPerThread * threads, items) : threads;
+  const groups = isLarge ? Math.min(groupsPerThread * threads, items) : threads;
   const grid: Grid = {
     groups,
     threads,

@@ -33,6 +33,7 @@ export function withPrefetching(
   const writer = sweeps.find(
     (sweep) =>
       isInMemory(sweep, "output") &&
+      !sweep.steps.some(({ streams }) => streams) &&
       (reader === undefined || place(sweep, "output") !== place(reader, "input")),
   );
   const owners = { input: reader, output: writer };

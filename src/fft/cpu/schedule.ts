@@ -1,22 +1,22 @@
 /** The schedule for targets whose threads compute on vectors. */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
-import { isPlain, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
-import { divisorsOf, isSmooth } from "../math/lengths.ts";
+import {
+  isContiguous,
+  isPlain,
+  type LineOperation,
+  type LineTransform,
+  type Schedule,
+} from "../lines.ts";
+import { divisorsOf } from "../math/lengths.ts";
 import type { FftProblem, Pass } from "../problem.ts";
-import { paddedLength, stagesCost } from "./costs.ts";
+import { hasStages, paddedLength, stagesCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
-import { fuse } from "./fusion.ts";
+import { fuse, type Group } from "./fusion.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
 import type { Sweep } from "./sweep.ts";
-import {
-  chooseColumns,
-  isContiguous,
-  largestTile,
-  narrowTileBytes,
-  tileSweep,
-} from "./tile-sweep.ts";
+import { chooseColumns, largestTile, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
 
 /** The share of the second-level cache that a folded line may take. */
 const foldShare = 0.5;
@@ -36,9 +36,8 @@ export class CpuSchedule implements Schedule {
     if (this.#foldsWell(transform)) return kind === "complex" && isFoldable(transform);
     const lanes = lanesOf(this.target, type);
     const isShort = length < Math.max(32, 4 * lanes);
-    const growth = isSmooth(length) ? 1 : 4;
     const room = isContiguous(transform.input) ? this.target.cacheBytes.l2 : largestTile;
-    const fits = growth * narrowTileBytes(transform, this.target) <= room;
+    const fits = narrowTileBytes(transform, this.target) <= room;
     return isShort || (fits && this.#laneUse(transform) >= 0.5);
   }
 
@@ -48,7 +47,8 @@ export class CpuSchedule implements Schedule {
   }
 
   split({ length, type }: LineTransform): number | undefined {
-    if (!isSmooth(length)) return undefined;
+    const divisors = hasStages(length) ? divisorsOf(length).slice(1, -1) : [];
+    if (divisors.length === 0) return undefined;
     const lanes = lanesOf(this.target, type);
     const waste = (columns: number): number =>
       ((ceilDiv(columns, lanes) * lanes) / columns) * (columns < lanes ? 2 : 1);
@@ -58,9 +58,7 @@ export class CpuSchedule implements Schedule {
       return waste(length / part) * (stagesCost(part, this.target) + 6) + 8 * Math.sqrt(tile);
     };
     const total = (first: number): number => cost(first) + cost(length / first);
-    return divisorsOf(length)
-      .slice(1, -1)
-      .reduce((best, first) => (total(first) < total(best) ? first : best));
+    return divisors.reduce((best, first) => (total(first) < total(best) ? first : best));
   }
 
   paddedLength(least: number, type: Float): number {
@@ -70,15 +68,15 @@ export class CpuSchedule implements Schedule {
   passes(operations: readonly LineOperation[]): Pass[] {
     const { target, threads, problem } = this;
     return fuse(operations, { target, threads, problem }).map((group) => {
-      const sweeps = group.operations.map((operation) => this.#sweep(operation, group.shared));
+      const sweeps = group.operations.map((operation) => this.#sweep(operation, group));
       return passOf(target, threads, group, sweeps);
     });
   }
 
-  #sweep(operation: LineOperation, shared: readonly number[]): Sweep {
+  #sweep(operation: LineOperation, { shared, operations }: Group): Sweep {
     if (operation.kind === "map") return mapSweep(this.target, operation, shared);
     if (!isFoldable(operation) || !this.#foldsWell(operation)) {
-      return tileSweep(this.target, operation, shared);
+      return tileSweep(this.target, operation, shared, operations.length === 1);
     }
     return foldSweep(this.target, operation, shared, this.#folding(operation)!.radix);
   }

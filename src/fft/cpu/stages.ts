@@ -1,12 +1,12 @@
 /** The steps that do a transform's arithmetic. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, f64, family, i32, index, transpose, u8 } from "../../kernel/index.ts";
-import type { Buffer, Expr, Float, Index } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { dft, dftOf } from "../math/butterfly.ts";
 import type { Complex } from "../math/complex.ts";
 import { withLookahead } from "./lookahead.ts";
 import { loadInterleaved, storeInterleaved } from "./port.ts";
-import { readSettings } from "./settings.ts";
+import { readSettings, type Values } from "./settings.ts";
 import {
   defineStep,
   forEachVector,
@@ -15,9 +15,17 @@ import {
   paceFields,
   storeSplit,
 } from "./step.ts";
+import type { StepArguments } from "./step.ts";
+import { prefetchEnds, streamRun } from "./streaming.ts";
 
 /** Input leg t ≥ 1 lies `firstLeg + (t − 1)·sourceLeg` from leg 0. The inverse counts them down. */
 const legFields = { firstLeg: index, sourceLeg: index };
+
+export function legOrder(radix: number, leg: number, sign: number): Values<typeof legFields> {
+  return sign < 0
+    ? { firstLeg: leg, sourceLeg: leg }
+    : { firstLeg: (radix - 1) * leg, sourceLeg: -leg };
+}
 
 function legsOf(
   start: Buffer<Float>,
@@ -43,24 +51,39 @@ export const stageFields = {
   scale: f64,
 };
 
+/** Visits the entries of the step's block of butterflies. */
+export function forEachButterfly(
+  k: Builder,
+  { block }: StepArguments,
+  { count, butterflies }: Staged<typeof stageFields>,
+  visit: (source: Expr<Index>, target: Expr<Index>, twiddle: Expr<Index>) => void,
+): void {
+  k.loop(block.mul(count), block.add(1).mul(count), (each) => {
+    const field = (word: number): Expr<Index> => butterflies.at(each.mul(3)).load(word).to(index);
+    visit(field(0), field(1), field(2));
+  });
+}
+
 export interface StageChoices {
   readonly radix: number;
   readonly isTwiddled: boolean;
   readonly isScaled: boolean;
-  /** Whether it reads the input, whose lines are then neighbours, in place of the tile. */
+  /** Whether it reads the input, whose lines are then neighbours, and not the tile. */
   readonly loads: boolean;
-  readonly stores: boolean;
+  /** How it writes the output, if not the tile. Streamed rows are first interleaved in the tile. */
+  readonly stores: false | "out" | "streamed";
 }
 
 /** One stage of decimation in time: all its butterflies, on every vector of the tile. */
 export const stageStep = family((type: Float, choices: StageChoices) => {
   const { radix, isTwiddled, isScaled, loads, stores } = choices;
-  const traits = [isTwiddled && "twiddled", isScaled && "scaled", loads && "in", stores && "out"];
+  const traits = [isTwiddled && "twiddled", isScaled && "scaled", loads && "in", stores];
   return defineStep([type.name, "radix", radix, ...traits], (k, args) => {
     const lanes = k.lanesOf(type);
     const settings = readSettings(args.settings, stageFields);
     const [tile, input, output] = [args.scratch, args.input, args.output].map((b) => b.as(type));
     const scale = settings.scale.to(type);
+    const writtenLeg = stores === "streamed" ? settings.sourceLeg.abs() : settings.targetLeg;
 
     const butterfly = (from: Buffer<Float>, to: Buffer<Float>, twiddles: Buffer<Float>): void => {
       const source = legsOf(from, radix, settings);
@@ -68,25 +91,36 @@ export const stageStep = family((type: Float, choices: StageChoices) => {
         const value = (loads ? loadInterleaved : loadSplit)(source(leg), lanes);
         return isTwiddled && leg > 0 ? value.mul(loadScalar(twiddles, leg - 1)) : value;
       };
-      const write = stores ? storeInterleaved : storeSplit;
+      const write = stores === false ? storeSplit : storeInterleaved;
       dft(radix, read, (leg, value) => {
-        write(to.at(settings.targetLeg.mul(leg)), isScaled ? value.scale(scale) : value);
+        write(to.at(writtenLeg.mul(leg)), isScaled ? value.scale(scale) : value);
       });
     };
 
+    const streamRows = (from: Buffer<Float>, to: Buffer<Float>): void =>
+      k.loop(0, radix, (leg) => {
+        const [row, floats] = [to.at(leg.mul(settings.targetLeg)), args.columns.mul(2)];
+        prefetchEnds(k, row.at(settings.targetStep), floats);
+        streamRun(k, from.at(leg.mul(writtenLeg)), row, floats);
+      });
+
     withLookahead(k, args, settings, (advance) => {
-      const first = args.block.mul(settings.count);
-      k.loop(first, first.add(settings.count), (each) => {
-        const entry = settings.butterflies.at(each.mul(3));
-        const [source, target, twiddle] = [0, 1, 2].map((field) => entry.load(field).to(index));
+      forEachButterfly(k, args, settings, (source, target, twiddle) => {
         const from = loads ? input.at(source.mul(settings.sourceStep)) : tile.at(source);
-        const to = stores ? output.at(target.mul(settings.targetStep)) : tile.at(target);
+        const to = stores === false ? tile.at(target) : output.at(target.mul(settings.targetStep));
         forEachVector(k, args.columns, lanes, (inRow, column) => {
           advance();
           const inMemory = column.mul(2);
-          const twiddles = settings.twiddles.as(type).at(twiddle);
-          butterfly(from.at(loads ? inMemory : inRow), to.at(stores ? inMemory : inRow), twiddles);
+          const written = (stores === "streamed" ? from : to).at(
+            stores === false ? inRow : inMemory,
+          );
+          butterfly(
+            from.at(loads ? inMemory : inRow),
+            written,
+            settings.twiddles.as(type).at(twiddle),
+          );
         });
+        if (stores === "streamed") streamRows(from, to);
       });
     });
   });

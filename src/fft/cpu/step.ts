@@ -45,12 +45,15 @@ export type Side = (typeof sides)[number];
 
 /** How many chunks of the next item a step prefetches in each of its rounds. */
 export const paceFields = { inputPace: index, outputPace: index };
+export const unpaced = { inputPace: 0, outputPace: 0 };
 
 export interface Step {
   readonly routine: StepRoutine;
   readonly settings: Settings;
   /** Neighbouring steps that have blocks take turns, one block at a time. */
   readonly blocks?: number;
+  /** Whether its stores bypass the caches, so that the output must not be prefetched. */
+  readonly streams?: boolean;
   /** For a step with `paceFields`: its rounds on a full tile, and the vectors that each handles. */
   readonly rounds?: { readonly count: number; readonly vectors: number };
 }

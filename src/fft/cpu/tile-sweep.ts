@@ -1,24 +1,24 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
-import { lengthOf, partsIn, type Addressing, type Lines, type LineTransform } from "../lines.ts";
+import { bytesOn, isContiguous, lengthOf, partsIn, placeOf } from "../lines.ts";
+import type { Lines, LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
-import { floatsOf, splitRootTable } from "../math/roots.ts";
-import { isRadix } from "./costs.ts";
-import { directMove, isTwiddled, moveFields, transposingMove, type Move } from "./movers.ts";
-import { portStyle } from "./port.ts";
-import { settingsOf, type Values } from "./settings.ts";
-import type { Side, Step } from "./step.ts";
+import { hasStages, isRadix } from "./costs.ts";
+import { MovePlanner } from "./move-plan.ts";
+import type { Ends } from "./stage-plan.ts";
+import type { Side } from "./step.ts";
 import { loopOf, loopsOf, tileCount, type Loop, type Sweep } from "./sweep.ts";
-import { TilePlanner, unpaced, type Ends, type Rows } from "./tile.ts";
+import { tileProgram } from "./tile-program.ts";
+import { Tile } from "./tile.ts";
 
-/** Bytes of memory in one row of a tile. */
-const shortestRun = 512;
-const longestRun = 1024;
-/** The second-level cache also holds this tile's lines in memory, and the next one's. */
-const tilesInCache = 4;
+/** Bytes of memory in one row of a tile, where the lines lie across memory. */
+const shortRun = 512;
+const longRun = 1024;
 /** Bytes. A tile that outgrows the cache is still quicker, and smaller, than a temporary array. */
 export const largestTile = 2 ** 23;
+/** An output that would take this share of the last-level cache is not worth keeping there. */
+const streamedShare = 0.75;
 
 /** The loop whose lines go into the lanes, and the others. */
 export function chooseColumns(
@@ -38,37 +38,37 @@ export function chooseColumns(
   return [best, ...loops.filter((loop) => loop !== best)];
 }
 
-export function isContiguous(lines: Addressing): boolean {
-  return lines.step === partsIn(lines) && (lines.imaginary ?? 1) === 1;
-}
-
 /** Bytes of a tile that is one vector wide. */
 export function narrowTileBytes(transform: LineTransform, target: Target): number {
   const floats = lengthOf(transform, "input") * partsIn(transform.input);
+  // Bluestein's method takes two tiles of twice the length.
+  const growth = hasStages(transform.length) ? 1 : 4;
   return (
-    Math.max(floats, transform.length * (transform.kind === "complex" ? 2 : 1)) * target.vectorBytes
+    Math.max(floats, transform.length * (transform.kind === "complex" ? 2 : 1)) *
+    growth *
+    target.vectorBytes
   );
 }
 
-/** Lines that lie across memory are taken in wide tiles, so that each row is a long run. */
+/**
+ * Vectors in a row. The second-level cache should hold the tile, its lines in memory and the next
+ * ones. Where it cannot, long runs at least make the most of each page that is visited.
+ */
 function widthOf(transform: LineTransform, target: Target): number {
-  const { input, output } = transform;
   const { l1, l2 } = target.cacheBytes;
   const fitting = (bytes: number): number => bytes / narrowTileBytes(transform, target);
-  const forRun = (bytes: number): number => bytes / (2 * target.vectorBytes);
-  const most = forRun(longestRun);
-  const least = clamp(fitting(largestTile), 1, forRun(shortestRun));
-  const width =
-    isContiguous(input) && isContiguous(output)
-      ? clamp(fitting(l1 / 2), 1, most)
-      : clamp(fitting(l2 / tilesInCache), least, most);
-  return 2 ** Math.floor(Math.log2(width));
+  const [short, long] = [shortRun, longRun].map((bytes) => bytes / (2 * target.vectorBytes));
+  const isAlong = isContiguous(transform.input) && isContiguous(transform.output);
+  const across =
+    fitting(l2 / 2) >= short ? Math.max(short, fitting(l2 / 4)) : fitting(largestTile / 2);
+  return 2 ** Math.floor(Math.log2(clamp(isAlong ? fitting(l1 / 2) : across, 1, long)));
 }
 
 export function tileSweep(
   target: Target,
   transform: LineTransform,
   leftOut: readonly number[],
+  isAlone: boolean,
 ): Sweep {
   const lanes = lanesOf(target, transform.type);
   const [columns, ...loops] = chooseColumns(transform, leftOut, lanes);
@@ -76,11 +76,15 @@ export function tileSweep(
   const columnTiles = tileCount(columns.length, tileColumns, lanes);
   const lastColumns = columns.length - (columnTiles - 1) * tileColumns;
   const widest = columnTiles > 1 ? Math.max(tileColumns, lastColumns) : lastColumns;
-  const tile = new TilePlanner(target, transform.type, ceilDiv(widest, lanes));
+  const tile = new Tile(target, transform.type, ceilDiv(widest, lanes));
 
-  const ends = endsOf(transform, columns, target);
-  const program = tile.plan(transform, ends);
-  const moves = new MovePlanner(tile, transform, columns);
+  const streams = isAlone && shouldStream(transform, tile.width, target);
+  const ends = {
+    ...endsOf(transform, columns, target),
+    streams: streams && !isRadix(transform.length),
+  };
+  const program = tileProgram(tile, transform, ends);
+  const moves = new MovePlanner(tile, transform, columns, streams);
   const steps = [
     ...(ends.inputStep === undefined ? moves.loads(program.input) : []),
     ...program.steps,
@@ -100,6 +104,15 @@ export function tileSweep(
   };
 }
 
+/** Streaming pays if the cache will neither hold the output's lines by then, nor keep them after. */
+function shouldStream(transform: LineTransform, width: number, target: Target): boolean {
+  const { l2, shared } = target.cacheBytes;
+  const isApart = placeOf(transform.input.start) !== placeOf(transform.output.start);
+  const isEvicted = isApart || width * narrowTileBytes(transform, target) > l2 / 2;
+  const isLarge = bytesOn(transform, "output") >= shared * streamedShare;
+  return target.features.has("streamingStores") && isEvicted && isLarge;
+}
+
 /** Where lines are plain neighbours, the outer stages go to memory themselves. */
 function endsOf(transform: LineTransform, columns: Loop, target: Target): Ends {
   const { kind, length, twiddle } = transform;
@@ -114,119 +127,4 @@ function endsOf(transform: LineTransform, columns: Loop, target: Target): Ends {
   // A lone stage that works in place would meet its own output where two vectors overlap.
   const mayRepeat = columns.length % lanes !== 0 && isRadix(length);
   return twiddle === undefined && !mayRepeat ? ends : { inputStep: ends.inputStep };
-}
-
-type TwiddleValues = Pick<Values<typeof moveFields>, "twiddles" | "twiddleCount" | "fineBits">;
-
-const noTwiddles: TwiddleValues = { twiddles: new Uint8Array(0), twiddleCount: 0, fineBits: 0 };
-
-class MovePlanner {
-  constructor(
-    private readonly tile: TilePlanner,
-    private readonly transform: LineTransform,
-    private readonly columns: Loop,
-  ) {}
-
-  loads(rows: Rows): Step[] {
-    const { tile } = this;
-    const { input } = this.transform;
-    const [first, end] = this.#range("input");
-    const floats = tile.floatRows(rows).offsets;
-    const absent = floats.filter(
-      (_, float) => float < first * rows.parts || float >= end * rows.parts,
-    );
-    return [
-      ...tile.clearAbsent(rows, partsIn(input)),
-      ...tile.clear(absent),
-      this.#move("load", "input", input, rows),
-      ...(input.factor === undefined
-        ? []
-        : [this.#move("inputFactor", "input", input.factor, rows)]),
-    ];
-  }
-
-  stores(rows: Rows): Step[] {
-    const { output, twiddle } = this.transform;
-    const twiddled = this.columns.strides.twiddle === 0 ? "twiddleAlike" : "twiddleEach";
-    return [
-      ...(output.factor === undefined
-        ? []
-        : [this.#move("outputFactor", "output", output.factor, rows)]),
-      this.#move(twiddle === undefined ? "store" : twiddled, "output", output, rows),
-    ];
-  }
-
-  /** A window that is the same for every line, and splits no element, needs no checks. */
-  #isClipped(side: Side): boolean {
-    const { window } = this.transform[side];
-    if (window === undefined) return false;
-    return window.step !== 1 || window.strides.some((stride) => stride !== 0);
-  }
-
-  #range(side: Side): [first: number, end: number] {
-    const { window } = this.transform[side];
-    const isWhole = window === undefined || this.#isClipped(side);
-    return isWhole ? [0, lengthOf(this.transform, side)] : [window.first, window.end];
-  }
-
-  #move(move: Move, side: Side, lines: Addressing, rows: Rows): Step {
-    const { type, lanes, width } = this.tile;
-    const { window } = this.transform[side];
-    const { strides, length } = this.columns;
-    const [first, end] = this.#range(side);
-    const columnStride = strides[move === "inputFactor" || move === "outputFactor" ? move : side];
-    const values = {
-      ...unpaced,
-      ...{ first, end, rows: rows.offsets, columnStride },
-      ...{ step: lines.step, imaginary: lines.imaginary ?? 0 },
-      ...{ windowStep: window?.step ?? 0, windowImaginary: window?.imaginary ?? 0 },
-      windowStride: strides[`${side}Window`],
-      ...{ windowFirst: window?.first ?? 0, windowEnd: window?.end ?? 0 },
-      ...(isTwiddled(move)
-        ? twiddlesOf(this.transform, move === "twiddleEach" ? lanes : 1)
-        : noTwiddles),
-    };
-    const style = portStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
-    const floats = (end - first) * style.parts;
-    if (
-      style.spacing !== "scattered" ||
-      style.isClipped ||
-      !isContiguous(lines) ||
-      floats < lanes
-    ) {
-      const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
-      return {
-        routine: directMove(type, move, style),
-        settings: settingsOf(moveFields, values),
-        rounds,
-      };
-    }
-    const settings = settingsOf(moveFields, {
-      ...values,
-      ...{ first: first * style.parts, end: end * style.parts },
-      rows: this.tile.floatRows({ offsets: rows.offsets, parts: style.parts }).offsets,
-    });
-    const rounds = { count: width * ceilDiv(floats, lanes), vectors: lanes / 2 };
-    return { routine: transposingMove(type, move), settings, rounds };
-  }
-}
-
-/** w^(k·c) as a fine and a coarse factor in k, which take 2·√n entries for each line c. */
-function twiddlesOf(
-  { length, sign, twiddle, batch, type }: LineTransform,
-  lanes: number,
-): TwiddleValues {
-  const { axis, offset, total } = twiddle!;
-  const columns = batch[axis];
-  const fineBits = Math.ceil(Math.log2(length) / 2);
-  const fineCount = 2 ** fineBits;
-  const twiddleCount = fineCount + ceilDiv(length, fineCount);
-  const vectors = ceilDiv(columns, lanes) * twiddleCount;
-  const twiddles = splitRootTable(vectors, lanes, total, (vector, lane) => {
-    const entry = vector % twiddleCount;
-    const start = clamp(Math.floor(vector / twiddleCount) * lanes, 0, columns - lanes);
-    const element = entry < fineCount ? entry : (entry - fineCount) * fineCount;
-    return sign * element * (Math.min(start + lane, columns - 1) + offset);
-  });
-  return { twiddles: floatsOf(type, twiddles), twiddleCount, fineBits };
 }

@@ -1,0 +1,115 @@
+/** The stage of a prime that has no straight-line butterfly. One routine serves every such prime. */
+import { tabulate } from "../../array/arithmetic.ts";
+import { buffer, family, index, u8 } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index } from "../../kernel/index.ts";
+import { Complex } from "../math/complex.ts";
+import { rootTable } from "../math/roots.ts";
+import { readSettings } from "./settings.ts";
+import { forEachButterfly, stageFields } from "./stages.ts";
+import { defineStep, forEachVector, loadScalar, loadSplit, storeSplit } from "./step.ts";
+
+export const primeStageFields = {
+  ...stageFields,
+  /** (p − 1) / 2. */
+  half: index,
+  /** From `primeRoots`. */
+  roots: buffer(u8),
+  /** Where the tile has room for p − 1 complex vectors. */
+  spare: index,
+};
+
+/** Pairs of outputs that are summed at once, so that each input that is loaded serves several. */
+const outputsAtOnce = 2;
+
+/** w^(j·k) for j and k from 1 to (p − 1) / 2, in the order of the sums. */
+export function primeRoots(prime: number): Float64Array {
+  const half = (prime - 1) / 2;
+  const perRound = half * outputsAtOnce;
+  return rootTable(Math.ceil(half / outputsAtOnce) * perRound, prime, (entry) => {
+    const first = Math.min(Math.floor(entry / perRound) * outputsAtOnce, half - outputsAtOnce);
+    const j = Math.floor((entry % perRound) / outputsAtOnce) + 1;
+    return -j * (first + (entry % outputsAtOnce) + 1);
+  });
+}
+
+class ComplexSum {
+  readonly #parts;
+
+  constructor(k: Builder, initial: Complex) {
+    this.#parts = [k.variable(initial.re), k.variable(initial.im)];
+  }
+
+  get(): Complex {
+    return new Complex(this.#parts[0].get(), this.#parts[1].get());
+  }
+
+  add({ re, im }: Complex, factor: Expr<Float> | number = 1): void {
+    [re, im].forEach((part, i) => this.#parts[i].update((sum) => part.mulAdd(factor, sum)));
+  }
+}
+
+/** Outputs k and p − k share a cosine sum and a sine sum, over half the inputs each. */
+export const primeStageStep = family((type: Float) =>
+  defineStep([type.name, "prime"], (k, args) => {
+    const lanes = k.lanesOf(type);
+    const settings = readSettings(args.settings, primeStageFields);
+    const { half, firstLeg, sourceLeg, targetLeg } = settings;
+    const tile = args.scratch.as(type);
+    const scale = settings.scale.to(type);
+    const mirrorOf = (j: Expr<Index>): Expr<Index> => half.mul(2).sub(1).sub(j);
+    const pairAt = (j: Expr<Index>, which: number): Buffer<Float> =>
+      tile.at(settings.spare).at(j.mulAdd(2, which).mul(2 * lanes));
+
+    /** Sets the sums and differences of mirrored legs aside, and returns output 0. */
+    const pairUp = (start: Buffer<Float>, twiddles: Buffer<Float>): Complex => {
+      const total = new ComplexSum(k, loadSplit(start, lanes));
+      k.loop(0, half, (j) => {
+        const [low, high] = [j, mirrorOf(j)].map((leg) =>
+          loadSplit(start.at(leg.mulAdd(sourceLeg, firstLeg)), lanes).mul(
+            loadScalar(twiddles, leg),
+          ),
+        );
+        storeSplit(pairAt(j, 0), low.add(high));
+        storeSplit(pairAt(j, 1), low.sub(high));
+        total.add(low.add(high));
+      });
+      return total.get();
+    };
+
+    const sumOutputs = (start: Buffer<Float>, legZero: Complex, next: Expr<Index>): void => {
+      const cosines = tabulate(outputsAtOnce, () => new ComplexSum(k, legZero));
+      const sines = tabulate(
+        outputsAtOnce,
+        () =>
+          new ComplexSum(
+            k,
+            legZero.map((part) => part.constant(0)),
+          ),
+      );
+      k.loop(0, half, (j) => {
+        const [sum, difference] = [0, 1].map((which) => loadSplit(pairAt(j, which), lanes));
+        const roots = settings.roots.as(type).at(next.mulAdd(half, j.mul(outputsAtOnce)).mul(2));
+        for (let output = 0; output < outputsAtOnce; output++) {
+          const { re, im } = loadScalar(roots, output);
+          cosines[output].add(sum, re);
+          sines[output].add(difference, im);
+        }
+      });
+      for (let output = 0; output < outputsAtOnce; output++) {
+        const low = next.min(half.sub(outputsAtOnce)).add(output);
+        const [even, odd] = [cosines[output].get(), sines[output].get().timesI()];
+        storeSplit(start.at(low.add(1).mul(targetLeg)), even.add(odd).scale(scale));
+        storeSplit(start.at(mirrorOf(low).add(1).mul(targetLeg)), even.sub(odd).scale(scale));
+      }
+    };
+
+    forEachButterfly(k, args, settings, (source, _, twiddle) => {
+      forEachVector(k, args.columns, lanes, (inRow) => {
+        const start = tile.at(source.add(inRow));
+        const legZero = loadSplit(start, lanes);
+        storeSplit(start, pairUp(start, settings.twiddles.as(type).at(twiddle)).scale(scale));
+        k.loop(0, half, (next) => sumOutputs(start, legZero, next), { step: outputsAtOnce });
+      });
+    });
+  }),
+);

@@ -1,0 +1,148 @@
+/**
+ * Plans decimation in time inside a tile. The stages work in place, so the input lies in
+ * digit-reversed order and the output in natural order.
+ */
+import { product } from "../../array/arithmetic.ts";
+import type { FloatArray } from "../../array/dtype.ts";
+import type { Float } from "../../kernel/index.ts";
+import type { Transform } from "../math/reductions.ts";
+import { floatsOf, rootTable } from "../math/roots.ts";
+import { isRadix, radicesOf } from "./costs.ts";
+import { primeRoots, primeStageFields, primeStageStep } from "./prime-stage.ts";
+import { settingsOf } from "./settings.ts";
+import { legOrder, stageFields, stageStep } from "./stages.ts";
+import { unpaced, type Step } from "./step.ts";
+import type { Tile, TileProgram } from "./tile.ts";
+
+/** The strides of lines in memory that the first stage reads, or the last writes, itself. */
+export interface Ends {
+  readonly inputStep?: number;
+  readonly outputStep?: number;
+  /** Whether the last stage, which is then not the first, bypasses the caches. */
+  readonly streams?: boolean;
+}
+
+/** A larger tile is taken through all but its last stage one block at a time. */
+const blockedBytes = 2 ** 16;
+
+/** Rows by index, and by index with its digits reversed. */
+interface DigitRows {
+  readonly natural: Int32Array;
+  readonly reversed: Int32Array;
+}
+
+interface Stage extends Ends {
+  readonly radix: number;
+  /** The length of the transforms that it combines. */
+  readonly span: number;
+  readonly scale: number;
+  readonly blocks?: number;
+}
+
+/** `ends` are only for smooth lengths. A sweep has one run of blocked steps at most. */
+export function planStages(
+  tile: Tile,
+  transform: Transform,
+  ends: Ends,
+  mayBlock: boolean,
+): TileProgram {
+  const { length, sign, scale } = transform;
+  const stepBytes = [ends.inputStep, ends.outputStep].map((step = 0) => step * tile.type.bytes);
+  const radices = radicesOf(length, tile.target, stepBytes);
+  const rows = digitRows(tile, radices);
+  const isBlocked =
+    mayBlock && radices.length > 2 && length * tile.rowFloats * tile.type.bytes > blockedBytes;
+  const steps = radices.map((radix, position) => {
+    const isLast = position === radices.length - 1;
+    return stageOf(tile, rows, sign, {
+      ...(isLast
+        ? { ...ends, scale }
+        : { scale: 1, blocks: isBlocked ? radices.at(-1) : undefined }),
+      ...{ radix, span: product(radices.slice(0, position)) },
+      inputStep: position === 0 ? ends.inputStep : undefined,
+    });
+  });
+  return {
+    input: { offsets: rows.reversed, parts: 2 },
+    output: { offsets: rows.natural, parts: 2 },
+    steps,
+  };
+}
+
+/** Each digit's stride is padded, so that a butterfly's legs spread over the sets of the cache. */
+function digitRows(tile: Tile, radices: readonly number[]): DigitRows {
+  const pad = 128 / tile.type.bytes;
+  const strides = [tile.rowFloats];
+  for (const radix of radices) {
+    const stride = radix * strides[strides.length - 1];
+    strides.push(stride % (4 * pad) === 0 ? stride + pad : stride);
+  }
+  const start = tile.allocate(strides[radices.length]);
+  const rowsBy = (digits: readonly number[]): Int32Array => {
+    const rows = new Int32Array(product(radices)).fill(start);
+    let done = 1;
+    for (const digit of digits) {
+      for (let j = done; j < done * radices[digit]; j++) rows[j] = rows[j - done] + strides[digit];
+      done *= radices[digit];
+    }
+    return rows;
+  };
+  const digits = [...radices.keys()];
+  return { natural: rowsBy(digits), reversed: rowsBy(digits.toReversed()) };
+}
+
+function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step {
+  const { type } = tile;
+  const { radix, span, scale, blocks, inputStep, outputStep, streams } = stage;
+  const count = rows.natural.length / radix;
+  const tileLeg = radix > 1 ? rows.natural[span] - rows.natural[0] : 0;
+  const values = {
+    ...{ ...unpaced, scale, count: count / (blocks ?? 1), butterflies: butterfliesOf(rows, stage) },
+    ...legOrder(radix, inputStep === undefined ? tileLeg : count * inputStep, sign),
+    ...{ sourceStep: inputStep ?? 0, targetStep: outputStep ?? 0 },
+    targetLeg: outputStep === undefined ? tileLeg : count * outputStep,
+    twiddles: twiddlesOf(type, radix, span, sign),
+  };
+  if (!isRadix(radix)) {
+    const spare = tile.allocate(2 * radix * tile.lanes);
+    const own = { half: (radix - 1) / 2, roots: floatsOf(type, primeRoots(radix)), spare };
+    const settings = settingsOf(primeStageFields, { ...values, ...own });
+    return { routine: primeStageStep(type), settings, blocks };
+  }
+  const stores = outputStep !== undefined && (streams === true ? "streamed" : "out");
+  const loads = inputStep !== undefined;
+  return {
+    routine: stageStep(type, { radix, isTwiddled: span > 1, isScaled: scale !== 1, loads, stores }),
+    settings: settingsOf(stageFields, values),
+    rounds: { count: count * tile.width, vectors: radix },
+    blocks,
+    streams: stores === "streamed",
+  };
+}
+
+/** The table of `stageFields`. A block's butterflies read every `blocks`-th row of the input. */
+function butterfliesOf({ natural, reversed }: DigitRows, stage: Stage): Int32Array {
+  const { radix, span, blocks = 1, inputStep, outputStep } = stage;
+  const count = natural.length / radix;
+  const perBlock = count / blocks;
+  const butterflies = new Int32Array(3 * count);
+  for (let each = 0; each < count; each++) {
+    const inSpan = each % span;
+    const element = (each % perBlock) * blocks + Math.floor(each / perBlock);
+    const row =
+      inputStep === undefined ? natural[inSpan + (each - inSpan) * radix] : reversed[element];
+    butterflies[3 * each] = inputStep === undefined ? row : element;
+    butterflies[3 * each + 1] = outputStep === undefined ? row : each;
+    butterflies[3 * each + 2] = 2 * (radix - 1) * inSpan;
+  }
+  return butterflies;
+}
+
+/** For each of `span` butterflies, the twiddles of legs 1 and up, in the order of `legOrder`. */
+function twiddlesOf(type: Float, radix: number, span: number, sign: number): FloatArray {
+  const turnsAt = (entry: number): number => {
+    const slot = (entry % (radix - 1)) + 1;
+    return sign * Math.floor(entry / (radix - 1)) * (sign < 0 ? slot : radix - slot);
+  };
+  return floatsOf(type, rootTable(span * (radix - 1), span * radix, turnsAt));
+}

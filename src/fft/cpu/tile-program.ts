@@ -1,0 +1,91 @@
+/** Plans the arithmetic of any kind of transform inside a tile. */
+import { chirpOf } from "../chirp.ts";
+import { copyMap, reductionOf, type LineMap, type Transform } from "../math/reductions.ts";
+import { floatsOf, rootTable } from "../math/roots.ts";
+import { hasStages, paddedLength } from "./costs.ts";
+import { settingsOf } from "./settings.ts";
+import { planStages, type Ends } from "./stage-plan.ts";
+import type { Step } from "./step.ts";
+import { tileMapFields, tileMapStep } from "./tile-maps.ts";
+import type { Rows, Tile, TileProgram } from "./tile.ts";
+
+/** `ends` are only for a smooth complex transform. */
+export function tileProgram(tile: Tile, transform: Transform, ends: Ends = {}): TileProgram {
+  if (transform.kind !== "complex") return reduced(tile, transform);
+  return hasStages(transform.length)
+    ? planStages(tile, transform, ends, true)
+    : bluestein(tile, transform);
+}
+
+function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram {
+  const padded = paddedLength(2 * length - 2, tile.target, 1);
+  const { chirp, spectrum } = chirpOf(length, padded, sign);
+  const forward = planStages(
+    tile,
+    { kind: "complex", length: padded, sign: -1, scale: 1 },
+    {},
+    false,
+  );
+  const inverse = planStages(tile, { kind: "complex", length: padded, sign: 1, scale }, {}, false);
+  const [input, output] = [head(forward.input, length), head(inverse.output, length)];
+  const weigh = (from: Rows, to: Rows, weights: Float64Array): Step =>
+    mapStep(tile, { ...copyMap(from.offsets.length), name: "weigh" }, from, to, weights);
+  const steps = [
+    weigh(input, input, chirp),
+    ...tile.clear(tile.floatRows(forward.input).offsets.subarray(2 * length)),
+    ...forward.steps,
+    weigh(forward.output, inverse.input, spectrum),
+    ...inverse.steps,
+    weigh(output, output, chirp),
+  ];
+  return { input, output, steps };
+}
+
+function reduced(tile: Tile, transform: Transform): TileProgram {
+  const { before, inner, after, pairs } = reductionOf(transform);
+  const middle = tileProgram(tile, inner);
+  const from = pairs === "input" ? tile.floatRows(middle.input) : middle.input;
+  const to = pairs === "output" ? tile.floatRows(middle.output) : middle.output;
+  if (after?.name === "untangle") {
+    const output = {
+      ...to,
+      offsets: Int32Array.from([...to.offsets, ...tile.freshRows(1).offsets]),
+    };
+    return { input: from, output, steps: [...middle.steps, mapStep(tile, after, to, output)] };
+  }
+  // The input is spent before the output is made, so the two share their rows.
+  const shapes = [before?.input, after?.output].filter((shape) => shape !== undefined);
+  const floats = Math.max(0, ...shapes.map(({ length, parts }) => length * parts));
+  const spare = tile.freshRows(Math.ceil(floats / 2));
+  const shaped = ({ length, parts }: LineMap["input"]): Rows =>
+    head(parts === 2 ? spare : tile.floatRows(spare), length);
+  const input = before === undefined ? from : shaped(before.input);
+  const output = after === undefined ? to : shaped(after.output);
+  const steps = [
+    ...(before === undefined
+      ? []
+      : [...tile.clearAbsent(from, before.output.parts), mapStep(tile, before, input, from)]),
+    ...middle.steps,
+    ...(after === undefined ? [] : [mapStep(tile, after, to, output)]),
+  ];
+  return { input, output, steps };
+}
+
+function mapStep(tile: Tile, map: LineMap, from: Rows, to: Rows, weights = weightsOf(map)): Step {
+  const { name, isSine, n, iterations, edge } = map;
+  const choices = { name, isSine, partsIn: map.input.parts, partsOut: map.output.parts };
+  const settings = settingsOf(tileMapFields, {
+    ...{ n, iterations, edge, sourceRows: from.offsets, targetRows: to.offsets },
+    weights: floatsOf(tile.type, weights),
+  });
+  return { routine: tileMapStep(tile.type, choices), settings };
+}
+
+function head({ offsets, parts }: Rows, count: number): Rows {
+  return { offsets: offsets.subarray(0, count), parts };
+}
+
+function weightsOf({ weights, iterations }: LineMap): Float64Array {
+  if (weights === undefined) return new Float64Array(0);
+  return rootTable(iterations, weights.total, (j) => weights.first + j * weights.step);
+}
