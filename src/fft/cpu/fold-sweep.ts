@@ -1,6 +1,6 @@
 /** Plans the sweep that transforms contiguous lines one at a time, each as a tile of its own. */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import { lanesOf, type Target } from "../../kernel/index.ts";
+import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { isContiguous, isPlain, type LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
@@ -14,32 +14,51 @@ import { Tile } from "./tile.ts";
 
 /** A table of all the twiddles may take this share of the first-level cache. */
 const twiddleShare = 0.25;
+/** The folding step against a plain stage of its radix. */
+const foldWork = 1.5;
 
 export interface Folding {
   readonly radix: number;
-  /** The share of lanes that do useful work. */
+  readonly lanes: number;
+  /** The share of the widest vector's lanes that do useful work. */
   readonly efficiency: number;
+  /** For comparing the foldings of one line. */
+  readonly cost: number;
 }
 
+/** A line of up to this many vectors' worth of elements may be better off with half-width ones. */
+const shortLineVectors = 32;
+
 /** The best way to fold a line of this length, if there is one. */
-export function foldingOf(length: number, lanes: number, target: Target): Folding | undefined {
+export function foldingOf(length: number, type: Float, target: Target): Folding | undefined {
   if (!isSmooth(length)) return undefined;
-  const use = (count: number): number => count / (ceilDiv(count, lanes) * lanes);
-  let best: (Folding & { cost: number }) | undefined;
-  for (let radix = lanes; radix <= Math.max(16, 2 * lanes) && radix * lanes <= length; radix++) {
-    if (length % radix !== 0 || !isRadix(radix)) continue;
-    const rest = length / radix;
-    const [first, second] = [
-      1.5 * stageCost(radix, target) + conflictCost(radix, (2 * rest * target.vectorBytes) / lanes),
-      stagesCost(rest, target),
-    ];
-    const work = first / use(rest) + second / use(radix);
-    const efficiency = (first + second) / work;
-    // With short vectors it pays to have many in a row, which share a butterfly's set-up.
-    const cost = work + (target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes));
-    if (best === undefined || cost < best.cost) best = { radix, efficiency, cost };
+  const widest = lanesOf(target, type);
+  const mayNarrow = target.vectorBytes > 32 && length <= shortLineVectors * widest;
+  let best: Folding | undefined;
+  for (const lanes of mayNarrow ? [widest, widest / 2] : [widest]) {
+    for (let radix = lanes; radix <= Math.max(16, 2 * lanes) && radix * lanes <= length; radix++) {
+      if (length % radix !== 0 || !isRadix(radix)) continue;
+      const folding = foldingBy(radix, length / radix, lanes, type, target);
+      if (best === undefined || folding.cost < best.cost) best = folding;
+    }
   }
   return best;
+}
+
+function foldingBy(
+  radix: number,
+  rest: number,
+  lanes: number,
+  type: Float,
+  target: Target,
+): Folding {
+  const use = (count: number): number => count / (ceilDiv(count, lanes) * lanesOf(target, type));
+  const first = foldWork * stageCost(radix, target) + conflictCost(radix, 2 * rest * type.bytes);
+  const second = stagesCost(rest, target);
+  const work = first / use(rest) + second / use(radix);
+  // With short vectors it pays to have many in a row, which share a butterfly's set-up.
+  const cost = work + (target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes));
+  return { radix, lanes, cost, efficiency: (first + second) / work };
 }
 
 export function isFoldable({ kind, input, output, twiddle }: LineTransform): boolean {
@@ -51,12 +70,11 @@ export function foldSweep(
   target: Target,
   transform: LineTransform,
   leftOut: readonly number[],
-  radix: number,
+  { radix, lanes }: Folding,
 ): Sweep {
   const { type, sign, length: total } = transform;
-  const lanes = lanesOf(target, type);
   const length = total / radix;
-  const tile = new Tile(target, type, ceilDiv(radix, lanes));
+  const tile = new Tile(target, type, ceilDiv(radix, lanes), lanes);
   const program = planStages(tile, { ...transform, length }, { outputStep: 2 * radix }, true);
 
   const blocks = ceilDiv(length, lanes);
@@ -74,10 +92,13 @@ export function foldSweep(
       rootTable(isFactored ? entries : 0, total, (entry) => turns(entry, 0)),
     ),
   });
-  const rounds = { count: blocks, vectors: 1.5 * radix };
+  const rounds = { count: blocks, vectors: foldWork * radix };
   return {
     operation: transform,
-    steps: [{ routine: foldStep(type, radix, isFactored), settings, rounds }, ...program.steps],
+    steps: [
+      { routine: foldStep(type, lanes, radix, isFactored), settings, rounds },
+      ...program.steps,
+    ],
     scratchBytes: tile.scratchBytes,
     ...{ columns: loopOf(radix), tileColumns: radix, columnTiles: 1, tileLines: 1 },
     loops: loopsOf(transform, leftOut),

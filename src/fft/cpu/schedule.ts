@@ -1,5 +1,5 @@
 /** The schedule for targets whose threads compute on vectors. */
-import { ceilDiv, product } from "../../array/arithmetic.ts";
+import { product, roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import {
   isContiguous,
@@ -22,6 +22,14 @@ import { chooseColumns, largestTile, narrowTileBytes, tileSweep } from "./tile-s
 const foldShare = 0.5;
 /** Folding beats a transposed tile if this share of its lanes is useful. */
 const foldEfficiency = 0.85;
+/** Where lines are too few for a tile, it beats two sweeps from this share on. */
+const loneEfficiency = 0.35;
+
+/** In the cycles of `costs.ts`: a sweep's moves, and a narrowest tile that fills the cache. */
+const sweepCost = 6;
+const sizeCost = 8;
+/** The slowdown when the lines do not fill one vector. */
+const scatterCost = 2;
 
 export class CpuSchedule implements Schedule {
   constructor(
@@ -35,6 +43,7 @@ export class CpuSchedule implements Schedule {
     if (twiddle !== undefined) return true;
     if (this.#foldsWell(transform)) return kind === "complex" && isFoldable(transform);
     const lanes = lanesOf(this.target, type);
+    // Two sweeps of a line this short would have nothing to fill their lanes with either.
     const isShort = length < Math.max(32, 4 * lanes);
     const room = isContiguous(transform.input) ? this.target.cacheBytes.l2 : largestTile;
     const fits = narrowTileBytes(transform, this.target) <= room;
@@ -50,12 +59,13 @@ export class CpuSchedule implements Schedule {
     const divisors = hasStages(length) ? divisorsOf(length).slice(1, -1) : [];
     if (divisors.length === 0) return undefined;
     const lanes = lanesOf(this.target, type);
-    const waste = (columns: number): number =>
-      ((ceilDiv(columns, lanes) * lanes) / columns) * (columns < lanes ? 2 : 1);
-    const rowBytes = 2 * this.target.vectorBytes;
     const cost = (part: number): number => {
-      const tile = (part * rowBytes) / this.target.cacheBytes.l2;
-      return waste(length / part) * (stagesCost(part, this.target) + 6) + 8 * Math.sqrt(tile);
+      const columns = length / part;
+      const waste = (roundUp(columns, lanes) / columns) * (columns < lanes ? scatterCost : 1);
+      const cachesFilled = (2 * part * this.target.vectorBytes) / this.target.cacheBytes.l2;
+      return (
+        waste * (stagesCost(part, this.target) + sweepCost) + sizeCost * Math.sqrt(cachesFilled)
+      );
     };
     const total = (first: number): number => cost(first) + cost(length / first);
     return divisors.reduce((best, first) => (total(first) < total(best) ? first : best));
@@ -78,20 +88,20 @@ export class CpuSchedule implements Schedule {
     if (!isFoldable(operation) || !this.#foldsWell(operation)) {
       return tileSweep(this.target, operation, shared, operations.length === 1);
     }
-    return foldSweep(this.target, operation, shared, this.#folding(operation)!.radix);
+    return foldSweep(this.target, operation, shared, this.#folding(operation)!);
   }
 
   #laneUse(transform: LineTransform): number {
     const lanes = lanesOf(this.target, transform.type);
     const [{ length }] = chooseColumns(transform, [], lanes);
     // A lone line fills half of a two-lane vector, but is better split than run so.
-    return length === 1 ? 0 : length / (ceilDiv(length, lanes) * lanes);
+    return length === 1 ? 0 : length / roundUp(length, lanes);
   }
 
   #folding({ kind, length, type }: LineTransform): Folding | undefined {
     const isHalved = (kind === "realToComplex" || kind === "complexToReal") && length % 2 === 0;
     if (kind !== "complex" && !isHalved) return undefined;
-    return foldingOf(isHalved ? length / 2 : length, lanesOf(this.target, type), this.target);
+    return foldingOf(isHalved ? length / 2 : length, type, this.target);
   }
 
   /** Whether the lines are better taken one at a time than side by side or in two halves. */
@@ -103,6 +113,8 @@ export class CpuSchedule implements Schedule {
     const lineBytes = narrowTileBytes(transform, this.target) / lanesOf(this.target, type);
     const wantsThreads = product(batch) < this.threads && lineBytes >= 2 ** 17;
     if (lineBytes > this.target.cacheBytes.l2 * foldShare || wantsThreads) return false;
-    return folding.efficiency >= (this.#laneUse(transform) >= 0.5 ? foldEfficiency : 0.6);
+    return (
+      folding.efficiency >= (this.#laneUse(transform) >= 0.5 ? foldEfficiency : loneEfficiency)
+    );
   }
 }

@@ -92,7 +92,7 @@ function digitRows(tile: Tile, radices: readonly number[]): DigitRows {
 }
 
 function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step {
-  const { type } = tile;
+  const { type, lanes } = tile;
   const { radix, span, scale, blocks, inputStep, outputStep, streams } = stage;
   const count = rows.natural.length / radix;
   const tileLeg = radix > 1 ? rows.natural[span] - rows.natural[0] : 0;
@@ -112,7 +112,14 @@ function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step 
   const stores = outputStep !== undefined && (streams === true ? "streamed" : "out");
   const loads = inputStep !== undefined;
   return {
-    routine: stageStep(type, { radix, isTwiddled: span > 1, isScaled: scale !== 1, loads, stores }),
+    routine: stageStep(type, {
+      radix,
+      lanes,
+      isTwiddled: span > 1,
+      isScaled: scale !== 1,
+      loads,
+      stores,
+    }),
     settings: settingsOf(stageFields, values),
     rounds: { count: count * tile.width, vectors: radix },
     blocks,

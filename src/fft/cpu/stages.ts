@@ -66,6 +66,7 @@ export function forEachButterfly(
 
 export interface StageChoices {
   readonly radix: number;
+  readonly lanes: number;
   readonly isTwiddled: boolean;
   readonly isScaled: boolean;
   /** Whether it reads the input, whose lines are then neighbours, and not the tile. */
@@ -76,10 +77,9 @@ export interface StageChoices {
 
 /** One stage of decimation in time: all its butterflies, on every vector of the tile. */
 export const stageStep = family((type: Float, choices: StageChoices) => {
-  const { radix, isTwiddled, isScaled, loads, stores } = choices;
+  const { radix, lanes, isTwiddled, isScaled, loads, stores } = choices;
   const traits = [isTwiddled && "twiddled", isScaled && "scaled", loads && "in", stores];
-  return defineStep([type.name, "radix", radix, ...traits], (k, args) => {
-    const lanes = k.lanesOf(type);
+  return defineStep([`${type.name}x${lanes}`, "radix", radix, ...traits], (k, args) => {
     const settings = readSettings(args.settings, stageFields);
     const [tile, input, output] = [args.scratch, args.input, args.output].map((b) => b.as(type));
     const scale = settings.scale.to(type);
@@ -143,9 +143,8 @@ export const foldFields = {
  * transform, done in registers. The lanes run along the line as it is read, and across the
  * butterfly's outputs as they are written.
  */
-export const foldStep = family((type: Float, radix: number, isFactored: boolean) =>
-  defineStep([type.name, "fold", radix, isFactored && "factored"], (k, args) => {
-    const lanes = k.lanesOf(type);
+export const foldStep = family((type: Float, lanes: number, radix: number, isFactored: boolean) =>
+  defineStep([`${type.name}x${lanes}`, "fold", radix, isFactored && "factored"], (k, args) => {
     const settings = readSettings(args.settings, foldFields);
     const tile = args.scratch.as(type);
 

@@ -18,7 +18,6 @@ export interface TileProgram {
 }
 
 export class Tile {
-  readonly lanes: number;
   readonly rowFloats: number;
   #usedFloats: number;
 
@@ -27,8 +26,9 @@ export class Tile {
     readonly type: Float,
     /** Vectors in a row. */
     readonly width: number,
+    /** Only stages can work on vectors that are narrower than the target's. */
+    readonly lanes = lanesOf(target, type),
   ) {
-    this.lanes = lanesOf(target, type);
     this.rowFloats = 2 * this.lanes * width;
     this.#usedFloats = tilesOffset / type.bytes;
   }
