@@ -16,6 +16,8 @@ const tail = { weight: 90.4, exponent: 1.16 };
 /** Rows differ in weight by a log-normal factor of this deviation, and grow along the file. */
 const spread = 0.65;
 const drift = 0.6;
+/** Filtering merges no further than this, and msieve refuses rows of over 1,000 entries. */
+const largestFactor = 8;
 
 export interface SieveLikeOptions {
   rows: number;
@@ -62,8 +64,8 @@ export class SieveLaw {
       Math.sqrt(-2 * Math.log(random.fraction())) * Math.cos(2 * Math.PI * random.fraction());
     const factor =
       Math.exp(spread * normal - spread ** 2 / 2) * (1 + drift * (row / this.rows - 0.5));
-    for (let left = Math.round(meanDraws * factor); left > 0; left--)
-      builder.add(this.#ideal(random));
+    const draws = Math.round(meanDraws * Math.min(factor, largestFactor));
+    for (let i = 0; i < draws; i++) builder.add(this.#ideal(random));
     // Filtering leaves no ideal in fewer than three relations, so the lightest get three more.
     const { columns, rows } = this;
     for (const multiplier of [1, 7919, 104_729]) {
