@@ -20,18 +20,6 @@ export class Layout {
     return product(this.dimensions.map(({ length }) => length));
   }
 
-  /** The dimensions listed, in that order. */
-  permute(axes: readonly number[]): Layout {
-    return new Layout(axes.map((axis) => this.dimensions[axis]));
-  }
-
-  /** Makes two dimensions of one: an outer, then an inner of a length that divides it. */
-  split(axis: number, inner: number): Layout {
-    const { length, from, to } = this.dimensions[axis];
-    const outer = { length: length / inner, from: from * inner, to: to * inner };
-    return new Layout(this.dimensions.toSpliced(axis, 1, outer, { length: inner, from, to }));
-  }
-
   /** The same elements in the fewest dimensions, ordered by their stride in the target. */
   merged(): Layout {
     const sorted = this.dimensions

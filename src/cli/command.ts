@@ -1,6 +1,7 @@
 /** What every command shares: the common options, progress, and the closing report. */
 import { Command, Option } from "commander";
 import type { ClusterOptions } from "../array/communicator.ts";
+import { ArgumentError } from "../array/errors.ts";
 import { getDevice, threadLimit, type Device, type DeviceName } from "../device/index.ts";
 import { deviceNames } from "../device/select.ts";
 import { checkWritable } from "../io/output-file.ts";
@@ -43,10 +44,25 @@ export function newCommand(name: string, description: string): Command {
   ];
   const command = new Command(name).description(description);
   for (const option of common) command.addOption(option.helpGroup("Common options:"));
-  return command;
+  return command.hook("preAction", checkOutputs);
 }
 
-/** Runs a command's work, having checked that its output can be written, and prints its report. */
+/** Any other word of the call may name an input. */
+async function checkOutputs(command: Command): Promise<void> {
+  const { output, plot, ...others } = command.opts<CommonFlags>();
+  const inputs = [command.args, Object.values(others)]
+    .flat(2)
+    .filter((word) => typeof word === "string");
+  // Joining first lets a failure be reported once.
+  launchedCluster();
+  if (output !== undefined) await checkWritable(output, inputs);
+  if (output !== undefined && /\.(npz|h5|xlsx?|json|wav|png|svg)$/i.test(output)) {
+    throw new ArgumentError(`${output} names a format that manycore does not write results in`);
+  }
+  if (plot !== undefined) await checkPlotPath(plot, output);
+}
+
+/** Runs a command's work and prints its report. */
 export async function perform(
   flags: CommonFlags,
   work: (context: Context) => Promise<Report>,
@@ -57,8 +73,6 @@ export async function perform(
   const device = getDevice(flags.device);
   const { threads, output, plot } = flags;
   threadLimit(device, threads);
-  if (output !== undefined) await checkWritable(output);
-  if (plot !== undefined) await checkPlotPath(plot, output);
   const progress = new ProgressDisplay(flags.quiet === true || !isLead);
   const working = work({ options: { device, threads, cluster }, progress });
   const report = await working.finally(() => progress.stop());

@@ -30,7 +30,7 @@ const opened = new Map<DeviceName, Device | DeviceError>();
 
 /** The device of that name, opened on first use. One that is absent is an error, never a fallback. */
 export function getDevice(device: DeviceOptions["device"] = "cpu"): Device {
-  if (typeof device === "object" && device !== null && "target" in device) return device;
+  if (typeof device === "object" && device !== null && "prepare" in device) return device;
   const found = tryOpen(device);
   if (found instanceof DeviceError) throw found;
   return found;

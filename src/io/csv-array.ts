@@ -5,15 +5,19 @@ import { ArgumentError, FormatError } from "../array/errors.ts";
 import { checkArray, complexArray, formatShape, realArray } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { packedData } from "../device/index.ts";
-import { columnsNamed, findColumns, headerLine, type CsvLayout } from "./csv-layout.ts";
+import { columnsNamed, findColumns, type CsvLayout } from "./csv-layout.ts";
 import { readTable } from "./csv-table.ts";
 import { withOutputFile } from "./output-file.ts";
 
-const realName = /^(re|real|realpart)$/;
-const imaginaryName = /^(im|imag|imaginary|imaginarypart)$/;
+const partNames = [
+  [/^(re|real|realpart)$/, /^(im|imag|imaginary|imaginarypart)$/],
+  [/^i$/, /^q$/],
+];
 const valueName = /^(values?|signal|amplitude|data|y|rhs)$/;
 /** Columns that say where a sample is. The empty name is how pandas and R head their index. */
-const positionName = /^(|unnamed0|index|id|i|n|k|t|times?|timestamp|seconds|date|sample|row)$/;
+const positionName = /^(|unnamed0|index|id|times?|timestamp|seconds|date|row)$/;
+/** These do so only in a first column that rises: T may be a temperature, and I a current. */
+const possiblePositionName = /^(i|n|k|t|x|sample)$/;
 const numberedName = /^\D*\d+$/;
 
 /**
@@ -22,10 +26,13 @@ const numberedName = /^\D*\d+$/;
  */
 export async function readCsv(path: string): Promise<NdArray> {
   let hasPartColumns = false;
+  let isGrid = false;
   const { rows, columns, re, im } = await readTable(path, {
-    isKnownName: (name) => [realName, imaginaryName, valueName].some((known) => known.test(name)),
+    recognises: (names) =>
+      findColumns(names, partNames) !== undefined || names.some((name) => valueName.test(name)),
     choose(layout) {
-      const parts = findColumns(layout, [realName, imaginaryName]);
+      const parts = findColumns(layout.header ?? [], partNames);
+      isGrid = layout.header?.every((name) => /^c\d+$/.test(name)) ?? false;
       hasPartColumns = parts !== undefined;
       return parts ?? valueColumns(layout, path);
     },
@@ -34,21 +41,26 @@ export async function readCsv(path: string): Promise<NdArray> {
     throw new FormatError(`${path} has complex cells under the headings re and im`);
   }
   if (hasPartColumns) return complexArray(re);
-  const shape = rows === 1 || columns === 1 ? [re.length] : [rows, columns];
+  const shape = !isGrid && (rows === 1 || columns === 1) ? [re.length] : [rows, columns];
   return im === undefined ? realArray(re, shape) : complexArray({ re, im }, shape);
 }
 
 function valueColumns(layout: CsvLayout, path: string): number[] {
-  const { headers, width, delimiter } = layout;
-  for (const header of headers) {
+  const { header, headerLine: line, width, delimiter, rows } = layout;
+  if (header !== undefined) {
+    const firsts = rows.map(({ cells }) => parseFloat(cells[0].replace(",", ".")));
+    const rises = firsts.every((value, i) => i === 0 || value > firsts[i - 1]);
+    const isPosition = (column: number): boolean =>
+      positionName.test(header[column]) ||
+      (column === 0 && width > 1 && rises && possiblePositionName.test(header[0]));
     const named = columnsNamed(header, valueName);
-    const columns = tabulate(width, Number).filter((i) => !positionName.test(header[i]));
+    const columns = tabulate(width, Number).filter((column) => !isPosition(column));
     if (columns.length <= 1 && named.length === 1) return named;
     if (columns.length === 1) return columns;
-    if (columns.length > 1 && columns.every((i) => numberedName.test(header[i]))) return columns;
+    if (columns.length > 1 && columns.every((column) => numberedName.test(header[column])))
+      return columns;
   }
-  if (width === 1 || (headers.length === 0 && width > 2)) return tabulate(width, Number);
-  const line = headerLine(layout);
+  if (width === 1 || (header === undefined && width > 2)) return tabulate(width, Number);
   const commas = delimiter === "," && width === 2 ? ', or "value" if the commas mark decimals' : "";
   throw new FormatError(
     `${path}, line ${line}: nothing says what the ${width} columns are. Head them "re,im" for a ` +
@@ -95,5 +107,6 @@ export async function writeCsv(path: string, x: ArrayInput): Promise<void> {
 
 function formatNumber(value: number, isSingle: boolean): string {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "nan" : value < 0 ? "-inf" : "inf";
+  if (Object.is(value, -0)) return "-0";
   return String(isSingle ? Number(value.toPrecision(9)) : value);
 }

@@ -1,107 +1,158 @@
 /** Finds, from the start of a CSV file, its separator, its header and where its numbers begin. */
-import type { Options } from "csv-parse";
 import { parse } from "csv-parse/sync";
-import { looksNumeric } from "./csv-numbers.ts";
+import { FormatError } from "../array/errors.ts";
+import {
+  isComment,
+  isDamaged,
+  isUnits,
+  nameIn,
+  numericShare,
+  parserOptions,
+  widthOf,
+  type Row,
+} from "./csv-rows.ts";
+import type { OpenFile } from "./files.ts";
 
 export interface CsvLayout {
   readonly delimiter: string;
-  /** Rows above the numbers that are as wide as they are, lowest first, in lower case. */
-  readonly headers: readonly (readonly string[])[];
-  /** Rows above the numbers, titles included and blank ones not. */
-  readonly preamble: readonly Row[];
+  /** The columns' names, in lower case. */
+  readonly header?: readonly string[];
+  /** The line that holds the header, or where one would go. */
+  readonly headerLine: number;
+  /** The first rows of data. */
+  readonly rows: readonly Row[];
   readonly width: number;
 }
 
-export interface Row {
-  readonly cells: readonly string[];
-  readonly line: number;
-}
+/** Whether a row of names is certainly the header. */
+export type Recogniser = (names: readonly string[]) => boolean;
 
-/** In the order of preference. A space stands for any run of spaces and tabs. */
+/** In the order of preference. */
 const delimiters = ["\t", ";", "|", ",", " "];
-const sampleRows = 200;
+const [sampleLines, leastLines] = [300, 4];
+const [firstSampleBytes, maxSampleBytes] = [2 ** 16, 2 ** 26];
 
-/** Options under which the parser gives `onRow` every row that is not blank. */
-export function parserOptions(delimiter: string, onRow: (row: Row) => void): Options {
-  return {
-    delimiter: delimiter === " " ? [" ", "\t"] : delimiter,
-    record_delimiter: ["\r\n", "\n", "\r"],
-    ...{ bom: true, relax_column_count: true, relax_quotes: true, max_record_size: 2 ** 28 },
-    on_record(record, { lines }) {
-      const trimmed = record.map((cell) => cell.trim());
-      const cells = delimiter === " " ? trimmed.filter((cell) => cell !== "") : trimmed;
-      if (cells.some((cell) => cell !== "")) onRow({ cells, line: lines });
-      return null;
-    },
-  };
-}
-
-/** The layout under which most rows of `sample` are numbers, if any row is. */
-export function findLayout(
-  sample: Buffer,
-  isKnownName: (name: string) => boolean,
-): CsvLayout | undefined {
+export async function findLayout(file: OpenFile, recognises: Recogniser): Promise<CsvLayout> {
+  const sample = await readSample(file);
   const candidates = delimiters.flatMap((delimiter) => {
     const rows: Row[] = [];
-    const options = parserOptions(delimiter, (row) => rows.length < sampleRows && rows.push(row));
-    parse(sample, { ...options, skip_records_with_error: true });
-    const first = rows.findIndex(holdsNumbers);
-    if (first < 0) return [];
-    const preamble = rows.slice(0, first);
-    const numericRows = rows.filter(holdsNumbers);
-    const width = Math.max(...numericRows.map(widthOf));
-    const headers = preamble
-      // Between spaces, the mark of NumPy's `# re im` is no column.
-      .map(({ cells }) => cells.slice(delimiter === " " && cells[0] === "#" ? 1 : 0).map(nameIn))
-      .filter((cells) => widthOf({ cells }) >= width)
-      .reverse();
-    const names = headers.some((header) => header.some(isKnownName));
-    const rank = [numericRows.length, Number(names), width];
-    return [{ layout: { delimiter, headers, preamble, width }, rank }];
+    const options = parserOptions(delimiter, (row) => rows.push(row));
+    parse(sample, { ...options, to_line: sampleLines, skip_records_with_error: true });
+    if (sample.length < file.byteLength) rows.pop();
+    return layoutOf(rows, delimiter, recognises) ?? [];
   });
   const difference = (a: number[], b: number[]): number =>
     a.map((value, i) => value - b[i]).find((value) => value !== 0) ?? 0;
-  return candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.layout;
+  const layout = candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.layout;
+  if (layout === undefined) throw new FormatError(`${file.path} has no row of numbers`);
+  if (mayBeColumnNumbers(layout)) {
+    throw new FormatError(
+      `${file.path}, line ${layout.headerLine}: this row may be data, or the column numbers that ` +
+        "pandas writes as a header; replace it with the columns' names, or add them above it",
+    );
+  }
+  return layout;
+}
+
+/** The start of the file, long enough to hold a few whole rows however wide they are. */
+async function readSample(file: OpenFile): Promise<Buffer> {
+  for (let length = firstSampleBytes; length <= maxSampleBytes; length *= 4) {
+    const sample = Buffer.alloc(Math.min(file.byteLength, length));
+    await file.readAsync(0, sample);
+    const lines = sample.toString("latin1").split(/[\r\n]+/, leastLines + 1);
+    if (sample.length === file.byteLength || lines.length > leastLines) return sample;
+  }
+  throw new FormatError(`${file.path} has rows of over 16 MiB, the limit for CSV; save it as .npy`);
+}
+
+/** The layout under one delimiter, and how well that fits: the greater the rank, the better. */
+function layoutOf(
+  all: Row[],
+  delimiter: string,
+  recognises: Recogniser,
+): { layout: CsvLayout; rank: number[] } | undefined {
+  const numeric = all.filter((row) => numericShare(row) > 0);
+  if (numeric.length === 0) return undefined;
+  const widths = numeric.map(({ cells }) => widthOf(cells)).sort((a, b) => a - b);
+  const usualWidth = widths[widths.length >> 1];
+  const headerIn = (position: number): string[] | undefined =>
+    namesIn(all[position], all.slice(position + 1), usualWidth, delimiter);
+
+  const known = all.findIndex((row, i) => numericShare(row) === 0 && recognises(headerIn(i) ?? []));
+  const above = known >= 0 ? known : firstDataRow(all, usualWidth) - 1;
+  const header = above >= 0 ? headerIn(above) : undefined;
+  const rows = all.slice(above + 1).filter((row) => !isComment(row));
+  if (known >= 0 && rows.length > 1 && isUnits(rows[0])) rows.shift();
+  if (rows.length === 0) return undefined;
+
+  const width = Math.max(1, ...rows.map(({ cells }) => widthOf(cells)));
+  const headerLine = (header === undefined ? rows[0] : all[above]).line;
+  const usual = rows.filter(({ cells }) => widthOf(cells) === usualWidth);
+  const fit = usual.reduce((sum, row) => sum + numericShare(row), 0);
+  return {
+    layout: { delimiter, header, headerLine, rows, width },
+    rank: [Number(known >= 0), fit, usualWidth],
+  };
+}
+
+/** Where the data starts in a file with no header that is known by its names. */
+function firstDataRow(rows: readonly Row[], width: number): number {
+  const isTitle = ({ cells }: Row): boolean =>
+    widthOf(cells) < width && /^\p{L}{2}/u.test(cells[0]);
+  let first = rows.findIndex((row) => numericShare(row) > 0 && !isTitle(row));
+  // pandas heads its index with nothing, and its columns with their numbers.
+  if (rows[first]?.cells[0] === "" && countsFrom(0, rows[first].cells.slice(1))) return first + 1;
+  // A damaged row counts as data, so that it is reported and not lost.
+  const isWide = ({ cells }: Row): boolean => cells.length >= width;
+  while (
+    first > 0 &&
+    isWide(rows[first - 1]) &&
+    !isComment(rows[first - 1]) &&
+    isDamaged(rows[first - 1])
+  )
+    first--;
+  return Math.max(0, first);
+}
+
+/** A row's names, if it has one for each column. */
+function namesIn(
+  { cells }: Row,
+  below: readonly Row[],
+  width: number,
+  delimiter: string,
+): string[] | undefined {
+  // Between spaces, the mark of NumPy's `# re im` is no column.
+  const names = cells.slice(delimiter === " " && cells[0] === "#" ? 1 : 0).map(nameIn);
+  if (widthOf(names) >= width) return names;
+  // R numbers its rows, and gives that column no name.
+  const hasRowNumbers = countsFrom(
+    1,
+    below.map((row) => row.cells[0]),
+  );
+  return hasRowNumbers && names.length === width - 1 ? ["", ...names] : undefined;
+}
+
+/** pandas writes every float with a point, so bare 0, 1, 2 above such rows may be its header. */
+function mayBeColumnNumbers({ header, rows: [first, ...rest] }: CsvLayout): boolean {
+  const hasPoints = rest.every(({ cells }) => cells.every((cell) => /^$|[.e]/.test(cell)));
+  return header === undefined && countsFrom(0, first.cells) && rest.length > 0 && hasPoints;
+}
+
+function countsFrom(start: number, cells: readonly string[]): boolean {
+  return cells.length > 0 && cells.every((cell, i) => cell === String(start + i));
 }
 
 export function columnsNamed(header: readonly string[], name: RegExp): number[] {
   return header.flatMap((each, column) => (name.test(each) ? [column] : []));
 }
 
-/** The column of each name, from a header that has exactly one of each. */
+/** The column of each name, from the first naming of which the header has exactly one of each. */
 export function findColumns(
-  { headers }: CsvLayout,
-  names: readonly RegExp[],
+  header: readonly string[],
+  namings: readonly (readonly RegExp[])[],
 ): number[] | undefined {
-  return headers
-    .map((header) => names.map((name) => columnsNamed(header, name)))
+  return namings
+    .map((names) => names.map((name) => columnsNamed(header, name)))
     .find((matches) => matches.every((columns) => columns.length === 1))
     ?.flat();
-}
-
-/** The line that holds the header, or where one would go. */
-export function headerLine({ preamble, headers }: CsvLayout): number {
-  return (preamble.at(-1)?.line ?? 0) + (headers.length === 0 ? 1 : 0);
-}
-
-/** Cells up to the last that is not empty. */
-export function widthOf({ cells }: Pick<Row, "cells">): number {
-  return cells.findLastIndex((cell) => cell !== "") + 1;
-}
-
-export function isComment({ cells }: Row): boolean {
-  return /^#(\s|$)/.test(cells[0]);
-}
-
-/** A label or a date may stand beside the numbers. */
-function holdsNumbers(row: Row): boolean {
-  const filled = row.cells.slice(0, 64).filter((cell) => cell !== "");
-  const numbers = filled.filter(looksNumeric).length;
-  return !isComment(row) && numbers > 0 && 2 * numbers >= filled.length;
-}
-
-/** A column's name without its case, its unit in brackets and its punctuation. */
-function nameIn(cell: string): string {
-  const name = cell.toLowerCase().replace(/[([].*/, "");
-  return name.replace(/[^\p{L}\p{N}]/gu, "");
 }

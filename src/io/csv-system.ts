@@ -1,7 +1,7 @@
 /** A tridiagonal system as CSV: one equation in each row. */
 import { FormatError } from "../array/errors.ts";
 import { complexArray, realArray, type NdArray } from "../array/ndarray.ts";
-import { findColumns, headerLine, type CsvLayout } from "./csv-layout.ts";
+import { findColumns, type CsvLayout } from "./csv-layout.ts";
 import { readTable, type Table } from "./csv-table.ts";
 
 export interface TridiagonalSystem {
@@ -29,7 +29,7 @@ const namings = [
  */
 export async function readTridiagonalCsv(path: string): Promise<TridiagonalSystem> {
   const table = await readTable(path, {
-    isKnownName: (name) => namings.flat().some((known) => known.test(name)),
+    recognises: (names) => findColumns(names, namings) !== undefined,
     choose: (layout) => systemColumns(layout, path),
     mayLackAnEnd: (position) => position === 0 || position === 2,
   });
@@ -37,17 +37,15 @@ export async function readTridiagonalCsv(path: string): Promise<TridiagonalSyste
   return { lower, diagonal, upper, rhs };
 }
 
-function systemColumns(layout: CsvLayout, path: string): number[] {
-  const { headers, width } = layout;
-  if (headers.length === 0 && width === 4) return [0, 1, 2, 3];
-  for (const naming of namings) {
-    const columns = findColumns(layout, naming);
-    if (columns !== undefined) return columns;
-  }
-  const line = headerLine(layout);
-  const found = headers.length === 0 ? `${width} unnamed` : headers[0].slice(0, 12).join(", ");
+function systemColumns({ header, headerLine, width }: CsvLayout, path: string): number[] {
+  if (header === undefined && width === 4) return [0, 1, 2, 3];
+  const columns = findColumns(header ?? [], namings);
+  if (columns !== undefined) return columns;
+  const found = header?.slice(0, 12).join(", ") ?? `${width} unnamed`;
   const expected = "one each of lower, diagonal, upper and rhs";
-  throw new FormatError(`${path}, line ${line}: the columns are ${found}; expected ${expected}`);
+  throw new FormatError(
+    `${path}, line ${headerLine}: the columns are ${found}; expected ${expected}`,
+  );
 }
 
 function columnOf({ rows, columns, re, im, gaps }: Table, column: number): NdArray {

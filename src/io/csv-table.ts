@@ -2,16 +2,15 @@
 import { pipeline } from "node:stream/promises";
 import { CsvError, parse } from "csv-parse";
 import { FormatError } from "../array/errors.ts";
-import { findLayout, isComment, parserOptions, widthOf } from "./csv-layout.ts";
-import type { CsvLayout, Row } from "./csv-layout.ts";
+import { findLayout, type CsvLayout, type Recogniser } from "./csv-layout.ts";
 import { partsOfCell, plainNumber, readingsOf, type DecimalMark } from "./csv-numbers.ts";
-import { withInputFile, type OpenFile } from "./files.ts";
+import { isComment, parserOptions, widthOf, type Row } from "./csv-rows.ts";
+import { withInputFile } from "./files.ts";
 
-export const maxCsvBytes = 2 ** 30;
-const sampleBytes = 2 ** 18;
+const maxCsvBytes = 2 ** 30;
 
 export interface Schema {
-  isKnownName(name: string): boolean;
+  readonly recognises: Recogniser;
   /** The columns to read. It throws if the layout does not say which they are. */
   choose(layout: CsvLayout): readonly number[];
   /** Whether the chosen column at this position may have an empty cell in its first or last row. */
@@ -31,7 +30,10 @@ export interface Table {
 
 export function readTable(path: string, schema: Schema): Promise<Table> {
   return withInputFile(path, async (file) => {
-    const layout = await layoutOf(file, schema);
+    if (file.byteLength > maxCsvBytes) {
+      throw new FormatError(`${path} is over the limit of 1 GiB for CSV; save it as .npy`);
+    }
+    const layout = await findLayout(file, schema.recognises);
     const builder = new TableBuilder(path, layout, schema);
     const parser = parse(parserOptions(layout.delimiter, (row) => builder.add(row))).resume();
     try {
@@ -41,31 +43,6 @@ export function readTable(path: string, schema: Schema): Promise<Table> {
     }
     return builder.finish();
   });
-}
-
-async function layoutOf(file: OpenFile, schema: Schema): Promise<CsvLayout> {
-  if (file.byteLength > maxCsvBytes) {
-    throw new FormatError(`${file.path} is over the limit of 1 GiB for CSV; save it as .npy`);
-  }
-  const sample = Buffer.alloc(Math.min(file.byteLength, sampleBytes));
-  await file.readAsync(0, sample);
-  const layout = findLayout(sample, (name) => schema.isKnownName(name));
-  if (layout === undefined) throw new FormatError(`${file.path} has no row of numbers`);
-  const damaged = damagedFirstRow(layout, schema);
-  if (damaged === undefined) return layout;
-  const text = quote(damaged.cells.join(layout.delimiter));
-  throw new FormatError(`${file.path}, line ${damaged.line}: ${text} is not a number`);
-}
-
-const damagedValue = /^([-+−.$€£(]*\p{N}|#?n\/?a$|null$|none$|#\w+[!?/]|[-?]$)/iu;
-
-/** A first row with no readable number in it would otherwise pass for a title, and be lost. */
-function damagedFirstRow({ preamble, headers, width }: CsvLayout, schema: Schema): Row | undefined {
-  const last = preamble.at(-1);
-  if (last === undefined || widthOf(last) < width || isComment(last)) return undefined;
-  const namedAt = headers.findIndex((header) => header.some((name) => schema.isKnownName(name)));
-  const followsHeader = width === 1 && namedAt > 0;
-  return followsHeader || last.cells.some((cell) => damagedValue.test(cell)) ? last : undefined;
 }
 
 interface Cell {
@@ -90,16 +67,16 @@ class TableBuilder {
     private readonly schema: Schema,
   ) {
     this.#columns = schema.choose(layout);
-    this.#width = Math.max(layout.width, ...layout.headers.map((header) => header.length));
+    this.#width = Math.max(layout.width, layout.header?.length ?? 0);
   }
 
   add(row: Row): void {
     const { cells, line } = row;
-    if (line <= (this.layout.preamble.at(-1)?.line ?? 0) || isComment(row)) return;
+    if (line < this.layout.rows[0].line || isComment(row)) return;
     // Between spaces, nothing shows which cell a short row lacks.
     const isShort = this.layout.delimiter === " " && cells.length < this.layout.width;
-    if (widthOf(row) > this.#width || isShort) {
-      this.#refuse(line, `it has ${widthOf(row)} cells; expected ${this.layout.width}`);
+    if (widthOf(cells) > this.#width || isShort) {
+      this.#refuse(line, `it has ${widthOf(cells)} cells; expected ${this.layout.width}`);
     }
     this.#columns.forEach((column, position) => {
       const text = cells[column] ?? "";

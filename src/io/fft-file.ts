@@ -64,7 +64,7 @@ export async function fftFile(
   options: FftFileOptions = {},
 ): Promise<FftFileResult> {
   checkMemory(options.memory);
-  await checkWritable(output);
+  await checkWritable(output, [input]);
   const task = new FileTransform(output, options);
   if (options.cluster !== undefined) return task.acrossRanks(input, options.cluster);
   if (isCsv(input)) {

@@ -1,8 +1,9 @@
 /** Output that appears whole or not at all: it is written as a draft, then renamed. */
 import { randomBytes } from "node:crypto";
 import { constants, rmSync } from "node:fs";
-import { access, open, realpath, rename, stat } from "node:fs/promises";
+import { access, open, readlink, realpath, rename, stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { ArgumentError } from "../array/errors.ts";
 import { failure, FileError, OpenFile } from "./files.ts";
 
 const drafts = new Set<string>();
@@ -12,9 +13,20 @@ export function removeDrafts(): void {
   for (const draft of drafts) discardDraft(draft);
 }
 
-/** Fails now, before any long work, if `path` could not be written later. */
-export async function checkWritable(path: string): Promise<void> {
+/** Fails now, before any long work, if `path` could not be written or would replace an input. */
+export async function checkWritable(path: string, inputs: readonly string[] = []): Promise<void> {
   await destinationOf(path);
+  const [output, ...others] = await Promise.all(
+    [path, ...inputs].map((each) => stat(each, { bigint: true }).catch(() => undefined)),
+  );
+  if (
+    output === undefined ||
+    !others.some((other) => other?.ino === output.ino && other.dev === output.dev)
+  )
+    return;
+  throw new ArgumentError(
+    `${path} is an input, and would be lost; name another file for the output`,
+  );
 }
 
 /** Runs `work` on an empty file, which takes the place of `path` only if `work` succeeds. */
@@ -56,9 +68,12 @@ async function destinationOf(path: string): Promise<{ destination: string; mode?
   if (path === "" || path.endsWith("/") || existing?.isFile() === false) {
     throw new FileError("write", path, "it does not name a regular file");
   }
-  const destination = existing === undefined ? path : await realpath(path);
+  const link = await readlink(path).catch(() => undefined);
+  const pointedAt = link === undefined ? path : resolve(dirname(path), link);
+  const destination = existing === undefined ? pointedAt : await realpath(path);
   const needed = existing === undefined ? [] : [destination];
-  for (const each of [dirname(destination), ...needed]) {
+  // The final slash makes the system insist on a folder.
+  for (const each of [`${dirname(destination)}/`, ...needed]) {
     await access(each, constants.W_OK).catch(failure("write", path));
   }
   return { destination, mode: existing === undefined ? undefined : existing.mode & 0o777 };

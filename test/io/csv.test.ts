@@ -25,6 +25,14 @@ describe("a signal in CSV", () => {
     ["with decimal commas", "time;value\n0;1,5\n1;−2\n2;1.000,25"],
     ["with decimal commas in one column", "value\n1,5\n-2\n1000,25"],
     ["with thousands", 'value\n1.5\n-2\n"1,000.25"'],
+    ["with a number in its title", "Sample rate,44100\ntime,value\n0,1.5\n1,-2\n2,1000.25"],
+    ["with a numbered title and no header", "Experiment 3\n1.5\n-2\n1000.25"],
+    ["with units", "value\nmV\n1.5\n-2\n1000.25"],
+    ["with dates and times", "date,time,value\nMon,9:00,1.5\nTue,9:00,-2\nWed,9:00,1000.25"],
+    ["from a pandas series", ",0\n0,1.5\n1,-2.0\n2,1000.25"],
+    ["from R", '"x"\n"1" 1.5\n"2" -2\n"3" 1000.25'],
+    ["beside its positions", "x,T\n0,1.5\n1,-2\n2,1000.25"],
+    ["with decimal commas in one row", "1,5 -2,0 1000,25"],
     ["with comments", "# made by hand\n1.5\n# a pause\n-2\n1.00025D3"],
   ])("is read %s", async (_, text) => {
     expect(await read(readCsv, text)).toEqual(realArray([1.5, -2, 1000.25]));
@@ -32,6 +40,7 @@ describe("a signal in CSV", () => {
 
   it.each([
     "re,im\n1,2\n3,-4",
+    "I,Q\n1,2\n3,-4",
     "Imag | Real\n2 | 1\n-4 | 3",
     "# re im\n 1   2\n 3  -4",
     " (1+2j)\n (3e0-4e+0j)",
@@ -44,6 +53,11 @@ describe("a signal in CSV", () => {
     ["1,2\n3,4", "line 1: nothing says what the 2 columns are"],
     ["left,right,rear\n1,2,3", "line 1: nothing says what the 3 columns are"],
     ["value\n1\nn/a\n3", 'line 3: "n/a" is not a number'],
+    ["0\n1.5\n2.0", "line 1: this row may be data, or the column numbers that pandas writes"],
+    ["I,V\n3,1\n2,5", "line 1: nothing says what the 2 columns are"],
+    ['value\n1.5\n""\n3.5', "line 3: column 1 is empty"],
+    ["date,level\n2027-01-01,\n2027-01-02,2.5", "line 2: column 2 is empty"],
+    ["date,value\nJan,missing\nFeb,2.5", 'line 2: "missing" is not a number'],
     ["1.2.3\n4\n5", 'line 1: "1.2.3" is not a number'],
     ["value\noops\n4\n5", 'line 2: "oops" is not a number'],
     ["re,im\n1,2\n3,\n5,6", "line 3: column 2 is empty"],
@@ -56,9 +70,11 @@ describe("a signal in CSV", () => {
   });
 
   it.each([
-    realArray([NaN, -Infinity, 5e-324, 0.1]),
+    realArray([NaN, -Infinity, 5e-324, -0, 0.1]),
     complexArray(uniform(20_000)),
     realArray(uniform(6), [3, 2]),
+    realArray(uniform(3), [1, 3]),
+    realArray(uniform(60_000), [2, 30_000]),
     complexArray(uniform(12), [2, 3]),
   ])("comes back exactly as $dtype of shape $shape", async (array) => {
     const path = join(scratchFolder(), "x.csv");

@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { roundUp } from "../../array/arithmetic.ts";
 import type { FloatArray, TypedArray } from "../../array/dtype.ts";
-import { DeviceError, OutOfMemoryError } from "../../array/errors.ts";
+import { ArgumentError, DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import type { Command, Device, Memory, Shortcut, Step } from "../device.ts";
@@ -172,6 +172,11 @@ export class NativeDevice implements Device {
   async performAsync(command: Command): Promise<void> {
     if (command.kind !== "run") return this.perform(command);
     const script = command.prepared as Script;
+    if (command.operands.some(mayShrink)) {
+      throw new ArgumentError(
+        "an array is on a resizable buffer; an asynchronous call expects a fixed one",
+      );
+    }
     const words = script.words.slice();
     const loan = poolOf(this).borrow(script.scratchBytes);
     const inFlight = { command, words };
@@ -229,6 +234,15 @@ export class NativeDevice implements Device {
   print(procedure: Procedure): string {
     return printNative(procedure, this.compiler.macros);
   }
+}
+
+/** Shrinking a buffer unmaps its pages, under the feet of any kernel that is running. */
+function mayShrink(memory: Memory): boolean {
+  return (
+    !(memory instanceof DeviceMemory) &&
+    "resizable" in memory.buffer &&
+    memory.buffer.resizable === true
+  );
 }
 
 function isSmall(memory: Memory): boolean {

@@ -1,0 +1,67 @@
+/** The rows of a CSV file, and what can be told of each by itself. */
+import type { Options } from "csv-parse";
+import { looksNumeric } from "./csv-numbers.ts";
+
+export interface Row {
+  readonly cells: readonly string[];
+  readonly line: number;
+}
+
+/** Options under which the parser gives `onRow` every row but blanks. A space means any run of them. */
+export function parserOptions(delimiter: string, onRow: (row: Row) => void): Options {
+  return {
+    delimiter: delimiter === " " ? [" ", "\t"] : delimiter,
+    record_delimiter: ["\r\n", "\n", "\r"],
+    ...{ bom: true, skip_empty_lines: true, relax_column_count: true, relax_quotes: true },
+    on_record(record, { lines }) {
+      const trimmed = record.map((cell) => cell.trim());
+      const cells = delimiter === " " ? trimmed.filter((cell) => cell !== "") : trimmed;
+      // A lone "" is how pandas writes a missing value, which must not pass for a blank row.
+      const isGap = record.length === 1 && record[0] === "";
+      if (isGap || cells.some((cell) => cell !== ""))
+        onRow({ cells: isGap ? record : cells, line: lines });
+      return null;
+    },
+  };
+}
+
+/** Cells up to the last that is not empty. */
+export function widthOf(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => cell !== "") + 1;
+}
+
+export function isComment({ cells }: Row): boolean {
+  return /^#(\s|$)/.test(cells[0]);
+}
+
+/** The share of a row's cells that are numbers. Labels and dates may stand beside them. */
+export function numericShare(row: Row): number {
+  const filled = row.cells.slice(0, 64).filter((cell) => cell !== "");
+  return isComment(row) ? 0 : filled.filter(looksNumeric).length / Math.max(1, filled.length);
+}
+
+const damagedValue = /^([-+−.$€£(]*\p{N}|#?n\/?a$|null$|none$|#\w+[!?/]|\?$)/iu;
+
+/** Whether a row with no number in it was meant to hold some, and so is no title. */
+export function isDamaged({ cells }: Row): boolean {
+  return (
+    cells.every((cell) => cell === "" || cell === "-") ||
+    cells.some((cell) => damagedValue.test(cell))
+  );
+}
+
+/** A row such as `s, mV` or `(m/s)`, between the header and the numbers. */
+export function isUnits(row: Row): boolean {
+  const unit = /^([([].*[)\]]|\D{0,3}|\p{L}{1,3}\/\p{L}{1,3}\S?)$/u;
+  const isFiller = row.cells.length > 1 && row.cells.every((cell) => cell === "-");
+  return (
+    isFiller ||
+    (numericShare(row) === 0 && !isDamaged(row) && row.cells.every((cell) => unit.test(cell)))
+  );
+}
+
+/** A column's name without its case, its unit in brackets and its punctuation. */
+export function nameIn(cell: string): string {
+  const name = cell.toLowerCase().replace(/[([].*/, "");
+  return name.replace(/[^\p{L}\p{N}]/gu, "");
+}
