@@ -1,8 +1,6 @@
 /** Independent checks of solutions, in plain float64 arithmetic. */
 import { uniform } from "../support/random.ts";
 
-export const dtypes = ["float64", "float32", "complex128", "complex64"];
-
 const isSingle = (dtype) => dtype === "float32" || dtype === "complex64";
 const partsOf = (dtype) => (dtype.startsWith("complex") ? 2 : 1);
 const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
@@ -49,6 +47,31 @@ function* systemsOf(shape) {
     for (const rest of systemsOf(shape.slice(1))) yield [i, ...rest];
 }
 
+const modulus = (re, im) => (im === 0 ? Math.abs(re) : Math.hypot(re, im));
+
+function errorOfSystem(diagonals, f, x, n, periodic) {
+  let residual = 0;
+  let matrixNorm = 0;
+  let solutionNorm = 0;
+  for (let row = 0; row < n; row++) {
+    let re = f(row, 0);
+    let im = f(row, 1);
+    let rowSum = 0;
+    for (let side = 0; side < 3; side++) {
+      const column = (row + side - 1 + n) % n;
+      if (!periodic && column !== row + side - 1) continue;
+      const entry = diagonals[side];
+      re -= entry(row, 0) * x(column, 0) - entry(row, 1) * x(column, 1);
+      im -= entry(row, 0) * x(column, 1) + entry(row, 1) * x(column, 0);
+      rowSum += modulus(entry(row, 0), entry(row, 1));
+    }
+    residual = Math.max(residual, modulus(re, im));
+    matrixNorm = Math.max(matrixNorm, rowSum);
+    solutionNorm = Math.max(solutionNorm, modulus(x(row, 0), x(row, 1)));
+  }
+  return residual === 0 ? 0 : residual / matrixNorm / solutionNorm;
+}
+
 /** The largest ‖f − Ax‖∞ / (‖A‖∞‖x‖∞) of any system, in units of the roundoff of x. */
 export function backwardError(matrix, rhs, solution, { axis = -1, periodic = false } = {}) {
   const { shape, dtype } = asArray(solution);
@@ -56,31 +79,14 @@ export function backwardError(matrix, rhs, solution, { axis = -1, periodic = fal
   const n = shape[rowAxis];
   const lowerShape = asArray(matrix.lower).shape;
   const isShort = (lowerShape.length > 1 ? lowerShape[rowAxis] : lowerShape[0]) === n - 1;
-  const modulus = partsOf(dtype) === 2 ? Math.hypot : Math.abs;
-  let worst = 0;
-  for (const system of systemsOf(shape.with(rowAxis, 1))) {
+  const errors = [...systemsOf(shape.with(rowAxis, 1))].map((system) => {
     const [f, x] = [rhs, solution].map((array) => along(array, system, rowAxis));
     const diagonals = [
       along(matrix.lower, system, rowAxis, isShort ? 1 : 0),
       along(matrix.diagonal, system, rowAxis),
       along(matrix.upper, system, rowAxis),
     ];
-    let [residual, matrixNorm, solutionNorm] = [0, 0, 0];
-    for (let row = 0; row < n; row++) {
-      let [re, im, rowSum] = [f(row, 0), f(row, 1), 0];
-      for (let side = 0; side < 3; side++) {
-        const column = (row + side - 1 + n) % n;
-        if (!periodic && column !== row + side - 1) continue;
-        const entry = diagonals[side];
-        re -= entry(row, 0) * x(column, 0) - entry(row, 1) * x(column, 1);
-        im -= entry(row, 0) * x(column, 1) + entry(row, 1) * x(column, 0);
-        rowSum += modulus(entry(row, 0), entry(row, 1));
-      }
-      residual = Math.max(residual, modulus(re, im));
-      matrixNorm = Math.max(matrixNorm, rowSum);
-      solutionNorm = Math.max(solutionNorm, modulus(x(row, 0), x(row, 1)));
-    }
-    if (residual !== 0) worst = Math.max(worst, residual / matrixNorm / solutionNorm);
-  }
-  return worst / (isSingle(dtype) ? 2 ** -24 : 2 ** -53);
+    return errorOfSystem(diagonals, f, x, n, periodic);
+  });
+  return Math.max(0, ...errors) / (isSingle(dtype) ? 2 ** -24 : 2 ** -53);
 }
