@@ -1,4 +1,5 @@
 /** The tables of Bluestein's method, which writes j·k as (j² + k² − (k − j)²) / 2. */
+import { checkInteger } from "../array/checks.ts";
 import { getDevice, Program, slot } from "../device/index.ts";
 import { rootTable } from "./math/roots.ts";
 import { fftPasses } from "./passes.ts";
@@ -11,8 +12,12 @@ export interface Chirp {
   readonly spectrum: Float64Array;
 }
 
+/** Its tables then take 12 GiB. */
+const maxChirpLength = 2 ** 28;
+
 /** `padded` is smooth, and at least 2·length − 2. */
 export function chirpOf(length: number, padded: number, sign: Sign): Chirp {
+  checkInteger(length, "a length with a large prime factor", 1, maxChirpLength);
   // j² passes 2⁵³ for long lines, so it is kept modulo the period.
   let square = 0;
   const chirp = rootTable(length, 2 * length, (j) => {

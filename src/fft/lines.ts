@@ -68,6 +68,8 @@ export interface Schedule {
   accepts(transform: LineTransform): boolean;
   /** Whether it declined a complex transform only for lines that are not plain. */
   wantsPlain?(transform: LineTransform): boolean;
+  /** Whether a real transform that it declined should write its output only once. */
+  wantsWorkLines?(transform: LineTransform): boolean;
   /**
    * For a complex transform that it declines: the length of the first of two shorter ones, a proper
    * divisor, or undefined for Bluestein's method.

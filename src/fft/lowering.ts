@@ -14,7 +14,7 @@ export function lower(operation: LineOperation, schedule: Schedule): LineOperati
 }
 
 function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] {
-  if (transform.kind !== "complex") return reduce(transform);
+  if (transform.kind !== "complex") return reduce(transform, schedule);
   if (transform.twiddle !== undefined) return twiddleApart(transform);
   if (schedule.wantsPlain?.(transform) === true) return copiesApart(transform);
   const firstLength = schedule.split(transform);
@@ -32,14 +32,15 @@ function mapping(
 }
 
 /** A real transform as a simpler one between two maps. */
-function reduce(transform: LineTransform): LineOperation[] {
+function reduce(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { before, inner, after, pairs } = reductionOf(transform);
   const { input, output } = transform;
   const work = ({ length, parts }: LineMap["input"]): Lines => workLines(transform, length, parts);
   let [from, to] = [input, output];
   if (before !== undefined) from = work(before.output);
   if (after !== undefined) {
-    to = after.name === "untangle" && isPlain(output) ? output : work(after.input);
+    const mayShare = after.name === "untangle" && isPlain(output);
+    to = mayShare && schedule.wantsWorkLines?.(transform) !== true ? output : work(after.input);
   } else if (outputLength(transform.kind, transform.length) < inner.length) {
     to = narrowed(output, outputLength(transform.kind, transform.length));
   }

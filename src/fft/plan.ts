@@ -20,9 +20,7 @@ import { runnerFor, StreamingRunner } from "./stream/streaming-runner.ts";
 export interface FftPlanOptions extends DeviceOptions, MemoryOptions {
   /** With `real`, the shape of the real array, whichever way the transform goes. */
   shape: readonly number[];
-  /**
-   * The input's; `"complex128"` unless given. With `real`, it only sets the precision.
-   */
+  /** The input's; `"complex128"` unless given. With `real`, it only sets the precision. */
   dtype?: DType;
   /** All unless given. With `real`, the last one listed is halved. */
   axes?: readonly number[];

@@ -88,6 +88,12 @@ onEveryDevice("convolution", (device) => {
     ).toBeLessThan(1e-14);
   });
 
+  it("slides along the contiguous axis of many lines", () => {
+    const [a, b] = [randomArray("complex128", [20, 23]), randomArray("complex128", [1, 4], 2)];
+    const y = convolve(a, b, { axes: [1], device });
+    expect(distance(y, direct(a, b, "full", false))).toBeLessThan(1e-14);
+  });
+
   it("leaves its result on the device that holds its input", () => {
     const a = toDevice([1, 2, 3], device);
     expect(distance(convolve(a, [1, 1]).read(), realArray([1, 3, 5, 3]))).toBeLessThan(1e-15);

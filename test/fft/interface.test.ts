@@ -174,6 +174,7 @@ describe("the FFT's checks", () => {
     [() => planFft({ shape: [4, 4] }).run(detached, x), /holds 0/],
     [() => planFft({ shape: [4, 4] }).run(x, { ...x, offset: 1 }), /holds 16/],
     [() => planFft({ shape: [16] }).run(x), /expected complex128 of shape \[16\]/],
+    [() => planFft({ shape: [2 ** 31 - 1] }), /a length with a large prime factor/],
     [() => planFft(), /options is undefined/],
   ])("refuses %s", (call, message) => {
     expect(call).toThrow(ArgumentError);

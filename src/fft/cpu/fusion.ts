@@ -1,10 +1,10 @@
 /** Groups operations into passes, each of which finishes one item in cache before the next. */
-import { ceilDiv, product } from "../../array/arithmetic.ts";
+import { product, roundUp, tabulate } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
 import type { FftProblem } from "../problem.ts";
-import { sides } from "./step.ts";
+import { sides, type Side } from "./step.ts";
 
 export interface Group {
   readonly operations: readonly LineOperation[];
@@ -20,20 +20,22 @@ export interface FusionLimits {
   readonly problem: FftProblem;
 }
 
+/** Lets threads' shares of the items differ by this factor. */
+const imbalance = 1.2;
+
 /** Takes the longest run of operations that fuses, then the longest after that. */
 export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Group[] {
-  const groups: Group[] = [];
-  for (
-    let start = 0;
-    start < operations.length;
-    start += groups[groups.length - 1].operations.length
-  ) {
-    let group: Group | undefined;
-    for (let end = operations.length; group === undefined && end > start + 1; end--) {
+  const longestFrom = (start: number): Group => {
+    for (let end = operations.length; end > start + 1; end--) {
       const others = operations.toSpliced(start, end - start);
-      group = tryGroup(operations.slice(start, end), others, limits);
+      const group = tryGroup(operations.slice(start, end), others, limits);
+      if (group !== undefined) return group;
     }
-    groups.push(group ?? { operations: [operations[start]], shared: [], inScratch: new Map() });
+    return { operations: [operations[start]], shared: [], inScratch: new Map() };
+  };
+  const groups: Group[] = [];
+  for (let done = 0; done < operations.length; done += groups.at(-1)!.operations.length) {
+    groups.push(longestFrom(done));
   }
   return groups;
 }
@@ -47,51 +49,54 @@ function tryGroup(
   const shared = sharedAxes(operations, problem.shape.length, target);
   const items = product(shared.map((axis) => operations[0].batch[axis]));
   const bytes = Math.max(...operations.map((each) => bytesOn(each, "output")));
-  const { l2, shared: lastLevel } = target.cacheBytes;
-  const isBalanced = ceilDiv(items, threads) * threads <= 1.2 * items || bytes < l2 / 8;
-  const needed = [problem, ...others].flatMap((user) => sides.map((side) => user[side].start));
-  const elsewhere = new Set(needed.map(placeOf));
-  const own = new Set(
-    operations.map(({ output }) => placeOf(output.start)).filter((place) => !elsewhere.has(place)),
-  );
-  // Items that outgrow the cache are still worth it if they spare a temporary of full size.
-  const pays =
-    bytes / items <= Math.max(l2, lastLevel / (2 * threads)) || (own.size > 0 && items > threads);
-  if (!isBalanced || !pays) return undefined;
+  const own = new Set(operations.map(({ output }) => placeOf(output.start)));
+  for (const user of [problem, ...others]) {
+    for (const side of sides) own.delete(placeOf(user[side].start));
+  }
 
+  const { l2, shared: lastLevel } = target.cacheBytes;
+  const isTooSmallToShare = bytes < l2 / 8;
+  const isBalanced = isTooSmallToShare || roundUp(items, threads) <= imbalance * items;
+  const fitsCache = bytes / items <= Math.max(l2, lastLevel / (2 * threads));
+  const savesMemory = own.size > 0 && items > threads;
+  return isBalanced && (fitsCache || savesMemory) ? confine(operations, shared, own) : undefined;
+}
+
+/** Makes every item use the same part of the group's own temporaries. */
+function confine(
+  operations: readonly LineOperation[],
+  shared: readonly number[],
+  own: ReadonlySet<Place>,
+): Group {
   const inScratch = new Map<Place, number>();
-  const confined = operations.map((operation) => {
-    const [input, output] = sides.map((side) => {
-      const lines = operation[side];
-      const place = placeOf(lines.start);
-      if (!own.has(place)) return lines;
-      const mine = {
-        ...lines,
-        strides: lines.strides.map((stride, axis) => (shared.includes(axis) ? 0 : stride)),
-      };
-      inScratch.set(place, Math.max(inScratch.get(place) ?? 0, reachOf(operation, side, mine)));
-      return mine;
-    });
-    return { ...operation, input, output };
-  });
-  return { operations: confined, shared, inScratch };
+  const confined = (operation: LineOperation, side: Side): Lines => {
+    const place = placeOf(operation[side].start);
+    if (!own.has(place)) return operation[side];
+    const strides = operation[side].strides.map((stride, axis) =>
+      shared.includes(axis) ? 0 : stride,
+    );
+    const lines = { ...operation[side], strides };
+    inScratch.set(place, Math.max(inScratch.get(place) ?? 0, reachOf(operation, side, lines)));
+    return lines;
+  };
+  const each = operations.map((operation) => ({
+    ...operation,
+    input: confined(operation, "input"),
+    output: confined(operation, "output"),
+  }));
+  return { operations: each, shared, inScratch };
 }
 
 /** The axes that every operation merely loops over, but for those that some need for its lanes. */
 function sharedAxes(operations: readonly LineOperation[], rank: number, target: Target): number[] {
   const [{ batch, input, type }] = operations;
   const lanes = lanesOf(target, type);
-  const isInner = (axis: number, lines: Lines): boolean =>
-    Math.abs(lines.strides[axis]) <= Math.abs(lines.step);
-  const common = [...batch.keys()]
-    .slice(0, rank)
-    .filter((axis) => batch[axis] > 1)
-    .filter((axis) =>
-      operations.every(
-        (each) =>
-          each.batch[axis] === batch[axis] && sides.every((side) => !isInner(axis, each[side])),
-      ),
-    )
+  const isOuter = (axis: number, { step, strides }: Lines): boolean =>
+    Math.abs(strides[axis]) > Math.abs(step);
+  const loopsOver = (axis: number) => (operation: LineOperation) =>
+    operation.batch[axis] === batch[axis] && sides.every((side) => isOuter(axis, operation[side]));
+  const common = tabulate(rank, Number)
+    .filter((axis) => batch[axis] > 1 && operations.every(loopsOver(axis)))
     .sort((a, b) => Math.abs(input.strides[a]) - Math.abs(input.strides[b]));
   const isStarved = (operation: LineOperation): boolean => {
     const lines = product(operation.batch.filter((_, axis) => !common.includes(axis)));
@@ -102,7 +107,7 @@ function sharedAxes(operations: readonly LineOperation[], rank: number, target: 
 }
 
 /** Bytes from the start of a temporary to the end of what an operation touches in it. */
-function reachOf(operation: LineOperation, side: "input" | "output", lines: Lines): number {
+function reachOf(operation: LineOperation, side: Side, lines: Lines): number {
   const across = operation.batch.reduce(
     (sum, length, axis) => sum + (length - 1) * lines.strides[axis],
     0,

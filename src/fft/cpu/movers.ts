@@ -1,7 +1,7 @@
 /** The steps that bring lines into a tile and take them out. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, family, i32, index, transpose, u8 } from "../../kernel/index.ts";
-import type { Buffer, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Lanes, Staged } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
 import { withLookahead } from "./lookahead.ts";
 import { Port, styleName, type PortStyle } from "./port.ts";
@@ -114,14 +114,39 @@ export const directMove = family((type: Float, move: Move, style: PortStyle) =>
   }),
 );
 
-/** Moves contiguous lines, by squares of floats. `first` and `end` count floats, a vector or more. */
+/** Lines that stream are all aligned alike. */
+function storeLines(
+  k: Builder,
+  lines: Buffer<Float>[],
+  floats: Lanes<Float>[],
+  streams: boolean,
+): void {
+  const store = (streaming: boolean) => () =>
+    lines.forEach((line, lane) => line.store(0, floats[lane], { streaming }));
+  if (!streams) return store(false)();
+  k.when(lines[0].untilAligned(k.target.vectorBytes).eq(0), store(true), store(false));
+}
+
+/** The first `done` floats belong to the square before too, and have had their factor. */
+function multiplyRows(
+  k: Builder,
+  rowAt: (float: number) => Buffer<Float>,
+  square: Lanes<Float>[],
+  done: Expr<Index>,
+): void {
+  for (let float = 0; float < square.length; float += 2) {
+    const [row, factor] = [rowAt(float), new Complex(square[float], square[float + 1])];
+    k.when(done.le(float), () => storeSplit(row, loadSplit(row, square.length).mul(factor)));
+  }
+}
+
+/** Moves contiguous lines by squares. `first` and `end` count floats, and span a vector or more. */
 export const transposingMove = family((type: Float, move: Move, streams: boolean) =>
   defineStep([type.name, move, "transposing", streams && "streamed"], (k, args) => {
     const lanes = k.lanesOf(type);
     const settings = readSettings(args.settings, moveFields);
     const state = new State(args.scratch);
     const lastLane = args.columns.min(lanes).sub(1);
-    const { vectorBytes } = k.target;
     const lineOffsets = tabulate(lanes, (lane) => lastLane.min(lane).mul(settings.columnStride));
 
     const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
@@ -133,38 +158,24 @@ export const transposingMove = family((type: Float, move: Move, streams: boolean
         advance();
         const start = next.min(settings.end.sub(lanes)).max(settings.first);
         const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
-        const row = (float: number): Buffer<Float> =>
+        const rowAt = (float: number): Buffer<Float> =>
           tile.at(settings.rows.at(start).load(float).to(index));
         if (move === "store" || isTwiddled(move)) {
           const square = tabulate(lanes / 2, (i) => {
-            const value = new Complex(row(2 * i).load(0, lanes), row(2 * i + 1).load(0, lanes));
-            const { re, im } = twiddled(value, start.shr(1).add(i));
+            const [first, second] = [0, 1].map((part) => rowAt(2 * i + part).load(0, lanes));
+            const { re, im } = twiddled(new Complex(first, second), start.shr(1).add(i));
             return [re, im];
           });
-          const floats = transpose(square.flat());
-          const store = (streaming: boolean) => () =>
-            lines.forEach((line, lane) => line.store(0, floats[lane], { streaming }));
-          if (!streams) return store(false)();
-          return k.when(lines[0].untilAligned(vectorBytes).eq(0), store(true), store(false));
+          return storeLines(k, lines, transpose(square.flat()), streams);
         }
         const square = transpose(lines.map((line) => line.load(0, lanes)));
-        if (move === "load") return square.forEach((floats, float) => row(float).store(0, floats));
-        for (let float = 0; float < lanes; float += 2) {
-          const factor = new Complex(square[float], square[float + 1]);
-          // The last square overlaps the one before, whose elements have had their factor.
-          k.when(start.add(float).ge(next), () => {
-            storeSplit(row(float), loadSplit(row(float), lanes).mul(factor));
-          });
-        }
+        if (move === "load") square.forEach((floats, float) => rowAt(float).store(0, floats));
+        else multiplyRows(k, rowAt, square, next.sub(start));
       };
-      // Streamed lines are aligned alike. Their squares start early, by whole elements, to be so too.
-      const early = streams
-        ? firstLine
-            .untilAligned(vectorBytes)
-            .neg()
-            .and(lanes - 2)
-        : 0;
-      k.loop(settings.first.sub(early), settings.end, moveSquare, { step: lanes });
+      // Squares that stream start early, by whole elements, to be aligned.
+      const pastAligned = firstLine.untilAligned(k.target.vectorBytes).neg();
+      const first = streams ? settings.first.sub(pastAligned.and(lanes - 2)) : settings.first;
+      k.loop(first, settings.end, moveSquare, { step: lanes });
     };
 
     withLookahead(k, args, settings, (advance) => {

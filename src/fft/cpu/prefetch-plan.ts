@@ -12,6 +12,9 @@ export interface Footprint {
   readonly strideBytes: number;
 }
 
+/** Bytes. More would leave the cache before its turn came. */
+const largestFootprint = 2 ** 22;
+
 export type Unit = "tile" | "item";
 
 /** A sweep whose steps have their paces. */
@@ -33,7 +36,7 @@ export function withPrefetching(
   const writer = sweeps.find(
     (sweep) =>
       isInMemory(sweep, "output") &&
-      !sweep.steps.some(({ streams }) => streams) &&
+      !sweep.steps.some(({ streams }) => streams === true) &&
       (reader === undefined || place(sweep, "output") !== place(reader, "input")),
   );
   const owners = { input: reader, output: writer };
@@ -93,6 +96,3 @@ function footprintOf(sweep: Sweep, side: Side, unit: Unit): Footprint | undefine
   if (extents.length > 1 || runs * run * bytes > largestFootprint) return undefined;
   return { runBytes: run * bytes, runs, strideBytes: stride * bytes };
 }
-
-/** More would leave the cache before its turn came. */
-const largestFootprint = 2 ** 22;

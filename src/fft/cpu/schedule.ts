@@ -55,6 +55,12 @@ export class CpuSchedule implements Schedule {
     return this.#foldsWell(transform) && !(isPlain(transform.input) && isPlain(transform.output));
   }
 
+  /** Half spectra are misaligned, and such stores are slow once a line outgrows the first cache. */
+  wantsWorkLines(transform: LineTransform): boolean {
+    const { length, type } = transform;
+    return this.#foldsWell(transform) && length * type.bytes > this.target.cacheBytes.l1 / 2;
+  }
+
   split({ length, type }: LineTransform): number | undefined {
     const divisors = hasStages(length) ? divisorsOf(length).slice(1, -1) : [];
     if (divisors.length === 0) return undefined;

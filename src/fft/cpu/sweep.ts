@@ -30,7 +30,7 @@ export interface Sweep {
   readonly columnTiles: number;
   /** The other loops inside one item, innermost first. */
   readonly loops: readonly Loop[];
-  /** Lines that lie along `columns` in one tile, if those are lines of the operation's batch. */
+  /** How many of the batch's lines one tile holds: 1 if its columns are parts of a line. */
   readonly tileLines: number;
 }
 
