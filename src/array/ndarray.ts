@@ -124,9 +124,15 @@ export function spannedData(array: CheckedArray): FloatArray {
   return (end - start) * parts === data.length ? data : data.subarray(start * parts, end * parts);
 }
 
-/** Whether the spans of two arrays share a byte. */
+/** Two SharedArrayBuffers may be handles on the same memory, and nothing but their size can tell. */
+export function mayShareBytes(a: ArrayBufferLike, b: ArrayBufferLike): boolean {
+  if (a === b || a instanceof ArrayBuffer || b instanceof ArrayBuffer) return a === b;
+  return a.byteLength === b.byteLength;
+}
+
+/** Whether the spans of two arrays may share a byte. */
 export function mayOverlap(a: CheckedArray, b: CheckedArray): boolean {
-  if (a.data.buffer !== b.data.buffer) return false;
+  if (!mayShareBytes(a.data.buffer, b.data.buffer)) return false;
   const [[aStart, aEnd], [bStart, bEnd]] = [a, b].map((array) =>
     spanOf(array).map((element) => array.data.byteOffset + element * bytesOf(array.dtype)),
   );

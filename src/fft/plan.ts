@@ -5,9 +5,10 @@ import { checkShape, formatShape } from "../array/ndarray.ts";
 import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
 import { ClusterFftPlan, type ClusterFftOptions } from "./distributed/cluster-plan.ts";
 import type { AnyArray, Result } from "./operands.ts";
+import { describePasses } from "./problem.ts";
 import {
   checkAxes,
-  checkFlag,
+  fourierVariant,
   recipeOf,
   type ArrayKind,
   type Norm,
@@ -74,9 +75,7 @@ export class FftPlan {
     const total = passes.reduce((sum, { bytes }) => sum + bytes, 0);
     return [
       `${from} to ${to} on ${device.name}: ${total} bytes moved`,
-      ...passes.map(
-        ({ description, bytes }, pass) => `pass ${pass + 1}: ${description} (${bytes} bytes)`,
-      ),
+      ...describePasses(passes),
     ].join("\n");
   }
 }
@@ -109,9 +108,7 @@ export function planRecipe(options: FftPlanOptions): Recipe {
   const shape = checkShape(options.shape, "shape");
   const dtype = checkChoice(options.dtype ?? "complex128", "dtype", dtypes);
   const axes = checkAxes(options.axes ?? [...shape.keys()], shape.length);
-  const isInverse = checkFlag(options.inverse ?? false, "inverse");
-  const isReal = checkFlag(options.real ?? false, "real");
-  const kind = !isReal ? "complex" : isInverse ? "complexToReal" : "realToComplex";
+  const variant = fourierVariant(options);
   const halved = shape.map((length, axis) =>
     axis === axes.at(-1) ? Math.floor(length / 2) + 1 : length,
   );
@@ -121,5 +118,5 @@ export function planRecipe(options: FftPlanOptions): Recipe {
     complexToReal: { dtype: complexOf(dtype), shape: halved },
   };
   const choices = { axes, lengths: axes.map((axis) => shape[axis]), norm: options.norm };
-  return recipeOf({ kind, sign: isInverse ? 1 : -1, isInverse }, inputs[kind], choices);
+  return recipeOf(variant, inputs[variant.kind], choices);
 }

@@ -8,7 +8,9 @@ export type RealKind = `${"dct" | "dst"}${1 | 2 | 3 | 4}` | "hartley";
  * "realToComplex" keeps the first ⌊n/2⌋ + 1 values of the spectrum. "complexToReal" reads as many,
  * and ignores the imaginary parts that Hermitian symmetry makes zero.
  */
-export type Kind = "complex" | "realToComplex" | "complexToReal" | RealKind;
+export type FourierKind = "complex" | "realToComplex" | "complexToReal";
+
+export type Kind = FourierKind | RealKind;
 
 /** The sign of the exponent: −1 forward, +1 inverse. */
 export type Sign = -1 | 1;
@@ -68,6 +70,13 @@ export interface Pass {
   readonly description: string;
   /** Bytes read from and written to the device's main memory, if no cache holds the arrays. */
   readonly bytes: number;
+}
+
+/** One line of text for each pass. */
+export function describePasses(passes: readonly Omit<Pass, "launch">[]): string[] {
+  return passes.map(
+    ({ description, bytes }, i) => `pass ${i + 1}: ${description} (${bytes} bytes)`,
+  );
 }
 
 /**

@@ -5,7 +5,7 @@ import { complexOf, isComplex, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
 import { alongAxes, outputLength, yieldsComplex } from "./problem.ts";
-import type { AxisTransform, Kind, Sign } from "./problem.ts";
+import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
 
 const norms = ["backward", "ortho", "forward"] as const;
 
@@ -68,6 +68,20 @@ export function recipeOf(variant: Variant, input: ArrayKind, choices: Choices): 
   return { input, output, shape, transforms, scale, orthogonalize };
 }
 
+/** The Fourier transform that the flags of a plan or a command choose. */
+export function fourierVariant({
+  real,
+  inverse,
+}: {
+  real?: unknown;
+  inverse?: unknown;
+}): Variant & { kind: FourierKind } {
+  const isInverse = checkFlag(inverse ?? false, "inverse");
+  const realKind = isInverse ? "complexToReal" : "realToComplex";
+  const kind = checkFlag(real ?? false, "real") ? realKind : "complex";
+  return { kind, sign: isInverse ? 1 : -1, isInverse };
+}
+
 export function checkFlag(value: unknown, name: string): boolean {
   return checkChoice(value, name, [false, true]);
 }
@@ -100,7 +114,7 @@ function lengthsOf(
   const count = Math.min(lengths?.length ?? rank, rank);
   const axes = checkAxes(choices.axes ?? tabulate(count, (axis) => rank - count + axis), rank);
   if (lengths !== undefined && lengths.length !== axes.length) {
-    const expected = `${axes.length} lengths, one for each axis`;
+    const expected = `one length for each of the axes ${formatShape(axes)}`;
     throw new ArgumentError(`shape is ${describeValue(lengths)}; expected ${expected}`);
   }
   if (axes.length === 0 && (kind === "realToComplex" || kind === "complexToReal")) {
@@ -110,6 +124,10 @@ function lengthsOf(
   axes.forEach((axis, position) => {
     const isHalved = kind === "complexToReal" && position === axes.length - 1;
     const asked = lengths?.[position] ?? -1;
+    if (isHalved && asked === -1 && given[axis] < 2) {
+      const expected = `two values or more along axis ${axis}, or else the real length in n or shape`;
+      throw new ArgumentError(`x has shape ${formatShape(given)}; expected ${expected}`);
+    }
     const length = asked !== -1 ? asked : isHalved ? 2 * (given[axis] - 1) : given[axis];
     const name = `the transform's length along axis ${axis} of shape ${formatShape(given)}`;
     shape[axis] = checkInteger(length, name, kind === "dct1" ? 2 : 1, maxLength);

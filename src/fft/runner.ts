@@ -1,7 +1,7 @@
 /** Runs one recipe on callers' arrays, however they are laid out. */
 import { product } from "../array/arithmetic.ts";
 import { bytesOf, isComplex, partsOf, realOf, type FloatArray } from "../array/dtype.ts";
-import { checkKind, isPacked, sameShape, type NdArray } from "../array/ndarray.ts";
+import { checkKind, isPacked, mayShareBytes, sameShape, type NdArray } from "../array/ndarray.ts";
 import {
   copyLaunch,
   DeviceArray,
@@ -100,7 +100,7 @@ export class Runner {
       this.packedProgram("inPlace").run([to]);
     } else {
       const [source, target] = [from.buffer, to.buffer];
-      if (source === target) return false;
+      if (mayShareBytes(source, target)) return false;
       const bindings = [from, to];
       if (source.byteLength + target.byteLength <= rememberedBytes) this.#lastApart = bindings;
       this.packedProgram("apart").run(bindings);
@@ -138,7 +138,7 @@ export class Runner {
     const [inputStart, outputStart] = [input, output].map(
       ({ data, offset, dtype }) => data.byteOffset + offset * bytesOf(dtype),
     );
-    if (inputStart !== outputStart) return false;
+    if (input.data.buffer !== output.data.buffer || inputStart !== outputStart) return false;
     const isSameAlong = (axis: number): boolean =>
       input.shape[axis] === output.shape[axis] &&
       input.stride[axis] * partsOf(input.dtype) === output.stride[axis] * partsOf(output.dtype);

@@ -12,7 +12,7 @@ import {
 } from "../device/index.ts";
 import { hostFreeBytes } from "../device/host/processor.ts";
 import { ClusterFftPlan } from "../fft/distributed/cluster-plan.ts";
-import { checkFlag, recipeOf, type ArrayKind, type Norm, type Recipe } from "../fft/recipe.ts";
+import { fourierVariant, recipeOf, type ArrayKind, type Norm, type Recipe } from "../fft/recipe.ts";
 import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
 import { Streamer } from "../fft/stream/streamer.ts";
 import { runnerFor } from "../fft/stream/streaming-runner.ts";
@@ -93,14 +93,8 @@ class FileTransform {
   }
 
   recipeFor({ dtype, shape }: ArrayKind): Recipe {
-    const { inverse = false, real = false, axes, norm } = this.options;
-    const isInverse = checkFlag(inverse, "inverse");
-    const kind = !checkFlag(real, "real")
-      ? "complex"
-      : isInverse
-        ? "complexToReal"
-        : "realToComplex";
-    const variant = { kind, sign: isInverse ? 1 : -1, isInverse } as const;
+    const { axes, norm } = this.options;
+    const variant = fourierVariant(this.options);
     const recipe = recipeOf(variant, { dtype, shape }, { axes, norm, lengths: this.options.shape });
     if (isCsv(this.output)) checkCsvShape(recipe.output.shape);
     return recipe;

@@ -6,6 +6,7 @@ import { getDevice, runJob, runJobAsync, threadLimit } from "../../device/index.
 import type { Device, DeviceOptions, Job } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { resultFor } from "../operands.ts";
+import { describePasses } from "../problem.ts";
 import { checkFlag, type ArrayKind, type Recipe } from "../recipe.ts";
 import { bytesIn, checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
 import { Streamer } from "../stream/streamer.ts";
@@ -105,9 +106,7 @@ export class ClusterFftPlan {
   /** The passes, and the bytes that all ranks together bring to their devices and take back. */
   describe(): string {
     const passes = this.#hasWork ? this.#streamer.forPackedArrays().describe() : [];
-    return passes
-      .map(({ description, bytes }, i) => `pass ${i + 1}: ${description} (${bytes} bytes)`)
-      .join("\n");
+    return describePasses(passes).join("\n");
   }
 }
 
