@@ -1,12 +1,28 @@
-/** Solves the matrix of long-runs.test.ts, and is killed when a stage is half done. */
+/** Solves the matrix of long-runs.test.ts, and is killed when a stage is half done, or in a save. */
+import fs from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import process from "node:process";
 import { nullSpace, sieveLikeMatrix } from "manycore";
 
 const [checkpoint, stage] = process.argv.slice(2);
+const die = () => process.kill(process.pid, "SIGKILL");
+
+function dieAfterCheckpointHeader() {
+  const { writeSync } = fs;
+  fs.writeSync = (file, bytes, ...rest) => {
+    const written = writeSync(file, bytes, ...rest);
+    return String(bytes.slice(0, 8)) === String(new TextEncoder().encode("manycore"))
+      ? die()
+      : written;
+  };
+  syncBuiltinESMExports();
+}
+
+if (stage === "saving") dieAfterCheckpointHeader();
 await nullSpace(sieveLikeMatrix({ rows: 9000, weight: 30 }), {
   checkpoint,
   checkpointEvery: 0,
   onProgress(now) {
-    if (now.stage === stage && now.fraction >= 0.5) process.kill(process.pid, "SIGKILL");
+    if (now.stage === stage && now.fraction >= 0.5) die();
   },
 });

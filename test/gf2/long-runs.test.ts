@@ -98,6 +98,20 @@ describe("a checkpoint", () => {
     expect(readdirSync(checkpoint)).toEqual(before);
   });
 
+  it("that was half written is removed by the next run, and by no other", async () => {
+    const checkpoint = scratchFolder();
+    const child = spawn(process.execPath, [here("die-in-stage.mjs"), checkpoint, "saving"]);
+    expect(await once(child, "exit")).toEqual([null, "SIGKILL"]);
+    const [draft] = readdirSync(checkpoint);
+    expect(draft).toMatch(/\.partial$/);
+    const foreign = ".manycore-0123456789abcdef.partial";
+    writeFileSync(join(checkpoint, foreign), "the output of another command");
+    await finish({ checkpoint, checkpointEvery: 0 }, smallMatrix());
+    expect(readdirSync(checkpoint)).toEqual([draft, foreign].sort());
+    await finish({ checkpoint });
+    expect(readdirSync(checkpoint)).toEqual([foreign]);
+  });
+
   it("that could not be written is refused before the work", async () => {
     const file = join(scratchFolder(), "file");
     writeFileSync(file, "");

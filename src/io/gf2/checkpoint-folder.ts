@@ -5,7 +5,7 @@
  */
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FormatError } from "../../array/errors.ts";
 import type { CheckpointStore, Snapshot } from "../../gf2/index.ts";
@@ -18,6 +18,7 @@ const prefixBytes = 12;
 const digestBytes = 32;
 const maxHeaderBytes = 2 ** 16;
 const hashedLength = 2 ** 26;
+const draftName = /^\.manycore-\w+\.partial$/;
 
 interface Header {
   readonly version: number;
@@ -29,6 +30,7 @@ interface Header {
 /** Keeps checkpoints in a folder, which is made if need be. Other files there are left alone. */
 export function checkpointFolder(folder: string): CheckpointStore {
   const owned = new Set<string>();
+  const abandoned = new Set<string>();
   const pathsOf = (run: string): string[] =>
     ["", ".previous"].map((age) => join(folder, `nullspace-${run}${age}.checkpoint`));
 
@@ -37,6 +39,7 @@ export function checkpointFolder(folder: string): CheckpointStore {
       const paths = pathsOf(run);
       await mkdir(folder, { recursive: true }).catch(failure("make the folder", folder));
       await checkWritable(paths[0]);
+      for (const draft of await draftsOf(folder, run)) abandoned.add(draft);
       let latest: Snapshot | undefined;
       for (const path of paths.filter((each) => existsSync(each))) {
         const snapshot = await withInputFile(path, (file) => readSnapshot(file, run));
@@ -49,6 +52,8 @@ export function checkpointFolder(folder: string): CheckpointStore {
 
     async save(run, snapshot) {
       const [latest, previous] = pathsOf(run);
+      // Not sooner: a draft seen by `load` may have been one that a live twin of this run was writing.
+      await removeAll(abandoned);
       await withOutputFile(latest, async (file) => {
         await writeSnapshot(file, run, snapshot);
         if (!owned.has(latest) || !existsSync(latest)) return;
@@ -59,10 +64,27 @@ export function checkpointFolder(folder: string): CheckpointStore {
     },
 
     async clear() {
-      for (const path of owned) await rm(path, { force: true }).catch(failure("remove", path));
-      owned.clear();
+      await removeAll(abandoned);
+      await removeAll(owned);
     },
   };
+}
+
+async function removeAll(paths: Set<string>): Promise<void> {
+  for (const path of paths) await rm(path, { force: true }).catch(failure("remove", path));
+  paths.clear();
+}
+
+/** What a process leaves when it is killed while it saves. The header tells whose a draft is. */
+async function draftsOf(folder: string, run: string): Promise<string[]> {
+  const names = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  const drafts: string[] = [];
+  for (const { name } of names.filter((each) => each.isFile() && draftName.test(each.name))) {
+    const path = join(folder, name);
+    const start = await withInputFile(path, readStart).catch(() => undefined);
+    if (start?.header.run === run) drafts.push(path);
+  }
+  return drafts;
 }
 
 async function writeSnapshot(file: OpenFile, run: string, snapshot: Snapshot): Promise<void> {
@@ -72,35 +94,42 @@ async function writeSnapshot(file: OpenFile, run: string, snapshot: Snapshot): P
   const prefix = Buffer.alloc(prefixBytes);
   prefix.write(magic);
   prefix.writeUInt32LE(text.length, magic.length);
-  const parts = [prefix, text, ...arrays];
+  const parts = [Buffer.concat([prefix, text]), ...arrays];
   let position = 0;
-  for (const part of [...parts, digestOf(parts)]) {
+  for (const part of parts) {
     file.write(position, part);
     position += part.byteLength;
   }
+  file.write(position, digestOf(parts));
   await file.handle.sync().catch(failure("write", file.path));
+}
+
+/** The header, and the file's bytes up to its end. Nothing, if they are damaged. */
+async function readStart(file: OpenFile): Promise<{ header: Header; bytes: Buffer } | undefined> {
+  const head = Buffer.alloc(Math.min(file.byteLength, prefixBytes + maxHeaderBytes));
+  if (head.length < prefixBytes) return undefined;
+  await file.readAsync(0, head);
+  const bytes = head.subarray(0, prefixBytes + head.readUInt32LE(magic.length));
+  const header = parseHeader(bytes.subarray(prefixBytes));
+  return header && { header, bytes };
 }
 
 /** Nothing, if the file is damaged. */
 async function readSnapshot(file: OpenFile, run: string): Promise<Snapshot | undefined> {
-  const parts: (Buffer | Uint32Array)[] = [];
-  const bytesRead = (): number => parts.reduce((sum, part) => sum + part.byteLength, 0);
-  const next = async <A extends Buffer | Uint32Array>(part: A): Promise<A> => {
-    await file.readAsync(bytesRead(), part);
-    parts.push(part);
-    return part;
-  };
-  if (file.byteLength < prefixBytes + digestBytes) return undefined;
-  const headerBytes = (await next(Buffer.alloc(prefixBytes))).readUInt32LE(magic.length);
-  if (headerBytes > Math.min(maxHeaderBytes, file.byteLength - prefixBytes)) return undefined;
-  const header = parseHeader(await next(Buffer.alloc(headerBytes)));
-  const arrayBytes = 4 * (header?.lengths.reduce((a, b) => a + b, 0) ?? NaN);
-  if (header?.run !== run || bytesRead() + arrayBytes + digestBytes !== file.byteLength)
-    return undefined;
+  const start = await readStart(file);
+  if (start?.header.run !== run) return undefined;
+  const { header, bytes } = start;
+  const arrayBytes = 4 * header.lengths.reduce((a, b) => a + b, 0);
+  if (bytes.length + arrayBytes + digestBytes !== file.byteLength) return undefined;
 
-  const arrays: Uint32Array[] = [];
-  for (const length of header.lengths) arrays.push(await next(new Uint32Array(length)));
-  if (!digestOf(parts).equals(await next(Buffer.alloc(digestBytes)))) return undefined;
+  const arrays = header.lengths.map((length) => new Uint32Array(length));
+  const digest = Buffer.alloc(digestBytes);
+  let position = bytes.length;
+  for (const part of [...arrays, digest]) {
+    await file.readAsync(position, part);
+    position += part.byteLength;
+  }
+  if (!digestOf([bytes, ...arrays]).equals(digest)) return undefined;
   if (header.version > version) {
     const expected = `this release reads up to ${version}, so upgrade manycore or remove the file`;
     throw new FormatError(`${file.path} is a checkpoint of version ${header.version}; ${expected}`);
