@@ -93,6 +93,8 @@ describe("readBitMatrix", () => {
     [{ "m.bin": words([3, 0, 1, 5, 1, 7, -1], [2, 4, 1, 6, 2]) }, "discrete-logarithm"],
     [{ "m.sparse.bin": words(0, 0), "m.dense.bin": words(0) }, "truncated or from another job"],
     [{ "m.sparse.rw.bin": words(0) }, "holds a matrix's weights"],
+    [{ "m.dense.bin": words(1, 0), "m.sparse.bin": words(1, 0) }, "only a matrix's heaviest"],
+    [{ "m.mtx": market("array pattern general", "1 1", "0") }, "it is no pattern"],
     [{ "m.txt": "1 9\n2 0:1 5:-1\n" }, "discrete-logarithm"],
     [{ "m.txt": "2 9\n1 0\n" }, "it has 1 of 2 rows"],
     [{ "m.txt": "1 9\n1 9\n" }, 'line 2: a column is "9"'],

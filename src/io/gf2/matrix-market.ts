@@ -54,7 +54,9 @@ function parseBanner(line: TextLine): Banner {
     if (choices.includes(words[i])) return [name, words[i]];
     throw line.error(`the ${name} is "${words[i]}"; expected one of ${choices.join(", ")}`);
   });
-  return Object.fromEntries(named) as Banner;
+  const banner = Object.fromEntries(named) as Banner;
+  if (banner.format === "coordinate" || banner.field !== "pattern") return banner;
+  throw line.error("an array has values, so it is no pattern; expected integer or real");
 }
 
 function parseSize(line: TextLine, { format, symmetry }: Banner, fileBytes: number): Size {

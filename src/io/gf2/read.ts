@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { checkChoice } from "../../array/checks.ts";
 import type { ClusterOptions } from "../../array/communicator.ts";
 import { ArgumentError, FormatError } from "../../array/errors.ts";
@@ -56,6 +57,10 @@ export function formatOf(path: string): Promise<BitMatrixFormat> {
       throw new FormatError(
         `${path} holds a matrix's weights; expected the matrix, NAME.sparse.bin`,
       );
+    }
+    const sparse = path.replace(/\.dense\.(bin|txt)$/, ".sparse.$1");
+    if (sparse !== path && existsSync(sparse)) {
+      throw new FormatError(`${path} holds only a matrix's heaviest columns; expected ${sparse}`);
     }
     if (text.startsWith("MATLAB"))
       throw new FormatError(`${path} is MATLAB's; save it as Matrix Market`);
