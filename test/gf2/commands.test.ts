@@ -42,7 +42,7 @@ describe("manycore nullspace", () => {
   });
 
   it.each([
-    [["-o", "c60.dense.bin"], "the output is the matrix"],
+    [["-o", "c60.dense.bin"], "is an input"],
     [["-o", "W", "--count", "65"], "holds 64 vectors"],
     [["-o", "W", "--side", "right"], 'expected "left"'],
   ])("refuses %j", (args, message) => {

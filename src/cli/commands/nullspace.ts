@@ -1,7 +1,5 @@
-import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { Option, type Command } from "commander";
-import { ArgumentError } from "../../array/errors.ts";
 import { sides } from "../../gf2/bit-matrix.ts";
 import { nullSpace, type BitMatrix, type GpuFormat, type Side } from "../../gf2/index.ts";
 import { Team } from "../../gf2/ranks/team.ts";
@@ -10,6 +8,7 @@ import { denseFileBeside } from "../../io/gf2/cado.ts";
 import { checkpointFolder } from "../../io/gf2/checkpoint-folder.ts";
 import { formatOf, matrixFormats, readBitMatrix, type BitMatrixFormat } from "../../io/gf2/read.ts";
 import { basisFormatOf, checkFits, writeNullBasis } from "../../io/gf2/write.ts";
+import { checkWritable } from "../../io/output-file.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
 import { plotDensity, plotOption } from "../plot/index.ts";
 import { decimal, integer } from "../values.ts";
@@ -53,7 +52,7 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   const format = flags.format ?? (await formatOf(path));
   const outputFormat = format === "matrix-market" ? format : basisFormatOf(output);
   checkFits(outputFormat, count);
-  checkNotInput(output, [path, denseFileBeside(path)]);
+  await checkWritable(output, [denseFileBeside(path) ?? path]);
 
   const matrix = await readBitMatrix(path, { format, side, cluster });
   const folder = flags.checkpoint ?? dirname(output);
@@ -83,15 +82,6 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
       await plotDensity(picture, path, { ...size, forEach: (visit) => whole.forEachEntry(visit) });
     },
   };
-}
-
-function checkNotInput(output: string, inputs: (string | undefined)[]): void {
-  const existing = statSync(output, { throwIfNoEntry: false });
-  for (const input of inputs.filter((each) => each !== undefined)) {
-    const { dev, ino } = statSync(input, { throwIfNoEntry: false }) ?? {};
-    if (existing === undefined || existing.dev !== dev || existing.ino !== ino) continue;
-    throw new ArgumentError(`the output is the matrix ${input}; expected another file`);
-  }
 }
 
 function wholeSize(
