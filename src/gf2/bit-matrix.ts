@@ -62,7 +62,7 @@ export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number)
   checkInteger(columnCount, "columnCount", 0, maxDimension);
   const builder = new LinesBuilder();
   for (const row of checkIterable(rows, "rows")) {
-    addIndices(builder, row, columnCount, () => `row ${builder.count}`);
+    addIndices(builder, row, columnCount, `row ${builder.count}`);
     checkInteger(builder.count, "the number of rows", 0, maxDimension);
   }
   return new BitMatrix(builder.finish(columnCount), "rows");
@@ -73,12 +73,12 @@ export function addIndices(
   builder: LinesBuilder,
   indices: Iterable<number>,
   limit: number,
-  name: () => string,
+  name: string,
 ): void {
-  for (const index of checkIterable(indices, name())) {
+  for (const index of checkIterable(indices, name)) {
     if (!Number.isInteger(index) || index < 0 || index >= limit) {
       const expected = `expected a whole number below ${limit}`;
-      throw new ArgumentError(`${name()} lists ${describeValue(index)}; ${expected}`);
+      throw new ArgumentError(`${name} lists ${describeValue(index)}; ${expected}`);
     }
     builder.add(index);
   }

@@ -103,6 +103,7 @@ export class LinesBuilder {
   /** Sorts the open line, and drops the pairs of equal positions. */
   cancelRepeats(): void {
     const start = this.#starts[this.#starts.length - 1];
+    if (this.#length - start < 2) return;
     const indices = this.#indices;
     let length = start;
     for (const position of indices.subarray(start, this.#length).sort()) {

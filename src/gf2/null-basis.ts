@@ -3,6 +3,7 @@ import { checkInteger } from "../array/checks.ts";
 /** Independent vectors of a kernel, each of which has been verified against the matrix. */
 export class NullBasis {
   readonly #halves: Uint32Array;
+  #support?: Uint32Array;
 
   /** @internal `halves` holds ⌈count / 64⌉ words for each index. */
   constructor(
@@ -21,7 +22,7 @@ export class NullBasis {
     checkInteger(k, "k", 0, this.count - 1);
     const stride = this.#halves.length / this.length;
     const indices: number[] = [];
-    for (let index = 0; index < this.length; index++) {
+    for (const index of (this.#support ??= supportOf(this.#halves, stride))) {
       if (((this.#halves[index * stride + (k >>> 5)] >>> k) & 1) === 1) indices.push(index);
     }
     return indices;
@@ -41,4 +42,16 @@ export class NullBasis {
   *[Symbol.iterator](): Iterator<number[]> {
     for (let k = 0; k < this.count; k++) yield this.vector(k);
   }
+}
+
+/** The indices where any vector is 1. In a very wide matrix they are few. */
+function supportOf(halves: Uint32Array, stride: number): Uint32Array {
+  const support = new Uint32Array(halves.length / stride);
+  let count = 0;
+  for (let half = 0; half < halves.length; half++) {
+    if (halves[half] === 0) continue;
+    const index = Math.floor(half / stride);
+    if (count === 0 || support[count - 1] !== index) support[count++] = index;
+  }
+  return support.slice(0, count);
 }

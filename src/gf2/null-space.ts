@@ -62,7 +62,7 @@ export async function solveBitSystem(
   const team = new Team(options.cluster);
   const given = matrix.linesFor(options.side ?? matrix.side);
   const builder = new LinesBuilder();
-  addIndices(builder, b, given.width, () => "b");
+  addIndices(builder, b, given.width, "b");
   const rightSide = builder.finish(given.width);
   if (rightSide.entries === 0) return [];
 
