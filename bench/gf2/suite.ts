@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { unpackSieveMatrices } from "../../examples/data/unpack.ts";
+import type { SieveLikeOptions } from "../../src/index.ts";
 import { writeSieveLike } from "../../src/io/gf2/write.ts";
 import { readBitMatrix } from "../../src/io/index.ts";
 import { hasThreadGroups } from "../../src/kernel/index.ts";
@@ -30,11 +31,17 @@ function onFile(
   };
 }
 
-async function generated(folder: string): Promise<string> {
+const generated = (size: SieveLikeOptions) => async (folder: string) => {
   const path = join(folder, "generated.mat");
-  await writeSieveLike(path, "msieve", { rows: 1_000_000, weight: 100 });
+  await writeSieveLike(path, "msieve", size);
   return path;
-}
+};
+
+const millionRows = generated({ rows: 1_000_000, weight: 100 });
+const missingRsa100 = {
+  name: "the RSA-100 matrix",
+  missing: "set MANYCORE_SHARED to a folder that has data/cado-c100.tar.xz",
+};
 
 export const gf2Suite: Suite = ({ device }) => {
   const command = (job: Job, threads: number, launcher?: string[]) =>
@@ -50,17 +57,25 @@ export const gf2Suite: Suite = ({ device }) => {
     ),
   );
 
+  const standIn = onFile(
+    "gf2 nullspace generated stand-in for RSA-100 beside msieve",
+    generated({ rows: 175_000, weight: 100 }),
+    (job, threads) => ({
+      ours: command(job, threads),
+      peers: [msieve(job.folder, job.matrix, { threads, matPath: job.path }), missingRsa100],
+      rounds: 2,
+    }),
+  );
+
   const archive = rsa100Archive();
   const onRsa100 = (name: string, sides: (job: Job, threads: number) => Omit<Sides, "rounds">) =>
-    archive === undefined
-      ? []
-      : onFile(
-          `gf2 nullspace RSA-100 ${name}`,
-          (folder) => unpackRsa100(archive, folder),
-          (job, threads) => ({ ...sides(job, threads), rounds: 2 }),
-        );
+    onFile(
+      `gf2 nullspace RSA-100 ${name}`,
+      (folder) => unpackRsa100(archive!, folder),
+      (job, threads) => ({ ...sides(job, threads), rounds: 2 }),
+    );
 
-  const long = [
+  const rsa100 = [
     onRsa100("beside msieve", (job, threads) => ({
       ours: command(job, threads),
       peers: [msieve(job.folder, job.matrix, { threads })],
@@ -73,17 +88,21 @@ export const gf2Suite: Suite = ({ device }) => {
       ours: command(job, 1, [...launchers.openmpi, "-n", "2"]),
       peers: [command(job, 2)],
     })),
-    onFile("gf2 nullspace 1M rows projected", generated, async (job, threads) => {
+  ];
+
+  const long = [
+    ...(archive === undefined ? [standIn] : rsa100),
+    onFile("gf2 nullspace 1M rows projected", millionRows, async (job, threads) => {
       const seconds = await projectSolve(device, threads, job.matrix);
       const ours = { name: "manycore (projected, unchecked)", run: () => seconds, error: () => 0 };
       return { ours, peers: [projectedMsieve(job, threads)], rounds: 1 };
     }),
-    onFile("gf2 nullspace 1M rows whole", generated, (job, threads) => ({
+    onFile("gf2 nullspace 1M rows whole", millionRows, (job, threads) => ({
       ours: command(job, threads),
       peers: [projectedMsieve(job, threads)],
       rounds: 1,
     })),
-  ].flat();
+  ];
 
   if (hasThreadGroups(device.target)) return [...small, ...gpuCases(device)];
   return [...small, ...long.map((each) => ({ ...each, isLong: true }))];
