@@ -1,9 +1,9 @@
 /** The frame of the one-shot functions: it finds or makes the runner for each call. */
 import { checkInteger } from "../array/checks.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, sameShape, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
 import type { AnyArray, Result } from "./operands.ts";
+import { checkOptions, type Misplaced } from "./options.ts";
 import {
   maxLength,
   recipeOf,
@@ -65,9 +65,16 @@ export type AxesFunction<More = unknown> = <
 type Options = AxisOptions & AxesOptions & TrigonometricOptions;
 type VariantOf = Variant | ((options: Options) => Variant);
 
+const onlyForPlans = {
+  inverse: "a function such as ifft, or planFft",
+  real: "a function such as rfft, or planFft",
+  cluster: "planFft",
+};
+const notForOneAxis = { ...onlyForPlans, s: "n", shape: "n", axes: "axis" };
+const notForManyAxes = { ...onlyForPlans, s: "shape", n: "shape", axis: "axes" };
+
 export function alongOneAxis<More>(variant: VariantOf): AxisFunction<More> {
-  return transformFunction(variant, (options) => {
-    refuse(options, { shape: "n", axes: "axis" });
+  return transformFunction(variant, notForOneAxis, (options) => {
     const { n, axis = -1 } = options;
     return { lengths: n === undefined ? n : [checkInteger(n, "n", 1, maxLength)], axes: [axis] };
   }) as AxisFunction<More>;
@@ -77,23 +84,9 @@ export function alongManyAxes<More>(
   variant: VariantOf,
   defaultAxes?: readonly number[],
 ): AxesFunction<More> {
-  return transformFunction(variant, (options) => {
-    refuse(options, { n: "shape", axis: "axes" });
+  return transformFunction(variant, notForManyAxes, (options) => {
     return { lengths: options.shape, axes: options.axes ?? defaultAxes };
   }) as AxesFunction<More>;
-}
-
-/** To ignore the options of a sibling function would give a plausible, wrong result. */
-function refuse(options: Options, misplaced: Partial<Record<keyof Options, string>>): void {
-  for (const [given, expected] of Object.entries(misplaced)) {
-    if (options[given as keyof Options] === undefined) continue;
-    throw new ArgumentError(`this function has no option ${given}; expected ${expected}`);
-  }
-}
-
-export function checkOptions(options: unknown): void {
-  if (typeof options === "object" && options !== null && !Array.isArray(options)) return;
-  throw new ArgumentError(`options is ${describeValue(options)}; expected an object`);
 }
 
 /** Each function remembers its last few calls, since comparing options is quicker than a key. */
@@ -101,20 +94,18 @@ const rememberedCalls = 4;
 
 function transformFunction(
   variant: VariantOf,
+  misplaced: Misplaced,
   choicesOf: (options: Options) => Choices,
 ): (x: AnyArray, options?: Options) => NdArray | DeviceArray {
   const recent: { options: Options; runner: Runner }[] = [];
   return (given, options = {}) => {
-    checkOptions(options);
+    checkOptions(options, misplaced);
     const x = isDescribed(given) ? given : described(given);
     const device = deviceFor(options.device, x, options.out);
     for (const { runner, options: old } of recent) {
       const { dtype, shape } = runner.recipe.input;
       const isAlike = runner.device === device && x.dtype === dtype && sameShape(x.shape, shape);
       if (isAlike && sameOptions(old, options)) return runner.run(x, options.out);
-    }
-    if ("cluster" in options && options.cluster !== undefined) {
-      throw new ArgumentError("this function has no option cluster; use planFft");
     }
     const { dtype, shape } = x instanceof DeviceArray ? x : checkArray(x, "x");
     const { norm, orthogonalize } = options;

@@ -4,17 +4,17 @@ import { complexOf, isComplex, realOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
 import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
-import { checkOptions } from "./calls.ts";
 import { Convolution, type Crop } from "./convolution.ts";
 import { bindingOf, cachedProgram, checkInput, layoutOf, resultFor } from "./operands.ts";
 import type { AnyArray, Draft, Result } from "./operands.ts";
+import { checkOptions } from "./options.ts";
 import { checkAxes, type ArrayKind } from "./recipe.ts";
 
 const modes = ["full", "same", "valid"] as const;
 
 export interface ConvolveOptions<Out = AnyArray | undefined> extends DeviceOptions {
   /**
-   * `"full"`, the default, gives every overlap; `"same"` the middle of that, in the shape of `a`;
+   * `"full"`, the default, gives every overlap; `"same"` the middle of that, as long as `a` along `axes`;
    * `"valid"` only the places where one array lies wholly inside the other.
    */
   mode?: (typeof modes)[number];
@@ -48,7 +48,7 @@ function slide(
   options: ConvolveOptions,
   isCorrelation: boolean,
 ): AnyArray {
-  checkOptions(options);
+  checkOptions(options, { axis: "axes" });
   const device = deviceFor(options.device, a, b, options.out);
   const threads = threadLimit(device, options.threads);
   const inputs = [checkInput(a, "a"), checkInput(b, "b")];

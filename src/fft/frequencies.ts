@@ -12,20 +12,30 @@ import {
   threadLimit,
 } from "../device/index.ts";
 import type { DeviceOptions, StridedPlace } from "../device/index.ts";
-import { checkOptions } from "./calls.ts";
 import { smoothLengthsFrom } from "./math/lengths.ts";
 import { bindingOf, cachedProgram, checkInput, layoutOf, placeIn, resultFor } from "./operands.ts";
 import type { AnyArray, Draft, Result } from "./operands.ts";
+import { checkOptions } from "./options.ts";
 import { checkAxes, checkFlag, maxLength } from "./recipe.ts";
+
+/** They take 16 GiB. */
+const maxFrequencies = 2 ** 31;
 
 /** The frequency of each output of an `fft` of `n` samples, `spacing` apart: 0, 1, …, −1 over n·spacing. */
 export function fftfreq(n: number, spacing = 1): NdArray {
-  return frequencies(checkInteger(n, "n", 1, 2 ** 32), n, spacing, (k) => (2 * k < n ? k : k - n));
+  return frequencies(checkInteger(n, "n", 1, maxFrequencies), n, spacing, (k) =>
+    2 * k < n ? k : k - n,
+  );
 }
 
 /** The same for `rfft`: 0, 1, …, ⌊n/2⌋ over n·spacing. */
 export function rfftfreq(n: number, spacing = 1): NdArray {
-  return frequencies(Math.floor(checkInteger(n, "n", 1, 2 ** 32) / 2) + 1, n, spacing, (k) => k);
+  return frequencies(
+    Math.floor(checkInteger(n, "n", 1, maxFrequencies) / 2) + 1,
+    n,
+    spacing,
+    (k) => k,
+  );
 }
 
 function frequencies(
@@ -80,7 +90,7 @@ interface Piece {
 const maxRolledAxes = 12;
 
 function roll(x: AnyArray, options: ShiftOptions, shiftOf: (length: number) => number): AnyArray {
-  checkOptions(options);
+  checkOptions(options, { axis: "axes", out: "the fresh array that it returns to be used" });
   const device = deviceFor(options.device, x);
   const threads = threadLimit(device, options.threads);
   const input = checkInput(x, "x");

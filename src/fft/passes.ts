@@ -14,5 +14,7 @@ export function fftPasses(target: Target, threads: number, problem: FftProblem):
   const schedule = hasThreadGroups(target)
     ? new GpuSchedule(target)
     : new CpuSchedule(target, threads, problem);
-  return schedule.passes(lineTransforms(problem).flatMap((each) => lower(each, schedule)));
+  // An input with an empty axis has no lines to transform until that axis has been padded.
+  const transforms = lineTransforms(problem).filter(({ batch }) => !batch.includes(0));
+  return schedule.passes(transforms.flatMap((each) => lower(each, schedule)));
 }

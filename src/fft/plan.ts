@@ -1,10 +1,10 @@
 import { checkChoice } from "../array/checks.ts";
 import { complexOf, dtypes, realOf, type DType } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkShape, formatShape } from "../array/ndarray.ts";
 import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
 import { ClusterFftPlan, type ClusterFftOptions } from "./distributed/cluster-plan.ts";
 import type { AnyArray, Result } from "./operands.ts";
+import { checkOptions } from "./options.ts";
 import { describePasses } from "./problem.ts";
 import {
   checkAxes,
@@ -100,11 +100,12 @@ export function planFft(
 }
 
 export function planRecipe(options: FftPlanOptions): Recipe {
-  if (typeof options !== "object" || options === null) {
-    throw new ArgumentError(
-      `options is ${describeValue(options)}; expected an object with a shape`,
-    );
-  }
+  checkOptions(options, {
+    axis: "axes",
+    n: "shape",
+    s: "shape",
+    out: "it as run's second argument",
+  });
   const shape = checkShape(options.shape, "shape");
   const dtype = checkChoice(options.dtype ?? "complex128", "dtype", dtypes);
   const axes = checkAxes(options.axes ?? [...shape.keys()], shape.length);

@@ -122,13 +122,13 @@ function lengthsOf(
   }
   const shape = [...given];
   axes.forEach((axis, position) => {
-    const isHalved = kind === "complexToReal" && position === axes.length - 1;
+    const isDoubled = kind === "complexToReal" && position === axes.length - 1 && lengths === undefined;
     const asked = lengths?.[position] ?? -1;
-    if (isHalved && asked === -1 && given[axis] < 2) {
+    if (isDoubled && given[axis] < 2) {
       const expected = `two values or more along axis ${axis}, or else the real length in n or shape`;
       throw new ArgumentError(`x has shape ${formatShape(given)}; expected ${expected}`);
     }
-    const length = asked !== -1 ? asked : isHalved ? 2 * (given[axis] - 1) : given[axis];
+    const length = asked !== -1 ? asked : isDoubled ? 2 * (given[axis] - 1) : given[axis];
     const name = `the transform's length along axis ${axis} of shape ${formatShape(given)}`;
     shape[axis] = checkInteger(length, name, kind === "dct1" ? 2 : 1, maxLength);
   });

@@ -64,6 +64,25 @@ onEveryDevice("the FFT's interface", (device) => {
     expect(fft(randomArray("complex64", [0, 4]), { device }).shape).toEqual([0, 4]);
   });
 
+  it("takes −1 as the input's length, on the halved axis too", () => {
+    const x = randomArray("complex128", [2, 6]);
+    expect(irfftn(x, { device }).shape).toEqual([2, 10]);
+    expect(irfftn(x, { shape: [-1, -1], device }).shape).toEqual([2, 6]);
+  });
+
+  it("pads an empty input to zeros", () => {
+    const zeros = (shape) => realArray(new Float64Array(shape[0] * shape[1]), shape);
+    for (const shape of [
+      [0, 3],
+      [3, 0],
+      [0, 0],
+    ]) {
+      expectClose(fftn(zeros(shape), { shape: [4, 4], device }), zeros([4, 4]));
+      expectClose(rfftn(zeros(shape), { shape: [4, 256], device }), zeros([4, 129]));
+      expectClose(irfftn(zeros(shape), { shape: [6, 6], device }), zeros([6, 6]));
+    }
+  });
+
   it("gives two calls on one plan their own results", () => {
     const plan = planFft({ shape: [6, 10], device });
     const [x, y] = [1, 2].map((seed) => randomArray("complex128", [6, 10], seed));
@@ -167,6 +186,12 @@ describe("the FFT's checks", () => {
     [() => fftn(x, { axes: [0, -2] }), /no axis twice/],
     [() => fftn(x, { shape: [4, 4, 4] }), /one length for each of the axes \[0, 1\]/],
     [() => irfft([1]), /expected two values or more along axis 0/],
+    [() => fftn(x, { s: [8, 8] }), /no option s; expected shape/],
+    [() => fft(fft(x), { cluster: {} }), /no option cluster/],
+    [() => fft(x, { inverse: true }), /no option inverse/],
+    [() => planFft({ shape: [4, 4], axis: 1 }), /no option axis/],
+    [() => manycore.fftshift(x, { axis: 0 }), /no option axis/],
+    [() => manycore.convolve(x, x, { axis: 0 }), /no option axis/],
     [() => rfft(x), /x is complex128/],
     [() => dct([1], { type: 1 }), /from 2 to/],
     [() => dct([1, 2], { type: 5 }), /type is 5/],
