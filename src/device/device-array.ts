@@ -11,7 +11,9 @@ import { poolOf } from "./pool.ts";
 import { getDevice, type DeviceOptions } from "./select.ts";
 
 /** Frees the memory of arrays that were dropped without `dispose`, once the event loop turns. */
-const forgotten = new FinalizationRegistry<DeviceMemory>((memory) => memory.allocation.free());
+export const forgotten = new FinalizationRegistry<DeviceMemory>((memory) =>
+  memory.allocation.free(),
+);
 
 /** A packed array that stays on a device between calls. Its content starts undefined. */
 export class DeviceArray {

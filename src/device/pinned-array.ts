@@ -3,6 +3,7 @@ import { checkChoice } from "../array/checks.ts";
 import { arrayClassOf, bytesOf, dtypes, type DType, type FloatArray } from "../array/dtype.ts";
 import { checkShape, type NdArray } from "../array/ndarray.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
+import { forgotten } from "./device-array.ts";
 import { freshArray } from "./fresh-array.ts";
 import { poolOf } from "./pool.ts";
 import { getDevice, type DeviceOptions } from "./select.ts";
@@ -31,8 +32,10 @@ export function pinnedArray(
     memory?.view<FloatArray>(arrayClassOf(dtype)).fill(0) ??
     freshArray(chosen, dtype, lengths).data;
   const dispose = (): void => {
+    forgotten.unregister(data);
     memory?.allocation.free();
     memory = undefined;
   };
+  if (memory !== undefined) forgotten.register(data, memory, data);
   return { data, dtype, shape: lengths, dispose, [Symbol.dispose]: dispose };
 }
