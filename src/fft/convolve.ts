@@ -12,6 +12,9 @@ import { checkAxes, type ArrayKind } from "./recipe.ts";
 
 const modes = ["full", "same", "valid"] as const;
 
+/** The result stays on a device if either operand is there. */
+type Placer<A, B> = B extends DeviceArray ? B : A;
+
 export interface ConvolveOptions<Out = AnyArray | undefined> extends DeviceOptions {
   /**
    * `"full"`, the default, gives every overlap; `"same"` the middle of that, as long as `a` along `axes`;
@@ -29,8 +32,8 @@ export function convolve<
   A extends AnyArray,
   B extends AnyArray,
   Out extends AnyArray | undefined = undefined,
->(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<A, Out> {
-  return slide(a, b, options, false) as Result<A, Out>;
+>(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<Placer<A, B>, Out> {
+  return slide(a, b, options, false) as Result<Placer<A, B>, Out>;
 }
 
 /** The convolution of `a` with `b` reversed and conjugated, as `scipy.signal.correlate`. */
@@ -38,8 +41,8 @@ export function correlate<
   A extends AnyArray,
   B extends AnyArray,
   Out extends AnyArray | undefined = undefined,
->(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<A, Out> {
-  return slide(a, b, options, true) as Result<A, Out>;
+>(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<Placer<A, B>, Out> {
+  return slide(a, b, options, true) as Result<Placer<A, B>, Out>;
 }
 
 function slide(
@@ -53,7 +56,8 @@ function slide(
   const threads = threadLimit(device, options.threads);
   const inputs = [checkInput(a, "a"), checkInput(b, "b")];
   const crop = cropOf(inputs[0], inputs[1], options);
-  const [result, output] = resultFor(device, crop, options.out, a instanceof DeviceArray);
+  const isOnDevice = inputs.some((input) => input instanceof DeviceArray);
+  const [result, output] = resultFor(device, crop, options.out, isOnDevice);
   const arrays = [...inputs, output];
   const layouts = arrays.map(layoutOf);
   const draft = (): Draft =>

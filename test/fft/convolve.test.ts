@@ -97,6 +97,7 @@ onEveryDevice("convolution", (device) => {
   it("leaves its result on the device that holds its input", () => {
     const a = toDevice([1, 2, 3], device);
     expect(distance(convolve(a, [1, 1]).read(), realArray([1, 3, 5, 3]))).toBeLessThan(1e-15);
+    expect(distance(convolve([1, 1], a).read(), realArray([1, 3, 5, 3]))).toBeLessThan(1e-15);
   });
 
   it("refuses arrays that do not go together", () => {
