@@ -1,4 +1,5 @@
 /** Solves the matrix of long-runs.test.ts, and is killed when a stage is half done, or in a save. */
+import { Buffer } from "node:buffer";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import process from "node:process";
@@ -11,9 +12,7 @@ function dieAfterCheckpointHeader() {
   const { writeSync } = fs;
   fs.writeSync = (file, bytes, ...rest) => {
     const written = writeSync(file, bytes, ...rest);
-    return String(bytes.slice(0, 8)) === String(new TextEncoder().encode("manycore"))
-      ? die()
-      : written;
+    return Buffer.from(bytes).indexOf("manycore") === 0 ? die() : written;
   };
   syncBuiltinESMExports();
 }
