@@ -95,6 +95,8 @@ describe("readBitMatrix", () => {
     [{ "m.sparse.rw.bin": words(0) }, "holds a matrix's weights"],
     [{ "m.dense.bin": words(1, 0), "m.sparse.bin": words(1, 0) }, "only a matrix's heaviest"],
     [{ "m.mtx": market("array pattern general", "1 1", "0") }, "it is no pattern"],
+    [{ "m.mtx": market(pattern, "3 500000000 1", "1 1") }, "the limit for a file of 67 bytes"],
+    [{ "m.txt": "1 500000000\n1 0\n" }, "the limit for a file of 16 bytes"],
     [{ "m.txt": "1 9\n2 0:1 5:-1\n" }, "discrete-logarithm"],
     [{ "m.txt": "2 9\n1 0\n" }, "it has 1 of 2 rows"],
     [{ "m.txt": "1 9\n1 9\n" }, 'line 2: a column is "9"'],

@@ -5,6 +5,7 @@ import { BitMatrix } from "../../gf2/bit-matrix.ts";
 import { LinesBuilder, maxDimension, type Lines } from "../../gf2/lines.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import { withInputFile, type OpenFile } from "../files.ts";
+import { dimensionLimitOf } from "./dimension-limit.ts";
 import { forEachRecord, largestOf, maxRecordEntries } from "./records.ts";
 import { forEachLine, type TextLine } from "./text-lines.ts";
 
@@ -73,13 +74,16 @@ const readBinaryRows: RowReader = async (file, sink) => {
     const path = file.path.replace(/(\.bin)?$/, `.${kind}.bin`);
     return existsSync(path) ? { path, count: Math.floor(statSync(path).size / 4) } : undefined;
   });
-  const limit = Math.min(maxDimension, columnWeights?.count ?? Math.max(2 ** 20, file.byteLength));
-  let columns = columnWeights === undefined ? 0 : limit;
+  const limit =
+    columnWeights === undefined || columnWeights.count > maxDimension
+      ? dimensionLimitOf(file)
+      : { most: columnWeights.count, text: `${columnWeights.count}, as ${columnWeights.path} has` };
+  let columns = columnWeights === undefined ? 0 : limit.most;
   const rows = await forEachRecord(file, layout, (row, words, start, end, byteOffset) => {
     const largest = largestOf(words, start, end);
-    if (largest >= limit) {
+    if (largest >= limit.most) {
       throw new FormatError(
-        `${file.path}: row ${row} lists column ${largest}; expected less than ${limit}`,
+        `${file.path}: row ${row} lists column ${largest}; expected less than ${limit.text}`,
       );
     }
     if (row < rowsCheckedForRepeats && new Set(words.subarray(start, end)).size < end - start) {
@@ -123,13 +127,7 @@ const readTextRows: RowReader = async (file, sink) => {
     if (line.text.startsWith("#")) return;
     if (size === undefined) {
       line.expectFields(2, "CADO-NFS's numbers of rows and columns, nor a %%MatrixMarket banner");
-      const rows = line.integer(
-        0,
-        "the number of rows",
-        0,
-        Math.min(maxDimension, file.byteLength),
-      );
-      size = { rows, columns: line.integer(1, "the number of columns", 0, maxDimension) };
+      size = line.dimensions(dimensionLimitOf(file));
       return;
     }
     if (row === size.rows) throw line.error(`there are more than the ${row} rows declared`);

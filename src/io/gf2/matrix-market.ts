@@ -5,6 +5,7 @@ import { BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
 import { LinesBuilder, LineScatter, maxDimension, type Lines } from "../../gf2/lines.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import type { OpenFile } from "../files.ts";
+import { dimensionLimitOf } from "./dimension-limit.ts";
 import { forEachLine, type TextLine } from "./text-lines.ts";
 
 const banners = {
@@ -34,7 +35,7 @@ export async function readMatrixMarket(
     if (banner === undefined) banner = parseBanner(line);
     else if (line.text.startsWith("%")) return;
     else if (entries !== undefined) entries.read(line);
-    else entries = new EntryReader(banner, parseSize(line, banner, file.byteLength), team, side);
+    else entries = new EntryReader(banner, parseSize(line, banner, file), team, side);
   });
   if (entries === undefined || entries.count < entries.size.entries) {
     const found =
@@ -59,11 +60,10 @@ function parseBanner(line: TextLine): Banner {
   throw line.error("an array has values, so it is no pattern; expected integer or real");
 }
 
-function parseSize(line: TextLine, { format, symmetry }: Banner, fileBytes: number): Size {
+function parseSize(line: TextLine, { format, symmetry }: Banner, file: OpenFile): Size {
   if (format === "array") line.expectFields(2, "the numbers of rows and columns");
   else line.expectFields(3, "the numbers of rows, columns and entries");
-  const rows = line.integer(0, "the number of rows", 0, maxDimension);
-  const columns = line.integer(1, "the number of columns", 0, maxDimension);
+  const { rows, columns } = line.dimensions(dimensionLimitOf(file));
   if (symmetry !== "general" && rows !== columns) {
     throw line.error(`a ${symmetry} matrix is ${rows} × ${columns}; expected a square`);
   }
@@ -71,9 +71,9 @@ function parseSize(line: TextLine, { format, symmetry }: Banner, fileBytes: numb
   const inArray = symmetry === "general" ? rows * columns : triangle;
   const entries =
     format === "array" ? inArray : line.integer(2, "the number of entries", 0, 2 ** 50);
-  if (2 * entries > fileBytes) {
+  if (2 * entries > file.byteLength) {
     throw line.error(
-      `the file is truncated: its ${fileBytes} bytes cannot hold ${entries} entries`,
+      `the file is truncated: its ${file.byteLength} bytes cannot hold ${entries} entries`,
     );
   }
   return { rows, columns, entries };

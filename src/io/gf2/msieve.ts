@@ -6,9 +6,10 @@
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder, maxDimension } from "../../gf2/lines.ts";
+import { LinesBuilder } from "../../gf2/lines.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import type { OpenFile } from "../files.ts";
+import { dimensionLimitOf } from "./dimension-limit.ts";
 import { forEachRecord, largestOf } from "./records.ts";
 
 export const msieveHeaderWords = 3;
@@ -49,8 +50,7 @@ function readHeader(file: OpenFile): { rows: number; denseRows: number; columns:
   file.read(0, header);
   const [rows, denseRows, columns] = header;
   const leastBytes = 4 * (msieveHeaderWords + columns * (1 + ceilDiv(denseRows, 32)));
-  const mostRows = Math.min(maxDimension, Math.max(2 ** 20, file.byteLength));
-  if (denseRows > rows || rows > mostRows || leastBytes > file.byteLength) {
+  if (denseRows > rows || rows > dimensionLimitOf(file).most || leastBytes > file.byteLength) {
     const declared = `${rows} rows, ${denseRows} of them dense, and ${columns} columns`;
     const fault = `is truncated, or is no msieve matrix: its ${file.byteLength} bytes cannot hold`;
     throw new FormatError(`${file.path} ${fault} ${declared}`);

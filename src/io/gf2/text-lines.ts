@@ -1,5 +1,6 @@
 import { FormatError } from "../../array/errors.ts";
 import type { OpenFile } from "../files.ts";
+import type { DimensionLimit } from "./dimension-limit.ts";
 
 const chunkBytes = 2 ** 20;
 const maxLineLength = 2 ** 26;
@@ -25,12 +26,20 @@ export class TextLine {
     throw this.error(`${JSON.stringify(this.text.slice(0, 60))} is not ${meaning}`);
   }
 
+  /** The first two fields, as the size of a matrix. */
+  dimensions(limit: DimensionLimit): { rows: number; columns: number } {
+    const [rows, columns] = ["rows", "columns"].map((noun, field) =>
+      this.integer(field, `the number of ${noun}`, 0, limit.most, limit.text),
+    );
+    return { rows, columns };
+  }
+
   /** A field that is a whole number in a range. */
-  integer(field: number, name: string, least: number, most: number): number {
+  integer(field: number, name: string, least: number, most: number, mostText?: string): number {
     const text = this.fields[field];
     const value = /^\+?\d+$/.test(text) ? Number(text) : NaN;
     if (value >= least && value <= most) return value;
-    const expected = `expected a whole number from ${least} to ${most}`;
+    const expected = `expected a whole number from ${least} to ${mostText ?? most}`;
     throw this.error(`${name} is ${JSON.stringify(text.slice(0, 30))}; ${expected}`);
   }
 }
