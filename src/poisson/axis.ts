@@ -6,6 +6,7 @@
  * where width[j] is the length that unknown j stands for, and gap[j] its distance from the unknown
  * before it or from the boundary.
  */
+import { clamp } from "../array/arithmetic.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { RealKind } from "../fft/problem.ts";
 
@@ -52,13 +53,14 @@ export class GridAxis {
   readonly gain: number;
   readonly #phase: number;
   readonly #panels: number;
+  readonly #meanPanel: number;
 
   /** `spacing` is the width of every panel between grid lines, or a list of them. */
   constructor(
     readonly length: number,
     readonly boundary: Boundary,
     private readonly grid: GridKind,
-    private readonly spacing: number | ArrayLike<number>,
+    private readonly spacing: number | Float64Array,
     name: string,
   ) {
     const basis = boundary === "periodic" ? undefined : bases[grid][boundary];
@@ -76,15 +78,18 @@ export class GridAxis {
       const expected = `expected ${this.#panels}, one for each panel between grid lines`;
       throw new ArgumentError(`the spacing of ${name} has ${spacing.length} entries; ${expected}`);
     }
-    for (const width of typeof spacing === "number" ? [spacing] : Array.from(spacing)) {
+    for (const width of typeof spacing === "number" ? [spacing] : spacing) {
       if (Number.isFinite(width) && width > 0) continue;
       const given = `the spacing of ${name} holds ${describeValue(width)}`;
       throw new ArgumentError(`${given}; expected positive numbers`);
     }
+    this.#meanPanel =
+      typeof spacing === "number" ? spacing : spacing.reduce((a, b) => a + b) / this.#panels;
   }
 
-  get isStretched(): boolean {
-    return typeof this.spacing !== "number";
+  /** Whether no side fixes u, so that constants have no second difference. */
+  get floats(): boolean {
+    return !this.isDirichlet(0) && !this.isDirichlet(1);
   }
 
   isDirichlet(side: Side): boolean {
@@ -114,10 +119,26 @@ export class GridAxis {
     return (side === 0 ? 1 : -1) / this.width(point);
   }
 
-  /** Of a uniform axis. */
+  /** Exact for a uniform axis. For a stretched one, it is close for the low modes. */
   eigenvalue(mode: number): number {
     const halfAngle = (Math.PI * (mode + this.#phase)) / this.gain;
-    return -(((2 * Math.sin(halfAngle)) / this.#panel(0)) ** 2);
+    return -(((2 * Math.sin(halfAngle)) / this.#meanPanel) ** 2);
+  }
+
+  /** The distance from `value` to the nearest `eigenvalue`. */
+  distanceToSpectrum(value: number): number {
+    const sine = Math.min(1, (Math.sqrt(Math.max(0, -value)) * this.#meanPanel) / 2);
+    const mode = clamp((Math.asin(sine) * this.gain) / Math.PI - this.#phase, 0, this.length - 1);
+    const distanceTo = (whole: number): number => Math.abs(this.eigenvalue(whole) - value);
+    return Math.min(distanceTo(Math.floor(mode)), distanceTo(Math.ceil(mode)));
+  }
+
+  /** The mean size of the diagonal, whose rounding moves the low eigenvalues in proportion. */
+  stiffness(): number {
+    let sum = 0;
+    for (let point = 1; point < this.length; point++) sum += 2 / this.gap(point);
+    const corners = this.isPeriodic ? 2 / this.gap(0) : 0;
+    return (sum + corners) / (this.#panels * this.#meanPanel);
   }
 
   /** Panels beyond a boundary have no width. */

@@ -13,25 +13,17 @@ import {
   getDevice,
   Program,
 } from "../device/index.ts";
-import { runJob, runJobAsync, slot, table, threadLimit } from "../device/index.ts";
+import { runJob, runJobAsync, slot, threadLimit } from "../device/index.ts";
 import type { Device, Job, Launch, Memory, Reference, StridedPlace } from "../device/index.ts";
 import { fftPasses } from "../fft/passes.ts";
 import { finding, findingCount } from "../tridiagonal/math/findings.ts";
-import {
-  checkOperand,
-  copyOf,
-  mapDiagonals,
-  type Diagonals,
-  type Operand,
-} from "../tridiagonal/operands.ts";
+import { checkOperand, copyOf, type Diagonals, type Operand } from "../tridiagonal/operands.ts";
 import { places, slots } from "../tridiagonal/plan.ts";
-import { joinsOf, RankPlan } from "../tridiagonal/ranks.ts";
 import { withinReach } from "../tridiagonal/reach.ts";
 import { apartFrom, outputFor, type Output, type Solution } from "../tridiagonal/results.ts";
-import { solveLaunches } from "../tridiagonal/schedule.ts";
-import { systemsAlong } from "../tridiagonal/systems.ts";
 import { integrateTwice } from "./axis.ts";
 import { faceLaunches, type BoundaryValues } from "./faces.ts";
+import { planLines, type LineSolver } from "./lines.ts";
 import { PoissonProblem, type PoissonOptions, type PoissonPlanOptions } from "./problem.ts";
 
 export interface PoissonRunOptions<Out> {
@@ -58,18 +50,22 @@ export class PoissonPlan {
   /** The constant mode's line, on its way to and from the host. */
   readonly #meanSlot = slot("update");
   readonly #forward: Program;
-  readonly #solveLines: (bindings: readonly Memory[]) => Job;
+  readonly #solveLines: LineSolver;
   readonly #inverse: Program;
   #forwardInPlace?: Program;
 
   constructor(options: PoissonPlanOptions) {
     this.#device = getDevice(options.device);
+    const { target } = this.#device;
     this.#threads = threadLimit(this.#device, options.threads);
     this.#cluster = options.cluster;
-    this.#problem = new PoissonProblem(options);
+    this.#problem = new PoissonProblem(
+      options,
+      target.features.has("float64") ? "float64" : "float32",
+    );
     this.#matrix = this.#problem.matrix();
     this.#forward = this.#planForward(places.rhs);
-    this.#solveLines = this.#planLines();
+    this.#solveLines = planLines(this.#device, this.#problem, this.#threads, this.#cluster);
     this.#inverse = this.#program([
       ...this.#copyMean("back"),
       ...this.#transform("inverse", places.out),
@@ -125,7 +121,8 @@ export class PoissonPlan {
     yield* this.#solveLines([...arrays, findings]);
     const failed = findings.subarray(finding.notFinite, finding.notFinite + 1);
     if ((this.#cluster?.allGather(failed) ?? failed).includes(1)) {
-      const causes = "rhs or a boundary value is not finite, or shift makes the problem singular";
+      const causes =
+        "rhs or a boundary value is not finite or too large, or the problem is singular";
       throw new SolveError(`the solution is not finite: ${causes}`);
     }
     yield* this.#inverse.job(bindings);
@@ -148,35 +145,6 @@ export class PoissonPlan {
 
   #planForward(source: Reference): Program {
     return this.#program([...this.#transform("forward", source), ...this.#copyMean("out")]);
-  }
-
-  #planLines(): (bindings: readonly Memory[]) => Job {
-    const [device, threads, holders] = [this.#device, this.#threads, this.#cluster];
-    const { dtype, shape, lineAxis, line } = this.#problem;
-    const periodic = line.isPeriodic;
-    const grid = { offset: 0, stride: packedStride(shape) };
-    const alongLine = { offset: 0, stride: shape.map((_, axis) => Number(axis === lineAxis)) };
-    const shift = { offset: 0, stride: packedStride(shape.with(lineAxis, 1)).with(lineAxis, 0) };
-    const views = { ...mapDiagonals(this.#matrix, () => alongLine), rhs: grid, out: grid, shift };
-    const joins =
-      holders === undefined ? { before: periodic, after: periodic } : joinsOf(holders, periodic);
-    const systems = { ...systemsAlong(lineAxis, shape, views), dtype, joins, isInPlace: true };
-    const inPlace = { ...places, rhs: places.out, shift: table(this.#problem.modeShifts()) };
-    if (holders === undefined) {
-      const program = new Program(
-        device,
-        slots,
-        solveLaunches(device.target, systems, inPlace, threads),
-      );
-      return (bindings) => program.job(bindings);
-    }
-    const plan = new RankPlan(
-      device,
-      systems,
-      { places: inPlace, slots },
-      { holders, periodic, threads },
-    );
-    return (bindings) => plan.job(bindings, holders);
   }
 
   /** From `source` to the output. Going forward it scales, so that the constant mode is a mean. */

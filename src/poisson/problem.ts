@@ -2,10 +2,10 @@
 import { product } from "../array/arithmetic.ts";
 import { checkChoice } from "../array/checks.ts";
 import type { ClusterOptions } from "../array/communicator.ts";
-import { arrayClassOf, type FloatArray, type RealDType } from "../array/dtype.ts";
+import { arrayClassOf, isComplex, type FloatArray, type RealDType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, checkShape, formatShape } from "../array/ndarray.ts";
-import type { DeviceOptions } from "../device/index.ts";
+import { packedData, type DeviceOptions } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
 import { precisionOf } from "../tridiagonal/math/numbers.ts";
 import type { Diagonals } from "../tridiagonal/operands.ts";
@@ -38,6 +38,15 @@ function perAxis<T>(given: T | readonly T[], rank: number, name: string): T[] {
   );
 }
 
+function checkWidths(given: ArrayLike<number>): Float64Array {
+  const widths = checkArray(given as FloatArray, "spacing");
+  if (!isComplex(widths.dtype)) return Float64Array.from(packedData(widths));
+  throw new ArgumentError(`spacing is ${widths.dtype}; expected real widths`);
+}
+
+/** Past this, float32 would get the smoothest modes wrong by more than a few parts in 1,000. */
+const maxSingleCondition = 2 ** 16;
+
 export class PoissonProblem {
   readonly dtype: RealDType;
   readonly shape: readonly number[];
@@ -50,9 +59,13 @@ export class PoissonProblem {
   readonly start: number;
   /** Whether constants solve the problem with no right side. */
   readonly isSingular: boolean;
-  readonly #shift: number;
+  /** The precision of the solves along the line axis. */
+  readonly lineDType: RealDType;
+  /** What each mode of the other axes adds to the line's diagonal, in row-major order. */
+  readonly #shifts: Float64Array;
 
-  constructor(options: PoissonPlanOptions) {
+  /** `widest` is the best precision that the device has. */
+  constructor(options: PoissonPlanOptions, widest: RealDType = "float64") {
     const { cluster, shift = 0 } = options;
     this.dtype = checkChoice(options.dtype ?? "float64", "dtype", ["float32", "float64"]);
     const shape = (this.shape = checkShape(options.shape, "shape"));
@@ -81,14 +94,15 @@ export class PoissonProblem {
       const length = axis === this.lineAxis ? sumOf(this.shares) : shape[axis];
       const boundary = checkChoice(given, "boundary", boundaries);
       const each = spacings[axis];
-      const spacing =
-        typeof each === "number" ? each : checkArray(each as FloatArray, "spacing").data.slice();
+      const spacing = typeof each === "number" ? each : checkWidths(each);
       return new GridAxis(length, boundary, grid, spacing, `axis ${axis}`);
     });
-    const floats = this.axes.every((axis) => !axis.isDirichlet(0) && !axis.isDirichlet(1));
-    this.isSingular = floats && shift === 0;
-    this.#shift = shift;
-    if (floats && shift !== 0) this.#checkShiftSurvives();
+    this.isSingular = shift === 0 && this.axes.every((axis) => axis.floats);
+    this.#shifts = this.#sumEigenvalues(-shift);
+    const condition = this.#lineCondition(shift);
+    const widens = this.dtype === "float32" && condition > maxSingleCondition;
+    this.lineDType = widens ? widest : this.dtype;
+    this.#checkSolvable(condition, shift);
   }
 
   get line(): GridAxis {
@@ -97,7 +111,7 @@ export class PoissonProblem {
 
   /** This rank's rows of the second difference along the line axis. */
   matrix(): Diagonals {
-    const rows = new (arrayClassOf(this.dtype))(this.shape[this.lineAxis]);
+    const rows = new (arrayClassOf(this.lineDType))(this.shape[this.lineAxis]);
     const [lower, upper] = ([0, 1] as const).map((side) =>
       rows.map((_, row) => this.line.coupling(this.start + row, side)),
     );
@@ -109,9 +123,15 @@ export class PoissonProblem {
     };
   }
 
-  /** What each mode of the other axes adds to that diagonal, in row-major order. */
   modeShifts(): FloatArray {
-    let shifts = Float64Array.of(-this.#shift);
+    const shifts = arrayClassOf(this.lineDType).from(this.#shifts);
+    // The singular mode is solved apart; here it only has to stay finite.
+    if (this.isSingular) shifts[0] = -this.line.stiffness() - 1 / this.line.width(0) ** 2;
+    return shifts;
+  }
+
+  #sumEigenvalues(start: number): Float64Array {
+    let shifts = Float64Array.of(start);
     for (const axis of this.axes.filter((each) => each !== this.line)) {
       const eigenvalues = new Float64Array(axis.length).map((_, mode) => axis.eigenvalue(mode));
       const outer = shifts;
@@ -119,15 +139,26 @@ export class PoissonProblem {
         (_, mode) => outer[Math.floor(mode / axis.length)] + eigenvalues[mode % axis.length],
       );
     }
-    // The singular mode is solved apart; here it only has to stay finite.
-    if (this.isSingular) shifts[0] = -1 / this.line.width(0) ** 2;
-    return arrayClassOf(this.dtype).from(shifts);
+    return shifts;
   }
 
-  #checkShiftSurvives(): void {
-    const least = (16 * precisionOf(floatOf(this.dtype)).roundoff) / this.line.width(0) ** 2;
-    if (Math.abs(this.#shift) >= least) return;
-    const given = `shift is ${this.#shift}, which ${this.dtype} loses beside the second difference`;
-    throw new ArgumentError(`${given}; expected 0, or at least ${least.toPrecision(2)}`);
+  /** How much the worst system along the line magnifies the rounding of its diagonal. */
+  #lineCondition(shift: number): number {
+    const distance = this.#shifts
+      .subarray(Number(this.isSingular))
+      .reduce((least, each) => Math.min(least, this.line.distanceToSpectrum(-each)), Infinity);
+    return (this.line.stiffness() + Math.abs(shift)) / distance;
+  }
+
+  #checkSolvable(condition: number, shift: number): void {
+    const isDefinite = shift >= 0 && !this.line.floats;
+    if (isDefinite || 8 * precisionOf(floatOf(this.lineDType)).roundoff * condition < 1) return;
+    const cause =
+      shift === 0
+        ? `the spacing of axis ${this.lineAxis} is too fine beside that of the others`
+        : `shift is ${shift}, too near an eigenvalue of the second difference`;
+    throw new ArgumentError(
+      `${cause}; expected a problem that is not singular in ${this.lineDType}`,
+    );
   }
 }

@@ -76,6 +76,21 @@ onEveryDevice("solvePoisson", (device) => {
     expect(offset).toBe(0);
   });
 
+  it.each([
+    ["neumann", "dirichlet"],
+    ["periodic", "periodic"],
+  ])("keeps float32 accurate on flat %s cells", (...boundary) => {
+    const rhs = uniform(64 * 8, 1, Float32Array);
+    const [single, double] = [rhs, Float64Array.from(rhs)].map(
+      (data) =>
+        solvePoisson(realArray(data, [64, 8]), { boundary, spacing: [1e-3, 1], device }).solution,
+    );
+    expect(single.dtype).toBe("float32");
+    expect(largestGap(double.data, single.data)).toBeLessThan(
+      1e-5 * Math.max(...double.data.map(Math.abs)),
+    );
+  });
+
   it("returns the zero-mean solution of a singular problem, and the offset", async () => {
     const shape = [9, 8, 8];
     const rhs = uniform(576).map((x) => x + 3);
@@ -114,6 +129,14 @@ it("solves in one dimension, in three with boundary values, and in float32", () 
   ).toBeLessThan(1e-4);
 });
 
+it("reads widths through their strides, and solves Helmholtz's equation between eigenvalues", () => {
+  const reversed = { ...realArray([1, 2, 3]), stride: [-1], offset: 2 };
+  const solve = (widths) => solvePoisson([1, 1, 1], { boundary: "dirichlet", spacing: [widths] });
+  expect(solve(reversed)).toEqual(solve([3, 2, 1]));
+  const { solution } = solvePoisson([1, -1, 1, -1], { boundary: "periodic", shift: -3 });
+  expect(largestGap(solution.data, [-1, 1, -1, 1])).toBeLessThan(1e-14);
+});
+
 it.each([
   [{ boundary: "open" }, 'boundary is "open"'],
   [{ boundary: ["neumann"] }, "boundary has 1 entries; expected 2"],
@@ -131,7 +154,9 @@ it.each([
   [{ values: [[[1, 2]]] }, "a real array of shape [3]"],
   [{ values: [[NaN]] }, "not finite"],
   [{ boundary: "periodic", values: [[1]] }, "that axis is periodic"],
-  [{ boundary: "neumann", shift: 1e-20 }, "expected 0, or at least"],
+  [{ boundary: "neumann", shift: 1e-20 }, "too near an eigenvalue"],
+  [{ boundary: "dirichlet", grid: "vertex", shift: -3 - Math.SQRT2 }, "too near an eigenvalue"],
+  [{ boundary: "neumann", spacing: [1e-9, 1] }, "axis 0 is too fine"],
 ])("refuses %j", (options, message) => {
   const rhs = realArray(uniform(6), [2, 3]);
   expect(() => solvePoisson(rhs, { boundary: "dirichlet", ...options })).toThrow(message);

@@ -22,9 +22,9 @@ function own({ data, shape: [rows, ...rest] }) {
   return realArray(data.subarray(start * width, end * width), [end - start, ...rest]);
 }
 
-function assertMatches(mine, whole) {
+function assertMatches(mine, whole, tolerance = 1e-9) {
   const size = whole.data.reduce((most, x) => Math.max(most, Math.abs(x)), 0);
-  own(whole).data.forEach((x, i) => assert.ok(Math.abs(x - mine.data[i]) <= 1e-9 * size));
+  own(whole).data.forEach((x, i) => assert.ok(Math.abs(x - mine.data[i]) <= tolerance * size));
 }
 
 for (const shape of [[3], [9000], [40, 11]]) {
@@ -62,5 +62,11 @@ for (const boundary of ["periodic", ["dirichlet-neumann", "periodic", "periodic"
   assertMatches(mine.solution, whole.solution);
   assert.ok(Math.abs(mine.offset - whole.offset) < 1e-12);
 }
+
+// Flat cells send a float32 problem through float64.
+const single = realArray(Float32Array.from(field.data), field.shape);
+const flat = { boundary: "periodic", spacing: [1e-3, 1, 1], device };
+const [mine, whole] = [solvePoisson(own(single), { ...flat, cluster }), solvePoisson(single, flat)];
+assertMatches(mine.solution, whole.solution, 1e-5);
 
 if (cluster.rank === 0) console.log("agreed");
