@@ -25,9 +25,11 @@ export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
 /** Below this, a CPU device copies arrays at each run sooner than a job could keep them there. */
 const maxCopiedRows = 2 ** 14;
 
-/** What earlier solves showed of a matrix that never changes, and was found to have no chain. */
+/** What earlier solves showed of a matrix that never changes. */
 export interface Experience {
   firstMethod: number;
+  /** Whether it is known to have no singular chain in this precision. */
+  isCleared: boolean;
 }
 
 const booleans = [false, true];
@@ -89,13 +91,18 @@ export class Call {
   }
 
   #conclude(plan: Plan, method: number, findings: Int32Array): NdArray | DeviceArray {
-    if (this.experience !== undefined) {
-      this.experience.firstMethod = Math.max(this.experience.firstMethod, method);
-      findings[finding.opensChain] = 0;
+    const { experience, solve } = this;
+    if (experience?.isCleared === true) findings[finding.opensChain] = 0;
+    const failure = isSuspect(findings)
+      ? explain(solve, plan.frame, findings, oneHolder)
+      : undefined;
+    if (failure === undefined) {
+      if (experience !== undefined) {
+        experience.firstMethod = Math.max(experience.firstMethod, method);
+        experience.isCleared = true;
+      }
+      return this.#result;
     }
-    if (!isSuspect(findings)) return this.#result;
-    const failure = explain(this.solve, plan.frame, findings, oneHolder);
-    if (failure === undefined) return this.#result;
     if (this.#ownsResult && this.#result instanceof DeviceArray) this.#result.dispose();
     throw failure.error;
   }

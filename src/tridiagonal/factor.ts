@@ -1,6 +1,6 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { checkAxis, checkChoice, checkInteger } from "../array/checks.ts";
-import { isComplex, type DType } from "../array/dtype.ts";
+import { isComplex, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkArray, formatShape } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
@@ -150,7 +150,9 @@ export class TridiagonalFactorization {
     if (form === undefined) {
       const source = transposed ? transposeOf(this.matrix, this.#frame) : this.matrix;
       const matrix = mapDiagonals(source, (each, name) => converted(each, dtype, name));
-      this.#forms.set(key, (form = { matrix, experience: { firstMethod: 0 } }));
+      // Rounding to another precision can make a matrix singular.
+      const experience = { firstMethod: 0, isCleared: realOf(dtype) === realOf(this.#dtype) };
+      this.#forms.set(key, (form = { matrix, experience }));
     }
     return form;
   }

@@ -5,7 +5,8 @@
  * By Taussky's theorem, such a matrix is singular only if it has a chain: a run of rows that
  * refers to no other, in which each row is balanced, |diagonal| = |lower| + |upper|, and the signs
  * agree on one null vector of constant modulus. A chain runs from a zero `lower` to a zero `upper`,
- * or round a whole ring. The same holds of columns. Kernels only report rows that could end one.
+ * or round a whole ring, even one way only. The same holds of columns. Kernels only report rows
+ * that could end one.
  */
 import type { Communicator } from "../array/communicator.ts";
 import { systemsOf, type Band, type Bands, type Entries, type SystemIndex } from "./bands.ts";
@@ -28,6 +29,11 @@ function isWhole(turns: number, tolerance: number): boolean {
   return Math.abs(turns - Math.round(turns)) <= tolerance;
 }
 
+/** The turn from a row's diagonal to an entry beside it; NaN for a zero, which suits any vector. */
+function turnTo(entry: Polar, diagonal: Polar, row: number): number {
+  return entry.modulus(row) === 0 ? NaN : entry.turn(row) - diagonal.turn(row);
+}
+
 function walkDown(state: Float64Array, band: PolarBand, rows: number, tolerance: number): void {
   const { lower, diagonal, upper } = band;
   for (let row = 0; row < rows; row++) {
@@ -38,12 +44,13 @@ function walkDown(state: Float64Array, band: PolarBand, rows: number, tolerance:
       state[walk.isOpen] = state[walk.isUnbroken] = 0;
       continue;
     }
-    const agrees = isWhole(state[walk.lastTurn] + lower.turn(row) - diagonal.turn(row), tolerance);
-    if (a === 0 || !agrees) state[walk.isUnbroken] = 0;
+    const [ahead, back] = [state[walk.lastTurn], turnTo(lower, diagonal, row)];
+    const agrees = Number.isNaN(ahead + back) || isWhole(ahead + back, tolerance);
+    if (!agrees) state[walk.isUnbroken] = 0;
     if (a === 0 || !agrees) state[walk.isOpen] = Number(a === 0);
     if (c === 0 && state[walk.isOpen] === 1) state[walk.isSingular] = 1;
-    state[walk.lastTurn] = upper.turn(row) - diagonal.turn(row);
-    state[walk.winding] = (state[walk.winding] + state[walk.lastTurn] + 0.5) % 1;
+    state[walk.lastTurn] = turnTo(upper, diagonal, row);
+    state[walk.winding] = (state[walk.winding] + (a === 0 ? -ahead : back) + 0.5) % 1;
   }
 }
 
@@ -96,7 +103,7 @@ function haveChains(bands: readonly PolarBand[], search: Search): boolean[] {
     bands.forEach(({ diagonal, upper }, which) => {
       walks[which][walk.isUnbroken] = 1;
       walks[which][walk.winding] = 0;
-      walks[which][walk.lastTurn] = upper.turn(rows - 1) - diagonal.turn(rows - 1);
+      walks[which][walk.lastTurn] = turnTo(upper, diagonal, rows - 1);
     });
     holders.broadcast(states, holders.size - 1);
     lap();

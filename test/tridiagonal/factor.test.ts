@@ -42,6 +42,15 @@ it("keeps its own copy of the matrix", () => {
   expect([...factors.solve(complexArray([2, 4, 4, 8])).data]).toEqual([1, 2, 1, 2]);
 });
 
+it("refuses a matrix that is singular only in the precision of a right side", () => {
+  const factors = factorTridiagonal(
+    { ...laplacian, diagonal: 2 + 1e-9 },
+    { size: 90, periodic: true },
+  );
+  expect(factors.solve(new Float64Array(90).fill(1e-9)).data[0]).toBeCloseTo(1, 5);
+  expect(() => factors.solve(uniform(90, 1, Float32Array))).toThrow(/singular/);
+});
+
 it("checks the number of rows", () => {
   expect(() => factorTridiagonal(laplacian)).toThrow("expected the option size");
   expect(() => factorTridiagonal(laplacian, { size: 3 }).solve([1, 2])).toThrow("expected 3 rows");

@@ -11,6 +11,29 @@ function dorr(i, n, theta = 1e-4) {
   return [a, -a - c, c];
 }
 
+/** Rotates diag(1 … 1e-15) at random, chasing each bulge out so that it stays tridiagonal. */
+function randsvd(n) {
+  const diagonal = Array.from({ length: n }, (_, i) => Math.sign(U()) * 1e-15 ** (i / (n - 1)));
+  const beside = Array(n).fill(0);
+  for (let start = n - 2; start >= 0; start--) {
+    let [x, y] = [U(), U()];
+    for (let j = start; j < n - 1; j++) {
+      const length = Math.hypot(x, y);
+      const [c, s] = [x / length, y / length];
+      const [p, q, r] = [diagonal[j], beside[j], diagonal[j + 1]];
+      if (j > start) beside[j - 1] = length;
+      diagonal[j] = c * c * p + 2 * c * s * q + s * s * r;
+      diagonal[j + 1] = s * s * p - 2 * c * s * q + c * c * r;
+      beside[j] = c * s * (r - p) + (c * c - s * s) * q;
+      [x, y] = [beside[j], s * beside[j + 1]];
+      beside[j + 1] *= c;
+    }
+  }
+  return diagonal.map((b, i) => [beside[i - 1] ?? 0, b, beside[i]]);
+}
+
+const randsvdRows = randsvd(512);
+
 export const hardMatrices = {
   ...Object.fromEntries(
     [0, 1e-8, 64, 1e8].map((d) => [`tridiag(U, ${d}, U)`, () => [U(), d, U()]]),
@@ -26,6 +49,7 @@ export const hardMatrices = {
   lesp: (i) => [1 / (i + 1), -(2 * i + 5), i + 2],
   dorr,
   "inverse kms": (i, n) => [-2 / 3, i === 0 || i === n - 1 ? 4 / 3 : 5 / 3, -2 / 3],
+  "randsvd of condition 1e15": (i) => randsvdRows[i % 512],
   "graded to a condition of 1e15": (i, n) => [U() / 4, 1, U() / 4].map((x) => x * 1e-15 ** (i / n)),
   "tridiag(1, -2cos(π/31), 1)": () => [1, -2 * Math.cos(Math.PI / 31), 1],
   "tridiag(-1, 1, 1)": () => [-1, 1, 1],

@@ -1,4 +1,5 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { getDevice, poolOf } from "../../src/device/index.ts";
 import {
   ArgumentError,
   complexArray,
@@ -198,13 +199,15 @@ onEveryDevice("solveTridiagonal", (device) => {
     expectRefused(laplacian, true);
     expectRefused({ lower, diagonal: lower.map((a, i) => -a - upper[i]), upper }, true);
     expectRefused({ lower: 0, diagonal: uniform(n).fill(0, 3, 4), upper: 1 });
+    expectRefused({ lower: 0, diagonal: upper.map((c) => -c), upper }, true);
+    expectRefused({ lower, diagonal: lower.map((a) => -a), upper: 0 }, true);
     lower[0] = upper[n - 1] = 0;
     expectRefused({ lower, diagonal: lower.map((a, i) => -a - upper[i]), upper });
-    expectRefused({
-      lower,
-      diagonal: lower.map((_, i) => -(lower[i + 1] ?? 0) - (upper[i - 1] ?? 0)),
-      upper,
-    });
+    const byColumns = () => lower.map((_, i) => -(lower[i + 1] ?? 0) - (upper[i - 1] ?? 0));
+    expectRefused({ lower, diagonal: byColumns(), upper });
+    // A symmetric last link makes that end look like the end of a chain of rows.
+    upper[n - 2] = lower[n - 1];
+    expectRefused({ lower, diagonal: byColumns(), upper });
   });
 
   it("solves balanced matrices that are not singular", () => {
@@ -216,7 +219,13 @@ onEveryDevice("solveTridiagonal", (device) => {
           .fill(last, n - 1);
       expectSolved({ ...laplacian, diagonal: ends(1, 2) }, uniform(n), { device });
       expectSolved({ ...laplacian, diagonal: ends(1, 1).fill(2.5, 9, 10) }, uniform(n), { device });
-      expectSolved({ lower: 1, diagonal: 2, upper: 1 }, uniform(n), { periodic: true, device });
+      for (const [lower, upper] of [
+        [1, 1],
+        [0, 2],
+        [2, 0],
+      ]) {
+        expectSolved({ lower, diagonal: 2, upper }, uniform(n), { periodic: true, device });
+      }
     }
   });
 });
@@ -232,6 +241,26 @@ it("keeps the GPU's accesses in bounds and its barriers in step", () => {
     expectSolved(matrix, randomArray("float64", shape, 1), { axis, device });
   }
 });
+
+it.for([4, 2])(
+  "needs under a tenth of its inputs in extra memory, for a diagonal of %i",
+  (centre, context) => {
+    const n = 2 ** 22;
+    const [beside, diagonal, rhs, out] = [-1, centre, 1, 0].map((x) => new Float64Array(n).fill(x));
+    const device = getDevice();
+    // Other devices hold copies of the arrays.
+    if (!device.sharesHostMemory) return context.skip();
+    poolOf(device).trim();
+    const allocate = vi.spyOn(device, "allocate");
+    const before = process.memoryUsage().arrayBuffers;
+    solveTridiagonal({ lower: beside, diagonal, upper: beside }, rhs, { out, threads: 2 });
+    const onHost = Math.max(0, process.memoryUsage().arrayBuffers - before);
+    const onDevice = allocate.mock.calls.reduce((sum, [bytes]) => sum + bytes, 0);
+    allocate.mockRestore();
+    expect(onDevice).toBeGreaterThan(0);
+    expect(Math.max(onHost, onDevice)).toBeLessThan(0.1 * 4 * rhs.byteLength);
+  },
+);
 
 describe("the arguments of solveTridiagonal", () => {
   it("promotes dtypes, but not for plain numbers", () => {

@@ -41,25 +41,38 @@ export class Findings {
 
   /** Returns the check, for each row on a strip's way down, for the ends of singular chains. */
   watchChains(strip: Strip): (row: Row, bundle: Bundle) => void {
-    const previous = strip.carry(() => ({ upper: strip.upperAbove ?? strip.field.constant(0) }));
+    const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
+    const previous = strip.carry(() => ({ upper: strip.upperAbove ?? zero }));
+    // Written only near a cut, so its `lower` is zero just when the row above has none.
+    const lastChecked = strip.carry(() => ({ lower: one, diagonal: zero }));
     return (row, bundle) => {
-      const above = previous.get(bundle).upper;
+      const above = { ...lastChecked.get(bundle), ...previous.get(bundle) };
       previous.set(bundle, row);
-      const isCut = row.lower.size().min(row.upper.size()).eq(0);
-      this.k.when(isCut.any(), () => this.#checkCut(row, above));
+      const isNearCut = row.lower.size().min(row.upper.size()).min(above.lower.size()).eq(0);
+      this.k.when(isNearCut.any(), () => {
+        this.#checkCut(row, above);
+        lastChecked.set(bundle, row);
+      });
     };
   }
 
-  #checkCut({ lower, diagonal, upper }: Row, above: Num): void {
-    const scale = scaleFor(diagonal.size());
-    const modulus = diagonal.scale(scale).modulus();
-    const slack = modulus.mul(2 * balanceTolerance * precisionOf(modulus.type).roundoff);
-    const balances = (entry: Num): Lanes<Bool> =>
-      entry.scale(scale).modulus().sub(modulus).abs().le(slack);
+  #checkCut({ lower, diagonal, upper }: Row, above: Omit<Row, "rhs">): void {
     const [isFirst, isLast] = [lower.size().eq(0), upper.size().eq(0)];
-    // The start of a chain of columns takes two rows to see, so its end stands for both.
-    const endsColumns = isLast.and(balances(above)).and(balances(lower).not());
-    this.report("opensChain", isFirst.and(balances(upper)).or(endsColumns));
-    this.report("closesChain", isLast.and(balances(lower)).or(endsColumns));
+    const [startsRows, endsRows] = [
+      isFirst.and(balances(diagonal, upper)),
+      isLast.and(balances(diagonal, lower)),
+    ];
+    const startsColumns = above.lower.size().eq(0).and(balances(above.diagonal, lower));
+    // A rank of one row cannot see the start of a chain of columns, so its end stands for both.
+    const endsColumns = isLast.and(balances(diagonal, above.upper)).and(endsRows.not());
+    this.report("opensChain", startsRows.or(startsColumns).or(endsColumns));
+    this.report("closesChain", endsRows.or(endsColumns));
   }
+}
+
+function balances(diagonal: Num, entry: Num): Lanes<Bool> {
+  const scale = scaleFor(diagonal.size());
+  const modulus = diagonal.scale(scale).modulus();
+  const slack = modulus.mul(2 * balanceTolerance * precisionOf(modulus.type).roundoff);
+  return entry.scale(scale).modulus().sub(modulus).abs().le(slack);
 }
