@@ -245,15 +245,19 @@ it("keeps the GPU's accesses in bounds and its barriers in step", () => {
 it.for([4, 2])(
   "needs under a tenth of its inputs in extra memory, for a diagonal of %i",
   (centre, context) => {
-    const n = 2 ** 22;
+    const n = 2 ** 23;
     const [beside, diagonal, rhs, out] = [-1, centre, 1, 0].map((x) => new Float64Array(n).fill(x));
     const device = getDevice();
     // Other devices hold copies of the arrays.
     if (!device.sharesHostMemory) return context.skip();
     poolOf(device).trim();
     const allocate = vi.spyOn(device, "allocate");
+    const solve = () =>
+      solveTridiagonal({ lower: beside, diagonal, upper: beside }, rhs, { out, threads: 2 });
+    // The first solve also compiles, which leaves garbage on the host.
+    solve();
     const before = process.memoryUsage().arrayBuffers;
-    solveTridiagonal({ lower: beside, diagonal, upper: beside }, rhs, { out, threads: 2 });
+    solve();
     const onHost = Math.max(0, process.memoryUsage().arrayBuffers - before);
     const onDevice = allocate.mock.calls.reduce((sum, [bytes]) => sum + bytes, 0);
     allocate.mockRestore();
