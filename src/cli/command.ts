@@ -56,10 +56,10 @@ async function checkOutputs(command: Command): Promise<void> {
   // Joining first lets a failure be reported once.
   launchedCluster();
   if (output !== undefined) await checkWritable(output, inputs);
+  if (plot !== undefined) await checkPlotPath(plot, output);
   if (output !== undefined && /\.(npz|h5|xlsx?|json|wav|png|svg)$/i.test(output)) {
     throw new ArgumentError(`${output} names a format that manycore does not write results in`);
   }
-  if (plot !== undefined) await checkPlotPath(plot, output);
 }
 
 /** Runs a command's work and prints its report. */
