@@ -10,10 +10,11 @@ import { ArgumentError } from "../array/errors.ts";
 import { copyLaunch, offsetBy, Program, slot, withArena } from "../device/index.ts";
 import type { Device, Job, Memory, Slot, StridedPlace } from "../device/index.ts";
 import { explain, isSuspect, TridiagonalError, type Failure, type Solve } from "./failure.ts";
-import { findingCount } from "./math/findings.ts";
+import { finding, findingCount } from "./math/findings.ts";
 import { endNames } from "./math/pairs.ts";
 import { places, slots, systemsOfSolve } from "./plan.ts";
 import { withinReach } from "./reach.ts";
+import { ringLaunches } from "./rings.ts";
 import { nodeBytes, scheduleFor, treesOf } from "./schedule.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches } from "./tree.ts";
@@ -120,7 +121,13 @@ function* solveAmong(
   const systems = systemsOfSolve(solve, frame);
   const plan = new RankPlan(device, systems, { places, slots }, { holders, periodic, threads });
   const findings = new Int32Array(findingCount);
-  yield* withinReach(device, solve, false, (arrays) => plan.job([...arrays, findings], holders));
+  const checks = periodic ? ringLaunches(device.target, systems, places, threads) : [];
+  yield* withinReach(device, solve, false, function* (arrays) {
+    yield* plan.job([...arrays, findings], holders);
+    if (checks.length > 0) yield* new Program(device, slots, checks).job([...arrays, findings]);
+  });
+  // Kernels see no whole column in so few rows.
+  if (systems.rows.length < 3) findings[finding.opensChain] = findings[finding.closesChain] = 1;
   holders.allGather(findings).forEach((word, position) => {
     findings[position % findingCount] |= word;
   });

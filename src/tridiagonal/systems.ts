@@ -4,7 +4,8 @@ import { partsOf, type DType } from "../array/dtype.ts";
 import { table, type LaunchArguments, type Reference } from "../device/index.ts";
 import { buffer, floatOf, i32, index, u64 } from "../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
-import { recordOf, rowNames } from "./math/strip.ts";
+import type { Num } from "./math/numbers.ts";
+import { recordOf, rowNames, type Surroundings } from "./math/strip.ts";
 
 /** `shift` is added to the diagonal and is constant along a system. `nodes` is the merge tree. */
 export const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
@@ -93,6 +94,8 @@ export interface Lines extends Pick<Systems, "dtype" | "origin" | "rows" | "join
   readonly across: Axis;
   readonly perGroup: number;
   readonly outer: readonly Axis[];
+  /** The rows before and after each line that the same arrays hold. None unless given. */
+  readonly margins?: readonly [before: number, after: number];
 }
 
 function parametersOf(dtype: DType) {
@@ -101,6 +104,7 @@ function parametersOf(dtype: DType) {
     findings: buffer(i32),
     geometry: buffer(u64),
     ...{ perGroup: index, outerRank: index, joinsBefore: index, joinsAfter: index },
+    ...{ marginBefore: index, marginAfter: index },
   };
 }
 
@@ -118,7 +122,7 @@ export function lineArguments(
   places: Places,
   nodes = places.out,
 ): LaunchArguments<LineSignature> {
-  const { origin, rows, across, outer, perGroup, joins } = lines;
+  const { origin, rows, across, outer, perGroup, joins, margins = [0, 0] } = lines;
   const axes = [{ length: 0, step: origin }, rows, across, ...outer.toReversed()];
   const words = axes.flatMap(({ length, step }) => [
     length,
@@ -130,6 +134,7 @@ export function lineArguments(
     geometry: table(BigUint64Array.from(words, BigInt)),
     ...{ perGroup, outerRank: outer.length },
     ...{ joinsBefore: Number(joins.before), joinsAfter: Number(joins.after) },
+    ...{ marginBefore: margins[0], marginAfter: margins[1] },
   };
 }
 
@@ -147,6 +152,8 @@ export interface Share extends Readonly<Record<OperandName, Strided>> {
   /** The first row whose `lower` counts, and the row after the last whose `upper` does. */
   readonly lowerStart: Expr<Index>;
   readonly upperEnd: Expr<Index>;
+  readonly marginBefore: Expr<Index>;
+  readonly marginAfter: Expr<Index>;
 }
 
 interface StagedAxis {
@@ -184,6 +191,24 @@ export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Ex
     rows: rows.length,
     lowerStart: given.joinsBefore.xor(1),
     upperEnd: rows.length.sub(given.joinsAfter.xor(1)),
+    marginBefore: given.marginBefore,
+    marginAfter: given.marginAfter,
+  };
+}
+
+/** `read` takes one row of an operand, for whichever lines its caller holds. */
+export function surroundingsOf(
+  share: Share,
+  row: Expr<Index>,
+  read: (operand: Strided, row: Expr<Index>) => Num,
+): Surroundings {
+  const { rows, lowerStart, upperEnd, marginBefore, marginAfter } = share;
+  return {
+    counts: (side) => (side === "lower" ? row.ge(lowerStart) : row.lt(upperEnd)),
+    isJoined: (side) => (side === "lower" ? lowerStart.eq(0) : upperEnd.eq(rows)),
+    reaches: (side) =>
+      side === "lower" ? row.add(marginBefore).ge(2) : row.add(2).lt(rows.add(marginAfter)),
+    entry: (name, rowsDown) => read(share[name], row.add(rowsDown)),
   };
 }
 

@@ -210,6 +210,45 @@ onEveryDevice("solveTridiagonal", (device) => {
     expectRefused({ lower, diagonal: byColumns(), upper });
   });
 
+  it.each([300, 20_001])("refuses diffusion in a well, on a ring of %i rows", (n) => {
+    const lower = uniform(n).map((x, i) => -1 - 0.6 * Math.sin((2 * Math.PI * i) / n) - x / 100);
+    const upper = uniform(n, 2).map((x, i) => -2 - lower[i] + x / 100);
+    const diagonal = lower.map((_, i) => -lower[(i + 1) % n] - upper.at(i - 1));
+    const options = { periodic: true, device };
+    const diagonals = realArray([...diagonal.map((b) => b + 1), ...diagonal], [2, n]);
+    const rhs = randomArray("float64", [2, n], 1);
+    expect(() => solveTridiagonal({ lower, diagonal: diagonals, upper }, rhs, options)).toThrow(
+      "system [1] is singular",
+    );
+    diagonal[n >> 1] += 1;
+    expectSolved({ lower, diagonal, upper }, uniform(n), options);
+  });
+
+  it.each([
+    [[100], false],
+    [[9, 100], false],
+    [[100], true],
+    [[4100], false],
+  ])("refuses chains of columns cut on one diagonal, in %j, periodic: %s", (shape, periodic) => {
+    const n = shape.at(-1);
+    const rhs = randomArray("float64", shape, 1);
+    // The ends pass every place in a block, and the ends of the system.
+    for (const start of [...Array(50).keys(), n - 22, n - 21, n - 20]) {
+      const end = start + 19;
+      const [lower, upper] = [1, 2].map((seed) => uniform(n, seed + start).map((x) => x / 2 - 1));
+      upper[(start + n - 1) % n] = lower[(end + 1) % n] = 0;
+      // A symmetric last link makes the system's end look like that of a chain of rows.
+      if (end === n - 1) upper[end - 1] = lower[end];
+      const diagonal = lower.map((_, i) =>
+        i < start || i > end ? 4 : -lower[(i + 1) % n] - upper.at(i - 1),
+      );
+      const solve = () => solveTridiagonal({ lower, diagonal, upper }, rhs, { periodic, device });
+      expect(solve, `from column ${start}`).toThrow(/is singular/);
+      diagonal[start + 9] += 1;
+      expect(solve).not.toThrow();
+    }
+  });
+
   it("solves balanced matrices that are not singular", () => {
     for (const n of [101, 20_001]) {
       const ends = (first, last) =>
@@ -239,6 +278,10 @@ it("keeps the GPU's accesses in bounds and its barriers in step", () => {
   ]) {
     const matrix = { ...randomMatrix("float64", shape, 0), lower: uniform(shape[axis] - 1) };
     expectSolved(matrix, randomArray("float64", shape, 1), { axis, device });
+    // Zeros make the kernels read the columns beside them.
+    const cut = { lower: new Float64Array(shape[axis] - 1), diagonal: 2, upper: matrix.lower };
+    for (const each of [cut, { ...cut, lower: cut.upper, upper: cut.lower }])
+      expectSolved(each, randomArray("float64", shape, 1), { axis, device });
   }
 });
 

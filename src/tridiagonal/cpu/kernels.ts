@@ -16,7 +16,7 @@ import {
   type Strip,
 } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
-import { elementAt, lineParameters, shareOfGroup, type Share } from "../systems.ts";
+import { elementAt, lineParameters, shareOfGroup, surroundingsOf, type Share } from "../systems.ts";
 import { treeFields } from "../tree.ts";
 import { Tile, tileParameters, type TileLayout } from "./tile.ts";
 
@@ -111,6 +111,7 @@ function serialStrip(field: Field, share: Share, hasShift: boolean): Strip {
   return scalarStrip(field, {
     rows: share.rows,
     rowAt,
+    around: (row) => surroundingsOf(share, row, (from, at) => field.load(elementAt(from, at))),
     cellAt: (row) => ({
       get: (name) => field.load(cellAt(row, name)),
       set: (name, value) => field.store(cellAt(row, name), value),

@@ -168,6 +168,7 @@ export class CpuSchedule implements Schedule {
       across,
       outer,
       perGroup: shape.pitch,
+      margins: [cut.start, this.#length - cut.start - (count - 1) * spacing - cut.rows] as const,
     };
     const bytes = countOf(axes) * cut.rows * bytesOf(dtype);
     const grid = {

@@ -8,8 +8,8 @@ import { floatOf, index, pack } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { cellFields, recordOf, rowNames } from "../math/strip.ts";
-import type { Bundle, Carried, Cell, CellField, Row, Strip } from "../math/strip.ts";
-import { elementAt, type Share, type Strided } from "../systems.ts";
+import type { Bundle, Carried, Cell, CellField, Row, RowVisitor, Strip } from "../math/strip.ts";
+import { elementAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
 import { Node } from "../tree.ts";
 import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transfer.ts";
 
@@ -107,14 +107,16 @@ export class Tile implements Strip {
     return carried;
   }
 
-  down(body: (row: Row, cell: Cell, bundle: Bundle) => void, isFutile?: () => Expr<Bool>): void {
+  down(body: RowVisitor, isFutile?: () => Expr<Bool>): void {
     const { k, share, given } = this;
     const visitChunk = (start: Expr<Index>): void => {
       const end = start.add(given.chunkRows).min(share.rows);
       this.#readChunk(start, end);
       k.loop(start, end, (row) =>
         this.eachBundle((bundle) => {
-          body(this.#rowAt(row.sub(start), bundle), this.#cellAt(row, bundle), bundle);
+          body(this.#rowAt(row.sub(start), bundle), this.#cellAt(row, bundle), bundle, () =>
+            surroundingsOf(share, row, (from, at) => this.#gather(from, at, bundle)),
+          );
         }),
       );
       if (isFutile !== undefined) k.when(isFutile(), () => k.break());
@@ -142,9 +144,7 @@ export class Tile implements Strip {
   /** The tree's nodes for the lines of one bundle. */
   nodeOf(bundle: Bundle): Node {
     const { field, share } = this;
-    const starts = Array.from({ length: field.lanes }, (_, lane) =>
-      elementAt(share.nodes, 0, bundle.add(lane).min(share.lines.sub(1))),
-    );
+    const starts = this.#inEachLane(share.nodes, 0, bundle);
     const get = (position: number): Num =>
       field.make((part) => pack(starts.map((start) => start.load(position * field.parts + part))));
     const set = (position: number, value: Num): void =>
@@ -154,6 +154,17 @@ export class Tile implements Strip {
         );
       });
     return new Node(field, get, set);
+  }
+
+  #inEachLane(operand: Strided, row: Expr<Index> | number, bundle: Bundle): Buffer<Float>[] {
+    return Array.from({ length: this.field.lanes }, (_, lane) =>
+      elementAt(operand, row, bundle.add(lane).min(this.share.lines.sub(1))),
+    );
+  }
+
+  #gather(operand: Strided, row: Expr<Index>, bundle: Bundle): Num {
+    const elements = this.#inEachLane(operand, row, bundle);
+    return this.field.make((part) => pack(elements.map((element) => element.load(part))));
   }
 
   #readChunk(start: Expr<Index>, end: Expr<Index>): void {

@@ -11,7 +11,8 @@ import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { Findings } from "../math/findings.ts";
 import { Field, type Num } from "../math/numbers.ts";
 import { recordOf, rowNames, scalarStrip, type Strip } from "../math/strip.ts";
-import { elementAt, lineParameters, shareOfGroup, type Share, type Strided } from "../systems.ts";
+import { elementAt, lineParameters, shareOfGroup, surroundingsOf } from "../systems.ts";
+import type { Share, Strided } from "../systems.ts";
 import { Forest, Node, nodeFields, solveTop, treeFields } from "../tree.ts";
 
 export const rowsPerThread = 8;
@@ -163,11 +164,15 @@ class LocalTile {
     const rows = this.#rows.sub(block.mul(rowsPerThread)).min(rowsPerThread);
     const at = (name: InputName, row: Expr<Index>): Buffer<Float> =>
       this.#planes[name].at(k.thread.mulAdd(blockPitch, row.to(i32)).mul(field.parts));
+    const firstRow = this.#firstRow.add(block.mul(rowsPerThread).to(index));
+    const readGlobal = (operand: Strided, row: Expr<Index>): Num =>
+      field.load(elementAt(operand, row, system.to(index)));
     k.when(rows.gt(0).and(system.lt(this.#share.lines.to(i32))), () => {
       const strip = scalarStrip(field, {
         rows: rows.to(index),
         upperAbove: this.#upperAbove(system, block),
         rowAt: (row) => recordOf(rowNames, (name) => field.load(at(name, row))),
+        around: (row) => surroundingsOf(this.#share, firstRow.add(row), readGlobal),
         cellAt: (row) => ({
           get: (name) => field.load(at(cellPlanes[name], row)),
           set: (name, value) => field.store(at(cellPlanes[name], row), value),

@@ -1,7 +1,7 @@
 /** What kernels tell the host about a solve. Each finding is one word, which they set to 1. */
 import type { Bool, Buffer, Builder, Expr, I32, Lanes } from "../../kernel/index.ts";
 import { precisionOf, scaleFor, type Num, type Real } from "./numbers.ts";
-import type { Bundle, Row, Strip } from "./strip.ts";
+import type { Bundle, Row, Side, Strip, Surroundings } from "./strip.ts";
 
 export const finding = {
   /** Some unknown is not finite. Zero pivots and non-finite inputs all end that way. */
@@ -32,28 +32,48 @@ export class Findings {
     return this.words.load(finding[what]).ne(0);
   }
 
-  /** A ring has no first or last row to give it away, but a singular one ends in a small pivot. */
+  suspectChain(where: Lanes<Bool>): void {
+    this.report("opensChain", where);
+    this.report("closesChain", where);
+  }
+
+  /** A ring of balanced rows has no first or last, but a singular one ends in a small pivot. */
   checkRing(lastPivot: Real): void {
-    const isSmall = lastPivot.lt(precisionOf(lastPivot.type).roundoff ** 0.3);
-    this.report("opensChain", isSmall);
-    this.report("closesChain", isSmall);
+    this.suspectChain(lastPivot.lt(precisionOf(lastPivot.type).roundoff ** 0.3));
   }
 
   /** Returns the check, for each row on a strip's way down, for the ends of singular chains. */
-  watchChains(strip: Strip): (row: Row, bundle: Bundle) => void {
+  watchChains(strip: Strip): (row: Row, bundle: Bundle, around: () => Surroundings) => void {
     const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
     const previous = strip.carry(() => ({ upper: strip.upperAbove ?? zero }));
     // Written only near a cut, so its `lower` is zero just when the row above has none.
     const lastChecked = strip.carry(() => ({ lower: one, diagonal: zero }));
-    return (row, bundle) => {
+    return (row, bundle, around) => {
       const above = { ...lastChecked.get(bundle), ...previous.get(bundle) };
       previous.set(bundle, row);
       const isNearCut = row.lower.size().min(row.upper.size()).min(above.lower.size()).eq(0);
       this.k.when(isNearCut.any(), () => {
         this.#checkCut(row, above);
+        for (const side of ["lower", "upper"] as const) this.#checkColumn(row, side, around());
         lastChecked.set(bundle, row);
       });
     };
+  }
+
+  /** A zero `lower` may end a chain at the column before, and a zero `upper` start one after. */
+  #checkColumn(row: Row, side: Side, around: Surroundings): void {
+    const what = side === "lower" ? "closesChain" : "opensChain";
+    const [opposite, step] = side === "lower" ? (["upper", -1] as const) : (["lower", 1] as const);
+    const isCut = row[side].size().eq(0);
+    const check = (): void => {
+      const isBalanced = balances(around.entry("diagonal", step), around.entry(opposite, 2 * step));
+      this.report(what, isCut.and(isBalanced));
+    };
+    // A column on another rank, or round the ring, is left to the host.
+    const assume = (): void => this.report(what, around.isJoined(side));
+    this.k.when(isCut.any().and(around.counts(side)), () => {
+      this.k.when(around.reaches(side), check, assume);
+    });
   }
 
   #checkCut({ lower, diagonal, upper }: Row, above: Omit<Row, "rhs">): void {
@@ -70,9 +90,11 @@ export class Findings {
   }
 }
 
-function balances(diagonal: Num, entry: Num): Lanes<Bool> {
+/** Whether |diagonal| is the sum of the others' moduli, a little more leniently than on the host. */
+export function balances(diagonal: Num, ...others: Num[]): Lanes<Bool> {
   const scale = scaleFor(diagonal.size());
   const modulus = diagonal.scale(scale).modulus();
   const slack = modulus.mul(2 * balanceTolerance * precisionOf(modulus.type).roundoff);
-  return entry.scale(scale).modulus().sub(modulus).abs().le(slack);
+  const excess = others.reduce((left, entry) => left.sub(entry.scale(scale).modulus()), modulus);
+  return excess.abs().le(slack);
 }

@@ -42,8 +42,8 @@ export function solveByPivoting(strip: Strip, findings: Findings): void {
   const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
   const watchChains = findings.watchChains(strip);
   const state = strip.carry(() => ({ lower: one, diagonal: zero, rhs: zero }));
-  strip.down((given, cell, bundle) => {
-    watchChains(given, bundle);
+  strip.down((given, cell, bundle, around) => {
+    watchChains(given, bundle, around);
     const [waiting, row] = [{ ...state.get(bundle), upper: zero }, equilibrated(given)];
     const swaps = row.lower.size().gt(waiting.lower.size());
     const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
@@ -87,8 +87,8 @@ export function reduceByRotations(strip: Strip, findings: Findings): (bundle: Bu
     strip.carry(() => ({ before: zero, first: minusOne, last: zero, after: one, value: zero })),
   ] as const;
   const pairOf = (bundle: Bundle): Pair => [states[0].get(bundle), states[1].get(bundle)];
-  strip.down((row, _, bundle) => {
-    watchChains(row, bundle);
+  strip.down((row, _, bundle, around) => {
+    watchChains(row, bundle, around);
     const { pair } = rotateIn(pairOf(bundle), row);
     states.forEach((state, which) => state.set(bundle, pair[which]));
   });

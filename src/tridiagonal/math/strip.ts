@@ -23,6 +23,20 @@ export interface Carried<Name extends string> {
   set(bundle: Bundle, values: { readonly [N in Name]?: Num }): void;
 }
 
+/** The matrix around one row, read from the caller's arrays, and so slowly. */
+export interface Surroundings {
+  /** Whether the row's entry on this side is in the matrix, and not a corner that reads as zero. */
+  counts(side: Side): Expr<Bool>;
+  /** Whether the system goes on past that end of the line. */
+  isJoined(side: Side): Expr<Bool>;
+  /** Whether the two rows on this side can be read. */
+  reaches(side: Side): Expr<Bool>;
+  entry(name: Side | "diagonal", rowsDown: number): Num;
+}
+export type Side = "lower" | "upper";
+
+export type RowVisitor = (row: Row, cell: Cell, bundle: Bundle, around: () => Surroundings) => void;
+
 /** Equally long lines of rows, one in each lane: whole systems, or blocks of them. */
 export interface Strip {
   readonly k: Builder;
@@ -32,7 +46,7 @@ export interface Strip {
   eachBundle(body: (bundle: Bundle) => void): void;
   carry<Name extends string>(initial: (bundle: Bundle) => Record<Name, Num>): Carried<Name>;
   /** Visits the rows from first to last. It may stop early once `isFutile` holds. */
-  down(body: (row: Row, cell: Cell, bundle: Bundle) => void, isFutile?: () => Expr<Bool>): void;
+  down(body: RowVisitor, isFutile?: () => Expr<Bool>): void;
   /** Visits the rows from last to first. `body` returns the row's unknown. */
   up(body: (cell: Cell, bundle: Bundle) => Num): void;
 }
@@ -42,6 +56,7 @@ export interface Line {
   readonly rows: Expr<Index>;
   readonly upperAbove?: Num;
   rowAt(row: Expr<Index>): Row;
+  around(row: Expr<Index>): Surroundings;
   cellAt(row: Expr<Index>): Cell;
   solved(row: Expr<Index>, x: Num): void;
 }
@@ -58,7 +73,7 @@ export function scalarStrip(field: Field, line: Line): Strip {
     carry: (initial) => inRegisters(field, initial(only)),
     down: (body, isFutile) =>
       k.loop(0, line.rows, (row) => {
-        body(line.rowAt(row), line.cellAt(row), only);
+        body(line.rowAt(row), line.cellAt(row), only, () => line.around(row));
         if (isFutile !== undefined) k.when(isFutile(), () => k.break());
       }),
     up: (body) => k.loopDown(0, line.rows, (row) => line.solved(row, body(line.cellAt(row), only))),

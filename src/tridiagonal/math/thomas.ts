@@ -6,7 +6,7 @@ import type { Bool, Expr, Float, Variable } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { precisionOf, type Field, type Num, type Real } from "./numbers.ts";
 import type { Pair } from "./pairs.ts";
-import type { Bundle, Row, Strip } from "./strip.ts";
+import type { Bundle, Row, RowVisitor, Strip } from "./strip.ts";
 
 interface Eliminated {
   readonly near: Num;
@@ -127,7 +127,7 @@ export function trySplit(
     ...{ near: zero, spike: minusOne, value: zero },
     ...{ reach: minusOne, echo: zero, start: zero },
   }));
-  const visit = (row: Row, _: unknown, bundle: Bundle): void => {
+  const visit: RowVisitor = (row, _, bundle, around) => {
     const above = state.get(bundle);
     const step = eliminate(above, row);
     const spike = above.spike.mul(step.carry).neg().flushed();
@@ -139,7 +139,7 @@ export function trySplit(
       start: above.start.subMul(above.reach, step.value),
     });
     stability.note(step, step.near.modulus().add(spike.modulus()));
-    watchChains(row, bundle);
+    watchChains(row, bundle, around);
   };
   strip.down(visit, () => stability.isLost());
   const pairOf = (bundle: Bundle): Pair => {
