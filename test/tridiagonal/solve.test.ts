@@ -82,6 +82,40 @@ onEveryDevice("solveTridiagonal", (device) => {
     }
   });
 
+  it.each([
+    [-0.1, 2, -1.9],
+    [-1.9, 2, -0.1],
+    [-1, 1, 0],
+    [0, 1, -1],
+    [-1.0001, 1, 0],
+    [1, -1.999999, 1],
+  ])(
+    "gathers no error along tridiag(%d, %d, %d), where nothing fades",
+    (lower, diagonal, upper) => {
+      for (const Type of device.name === "native" ? [Float64Array, Float32Array] : [Float64Array]) {
+        for (const n of [3000, 40_001]) {
+          const matrix = {
+            lower: new Type(n).fill(lower),
+            diagonal: new Type(n).fill(diagonal),
+            upper: new Type(n).fill(upper),
+          };
+          for (const rhs of [uniform(n, 1, Type), new Type(n).fill(1), new Type(n).fill(0.37)])
+            expectSolved(matrix, rhs, { device }, `${n} rows of ${Type.name}`);
+        }
+      }
+    },
+  );
+
+  it("reports an unknown that overflows at one row only", () => {
+    for (const row of [1000, 1001, 1002]) {
+      const [upper, rhs] = [new Float64Array(5000), new Float64Array(5000)];
+      upper.fill(-1, row, row + 100);
+      rhs[row] = rhs[row + 100] = 1e308;
+      const solve = () => solveTridiagonal({ lower: 0, diagonal: 1, upper }, rhs, { device });
+      expect(solve).toThrow("overflows");
+    }
+  });
+
   it("solves every size up to several blocks", () => {
     const sizes = [...Array(100).keys()].flatMap((n) => [n, 3060 + n]);
     for (const n of sizes) {

@@ -22,7 +22,7 @@ import { Tile, tileParameters, type TileLayout } from "./tile.ts";
 
 /** Solves lines by Thomas's method if no row passes on more than `limit`, or runs `otherwise`. */
 function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: () => void): void {
-  const finish = (): void => sweepUp(strip, () => strip.field.constant(0), findings);
+  const finish = (): void => sweepUp(strip, findings);
   strip.k.when(tryThomas(strip, limit), finish, otherwise);
 }
 

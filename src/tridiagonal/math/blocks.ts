@@ -4,7 +4,7 @@ import type { Findings } from "./findings.ts";
 import { expandByRotations, reduceByRotations } from "./general.ts";
 import type { Ends, Pair } from "./pairs.ts";
 import type { Bundle, Strip } from "./strip.ts";
-import { sweepDown, sweepUp, trySplit } from "./thomas.ts";
+import { expandSplit, trySplit } from "./thomas.ts";
 
 /** Hands the pair of each line to `emit`, and writes no cell. Returns whether Thomas served. */
 export function reduceBlocks(
@@ -30,9 +30,6 @@ export function expandBlocks(
   byThomas: Expr<Bool>,
   endsOf: (bundle: Bundle) => Ends,
 ): void {
-  const thomas = (): void => {
-    sweepDown(strip, (bundle) => endsOf(bundle).before);
-    sweepUp(strip, (bundle) => endsOf(bundle).after, findings);
-  };
+  const thomas = (): void => expandSplit(strip, endsOf, findings);
   strip.k.when(byThomas, thomas, () => expandByRotations(strip, endsOf, findings));
 }

@@ -1,7 +1,7 @@
 /** What kernels tell the host about a solve. Each finding is one word, which they set to 1. */
 import type { Bool, Buffer, Builder, Expr, I32, Lanes } from "../../kernel/index.ts";
 import { precisionOf, scaleFor, type Num, type Real } from "./numbers.ts";
-import type { Bundle, Row, Side, Strip, Surroundings } from "./strip.ts";
+import type { Bundle, Cell, Row, Side, Strip, Surroundings } from "./strip.ts";
 
 export const finding = {
   /** Some unknown is not finite. Zero pivots and non-finite inputs all end that way. */
@@ -40,6 +40,17 @@ export class Findings {
   /** A ring of balanced rows has no first or last, but a singular one ends in a small pivot. */
   checkRing(lastPivot: Real): void {
     this.suspectChain(lastPivot.lt(precisionOf(lastPivot.type).roundoff ** 0.3));
+  }
+
+  /** Goes up a strip as `up` does, and reports an unknown that overflows at any row. */
+  watchUp(strip: Strip, body: (cell: Cell, bundle: Bundle) => Num): void {
+    const largest = this.k.variable(strip.field.real(0));
+    strip.up((cell, bundle) => {
+      const x = body(cell, bundle);
+      largest.update((most) => x.size().max(most));
+      return x;
+    });
+    this.report("notFinite", largest.get().eq(Infinity));
   }
 
   /** Returns the check, for each row on a strip's way down, for the ends of singular chains. */

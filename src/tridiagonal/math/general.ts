@@ -37,6 +37,12 @@ function substitute(
   });
 }
 
+/**
+ * Rows swap only for a pivot this many times larger. A row that waits gathers the rounding errors
+ * of all that pass it, each weighted by its multiplier, so a swap for little gain does harm.
+ */
+const swapGain = 2;
+
 /** Solves whole systems that are not periodic. */
 export function solveByPivoting(strip: Strip, findings: Findings): void {
   const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
@@ -45,7 +51,7 @@ export function solveByPivoting(strip: Strip, findings: Findings): void {
   strip.down((given, cell, bundle, around) => {
     watchChains(given, bundle, around);
     const [waiting, row] = [{ ...state.get(bundle), upper: zero }, equilibrated(given)];
-    const swaps = row.lower.size().gt(waiting.lower.size());
+    const swaps = row.lower.size().gt(waiting.lower.size().mul(swapGain));
     const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
     const other = recordOf(rowNames, (name) => Num.select(swaps, waiting[name], row[name]));
     // A true quotient and an unfused product, so that proportional rows tend to cancel exactly.

@@ -5,7 +5,7 @@
 import type { Bool, Expr, Float, Variable } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { precisionOf, type Field, type Num, type Real } from "./numbers.ts";
-import type { Pair } from "./pairs.ts";
+import type { Ends, Pair } from "./pairs.ts";
 import type { Bundle, Row, RowVisitor, Strip } from "./strip.ts";
 
 interface Eliminated {
@@ -24,6 +24,11 @@ function eliminate(above: Eliminated, { lower, diagonal, upper, rhs }: Row): Ste
   const inverse = pivot.reciprocal();
   const value = rhs.subMul(lower, above.value).mul(inverse);
   return { near: upper.mul(inverse), value, pivot, carry: lower.mul(inverse) };
+}
+
+/** The coefficient of a distant unknown, one row further from it. */
+function passOn(coefficient: Num, share: Num): Num {
+  return coefficient.mul(share).neg().flushed();
 }
 
 /** Whether growth has stayed within a limit, and the pivots far from overflow and underflow. */
@@ -64,37 +69,22 @@ class Stability {
  */
 export function tryThomas(strip: Strip, limit: Real): Expr<Bool> {
   const stability = new Stability(strip.field, limit.mul(limit));
-  const watch = (step: Step): void =>
-    stability.note(step, step.near.squaredModulus().max(step.carry.squaredModulus()));
-  sweepDown(
-    strip,
-    () => strip.field.constant(0),
-    watch,
-    () => stability.isLost(),
-  );
-  return stability.isLost().not();
-}
-
-/** The way down lines that start after the known value `before`. */
-export function sweepDown(
-  strip: Strip,
-  before: (bundle: Bundle) => Num,
-  watch?: (step: Step) => void,
-  isFutile?: () => Expr<Bool>,
-): void {
-  const state = strip.carry((bundle) => ({ near: strip.field.constant(0), value: before(bundle) }));
-  strip.down((row, cell, bundle) => {
+  const zero = strip.field.constant(0);
+  const state = strip.carry(() => ({ near: zero, value: zero }));
+  const visit: RowVisitor = (row, cell, bundle) => {
     const step = eliminate(state.get(bundle), row);
     state.set(bundle, step);
     cell.set("near", step.near);
     cell.set("value", step.value);
-    watch?.(step);
-  }, isFutile);
+    stability.note(step, step.near.squaredModulus().max(step.carry.squaredModulus()));
+  };
+  strip.down(visit, () => stability.isLost());
+  return stability.isLost().not();
 }
 
-/** The way back, from the known value `after`. */
-export function sweepUp(strip: Strip, after: (bundle: Bundle) => Num, findings: Findings): void {
-  const state = strip.carry((bundle) => ({ x: after(bundle) }));
+/** The way back, up lines that end before a zero. */
+export function sweepUp(strip: Strip, findings: Findings): void {
+  const state = strip.carry(() => ({ x: strip.field.constant(0) }));
   strip.up((cell, bundle) => {
     const x = cell.get("value").subMul(cell.get("near"), state.get(bundle).x);
     state.set(bundle, { x });
@@ -130,11 +120,11 @@ export function trySplit(
   const visit: RowVisitor = (row, _, bundle, around) => {
     const above = state.get(bundle);
     const step = eliminate(above, row);
-    const spike = above.spike.mul(step.carry).neg().flushed();
+    const spike = passOn(above.spike, step.carry);
     state.set(bundle, {
       ...step,
       spike,
-      reach: above.reach.mul(step.near).neg().flushed(),
+      reach: passOn(above.reach, step.near),
       echo: above.echo.subMul(above.reach, spike),
       start: above.start.subMul(above.reach, step.value),
     });
@@ -150,4 +140,44 @@ export function trySplit(
     ];
   };
   return { isStable: stability.isLost().not(), pairOf };
+}
+
+/**
+ * Solves each line between its ends, after `trySplit`. Their shares are kept apart from the rest,
+ * as they are in the pair. Where influence does not fade, adding small terms to a large end would
+ * round the same way at every row, and the line would miss its other end by the sum.
+ */
+export function expandSplit(
+  strip: Strip,
+  endsOf: (bundle: Bundle) => Ends,
+  findings: Findings,
+): void {
+  const [zero, minusOne] = [0, -1].map((value) => strip.field.constant(value));
+  const ends = strip.carry((bundle) => {
+    const { before, after } = endsOf(bundle);
+    return { before, after };
+  });
+  const down = strip.carry(() => ({ near: zero, spike: minusOne, value: zero }));
+  strip.down((row, cell, bundle) => {
+    const above = down.get(bundle);
+    const step = eliminate(above, row);
+    const spike = passOn(above.spike, step.carry);
+    down.set(bundle, { ...step, spike });
+    cell.set("near", step.near);
+    cell.set("value", step.value.subMul(spike, ends.get(bundle).before));
+  });
+  // x[j] + reach·x[e+1] = rest
+  const up = strip.carry(() => ({ reach: minusOne, rest: zero }));
+  const unknown = ({ reach, rest }: Record<"reach" | "rest", Num>, bundle: Bundle): Num =>
+    rest.subMul(reach, ends.get(bundle).after);
+  findings.watchUp(strip, (cell, bundle) => {
+    const [below, near] = [up.get(bundle), cell.get("near")];
+    const rest = cell.get("value").subMul(near, below.rest);
+    const here = { reach: passOn(below.reach, near), rest };
+    up.set(bundle, here);
+    return unknown(here, bundle);
+  });
+  strip.eachBundle((bundle) => {
+    findings.report("notFinite", unknown(up.get(bundle), bundle).isFinite().not());
+  });
 }
