@@ -16,7 +16,7 @@ import {
 import { runJob, runJobAsync, slot, threadLimit } from "../device/index.ts";
 import type { Device, Job, Launch, Memory, Reference, StridedPlace } from "../device/index.ts";
 import { fftPasses } from "../fft/passes.ts";
-import { finding, findingCount } from "../tridiagonal/math/findings.ts";
+import { finding, findingCount, largeSize } from "../tridiagonal/math/findings.ts";
 import { checkOperand, copyOf, type Diagonals, type Operand } from "../tridiagonal/operands.ts";
 import { places, slots } from "../tridiagonal/plan.ts";
 import { withinReach } from "../tridiagonal/reach.ts";
@@ -24,6 +24,7 @@ import { apartFrom, outputFor, type Output, type Solution } from "../tridiagonal
 import { integrateTwice } from "./axis.ts";
 import { faceLaunches, type BoundaryValues } from "./faces.ts";
 import { planLines, type LineSolver } from "./lines.ts";
+import { overflowLaunch } from "./overflow.ts";
 import { PoissonProblem, type PoissonOptions, type PoissonPlanOptions } from "./problem.ts";
 
 export interface PoissonRunOptions<Out> {
@@ -53,6 +54,7 @@ export class PoissonPlan {
   readonly #solveLines: LineSolver;
   readonly #inverse: Program;
   #forwardInPlace?: Program;
+  #findOverflow?: Program;
 
   constructor(options: PoissonPlanOptions) {
     this.#device = getDevice(options.device);
@@ -119,14 +121,27 @@ export class PoissonPlan {
     else yield* (this.#forwardInPlace ??= this.#planForward(places.out)).job(bindings);
     const offset = isSingular ? this.#solveMean(mean) : 0;
     yield* this.#solveLines([...arrays, findings]);
-    const failed = findings.subarray(finding.notFinite, finding.notFinite + 1);
-    if ((this.#cluster?.allGather(failed) ?? failed).includes(1)) {
-      const causes =
-        "rhs or a boundary value is not finite or too large, or the problem is singular";
-      throw new SolveError(`the solution is not finite: ${causes}`);
-    }
+    if (!mean.every((value) => Math.abs(value) <= largeSize)) findings[finding.large] = 1;
+    this.#checkFinite(findings);
     yield* this.#inverse.job(bindings);
+    if (findings[finding.large] !== 0) {
+      this.#findOverflow ??= this.#program([
+        overflowLaunch(this.#device.target, this.#problem, this.#threads),
+      ]);
+      yield* this.#findOverflow.job(bindings);
+      this.#checkFinite(findings);
+    }
     return offset;
+  }
+
+  /** Adds the other ranks' findings to these, so that all go on or throw alike. */
+  #checkFinite(findings: Int32Array): void {
+    this.#cluster?.allGather(findings).forEach((word, position) => {
+      findings[position % findingCount] |= word;
+    });
+    if (findings[finding.notFinite] === 0) return;
+    const causes = "rhs or a boundary value is not finite or too large, or the problem is singular";
+    throw new SolveError(`the solution is not finite: ${causes}`);
   }
 
   /** Every rank solves the whole of the singular line, and keeps its own part in `mean`. */

@@ -91,6 +91,25 @@ onEveryDevice("solvePoisson", (device) => {
     );
   });
 
+  it.each([
+    ["in the inverse transform", Float64Array, [4, 8], "dirichlet", 1e308],
+    ["in a float32 transform", Float32Array, [4, 8], "dirichlet", 2e38],
+    ["in rounding to float32", Float32Array, [1000], "dirichlet", 2e38],
+    ["in the constant mode", Float32Array, [16], "neumann", 2e38],
+  ])("reports a solution that overflows %s", (_, Type, shape, boundary, nearLimit) => {
+    const spike = new Type(shape.reduce((a, b) => a * b)).fill(1, 11, 12);
+    const solve = (height) => {
+      const rhs = realArray(
+        spike.map((x) => x * height),
+        shape,
+      );
+      return solvePoisson(rhs, { boundary, spacing: 1000, device }).solution.data;
+    };
+    const peak = Math.max(...solve(1).map(Math.abs));
+    expect(() => solve(2 * (nearLimit / peak))).toThrow("the solution is not finite");
+    expect(solve(nearLimit / peak / 100).every(Number.isFinite)).toBe(true);
+  });
+
   it("returns the zero-mean solution of a singular problem, and the offset", async () => {
     const shape = [9, 8, 8];
     const rhs = uniform(576).map((x) => x + 3);

@@ -12,8 +12,13 @@ export const finding = {
   closesChain: 2,
   /** The matrix is not dominant enough for the method tried, and the output is incomplete. */
   declined: 3,
+  /** Some unknown exceeds `largeSize`. That is no failure, but what is made of it may overflow. */
+  large: 4,
 } as const;
-export const findingCount = 4;
+export const findingCount = 5;
+
+/** So far under the largest float32 that no transform of smaller numbers can overflow. */
+export const largeSize = 2 ** 64;
 
 /** A row is balanced when |diagonal| = |lower| + |upper| to within this many units of roundoff. */
 export const balanceTolerance = 4;
@@ -42,7 +47,7 @@ export class Findings {
     this.suspectChain(lastPivot.lt(precisionOf(lastPivot.type).roundoff ** 0.3));
   }
 
-  /** Goes up a strip as `up` does, and reports an unknown that overflows at any row. */
+  /** Goes up a strip as `up` does, and reports an unknown that is large, or overflows, at any row. */
   watchUp(strip: Strip, body: (cell: Cell, bundle: Bundle) => Num): void {
     const largest = this.k.variable(strip.field.real(0));
     strip.up((cell, bundle) => {
@@ -50,6 +55,7 @@ export class Findings {
       largest.update((most) => x.size().max(most));
       return x;
     });
+    this.report("large", largest.get().gt(largeSize));
     this.report("notFinite", largest.get().eq(Infinity));
   }
 

@@ -26,7 +26,7 @@ function substitute(
     const { last, after } = endsOf(bundle);
     return { here: last, below: after };
   });
-  strip.up((cell, bundle) => {
+  findings.watchUp(strip, (cell, bundle) => {
     const { here, below } = state.get(bundle);
     const above = cell.get("value").subMul(cell.get("far"), below).subMul(cell.get("near"), here);
     state.set(bundle, { here: above, below: here });

@@ -85,7 +85,7 @@ export function tryThomas(strip: Strip, limit: Real): Expr<Bool> {
 /** The way back, up lines that end before a zero. */
 export function sweepUp(strip: Strip, findings: Findings): void {
   const state = strip.carry(() => ({ x: strip.field.constant(0) }));
-  strip.up((cell, bundle) => {
+  findings.watchUp(strip, (cell, bundle) => {
     const x = cell.get("value").subMul(cell.get("near"), state.get(bundle).x);
     state.set(bundle, { x });
     return x;
