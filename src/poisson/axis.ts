@@ -92,6 +92,10 @@ export class GridAxis {
     return !this.isDirichlet(0) && !this.isDirichlet(1);
   }
 
+  get isStretched(): boolean {
+    return typeof this.spacing !== "number";
+  }
+
   isDirichlet(side: Side): boolean {
     return side === 0 ? this.boundary.startsWith("dirichlet") : this.boundary.endsWith("dirichlet");
   }

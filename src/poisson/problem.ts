@@ -10,6 +10,7 @@ import { floatOf } from "../kernel/index.ts";
 import { precisionOf } from "../tridiagonal/math/numbers.ts";
 import type { Diagonals } from "../tridiagonal/operands.ts";
 import { boundaries, GridAxis, grids, type Boundary, type GridKind } from "./axis.ts";
+import { Spectrum } from "./spectrum.ts";
 
 export interface PoissonOptions extends DeviceOptions, ClusterOptions {
   /** For every axis, or for each. */
@@ -99,10 +100,9 @@ export class PoissonProblem {
     });
     this.isSingular = shift === 0 && this.axes.every((axis) => axis.floats);
     this.#shifts = this.#sumEigenvalues(-shift);
-    const condition = this.#lineCondition(shift);
-    const widens = this.dtype === "float32" && condition > maxSingleCondition;
+    const widens = this.dtype === "float32" && this.#isConditionOver(maxSingleCondition, shift);
     this.lineDType = widens ? widest : this.dtype;
-    this.#checkSolvable(condition, shift);
+    this.#checkSolvable(shift);
   }
 
   get line(): GridAxis {
@@ -142,17 +142,22 @@ export class PoissonProblem {
     return shifts;
   }
 
-  /** How much the worst system along the line magnifies the rounding of its diagonal. */
-  #lineCondition(shift: number): number {
+  /** Whether some system along the line magnifies the rounding of its diagonal this much. */
+  #isConditionOver(limit: number, shift: number): boolean {
+    const radius = (this.line.stiffness() + Math.abs(shift)) / limit;
+    // Without a negative shift only the lowest mode matters, and the formula is close for that.
+    if (shift < 0 && this.line.isStretched)
+      return new Spectrum(this.line).resonates(this.#shifts, radius);
     const distance = this.#shifts
       .subarray(Number(this.isSingular))
       .reduce((least, each) => Math.min(least, this.line.distanceToSpectrum(-each)), Infinity);
-    return (this.line.stiffness() + Math.abs(shift)) / distance;
+    return distance <= radius;
   }
 
-  #checkSolvable(condition: number, shift: number): void {
+  #checkSolvable(shift: number): void {
     const isDefinite = shift >= 0 && !this.line.floats;
-    if (isDefinite || 8 * precisionOf(floatOf(this.lineDType)).roundoff * condition < 1) return;
+    const { roundoff } = precisionOf(floatOf(this.lineDType));
+    if (isDefinite || !this.#isConditionOver(1 / (8 * roundoff), shift)) return;
     const cause =
       shift === 0
         ? `the spacing of axis ${this.lineAxis} is too fine beside that of the others`

@@ -156,6 +156,61 @@ it("reads widths through their strides, and solves Helmholtz's equation between 
   expect(largestGap(solution.data, [-1, 1, -1, 1])).toBeLessThan(1e-14);
 });
 
+/** The eigenvalues of the second difference on cells of these widths, by Jacobi's rotations. */
+function eigenvaluesOf(widths, boundary) {
+  const n = widths.length;
+  const a = widths.map(() => Array(n).fill(0));
+  for (let i = 0; i < (boundary === "periodic" ? n : n - 1); i++) {
+    const j = (i + 1) % n;
+    const flux = 2 / (widths[i] + widths[j]);
+    for (const [p, q] of [
+      [i, j],
+      [j, i],
+    ]) {
+      a[p][p] -= flux / widths[p];
+      a[p][q] += flux / Math.sqrt(widths[p] * widths[q]);
+    }
+  }
+  [0, n - 1].forEach(
+    (i, side) => (a[i][i] -= isDirichlet(boundary, side) ? 2 / widths[i] ** 2 : 0),
+  );
+  for (let turn = 0; turn < 12 * n * n; turn++) {
+    const [p, q] = [Math.floor(turn / n) % n, turn % n];
+    if (p >= q || a[p][q] === 0) continue;
+    const t = Math.tan(Math.atan((2 * a[p][q]) / (a[q][q] - a[p][p])) / 2);
+    const c = 1 / Math.hypot(1, t);
+    for (let r = 0; r < n; r++) {
+      if (r === p || r === q) continue;
+      [a[r][p], a[r][q]] = [c * (a[r][p] - t * a[r][q]), c * (a[r][q] + t * a[r][p])];
+      [a[p][r], a[q][r]] = [a[r][p], a[r][q]];
+    }
+    a[p][p] -= t * a[p][q];
+    a[q][q] += t * a[p][q];
+    a[p][q] = a[q][p] = 0;
+  }
+  return a.map((row, i) => row[i]);
+}
+
+it.each(boundaries)("refuses just the resonant shifts along a stretched %s axis", (boundary) => {
+  const uneven = [1, 2, 3, 7].map((n) => [...uniform(n, n)].map((x) => 1 + x / 2));
+  // Equal widths give a ring double eigenvalues, and zero pivots on the way to them.
+  for (const widths of [...uneven, [1, 1, 1, 1], [1, 1, 1, 1, 1, 1]]) {
+    const plan = (shift) => () =>
+      planPoisson({
+        shape: [4, widths.length],
+        boundary: ["periodic", boundary],
+        spacing: [1, widths],
+        shift,
+      });
+    for (const eigenvalue of eigenvaluesOf(widths, boundary)) {
+      for (const shift of [eigenvalue, eigenvalue - 2].filter((each) => each < -1e-9)) {
+        expect(plan(shift), `${widths}: ${shift}`).toThrow("too near an eigenvalue");
+        expect(plan(shift * (1 + 1e-12))).not.toThrow();
+      }
+    }
+  }
+});
+
 it.each([
   [{ boundary: "open" }, 'boundary is "open"'],
   [{ boundary: ["neumann"] }, "boundary has 1 entries; expected 2"],
