@@ -7,7 +7,6 @@ import type { Device, Job, Launch, Memory } from "../device/index.ts";
 import type { Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { broadcastView, mapDiagonals, viewOf, type Frame, type Operand } from "./operands.ts";
-import { ringLaunches } from "./rings.ts";
 import { scheduleFor, solveLaunches } from "./schedule.ts";
 import { systemsAlong, type Places, type Systems } from "./systems.ts";
 
@@ -50,10 +49,7 @@ export class Plan {
       ? [[]]
       : [
           ...scheduleFor(target, systems, places, threads).shortcuts(),
-          [
-            ...solveLaunches(target, systems, places, threads),
-            ...(periodic ? ringLaunches(target, systems, places, threads) : []),
-          ],
+          solveLaunches(target, systems, places, threads),
         ];
   }
 

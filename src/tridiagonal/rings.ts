@@ -10,39 +10,46 @@ import type { Bool, Expr, Index, Target } from "../kernel/index.ts";
 import { balances, Findings } from "./math/findings.ts";
 import { Field } from "./math/numbers.ts";
 import { elementAt, groupsOf, lineArguments, lineParameters, noAxis } from "./systems.ts";
-import { shareOfGroup, type Places, type Systems } from "./systems.ts";
+import { shareOfGroup, type Places, type Share, type Systems } from "./systems.ts";
 
 const ringsPerGroup = 256;
 const groupsPerThread = 8;
 
-/** It leaves each ring at the first column that is not balanced, so it seldom reads a second. */
+/**
+ * Leaves each ring at the first column that is not balanced, so it seldom reads a second. Under
+ * three rows, the last pivot tells all.
+ */
+export function checkRingColumns(field: Field, share: Share, findings: Findings): void {
+  const { k } = field;
+  const checkRing = (line: Expr<Index>): void => {
+    const isBalanced = k.variable<Bool>(bool, 0);
+    k.loop(1, share.rows.sub(1), (column) => {
+      const above = field.load(elementAt(share.upper, column.sub(1), line));
+      const below = field.load(elementAt(share.lower, column.add(1), line));
+      isBalanced.set(balances(field.load(elementAt(share.diagonal, column, line)), above, below));
+      k.when(isBalanced.get().not(), () => k.break());
+    });
+    findings.suspectChain(isBalanced.get());
+  };
+  k.loop(k.thread.to(index), share.lines, checkRing, { step: k.groupSize });
+}
+
 const ringsKernel = family((dtype: DType, groupSize: number) => {
   const header = { name: "tridiagonal_ring_columns", parameters: lineParameters(dtype), groupSize };
   return defineKernel(header, (k, given) => {
-    const [field, findings] = [new Field(k, dtype), new Findings(k, given.findings)];
     const share = shareOfGroup(k, given, k.group);
-    const checkRing = (line: Expr<Index>): void => {
-      const isBalanced = k.variable<Bool>(bool, 1);
-      k.loop(1, share.rows.sub(1), (column) => {
-        const above = field.load(elementAt(share.upper, column.sub(1), line));
-        const below = field.load(elementAt(share.lower, column.add(1), line));
-        isBalanced.set(balances(field.load(elementAt(share.diagonal, column, line)), above, below));
-        k.when(isBalanced.get().not(), () => k.break());
-      });
-      findings.suspectChain(isBalanced.get());
-    };
-    k.loop(k.thread.to(index), share.lines, checkRing, { step: groupSize });
+    checkRingColumns(new Field(k, dtype), share, new Findings(k, given.findings));
   });
 });
 
-/** Nothing for rings under three rows, in which the last pivot tells all. */
+/** The check as a launch of its own. Whoever gives a shift answers for singular matrices. */
 export function ringLaunches(
   target: Target,
   systems: Systems,
   places: Places,
   threads: number,
 ): Launch[] {
-  if (systems.rows.length < 3) return [];
+  if (systems.hasShift) return [];
   const outer = systems.batch.filter(
     ({ step }) => step.lower !== 0 || step.diagonal !== 0 || step.upper !== 0,
   );

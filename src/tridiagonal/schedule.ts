@@ -4,6 +4,7 @@ import { temporary, type Launch, type Reference } from "../device/index.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { CpuSchedule } from "./cpu/schedule.ts";
 import { GpuSchedule } from "./gpu/schedule.ts";
+import { ringLaunches } from "./rings.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches, type Trees } from "./tree.ts";
 
@@ -62,5 +63,6 @@ export function solveLaunches(
     ...schedule.reduce(nodes),
     ...treeLaunches(target, trees, ["climb", "solve", "descend"], threads),
     ...schedule.expand(nodes),
+    ...(trees.isRing ? ringLaunches(target, systems, places, threads) : []),
   ];
 }

@@ -5,7 +5,7 @@ import { table, type LaunchArguments, type Reference } from "../device/index.ts"
 import { buffer, floatOf, i32, index, u64 } from "../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
 import type { Num } from "./math/numbers.ts";
-import { recordOf, rowNames, type Surroundings } from "./math/strip.ts";
+import { recordOf, rowNames, type Row, type Surroundings } from "./math/strip.ts";
 
 /** `shift` is added to the diagonal and is constant along a system. `nodes` is the merge tree. */
 export const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
@@ -200,7 +200,7 @@ export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Ex
 export function surroundingsOf(
   share: Share,
   row: Expr<Index>,
-  read: (operand: Strided, row: Expr<Index>) => Num,
+  read: (name: keyof Row, row: Expr<Index>) => Num,
 ): Surroundings {
   const { rows, lowerStart, upperEnd, marginBefore, marginAfter } = share;
   return {
@@ -208,7 +208,7 @@ export function surroundingsOf(
     isJoined: (side) => (side === "lower" ? lowerStart.eq(0) : upperEnd.eq(rows)),
     reaches: (side) =>
       side === "lower" ? row.add(marginBefore).ge(2) : row.add(2).lt(rows.add(marginAfter)),
-    entry: (name, rowsDown) => read(share[name], row.add(rowsDown)),
+    entry: (name, rowsDown) => read(name, row.add(rowsDown)),
   };
 }
 

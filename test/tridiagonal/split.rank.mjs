@@ -49,6 +49,18 @@ assert.throws(
   () => solveTridiagonal(laplacian, own(rhs), { periodic: true, cluster, device }),
   /is singular/,
 );
+const drift = (i) => 0.6 * Math.sin((2 * Math.PI * i) / 700);
+const [lower, upper] = [-1, 1].map((sign) => rhs.data.map((_, i) => sign * drift(i) - 1));
+const diagonal = lower.map((_, i) => -lower[(i + 1) % 700] - upper.at(i - 1));
+const well = {
+  lower: own(realArray(lower)),
+  diagonal: own(realArray(diagonal)),
+  upper: own(realArray(upper)),
+};
+assert.throws(
+  () => solveTridiagonal(well, own(rhs), { periodic: true, cluster, device }),
+  /is singular/,
+);
 rhs.data[699] = NaN;
 assert.throws(() => solveTridiagonal(laplacian, own(rhs), { cluster, device }), /NaN in rhs/);
 

@@ -16,6 +16,7 @@ import {
   type Strip,
 } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
+import { checkRingColumns } from "../rings.ts";
 import { elementAt, lineParameters, shareOfGroup, surroundingsOf, type Share } from "../systems.ts";
 import { treeFields } from "../tree.ts";
 import { Tile, tileParameters, type TileLayout } from "./tile.ts";
@@ -80,8 +81,11 @@ export type BlockTask = keyof typeof blockTasks;
 export const blocksKernel = family((task: BlockTask, layout: TileLayout) => {
   const parameters = { ...lineParameters(layout.dtype), ...tileParameters };
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
-    const tile = new Tile(k, layout, shareOfGroup(k, given, k.group), given);
-    blockTasks[task](tile, new Findings(k, given.findings));
+    const share = shareOfGroup(k, given, k.group);
+    const findings = new Findings(k, given.findings);
+    blockTasks[task](new Tile(k, layout, share, given), findings);
+    if (task === "ring" && layout.shift === undefined)
+      checkRingColumns(new Field(k, layout.dtype), share, findings);
   });
 });
 
@@ -111,7 +115,8 @@ function serialStrip(field: Field, share: Share, hasShift: boolean): Strip {
   return scalarStrip(field, {
     rows: share.rows,
     rowAt,
-    around: (row) => surroundingsOf(share, row, (from, at) => field.load(elementAt(from, at))),
+    around: (row) =>
+      surroundingsOf(share, row, (name, at) => field.load(elementAt(share[name], at))),
     cellAt: (row) => ({
       get: (name) => field.load(cellAt(row, name)),
       set: (name, value) => field.store(cellAt(row, name), value),

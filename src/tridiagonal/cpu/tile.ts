@@ -115,7 +115,9 @@ export class Tile implements Strip {
       k.loop(start, end, (row) =>
         this.eachBundle((bundle) => {
           body(this.#rowAt(row.sub(start), bundle), this.#cellAt(row, bundle), bundle, () =>
-            surroundingsOf(share, row, (from, at) => this.#gather(from, at, bundle)),
+            surroundingsOf(share, row, (name, at) =>
+              this.#entryAt(name, at, bundle, { start, end }),
+            ),
           );
         }),
       );
@@ -162,9 +164,25 @@ export class Tile implements Strip {
     );
   }
 
-  #gather(operand: Strided, row: Expr<Index>, bundle: Bundle): Num {
-    const elements = this.#inEachLane(operand, row, bundle);
-    return this.field.make((part) => pack(elements.map((element) => element.load(part))));
+  /** One input at any row: from the chunk if that has it, or else gathered from the array. */
+  #entryAt(
+    name: InputName,
+    row: Expr<Index>,
+    bundle: Bundle,
+    chunk: Record<"start" | "end", Expr<Index>>,
+  ): Num {
+    const { k, field } = this;
+    const parts = field.split(field.constant(0)).map((zero) => k.variable(zero));
+    const take = (value: Num): void =>
+      field.split(value).forEach((part, which) => parts[which].set(part));
+    const gather = (): void => {
+      const elements = this.#inEachLane(this.share[name], row, bundle);
+      take(field.make((part) => pack(elements.map((element) => element.load(part)))));
+    };
+    const fromChunk = (): void =>
+      take(this.#load(this.#planes[name], row.sub(chunk.start), bundle));
+    k.when(row.ge(chunk.start).and(row.lt(chunk.end)), fromChunk, gather);
+    return field.make((which) => parts[which].get());
   }
 
   #readChunk(start: Expr<Index>, end: Expr<Index>): void {

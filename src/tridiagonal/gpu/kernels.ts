@@ -165,8 +165,8 @@ class LocalTile {
     const at = (name: InputName, row: Expr<Index>): Buffer<Float> =>
       this.#planes[name].at(k.thread.mulAdd(blockPitch, row.to(i32)).mul(field.parts));
     const firstRow = this.#firstRow.add(block.mul(rowsPerThread).to(index));
-    const readGlobal = (operand: Strided, row: Expr<Index>): Num =>
-      field.load(elementAt(operand, row, system.to(index)));
+    const readGlobal = (name: InputName, row: Expr<Index>): Num =>
+      field.load(elementAt(this.#share[name], row, system.to(index)));
     k.when(rows.gt(0).and(system.lt(this.#share.lines.to(i32))), () => {
       const strip = scalarStrip(field, {
         rows: rows.to(index),

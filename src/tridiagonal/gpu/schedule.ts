@@ -3,6 +3,7 @@ import { ceilDiv } from "../../array/arithmetic.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { launch, type Launch, type Reference } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
+import { ringLaunches } from "../rings.ts";
 import type { Schedule } from "../schedule.ts";
 import { groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
 import type { Lines, Places, Systems } from "../systems.ts";
@@ -22,8 +23,8 @@ export class GpuSchedule implements Schedule {
   readonly #lines: Lines;
 
   constructor(
-    target: Target,
-    systems: Systems,
+    private readonly target: Target,
+    private readonly systems: Systems,
     private readonly places: Places,
   ) {
     const { dtype, hasShift, rows, batch } = systems;
@@ -48,7 +49,10 @@ export class GpuSchedule implements Schedule {
   }
 
   whole(): Launch[] | undefined {
-    return this.blocks === 1 ? [this.#launch(solveKernel)] : undefined;
+    if (this.blocks > 1) return undefined;
+    const { target, systems, places } = this;
+    const checks = systems.joins.before ? ringLaunches(target, systems, places, 1) : [];
+    return [this.#launch(solveKernel), ...checks];
   }
 
   reduce(nodes: Reference): Launch[] {

@@ -51,7 +51,10 @@ export function solveByPivoting(strip: Strip, findings: Findings): void {
   strip.down((given, cell, bundle, around) => {
     watchChains(given, bundle, around);
     const [waiting, row] = [{ ...state.get(bundle), upper: zero }, equilibrated(given)];
-    const swaps = row.lower.size().gt(waiting.lower.size().mul(swapGain));
+    const swaps = row.lower
+      .size()
+      .mul(1 / swapGain)
+      .gt(waiting.lower.size());
     const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
     const other = recordOf(rowNames, (name) => Num.select(swaps, waiting[name], row[name]));
     // A true quotient and an unfused product, so that proportional rows tend to cancel exactly.

@@ -23,7 +23,7 @@ export interface Carried<Name extends string> {
   set(bundle: Bundle, values: { readonly [N in Name]?: Num }): void;
 }
 
-/** The matrix around one row, read from the caller's arrays, and so slowly. */
+/** The matrix around one row, which may be slow to read. */
 export interface Surroundings {
   /** Whether the row's entry on this side is in the matrix, and not a corner that reads as zero. */
   counts(side: Side): Expr<Bool>;
