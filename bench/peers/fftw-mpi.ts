@@ -1,11 +1,11 @@
 /** FFTW's MPI transforms in double precision, from a build with `--enable-mpi`. */
-import { existsSync, mkdirSync } from "node:fs";
-import { homedir } from "node:os";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import koffi, { type LibraryHandle } from "koffi";
 import type { MpiCommunicator } from "../../src/cluster/mpi-communicator.ts";
 import type { Missing } from "../case.ts";
 import type { FftwPlan } from "./fftw.ts";
+import { wisdomPath } from "./wisdom.ts";
 
 /** From fftw3.h and fftw3-mpi.h. FFTW_MEASURE is 0. */
 const [forward, destroyInput, transposedOut] = [-1, 1, 2 ** 30];
@@ -36,9 +36,7 @@ export function planFftwMpi(
 ): FftwPlan {
   libraries ??= ["fftw3", "fftw3_mpi"].map((name) => koffi.load(pathOf(name), { global: true }));
   const [serial, parallel] = libraries;
-  const folder = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "manycore-bench");
-  mkdirSync(folder, { recursive: true });
-  const wisdom = join(folder, "fftw3_mpi.wisdom");
+  const wisdom = wisdomPath("fftw3_mpi");
 
   parallel.func("void fftw_mpi_init()")();
   serial.func("int fftw_import_wisdom_from_filename(const char*)")(wisdom);

@@ -1,12 +1,12 @@
 /** FFTW through its guru interface, planned with FFTW_MEASURE. MANYCORE_FFTW names its prefix. */
-import { existsSync, mkdirSync, renameSync } from "node:fs";
-import { homedir } from "node:os";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import koffi from "koffi";
 import type { FloatArray } from "../../src/array/dtype.ts";
 import type { Dimension } from "../../src/array/layout.ts";
 import { packedStride } from "../../src/array/ndarray.ts";
 import type { Missing } from "../case.ts";
+import { wisdomPath } from "./wisdom.ts";
 
 /** The values of `fftw_r2r_kind` in fftw3.h. */
 const realKinds = {
@@ -68,9 +68,7 @@ class Library {
     this.#main = koffi.load(libraryPath(name), { global: true });
     this.#threads = koffi.load(libraryPath(`${name}_threads`));
     this.#threads.func(`int ${prefix}_init_threads()`)();
-    const folder = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "manycore-bench");
-    mkdirSync(folder, { recursive: true });
-    this.#wisdom = join(folder, `${name}.wisdom`);
+    this.#wisdom = wisdomPath(name);
   }
 
   plan({ kind, dimensions, batch = [], input, output, threads }: FftwProblem): FftwPlan {
