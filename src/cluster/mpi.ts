@@ -59,6 +59,9 @@ const fileNames: Record<MpiFamily, string[]> = {
 
 /** Loads the library that MANYCORE_MPI names (a family or a path), or else the launcher's. */
 export function loadMpi(launcherFamily: MpiFamily | undefined): Mpi {
+  // UCX, which many MPIs load, otherwise patches the C library's memory calls while Node's other
+  // threads are using them, and about one start in thirty then crashes.
+  process.env.UCX_MEM_EVENTS ??= "no";
   const setting = process.env.MANYCORE_MPI ?? "";
   const candidates = candidatesFor(setting === "" ? launcherFamily : setting);
   const reasons: string[] = [];
