@@ -42,17 +42,12 @@ function single(device: Device, dtype: RealDType, kind: Kind, rows: number): Cas
         error: () => errorOf(arrays, out),
       };
       const bytes = isLarge ? 5 * rhs.byteLength : undefined;
-      if (!isLarge || kind !== "dominant") {
-        return { ours, peers: [gtsvPeer(dtype, arrays, rows, 1)], tolerance, bytes };
-      }
+      const gtsv = gtsvPeer(dtype, arrays, rows, 1);
+      if (!isLarge || kind !== "dominant") return { ours, peers: [gtsv], tolerance, bytes };
       const x = rhs.slice();
       const run = serialThomas(dtype, [...arrays, x]);
-      return {
-        ours,
-        peers: [{ name: "Thomas", run, error: () => errorOf(arrays, x) }],
-        tolerance,
-        bytes,
-      };
+      const thomas = { name: "Thomas", run, error: () => errorOf(arrays, x) };
+      return { ours, peers: [thomas, gtsv], tolerance, bytes };
     },
   };
 }

@@ -1,3 +1,5 @@
+import type { FloatArray } from "../../src/array/dtype.ts";
+
 /** Uniform numbers in [0, 1) from a seed: a Weyl sequence through a 32-bit finalizer. */
 export function randomSource(seed = 1) {
   let state = seed;
@@ -11,7 +13,11 @@ export function randomSource(seed = 1) {
 }
 
 /** `length` numbers, uniform on (−1, 1). */
-export function uniform(length: number, seed = 1, Type = Float64Array) {
+export function uniform<Floats extends FloatArray = Float64Array>(
+  length: number,
+  seed = 1,
+  Type: new (length: number) => Floats = Float64Array as never,
+): Floats {
   const random = randomSource(seed);
   const data = new Type(length);
   for (let i = 0; i < length; i++) data[i] = 2 * random() - 1;
