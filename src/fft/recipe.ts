@@ -122,7 +122,8 @@ function lengthsOf(
   }
   const shape = [...given];
   axes.forEach((axis, position) => {
-    const isDoubled = kind === "complexToReal" && position === axes.length - 1 && lengths === undefined;
+    const isDoubled =
+      kind === "complexToReal" && position === axes.length - 1 && lengths === undefined;
     const asked = lengths?.[position] ?? -1;
     if (isDoubled && given[axis] < 2) {
       const expected = `two values or more along axis ${axis}, or else the real length in n or shape`;

@@ -6,6 +6,7 @@ import { checkArray, complexArray, formatShape, realArray } from "../array/ndarr
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { packedData } from "../device/index.ts";
 import { columnsNamed, findColumns, type CsvLayout } from "./csv-layout.ts";
+import { looksNumeric } from "./csv-numbers.ts";
 import { readTable } from "./csv-table.ts";
 import { withOutputFile } from "./output-file.ts";
 
@@ -55,7 +56,9 @@ function valueColumns(layout: CsvLayout, path: string): number[] {
       (column === 0 && width > 1 && rises && possiblePositionName.test(header[0]));
     const named = columnsNamed(header, valueName);
     const columns = tabulate(width, Number).filter((column) => !isPosition(column));
-    if (columns.length <= 1 && named.length === 1) return named;
+    const isRival = (column: number): boolean =>
+      column !== named[0] && rows.some(({ cells }) => looksNumeric(cells[column] ?? ""));
+    if (named.length === 1 && !columns.some(isRival)) return named;
     if (columns.length === 1) return columns;
     if (columns.length > 1 && columns.every((column) => numberedName.test(header[column])))
       return columns;

@@ -27,6 +27,7 @@ describe("a signal in CSV", () => {
     ["with thousands", 'value\n1.5\n-2\n"1,000.25"'],
     ["with a number in its title", "Sample rate,44100\ntime,value\n0,1.5\n1,-2\n2,1000.25"],
     ["with a numbered title and no header", "Experiment 3\n1.5\n-2\n1000.25"],
+    ["beside notes", "value,note\n1.5,ok\n-2,\n1000.25,late"],
     ["with units", "value\nmV\n1.5\n-2\n1000.25"],
     ["with dates and times", "date,time,value\nMon,9:00,1.5\nTue,9:00,-2\nWed,9:00,1000.25"],
     ["from a pandas series", ",0\n0,1.5\n1,-2.0\n2,1000.25"],
