@@ -54,10 +54,7 @@ export function simulatedH100() {
 
 /** Compiles a kernel for sm_90, and returns what the assembler reports of it. */
 export function resourcesOnH100(procedure, nvrtc = findNvrtc(90)) {
-  const [major, minor] = nvrtc.version;
-  // A kernel from NVRTC's own cache, which it has since 12.9, comes with no report.
-  const options = ["-Xptxas=-v", ...(100 * major + minor >= 1209 ? ["--no-cache"] : [])];
-  const { log } = nvrtc.compile(new CudaPrinter(procedure).print(), options);
+  const { log } = nvrtc.compile(new CudaPrinter(procedure).print());
   const [stackBytes, spilledBytes, registers] = [
     /(\d+) bytes stack frame/,
     /(\d+) bytes spill stores/,

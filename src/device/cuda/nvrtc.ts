@@ -48,18 +48,30 @@ export class Nvrtc {
     if (nearest < 0) throw new DeviceError(`${this.name} is too new for an sm_${architecture} GPU`);
     this.#output = nearest === architecture ? "CUBIN" : "PTX";
     const kind = this.#output === "CUBIN" ? "sm" : "compute";
-    this.options = [`--gpu-architecture=${kind}_${nearest}`, ...arithmetic];
+    // A kernel from NVRTC's own cache, which it has since 12.9, comes with no report of spills.
+    const report = ["-Xptxas=-v", ...(100 * version[0] + version[1] >= 1209 ? ["--no-cache"] : [])];
+    this.options = [`--gpu-architecture=${kind}_${nearest}`, ...arithmetic, ...report];
   }
 
   get name(): string {
     return `NVRTC ${this.version.join(".")}`;
   }
 
-  /** The image that the driver loads, and what the compiler had to say. */
-  compile(source: string, moreOptions: readonly string[] = []): { image: Buffer; log: string } {
+  /**
+   * The image that the driver loads, and what the compiler had to say. The assembler may spill
+   * registers to fit more workgroups on a multiprocessor; it is then told that one will do. Telling
+   * it so always would double the registers of kernels that need no more.
+   */
+  compile(source: string): { image: Buffer; log: string } {
+    const first = this.#compileOnce(source);
+    if (!/\b[1-9]\d* bytes spill stores/.test(first.log)) return first;
+    return this.#compileOnce(source.replace(/(?<=__launch_bounds__\(\d+)\)/, ", 1)"));
+  }
+
+  #compileOnce(source: string): { image: Buffer; log: string } {
     const program = this.#api.nvrtcCreateProgram(source, "kernel.cu", 0, null, null);
     try {
-      const options = [...this.options, ...moreOptions];
+      const { options } = this;
       const status = this.#api.nvrtcCompileProgram(program, options.length, options);
       const log = cString(this.#read(program, "ProgramLog"));
       if (status === constants.NVRTC_SUCCESS)
