@@ -1,4 +1,4 @@
-import { roundUp, tabulate } from "../array/arithmetic.ts";
+import { roundUp } from "../array/arithmetic.ts";
 import { Buffer, type Position } from "./buffer.ts";
 import type { Arguments, Routine, Signature } from "./define.ts";
 import { KernelError } from "./ir.ts";
@@ -190,11 +190,6 @@ export class Builder {
     const callee = routine.build(this.target);
     if (!routines.includes(callee)) routines.push(callee);
     this.recorder.effect({ kind: "call", routine: routines.indexOf(callee) }, values);
-  }
-
-  /** The lane numbers 0, 1, …, `lanes` − 1. */
-  iota<T extends ScalarType>(type: T, lanes: number): Lanes<T> {
-    return this.constant(type, tabulate(lanes, Number));
   }
 
   #builtin<T extends ScalarType>(name: "group" | "groups" | "thread", scalar: T): Expr<T> {
