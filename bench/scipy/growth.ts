@@ -4,7 +4,8 @@ import { convolve, solvePoisson, solveTridiagonal, type DeviceOptions } from "..
 import { uniform } from "../../test/support/random.ts";
 import type { Case, Contender, Settings } from "../case.ts";
 
-type Work = (n: number, options: DeviceOptions) => () => unknown;
+/** Makes an input of size `n`, untimed, and returns the call to time, which may be asynchronous. */
+type Work = (n: number, options: DeviceOptions) => (() => unknown) | Promise<() => unknown>;
 
 const on =
   <X>(x: X, call: (x: X) => unknown) =>
@@ -35,33 +36,53 @@ const linear: Record<string, Work> = {
     ),
 };
 
-export function growthCases({ device }: Settings): Case[] {
-  return Object.entries({ ...logLinear, ...linear }).flatMap(([name, work]) =>
-    [1e4, 1e5, 1e6].map((n) => ({
-      name: `growth ${name} from ${n} to ${10 * n}`,
-      group: "growth",
-      isLong: true,
-      setUp(threads) {
-        const [small, large] = [n, 10 * n].map((size) => work(size, { device, threads }));
-        const allowance = 15 * (name in logLinear ? Math.log(10 * n) / Math.log(n) : 1);
-        // The sweep checks these functions' answers; here only time is compared.
-        const allowed: Contender = {
-          name: "allowed",
-          isBatch: true,
-          run() {
-            small();
-            const [start, count] = [performance.now(), Math.ceil(2e6 / n)];
-            for (let i = 0; i < count; i++) small();
-            return (allowance * (performance.now() - start)) / count / 1000;
-          },
-          error: () => 0,
-        };
-        return {
-          ours: { name: "manycore", run: () => void large(), error: () => 0 },
-          peers: [allowed],
-          tolerance: 0,
-        };
-      },
-    })),
-  );
+export function growthCases(settings: Settings): Case[] {
+  const stepsOf = (works: Record<string, Work>, cost: (n: number) => number): Case[] =>
+    Object.entries(works).flatMap(([name, work]) =>
+      growthSteps({ name, work, cost, sizes: [1e4, 1e5, 1e6] }, settings),
+    );
+  return [...stepsOf(logLinear, (n) => n * Math.log(n)), ...stepsOf(linear, (n) => n)];
+}
+
+export interface Growth {
+  readonly name: string;
+  readonly work: Work;
+  /** The algorithm's own cost at a size, in any unit. */
+  readonly cost: (n: number) => number;
+  /** Each is compared with ten times itself. */
+  readonly sizes: readonly number[];
+}
+
+/** Only time is compared here. The sweep checks the same functions' answers. */
+export function growthSteps({ name, work, cost, sizes }: Growth, { device }: Settings): Case[] {
+  return sizes.map((n) => ({
+    name: `growth ${name} from ${n} to ${10 * n}`,
+    group: "growth",
+    isLong: true,
+    async setUp(threads) {
+      const small = await work(n, { device, threads });
+      const large = await work(10 * n, { device, threads });
+      const allowance = (1.5 * cost(10 * n)) / cost(n);
+      const allowed: Contender = {
+        name: "allowed",
+        isBatch: true,
+        run: async () => allowance * (await meanSeconds(small)),
+        error: () => 0,
+      };
+      const ours: Contender = { ...allowed, name: "manycore", run: () => meanSeconds(large) };
+      return { ours, peers: [allowed], tolerance: 0 };
+    },
+  }));
+}
+
+/** A batch lasts long enough to pay for collecting its own results. */
+async function meanSeconds(run: () => unknown): Promise<number> {
+  const start = performance.now();
+  let count = 0;
+  do {
+    const outcome = run();
+    if (outcome instanceof Promise) await outcome;
+    count++;
+  } while (performance.now() - start < 50);
+  return (performance.now() - start) / count / 1000;
 }
