@@ -2,7 +2,7 @@
 import { product } from "../../src/array/arithmetic.ts";
 import type { FloatArray } from "../../src/array/dtype.ts";
 import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
-import { DeviceArray, freshArray, toDevice } from "../../src/device/index.ts";
+import { DeviceArray, zeroedArray, toDevice } from "../../src/device/index.ts";
 import { solveTridiagonal } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { fillRandomly, roundoffOf } from "./data.ts";
@@ -17,7 +17,7 @@ export interface Systems {
 
 /** cuSPARSE wants zeros where a row has no neighbour. */
 function dominantSystems(device: GpuDevice, { shape, axis, dtype }: Systems) {
-  const arrays = [1, 2, 3, 4].map(() => freshArray(device, dtype, shape));
+  const arrays = [1, 2, 3, 4].map(() => zeroedArray(device, dtype, shape));
   const [lower, diagonal, upper, rhs] = arrays.map(({ data }, seed) =>
     fillRandomly(data, seed + 1),
   );

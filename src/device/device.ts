@@ -1,4 +1,4 @@
-import type { FloatArray, TypedArray } from "../array/dtype.ts";
+import type { TypedArray } from "../array/dtype.ts";
 import type { Procedure } from "../kernel/ir.ts";
 import type { Target } from "../kernel/target.ts";
 import type { Place } from "./launch.ts";
@@ -23,8 +23,8 @@ export interface Device {
   allocate(byteLength: number, place: "device" | "pinned"): DeviceMemory;
   /** Whether an array lies in pinned memory, and so is copied with no staging. */
   isPinned?(array: TypedArray): boolean;
-  /** Tells the device that a fresh result array is about to be written whole. */
-  adviseFresh?(array: FloatArray): void;
+  /** A quicker `new ArrayBuffer`, for an array that is about to be used whole. */
+  hostBuffer?(byteLength: number, content: "undefined" | "zeros"): ArrayBuffer;
 
   /** Compiles whatever the steps need and is not cached. */
   prepare(steps: readonly Step[]): Prepared;

@@ -2,7 +2,7 @@
 export { copyArray, copyLaunch, packedData, type StridedPlace } from "./copy.ts";
 export { DeviceArray, deviceFor, toDevice } from "./device-array.ts";
 export type { Command, Device, Grid, Memory } from "./device.ts";
-export { freshArray } from "./fresh-array.ts";
+export { freshArray, zeroedArray } from "./fresh-array.ts";
 export { download, runJob, runJobAsync, upload, withArena, type Job } from "./job.ts";
 export { launch, offsetBy, slot, table, temporary } from "./launch.ts";
 export type { Launch, LaunchArguments, Reference, Slot, Table, Temporary } from "./launch.ts";

@@ -4,7 +4,7 @@ import { arrayClassOf, bytesOf, dtypes, type DType, type FloatArray } from "../a
 import { checkShape, type NdArray } from "../array/ndarray.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
 import { forgotten } from "./device-array.ts";
-import { freshArray } from "./fresh-array.ts";
+import { zeroedArray } from "./fresh-array.ts";
 import { poolOf } from "./pool.ts";
 import { getDevice, type DeviceOptions } from "./select.ts";
 
@@ -30,7 +30,7 @@ export function pinnedArray(
     : undefined;
   const data =
     memory?.view<FloatArray>(arrayClassOf(dtype)).fill(0) ??
-    freshArray(chosen, dtype, lengths).data;
+    zeroedArray(chosen, dtype, lengths).data;
   const dispose = (): void => {
     forgotten.unregister(data);
     memory?.allocation.free();

@@ -4,7 +4,7 @@ import { isComplex, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkArray, formatShape } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
-import { copyArray, DeviceArray, deviceFor, freshArray, runJobAsync } from "../device/index.ts";
+import { copyArray, DeviceArray, deviceFor, zeroedArray, runJobAsync } from "../device/index.ts";
 import type { Device } from "../device/index.ts";
 import { Bands, entriesOf, systemsOf } from "./bands.ts";
 import { estimateConditions, type Climber } from "./condition.ts";
@@ -67,7 +67,7 @@ export class TridiagonalFactorization {
     const isConstant = Object.values(matrix).every((each) => typeof each === "number");
     this.#dtype = commonDType(matrix, isConstant ? "float64" : "float32");
     this.#frame = frameOf(matrix, options);
-    const zeros = checkArray(freshArray(device, this.#dtype, this.#frame.shape), "rhs");
+    const zeros = checkArray(zeroedArray(device, this.#dtype, this.#frame.shape), "rhs");
     const trial = { ...options, axis: this.#frame.axis, out: zeros };
     new Call(device, this.#form(this.#dtype, false).matrix, zeros, trial).run();
   }
@@ -99,7 +99,7 @@ export class TridiagonalFactorization {
    */
   conditionEstimate(): NdArray {
     const [frame, bands] = [this.#frame, this.#bands("a condition estimate")];
-    const work = checkArray(freshArray(this.device, this.#dtype, frame.shape), "work");
+    const work = checkArray(zeroedArray(this.device, this.#dtype, frame.shape), "work");
     const vectorOf = entriesOf(work, viewOf(work), frame);
     function* climbers(): Generator<Climber> {
       for (const system of systemsOf(frame))
@@ -116,8 +116,8 @@ export class TridiagonalFactorization {
     const [frame, bands] = [this.#frame, this.#bands("a determinant")];
     const shape = frame.shape.toSpliced(frame.axis, 1);
     const parts = isComplex(this.#dtype) ? 2 : 1;
-    const sign = freshArray(this.device, parts === 2 ? "complex128" : "float64", shape);
-    const logAbs = freshArray(this.device, "float64", shape);
+    const sign = zeroedArray(this.device, parts === 2 ? "complex128" : "float64", shape);
+    const logAbs = zeroedArray(this.device, "float64", shape);
     let which = 0;
     for (const system of systemsOf(frame)) {
       const determinant = logDeterminantOf(bands.at(system), this.size, frame.joins.before);

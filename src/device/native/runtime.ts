@@ -1,6 +1,6 @@
 import { promisify } from "node:util";
 import { roundUp } from "../../array/arithmetic.ts";
-import type { FloatArray, TypedArray } from "../../array/dtype.ts";
+import type { TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
@@ -98,9 +98,16 @@ export class NativeDevice implements Device {
     return new DeviceMemory(this, allocation, byteLength);
   }
 
-  adviseFresh(array: FloatArray): void {
-    if (array.byteLength < 2 * hugePageBytes) return;
-    this.#launcher.useHugePages(this.#addressOf(array), array.byteLength);
+  hostBuffer(byteLength: number, content: "undefined" | "zeros"): ArrayBuffer {
+    // A Buffer cannot be as long as other arrays, but a huge block is mapped already clear.
+    const skipsClearing = content === "undefined" && byteLength < 2 ** 30;
+    const buffer = skipsClearing
+      ? Buffer.allocUnsafeSlow(byteLength).buffer
+      : new ArrayBuffer(byteLength);
+    if (byteLength >= 2 * hugePageBytes) {
+      this.#launcher.useHugePages(this.#launcher.addressOf(buffer), byteLength);
+    }
+    return buffer;
   }
 
   prepare(steps: readonly Step[]): Script {

@@ -6,7 +6,7 @@
 import { product } from "../../array/arithmetic.ts";
 import { volumeOf, wholeBox, type Box } from "../../array/box.ts";
 import { bytesOf, complexOf, realOf, type DType } from "../../array/dtype.ts";
-import { freshArray, getDevice, type Job } from "../../device/index.ts";
+import { zeroedArray, getDevice, type Job } from "../../device/index.ts";
 import { fftPasses } from "../passes.ts";
 import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
@@ -51,7 +51,7 @@ export class StreamedTransform {
 
   *job(input: Medium, output: Medium, { scratch, onProgress }: RunOptions = {}): Job {
     scratch ??= this.scratchAreas.map(
-      ({ dtype, length }) => freshArray(getDevice(), dtype, [length]).data,
+      ({ dtype, length }) => zeroedArray(getDevice(), dtype, [length]).data,
     );
     for (const [number, pass] of this.passes.entries()) {
       let done = 0;
