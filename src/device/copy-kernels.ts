@@ -1,7 +1,8 @@
 /** The kernels that copy a box between two layouts. `copy.ts` picks one and cuts the box in tiles. */
 import { tabulate } from "../array/arithmetic.ts";
 import { isComplex, partsOf, type DType } from "../array/dtype.ts";
-import { buffer, defineKernel, family, floatOf, i32, index, transpose } from "../kernel/index.ts";
+import { buffer, defineKernel, family, floatOf, i32, index } from "../kernel/index.ts";
+import { streamRun, transpose } from "../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Lanes, Staged } from "../kernel/index.ts";
 import { outerOffsets, outerParameters } from "./outer-loops.ts";
 
@@ -9,10 +10,11 @@ export interface CopySchedule {
   readonly from: DType;
   readonly to: DType;
   /**
-   * "rows": both sides are contiguous along a row. "transpose": the target is, while the source is
-   * contiguous down a column. "elements": anything.
+   * "rows": both sides are contiguous along a row. "stream": the same, with one dtype, and stores
+   * bypass the caches. "transpose": the target is contiguous along a row, and the source down a
+   * column. "elements": anything.
    */
-  readonly method: "rows" | "transpose" | "elements";
+  readonly method: "rows" | "stream" | "transpose" | "elements";
   readonly groupSize: number;
 }
 
@@ -49,6 +51,7 @@ export const copyKernel = family((schedule: CopySchedule) => {
       columns: box.tileColumns.min(box.columns.sub(column)),
     };
     if (method === "rows") copyRows(k, tile, schedule);
+    else if (method === "stream") streamRows(k, tile, schedule);
     else if (method === "elements") copyElements(k, tile, schedule);
     else if (groupSize > 1) transposeInLocalMemory(k, tile, schedule);
     else transposeInRegisters(k, tile, schedule);
@@ -103,6 +106,13 @@ function copyRows(k: Builder, tile: Tile, schedule: CopySchedule): void {
     k.loop(0, whole, (column) => copy(column), { step: width });
     k.when(rest.gt(0), () => copy(whole, rest));
   });
+}
+
+function streamRows(k: Builder, tile: Tile, schedule: CopySchedule): void {
+  const floats = tile.columns.mul(partsOf(schedule.to));
+  k.loop(0, tile.rows, (row) =>
+    streamRun(k, sourceAt(tile, row, 0), targetAt(tile, row, 0), floats),
+  );
 }
 
 function copyElements(k: Builder, tile: Tile, schedule: CopySchedule): void {

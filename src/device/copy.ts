@@ -1,5 +1,5 @@
 /** The one way to move elements between layouts: it packs, permutes, broadcasts and converts. */
-import { ceilDiv, clamp } from "../array/arithmetic.ts";
+import { ceilDiv, clamp, product } from "../array/arithmetic.ts";
 import { BoundedCache } from "../array/bounded-cache.ts";
 import { bytesOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
 import { Layout, type Dimension } from "../array/layout.ts";
@@ -20,8 +20,17 @@ export interface StridedPlace {
   readonly stride: readonly number[];
 }
 
+/** A box and its two sides, which must not overlap. */
+export interface Move {
+  readonly shape: readonly number[];
+  readonly from: StridedPlace;
+  readonly to: StridedPlace;
+}
+
 const single: Dimension = { length: 1, from: 0, to: 0 };
 const bytesPerThread = 2 ** 17;
+/** In shorter runs, the partial cache lines at the ends cost more than streaming saves. */
+const minStreamedRunBytes = 2 ** 12;
 
 /** The launch that copies a box of `shape`. The two sides must not overlap. */
 export function copyLaunch(
@@ -31,6 +40,19 @@ export function copyLaunch(
   to: StridedPlace,
   threads = 1,
 ): Launch {
+  return copyLaunches(target, [{ shape, from, to }], threads)[0];
+}
+
+/** The launches for the pieces of one array. Their joint size decides how they are copied. */
+export function copyLaunches(target: Target, moves: readonly Move[], threads: number): Launch[] {
+  const bytes = moves.reduce((sum, { shape, to }) => sum + product(shape) * bytesOf(to.dtype), 0);
+  const paying = clamp(Math.floor(bytes / bytesPerThread), 1, threads);
+  const mayStream = target.features.has("streamingStores") && bytes >= target.cacheBytes.shared / 4;
+  return moves.map((move) => launchFor(target, move, paying, mayStream));
+}
+
+function launchFor(target: Target, move: Move, threads: number, mayStream: boolean): Launch {
+  const { shape, from, to } = move;
   const layout = Layout.of(shape, from.stride, to.stride).merged();
   const outer = [...layout.dimensions];
   const columns = outer.pop() ?? single;
@@ -40,14 +62,15 @@ export function copyLaunch(
 
   const groupSize = Math.min(256, target.maxGroupSize);
   const hasRuns = columns.from === 1 && columns.to === 1 && !hasThreadGroups(target);
-  const method = turns ? "transpose" : hasRuns ? "rows" : "elements";
+  const streams =
+    mayStream &&
+    from.dtype === to.dtype &&
+    columns.length * bytesOf(to.dtype) >= minStreamedRunBytes;
+  const method = turns ? "transpose" : !hasRuns ? "elements" : streams ? "stream" : "rows";
   const schedule = { from: from.dtype, to: to.dtype, method, groupSize } as const;
   const [tileRows, tileColumns] = tileShape(schedule, columns.length);
   const tiles = ceilDiv(rows.length, tileRows) * ceilDiv(columns.length, tileColumns);
-  const grid = {
-    groups: layout.size === 0 ? 0 : tiles * new Layout(outer).size,
-    threads: clamp(Math.floor((layout.size * bytesOf(to.dtype)) / bytesPerThread), 1, threads),
-  };
+  const grid = { groups: layout.size === 0 ? 0 : tiles * new Layout(outer).size, threads };
   const [partsIn, partsOut] = [partsOf(from.dtype), partsOf(to.dtype)];
   return launch(copyKernel(schedule), grid, {
     source: from.start,

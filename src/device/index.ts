@@ -1,5 +1,6 @@
 /** Devices, as solvers import them. docs/kernels.md is the guide. */
-export { copyArray, copyLaunch, packedData, type StridedPlace } from "./copy.ts";
+export { copyArray, copyLaunch, copyLaunches, packedData } from "./copy.ts";
+export type { Move, StridedPlace } from "./copy.ts";
 export { DeviceArray, deviceFor, toDevice } from "./device-array.ts";
 export type { Command, Device, Grid, Memory } from "./device.ts";
 export { freshArray, zeroedArray } from "./fresh-array.ts";

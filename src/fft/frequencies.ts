@@ -4,14 +4,14 @@ import { bytesOf } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { NdArray } from "../array/ndarray.ts";
 import {
-  copyLaunch,
+  copyLaunches,
   DeviceArray,
   deviceFor,
   offsetBy,
   slot,
   threadLimit,
 } from "../device/index.ts";
-import type { DeviceOptions, StridedPlace } from "../device/index.ts";
+import type { DeviceOptions, Move, StridedPlace } from "../device/index.ts";
 import { smoothLengthsFrom } from "./math/lengths.ts";
 import { bindingOf, cachedProgram, checkInput, layoutOf, placeIn, resultFor } from "./operands.ts";
 import type { AnyArray, Draft, Result } from "./operands.ts";
@@ -79,13 +79,6 @@ export function ifftshift<X extends AnyArray>(x: X, options: ShiftOptions = {}):
   return roll(x, options, (length) => Math.ceil(length / 2)) as Result<X>;
 }
 
-/** A box that moves whole. */
-interface Piece {
-  readonly shape: readonly number[];
-  readonly from: StridedPlace;
-  readonly to: StridedPlace;
-}
-
 /** Each rolled axis doubles the pieces, so their number is bounded here. */
 const maxRolledAxes = 12;
 
@@ -107,14 +100,11 @@ function roll(x: AnyArray, options: ShiftOptions, shiftOf: (length: number) => n
   const draft = (): Draft => {
     const slots = [slot("read"), slot("write")];
     const [from, to] = layouts.map((layout, side) => placeIn(slots[side], layout));
-    const pieces = axes.reduce<Piece[]>(
+    const pieces = axes.reduce<Move[]>(
       (whole, axis, position) => whole.flatMap((piece) => halves(piece, axis, shifts[position])),
       [{ shape, from, to }],
     );
-    const launches = pieces.map((each) =>
-      copyLaunch(device.target, each.shape, each.from, each.to, threads),
-    );
-    return { slots, launches };
+    return { slots, launches: copyLaunches(device.target, pieces, threads) };
   };
   cachedProgram(device, [threads, layouts, axes, shifts], draft).run(
     [input, output].map(bindingOf),
@@ -122,7 +112,7 @@ function roll(x: AnyArray, options: ShiftOptions, shiftOf: (length: number) => n
   return result;
 }
 
-function halves({ shape, from, to }: Piece, axis: number, shift: number): Piece[] {
+function halves({ shape, from, to }: Move, axis: number, shift: number): Move[] {
   const rest = shape[axis] - shift;
   const moved = (place: StridedPlace, count: number): StridedPlace => ({
     ...place,

@@ -5,6 +5,7 @@ export { buffer, defineKernel, defineRoutine, family } from "./define.ts";
 export type { Arguments, BufferParameter, Kernel, Routine, Signature, Staged } from "./define.ts";
 export { affineBytes, carrylessMultiply } from "./galois.ts";
 export { Lanes, pack, Variable, type Expr, type Operand } from "./lanes.ts";
+export { cacheLineBytes, streamRun } from "./streaming.ts";
 export { hasThreadGroups, lanesOf, maxVectorBytes, type Feature, type Target } from "./target.ts";
 export { bool, f32, f64, floatOf, i32, index, u16, u32, u64, u8 } from "./types.ts";
 export type { Bool, F32, F64, Float, I32, Index, Integer, ScalarType } from "./types.ts";

@@ -74,3 +74,28 @@ const suite = (maxLength, numRuns) => (device) => {
 onEveryDevice("copyLaunch", suite(90, 60));
 describe("copyLaunch on an interpreted CPU", () => suite(9, 30)(referenceDevice(bareTarget)));
 describe("copyLaunch on an interpreted GPU", () => suite(5, 8)(referenceDevice(gpuTarget)));
+
+onEveryDevice("copyLaunch of more than the caches hold", (device) => {
+  it.each([1, 2, 7])("moves rows that start %i floats into a cache line", (start) => {
+    const target = {
+      ...device.target,
+      cacheBytes: { ...device.target.cacheBytes, shared: 2 ** 10 },
+    };
+    const [rows, columns, pitch] = [3, 9001, 9010];
+    const source = uniform(rows * columns, 1, Float32Array);
+    const padded = new Float32Array(start + rows * pitch);
+    const slots = [slot("read"), slot("update")];
+    const from = { start: slots[0], dtype: "float32", stride: [columns, 1] };
+    const to = { start: offsetBy(slots[1], 4 * start), dtype: "float32", stride: [pitch, 1] };
+    new Program(device, slots, [copyLaunch(target, [rows, columns], from, to, 2)]).run([
+      source,
+      padded,
+    ]);
+
+    const expected = new Float32Array(padded.length);
+    for (let row = 0; row < rows; row++) {
+      expected.set(source.subarray(row * columns, (row + 1) * columns), start + row * pitch);
+    }
+    expect(padded).toEqual(expected);
+  });
+});
