@@ -118,11 +118,12 @@ class FileTransform {
     const { onProgress, signal } = this.options;
     // The system's cache of the files is worth more than larger tiles would be.
     const memory = this.options.memory ?? Math.min(hostFreeBytes() / 4, spareBytes(this.#device));
-    const streamer = new Streamer(
-      recipe,
-      { device: this.#device, threads: this.#threads },
-      { memory, isOnDisk: true },
-    );
+    const streamer = new Streamer(recipe, {
+      device: this.#device,
+      threads: this.#threads,
+      memory,
+      isOnDisk: true,
+    });
     const [from, to] = [stored.stride, packedStride(recipe.output.shape)].map((stride) => ({
       stride,
       offset: 0,

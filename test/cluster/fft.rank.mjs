@@ -7,15 +7,24 @@ const cluster = joinCluster();
 const { rank, size } = cluster;
 const [device, memory] = [process.argv[2], Number(process.argv[3]) || undefined];
 
+const strideOf = (shape) =>
+  shape.map((_, axis) => shape.slice(axis + 1).reduce((a, b) => a * b, 1));
+
 function boxOf({ data, dtype, shape }, box) {
-  const stride = shape.map((_, axis) => shape.slice(axis + 1).reduce((a, b) => a * b, 1));
+  const stride = strideOf(shape);
   const offset = box.start.reduce((sum, first, axis) => sum + first * stride[axis], 0);
   return { data, dtype, shape: box.shape, stride, offset };
 }
 
 const packed = (array) => toDevice(array).read();
 
-function check({ inPlace, passes, ...options }) {
+/** Room for an array like this one, in every other element. */
+function withGaps({ data, dtype, shape }) {
+  const stride = strideOf(shape).map((step) => 2 * step);
+  return { data: new data.constructor(2 * data.length), dtype, shape, stride };
+}
+
+function check({ inPlace, hasGaps, passes, ...options }) {
   const { inputBox, outputBox, transposed, ...problem } = options;
   const serial = planFft(problem);
   const { dtype, shape } = serial.input;
@@ -26,8 +35,9 @@ function check({ inPlace, passes, ...options }) {
 
   const plan = planFft({ ...problem, inputBox, outputBox, transposed, cluster, device, memory });
   const mine = inPlace ? packed(boxOf(whole, plan.inputBox)) : boxOf(whole, plan.inputBox);
-  const result = plan.run(mine, inPlace ? mine : undefined);
   const expected = packed(boxOf(reference, plan.outputBox));
+  const out = inPlace ? mine : hasGaps ? withGaps(expected) : undefined;
+  const result = packed(plan.run(mine, out));
   const what = `${JSON.stringify(options)} on rank ${rank}`;
   assert.deepEqual([result.dtype, result.shape], [expected.dtype, expected.shape], what);
   const largest = reference.data.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
@@ -51,6 +61,10 @@ if (device === "native") {
   check({ shape, inverse: true, transposed: true, dtype: "complex64", passes: 2 });
   check({ shape, real: true, inverse: true, norm: "ortho" });
   check({ shape, axes: [1, 2], passes: 1 });
+  // Planes that are sent and received where they lie, except on a rank whose arrays have gaps.
+  check({ shape: [8, 256, 128], transposed: true });
+  check({ shape: [8, 256, 128], transposed: true, inverse: true, hasGaps: rank === 0 });
+  check({ shape: [8, 256, 256], transposed: true, real: true, hasGaps: rank === 1 });
   // More ranks than planes, and then than elements.
   check({ shape: [2, 12, 20] });
   check({ shape: [2, 12, 20], real: true, transposed: true });

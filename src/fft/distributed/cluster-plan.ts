@@ -60,7 +60,11 @@ export class ClusterFftPlan {
       transposed,
       hasThreadGroups(device.target),
     ];
-    const memory = agreeOnMemory(cluster, choices, checkMemory(options.memory) ?? usual);
+    checkAlike(cluster, choices);
+    const [threads, memory] = [
+      threadLimit(device, options.threads),
+      checkMemory(options.memory) ?? usual,
+    ].map((mine) => Math.min(...cluster.allGather(Float64Array.of(mine))));
 
     const isTransposed = checkFlag(transposed, "transposed") && recipe.shape.length > 1;
     const spectrum = options.inverse === true ? "input" : "output";
@@ -75,10 +79,10 @@ export class ClusterFftPlan {
       { dtype: recipe.input.dtype, shape: input[cluster.rank].shape },
       { dtype: recipe.output.dtype, shape: output[cluster.rank].shape },
     ];
-    const place = { device, threads: threadLimit(device, options.threads), cluster };
+    const place = { device, threads, memory, cluster };
     this.#device = device;
     this.#hasWork = bytesIn(recipe.output) > 0;
-    this.#streamer = new Streamer(recipe, place, { memory, isOnDisk: false }, { input, output });
+    this.#streamer = new Streamer(recipe, place, { input, output });
   }
 
   /** Transforms this rank's box `x` into `out`, which may be `x`, or into a fresh array. */
@@ -111,17 +115,16 @@ export class ClusterFftPlan {
 }
 
 /** Ranks that cut their tiles differently would wait for each other for ever. */
-function agreeOnMemory(cluster: Communicator, choices: unknown, memory: number): number {
+function checkAlike(cluster: Communicator, choices: unknown): void {
   const text = JSON.stringify(choices);
   const digest = [...text].reduce(
     (hash, letter) => (hash * 131 + letter.charCodeAt(0)) % (2 ** 45 - 55),
     0,
   );
-  const all = cluster.allGather(Float64Array.of(digest, memory));
-  const other = all.findIndex((value, i) => i % 2 === 0 && value !== all[0]) / 2;
+  const all = cluster.allGather(Float64Array.of(digest));
+  const other = all.findIndex((value) => value !== all[0]);
   if (other > 0)
     throw new ArgumentError(
       `ranks 0 and ${other} plan different transforms; expected the same options and kind of device on every rank`,
     );
-  return Math.min(...all.filter((_, i) => i % 2 === 1));
 }

@@ -19,8 +19,7 @@ import type { FftProblem, Sign } from "../problem.ts";
 import { embed, isIdentity, withChirps, type Embedding } from "./embedding.ts";
 import { modulator, type Fold, type Modulation } from "./modulate.ts";
 import { Placement } from "./placement.ts";
-import type { Leg, Planning } from "./planning.ts";
-import type { Pass } from "./tiled-pass.ts";
+import type { Leg, Pass, Planning } from "./planning.ts";
 
 /** What a tile holds beside whole rows or columns, at least, so that its runs are worth moving. */
 export const leastRun = 16;

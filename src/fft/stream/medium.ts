@@ -8,19 +8,22 @@ import type { Piece } from "./placement.ts";
 /** What holds an array: memory on the host, or a store such as a file. */
 export type Medium = FloatArray | Store;
 
+/** Out of the medium, or into it. */
+export type Direction = "read" | "write";
+
 /** A piece's elements, packed under `stride`. */
-export interface Parcel {
+interface Parcel {
   readonly data: FloatArray;
   readonly dtype: DType;
   readonly stride: readonly number[];
 }
 
-export function isInMemory(medium: Medium): medium is FloatArray {
+function isInMemory(medium: Medium): medium is FloatArray {
   return ArrayBuffer.isView(medium);
 }
 
 export function movePiece(
-  direction: "read" | "write",
+  direction: Direction,
   medium: Medium,
   { box: { shape }, offset, stride }: Piece,
   parcel: Parcel,

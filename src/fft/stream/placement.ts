@@ -1,5 +1,12 @@
-import { ceilDiv } from "../../array/arithmetic.ts";
-import { intersect, offsetWithin, wholeBox, type Box } from "../../array/box.ts";
+import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
+import {
+  intersect,
+  offsetWithin,
+  volumeOf,
+  wholeBox,
+  withExtent,
+  type Box,
+} from "../../array/box.ts";
 import { realOf, type DType } from "../../array/dtype.ts";
 
 /** A box of elements that one rank holds under one set of strides. */
@@ -90,6 +97,15 @@ export class Placement {
   #with(shape: readonly number[], stride: readonly number[], pieces: readonly Piece[]): Placement {
     return new Placement(this.medium, this.dtype, shape, stride, pieces);
   }
+}
+
+/** Cuts a piece along its outer axes until the parts have `volume` elements or fewer. */
+export function slicesOf(piece: Piece, volume: number): Piece[] {
+  const { box } = piece;
+  if (volumeOf(box) <= volume) return [piece];
+  const axis = box.shape.findIndex((length) => length > 1);
+  const slices = tabulate(box.shape[axis], (i) => withExtent(box, axis, box.start[axis] + i, 1));
+  return slices.flatMap((slice) => slicesOf(partOf(piece, slice)!, volume));
 }
 
 function partOf(piece: Piece, within: Box): Piece | undefined {

@@ -1,16 +1,16 @@
 /** What the planning of one streamed transform shares: its budget, and its scratch areas. */
 import { clamp, tabulate } from "../../array/arithmetic.ts";
 import { slabOf, volumeOf, type Box } from "../../array/box.ts";
+import type { Communicator } from "../../array/communicator.ts";
 import { bytesOf, complexOf, type DType } from "../../array/dtype.ts";
 import { OutOfMemoryError } from "../../array/errors.ts";
 import { packedStride } from "../../array/ndarray.ts";
+import type { Device, Launch, StridedPlace } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import type { AxisTransform, FftProblem } from "../problem.ts";
 import { expansionOf } from "./footprint.ts";
 import { Placement } from "./placement.ts";
-import type { Workplace } from "./round.ts";
-import { stageLags } from "./tiled-pass.ts";
-import type { TileSizes } from "./tiling.ts";
+import type { Geometry, TileSizes } from "./tiling.ts";
 
 /** A transform, apart from where its arrays lie. */
 export type Transform = Pick<FftProblem, "shape" | "transforms" | "scale" | "orthogonalize">;
@@ -23,11 +23,39 @@ export interface Leg {
   readonly scale: number;
 }
 
-export interface Budget {
+/** Where a transform runs. */
+export interface Workplace {
+  readonly device: Device;
+  /** Like `memory`, it decides the size of tiles, so it is the same on every rank. */
+  readonly threads: number;
   /** Most bytes to use on the device, for tiles and all that transforming them takes. */
   readonly memory: number;
-  /** Whether arrays lie in files, which want longer runs than memory does. */
-  readonly isOnDisk: boolean;
+  /** Whether the arrays lie in files. Across ranks they never do. */
+  readonly isOnDisk?: boolean;
+  readonly cluster?: Communicator;
+}
+
+export interface Pass extends Geometry {
+  readonly title: string;
+  /** What the launches take and give. Pieces are converted if their own dtype differs. */
+  readonly dtypes: readonly [input: DType, output: DType];
+  /** Whether the launches depend on where a tile starts, and not only on its shape. */
+  readonly usesPosition?: boolean;
+  /** `tile` is in the source's indices. The output is the input, or apart from it. */
+  launches(tile: Box, input: StridedPlace, output: StridedPlace): Launch[];
+}
+
+/** The stages of a `Round` that follow `gather`. */
+export const stages = ["transform", "scatter", "land"] as const;
+
+/**
+ * How many rounds each stage runs behind `gather`. Messages get a round in which to arrive, and a
+ * GPU has three tiles at once: one coming in, one under its kernels and one going out.
+ */
+export function stageLags({ device, cluster }: Workplace): Record<(typeof stages)[number], number> {
+  const network = cluster === undefined ? 0 : 1;
+  const link = hasThreadGroups(device.target) ? 2 : 0;
+  return { transform: network, scatter: network + link, land: 2 * network + link };
 }
 
 /** Room for a scratch area on this rank. */
@@ -39,6 +67,11 @@ export interface ScratchArea {
 /** Media are numbered: the input, the output, and then the scratch areas. */
 export const [inputMedium, outputMedium] = [0, 1];
 
+/** The tiles that keep a link or a disk busy. */
+const largeTiles = { tileBytes: 2 ** 24, runBytes: 2 ** 17 };
+/** Tiles that stay in a CPU's cache, but give each thread enough work and each rank a long message. */
+const cachedTiles = { bytesPerThread: 2 ** 21, bytesPerRank: 2 ** 17, runBytes: 2 ** 11 };
+
 export class Planning {
   readonly scratchAreas: ScratchArea[] = [];
   readonly #elementBytes: number;
@@ -47,32 +80,33 @@ export class Planning {
     readonly problem: Transform,
     dtype: DType,
     readonly place: Workplace,
-    private readonly budget: Budget,
   ) {
     this.#elementBytes = bytesOf(complexOf(dtype));
   }
 
   /** Tile sizes for a pass that transforms these lengths. */
   sizesFor(lengths: readonly number[]): TileSizes {
-    const onGpu = hasThreadGroups(this.place.device.target);
+    const { device, threads, memory, isOnDisk, cluster } = this.place;
+    const onGpu = hasThreadGroups(device.target);
     // Each round under way has two mailboxes; each tile being transformed needs room for three more.
     const copies =
-      2 * (stageLags(this.place).retire + 1) + (onGpu ? 3 : 1) * (2 + expansionOf(lengths));
-    const limit = Math.floor(this.budget.memory / copies / this.#elementBytes);
-    // Tiles stay in a CPU's cache, unless a link or a disk has to be kept busy.
-    const isCached = !onGpu && !this.budget.isOnDisk;
-    const preferred = isCached ? 2 ** 22 : 2 ** 24;
-    const run = isCached ? 2 ** 11 : 2 ** 17;
-    const [preferredSize, runSize] = [preferred, run].map((bytes) =>
-      clamp(bytes / this.#elementBytes, 1, limit),
-    );
-    return { limit, preferred: preferredSize, run: runSize };
+      2 * (stageLags(this.place).land + 1) + (onGpu ? 3 : 1) * (2 + expansionOf(lengths));
+    const limit = Math.floor(memory / copies / this.#elementBytes);
+    const sizes = (tileBytes: number, runBytes: number): TileSizes => ({
+      limit,
+      preferred: clamp(tileBytes / this.#elementBytes, 1, limit),
+      run: clamp(runBytes / this.#elementBytes, 1, limit),
+    });
+    if (onGpu || isOnDisk === true) return sizes(largeTiles.tileBytes, largeTiles.runBytes);
+    const { bytesPerThread, bytesPerRank, runBytes } = cachedTiles;
+    const wanted = Math.max(threads * bytesPerThread, (cluster?.size ?? 1) * bytesPerRank);
+    return sizes(Math.min(wanted, largeTiles.tileBytes), runBytes);
   }
 
   checkFits(length: number): void {
     const { limit } = this.sizesFor([]);
     if (length <= limit) return;
-    const { memory } = this.budget;
+    const { memory } = this.place;
     const needed = Math.ceil((memory * length) / Math.max(1, limit));
     throw new OutOfMemoryError(`memory is ${memory} bytes; this transform needs about ${needed}`);
   }

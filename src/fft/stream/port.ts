@@ -5,6 +5,7 @@ import { isPacked, packedStride } from "../../array/ndarray.ts";
 import { copyLaunch, offsetBy, table, temporary } from "../../device/index.ts";
 import type { Launch, Reference, StridedPlace } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
+import type { Direction } from "./medium.ts";
 import type { Piece, Placement } from "./placement.ts";
 
 /** A piece of the tile, and where it lies in the mailbox. */
@@ -14,7 +15,7 @@ export interface Fragment {
   readonly stride: readonly number[];
 }
 
-export interface Access {
+interface Access {
   /** Whether kernels can work on this piece where it lies. */
   isReachable(piece: Piece): boolean;
   /** Whether a piece travels in its own order of axes. Between ranks, all is row-major. */
@@ -34,16 +35,18 @@ export class Port {
    */
   readonly mode: "direct" | "packed" | "scattered";
   readonly fragments: readonly Fragment[];
+  /** Equal for two ports that need the same launches. */
+  readonly signature: string;
   readonly #hasGaps: boolean;
 
   constructor(
     readonly placement: Placement,
     readonly tile: Box,
+    pieces: readonly Piece[],
     /** The dtype that the transform takes or gives. */
     readonly dtype: DType,
     access: Access,
   ) {
-    const pieces = placement.within(tile);
     const tileStride = packedStride(tile.shape);
     let filled = 0;
     const fragments = pieces.map((piece) => {
@@ -71,20 +74,15 @@ export class Port {
       this.mode = "scattered";
       this.fragments = fragments;
     }
-  }
-
-  /** Equal for two ports that need the same launches. */
-  get signature(): unknown {
-    const tileStride = packedStride(this.tile.shape);
-    const layouts = this.fragments.map(({ piece: { box, stride } }) => {
-      return [offsetWithin(box, this.tile, tileStride), box.shape, stride];
+    const layouts = fragments.map(({ piece: { box, stride } }) => {
+      return [offsetWithin(box, tile, tileStride), box.shape, stride];
     });
-    return [this.mode, this.tile.shape, this.mode === "packed" ? [] : layouts];
+    this.signature = JSON.stringify([this.mode, tile.shape, this.mode === "packed" ? [] : layouts]);
   }
 
   /** The tile as kernels see it, and the launches that fill it from `memory` or empty it there. */
   connect(
-    direction: "read" | "write",
+    direction: Direction,
     memory: Reference,
     target: Target,
     threads: number,

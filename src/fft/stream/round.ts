@@ -1,109 +1,90 @@
 /** The journey of one tile: gathered, transformed on the device, and scattered. */
 import { volumeOf } from "../../array/box.ts";
-import type { Communicator, Transfer } from "../../array/communicator.ts";
-import { arrayClassOf, bytesOf, type FloatArray } from "../../array/dtype.ts";
-import { packedStride } from "../../array/ndarray.ts";
-import { Arena, type Device, type DeviceMemory, type Job } from "../../device/index.ts";
+import type { Transfer } from "../../array/communicator.ts";
+import { arrayClassOf, bytesOf, type DType, type FloatArray } from "../../array/dtype.ts";
+import { Arena, type DeviceMemory, type Job } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { blocksOf, type Block } from "./blocks.ts";
-import { elementsOf, isInMemory, movePiece, type Medium, type Parcel } from "./medium.ts";
+import type { Errand, Itinerary, Traffic } from "./itinerary.ts";
+import { elementsOf, movePiece, type Direction, type Medium } from "./medium.ts";
 import type { Piece, Placement } from "./placement.ts";
+import type { Workplace } from "./planning.ts";
 import type { Fragment, Port } from "./port.ts";
 import type { TiledPass } from "./tiled-pass.ts";
 
-export interface Workplace {
-  readonly device: Device;
-  readonly threads: number;
-  readonly cluster?: Communicator;
-}
-
 /** A port's fragments on the device, and on the host. On a CPU the two are the same memory. */
 interface Mailbox {
-  readonly port: Port;
   readonly onDevice: DeviceMemory;
   readonly onHost: DeviceMemory;
 }
 
-/** A piece of this rank's that lies in another rank's tile. */
-interface Errand {
-  readonly peer: number;
-  readonly piece: Piece;
-  readonly parcel: Parcel;
-}
-
 /**
  * One round of a pass on one rank: its own tile, if it has one, and its pieces of the others'. The
- * five stages run in order, but stages of other rounds come between them. Every rank keeps to the
+ * four stages run in order, but stages of other rounds come between them. Every rank keeps to the
  * same order of stages, so messages match.
  */
 export class Round {
   readonly #arena: Arena;
   readonly #rank: number;
-  readonly #ports?: readonly [source: Port, target: Port];
-  #inbox?: Mailbox;
-  #outbox?: Mailbox;
-  readonly #transfers: Record<"send" | "receive", Transfer[]> = { send: [], receive: [] };
-  #arriving: Errand[] = [];
+  readonly #mailboxes: Partial<Record<Direction, Mailbox>> = {};
+  readonly #buffers: Partial<Record<Direction, DeviceMemory>> = {};
+  readonly #sends: Transfer[] = [];
+  readonly #receives: Transfer[] = [];
 
   constructor(
     private readonly pass: TiledPass,
+    private readonly itinerary: Itinerary,
     private readonly place: Workplace,
     private readonly media: readonly Medium[],
-    private readonly number: number,
     private readonly stream: number,
   ) {
     this.#arena = new Arena(place.device);
     this.#rank = place.cluster?.rank ?? 0;
-    this.#ports = pass.portsOf(number, media);
   }
 
   /** Reads this rank's pieces, and starts them on their way to whoever transforms them. */
   gather(): void {
-    const { cluster } = this.place;
-    const { source } = this.pass;
-    if (this.#ports !== undefined) this.#inbox = this.#mailboxFor(this.#ports[0]);
-    for (const { peer, piece, parcel } of this.#errands(source)) {
-      this.#move("read", source, piece, parcel);
-      this.#transfers.send.push(cluster!.send(peer, parcel.data));
+    const { read } = this.itinerary;
+    this.#mailboxes.read = this.#mailboxFor(read.port);
+    for (const errand of read.errands) {
+      const data = this.#messageOf(read, errand);
+      if (!errand.isDirect) this.#move(read, errand, data);
+      this.#send(errand.peer, data);
     }
-    if (this.#inbox !== undefined) this.#exchange("read", this.#inbox);
+    this.#exchange(read);
   }
 
   *transform(): Job {
-    yield { kind: "arrival", transfers: this.#transfers.receive.splice(0) };
-    if (this.#ports === undefined) return;
-    const [source, target] = this.#ports;
-    const inPlace = this.pass.worksInPlace(source, target);
-    const inbox = this.#inbox;
-    this.#outbox =
-      inPlace && inbox !== undefined ? { ...inbox, port: target } : this.#mailboxFor(target);
-    const input = inbox?.onDevice ?? this.#reach(source);
-    const output = this.#outbox?.onDevice ?? this.#reach(target);
-    if (inbox !== undefined) yield* this.#cross("read", inbox);
+    yield { kind: "arrival", transfers: this.#receives.splice(0) };
+    const { read, write } = this.itinerary;
+    const [source, target] = [read.port, write.port];
+    if (source === undefined || target === undefined) return;
+    const inbox = this.#mailboxes.read;
+    const outbox = this.pass.worksInPlace(source, target) ? inbox : this.#mailboxFor(target);
+    this.#mailboxes.write = outbox;
+    const input = inbox?.onDevice ?? this.#reach(source.placement, source.fragments[0].piece);
+    const output = outbox?.onDevice ?? this.#reach(target.placement, target.fragments[0].piece);
+    if (inbox?.onDevice !== inbox?.onHost) yield* this.#cross("read", source, inbox!);
     yield* this.pass.programFor(source, target).job([input, output], this.stream);
-    if (this.#outbox !== undefined) yield* this.#cross("write", this.#outbox);
+    if (outbox?.onDevice !== outbox?.onHost) yield* this.#cross("write", target, outbox!);
   }
 
   /** Writes the finished tile, or starts its pieces on their way to their owners. */
   *scatter(): Job {
     yield { kind: "wait", stream: this.stream };
-    this.#arriving = this.#errands(this.pass.target);
-    for (const { peer, parcel } of this.#arriving) {
-      this.#transfers.receive.push(this.place.cluster!.receive(peer, parcel.data));
-    }
-    if (this.#outbox !== undefined) this.#exchange("write", this.#outbox);
+    const { write } = this.itinerary;
+    for (const errand of write.errands) this.#receive(errand.peer, this.#messageOf(write, errand));
+    this.#exchange(write);
   }
 
-  /** Writes the pieces that other ranks have finished. */
+  /** Writes the pieces that other ranks have finished, and ends the round. */
   *land(): Job {
-    yield { kind: "arrival", transfers: this.#transfers.receive.splice(0) };
-    for (const { piece, parcel } of this.#arriving)
-      this.#move("write", this.pass.target, piece, parcel);
-  }
-
-  /** A send ends only when its peer takes it, so waiting for one any sooner would tie their paces. */
-  *retire(): Job {
-    yield { kind: "arrival", transfers: this.#transfers.send };
+    yield { kind: "arrival", transfers: this.#receives.splice(0) };
+    const { write } = this.itinerary;
+    for (const errand of write.errands) {
+      if (!errand.isDirect) this.#move(write, errand, this.#messageOf(write, errand));
+    }
+    yield { kind: "arrival", transfers: this.#sends };
     this.release();
   }
 
@@ -111,28 +92,34 @@ export class Round {
     this.#arena.release();
   }
 
-  /** Messages go first, so that they travel while this rank copies its own fragments. */
-  #exchange(direction: "read" | "write", { port, onHost }: Mailbox): void {
-    const post = direction === "read" ? "receive" : "send";
-    const parcelOf = (fragment: Fragment): Parcel => parcelIn(onHost, port.placement, fragment);
-    for (const fragment of port.fragments.filter(({ piece }) => piece.owner !== this.#rank)) {
-      this.#transfers[post].push(
-        this.place.cluster![post](fragment.piece.owner, parcelOf(fragment).data),
-      );
+  /** Fills or empties a mailbox. Messages go first, to travel while this rank copies its own part. */
+  #exchange(traffic: Traffic): void {
+    const { direction, placement, port } = traffic;
+    const mailbox = this.#mailboxes[direction];
+    if (mailbox === undefined) return;
+    for (const fragment of port!.fragments) {
+      const { owner } = fragment.piece;
+      if (owner === this.#rank) continue;
+      const data = packedIn(mailbox.onHost, placement.dtype, fragment);
+      if (direction === "read") this.#receive(owner, data);
+      else this.#send(owner, data);
     }
-    for (const fragment of port.fragments.filter(({ piece }) => piece.owner === this.#rank)) {
-      if (this.#directBlocks(port, fragment) !== undefined) continue;
-      this.#move(direction, port.placement, fragment.piece, parcelOf(fragment));
+    for (const fragment of port!.fragments) {
+      if (fragment.piece.owner !== this.#rank || this.#pinnedBlocks(placement, fragment)) continue;
+      this.#move(traffic, fragment, packedIn(mailbox.onHost, placement.dtype, fragment));
     }
   }
 
   /** Copies a mailbox's fragments over the link between the host and a GPU. */
-  *#cross(direction: "read" | "write", { port, onDevice, onHost }: Mailbox): Job {
-    if (onDevice === onHost) return;
-    const bytes = bytesOf(port.placement.dtype);
-    for (const fragment of port.fragments) {
+  *#cross(
+    direction: Direction,
+    { placement, fragments }: Port,
+    { onDevice, onHost }: Mailbox,
+  ): Job {
+    const bytes = bytesOf(placement.dtype);
+    for (const fragment of fragments) {
       const whole = onHost.slice(fragment.start * bytes, volumeOf(fragment.piece.box) * bytes);
-      const blocks = this.#directBlocks(port, fragment) ?? [{ start: 0, host: whole }];
+      const blocks = this.#pinnedBlocks(placement, fragment) ?? [{ start: 0, host: whole }];
       for (const { start, host, rows } of blocks) {
         const byteLength = rows === undefined ? host.byteLength : rows.count * rows.byteLength;
         const device = onDevice.slice((fragment.start + start) * bytes, byteLength);
@@ -143,66 +130,56 @@ export class Round {
   }
 
   /** The copies that move a fragment, if it lies in pinned memory and they beat gathering it. */
-  #directBlocks({ placement }: Port, { piece, stride }: Fragment): Block[] | undefined {
-    const medium = this.media[placement.medium];
-    const isOwn = piece.owner === this.#rank && isInMemory(medium);
-    if (!isOwn || this.place.device.isPinned?.(medium) !== true) return undefined;
-    return blocksOf(medium, placement.dtype, piece, stride);
+  #pinnedBlocks({ medium, dtype }: Placement, { piece, stride }: Fragment): Block[] | undefined {
+    const { device, isOnDisk } = this.place;
+    const array = this.media[medium] as FloatArray;
+    if (piece.owner !== this.#rank || isOnDisk === true || device.isPinned?.(array) !== true)
+      return;
+    return blocksOf(array, dtype, piece, stride);
   }
 
-  #errands(placement: Placement): Errand[] {
-    const { cluster } = this.place;
-    const errands: { peer: number; piece: Piece; start: number }[] = [];
-    let count = 0;
-    for (let peer = 0; peer < (cluster?.size ?? 0); peer++) {
-      const tile =
-        peer === this.#rank ? undefined : this.pass.tiling.tileOf(peer, this.number, placement);
-      for (const piece of tile === undefined ? [] : placement.within(tile, this.#rank)) {
-        errands.push({ peer, piece, start: count });
-        count += volumeOf(piece.box);
-      }
-    }
-    if (count === 0) return [];
-    const memory = this.#borrow(count * bytesOf(placement.dtype), "pinned");
-    return errands.map(({ peer, piece, start }) => {
-      const fragment = { piece, start, stride: packedStride(piece.box.shape) };
-      return { peer, piece, parcel: parcelIn(memory, placement, fragment) };
-    });
+  /** The memory that an errand is sent from, or received in. */
+  #messageOf({ direction, placement, bufferLength }: Traffic, errand: Errand): FloatArray {
+    const { piece, isDirect } = errand;
+    if (isDirect) return this.#reach(placement, piece, volumeOf(piece.box));
+    const byteLength = bufferLength * bytesOf(placement.dtype);
+    const buffer = (this.#buffers[direction] ??= this.#borrow("pinned", byteLength));
+    return packedIn(buffer, placement.dtype, errand);
   }
 
-  #mailboxFor(port: Port): Mailbox | undefined {
-    if (port.mode === "direct") return undefined;
-    const onDevice = this.#borrow(0, "device");
+  #mailboxFor(port: Port | undefined): Mailbox | undefined {
+    if (port === undefined || port.mode === "direct") return undefined;
+    const onDevice = this.#borrow("device");
     const isApart = hasThreadGroups(this.place.device.target);
-    return { port, onDevice, onHost: isApart ? this.#borrow(0, "pinned") : onDevice };
+    return { onDevice, onHost: isApart ? this.#borrow("pinned") : onDevice };
   }
 
-  /** Loans are all of one size where they can be, so that the pool hands the same few round. */
-  #borrow(byteLength: number, place: "device" | "pinned"): DeviceMemory {
+  /** Mailboxes are all of one size, so that the pool hands the same few round. */
+  #borrow(place: "device" | "pinned", byteLength = this.pass.mailboxBytes): DeviceMemory {
     const terms = { place, stream: this.stream };
-    return this.#arena.borrow(Math.max(byteLength, this.pass.mailboxBytes), terms);
+    return this.#arena.borrow(byteLength, terms);
   }
 
-  /** The medium of a direct port, from the tile's first element on. */
-  #reach({ placement, fragments: [{ piece }] }: Port): FloatArray {
-    return elementsOf(
-      this.media[placement.medium] as FloatArray,
-      placement.dtype,
-      piece.offset,
-      Infinity,
-    );
+  /** A medium in memory, from a piece's first element on. */
+  #reach({ medium, dtype }: Placement, { offset }: Piece, count = Infinity): FloatArray {
+    return elementsOf(this.media[medium] as FloatArray, dtype, offset, count);
   }
 
-  #move(direction: "read" | "write", { medium }: Placement, piece: Piece, parcel: Parcel): void {
-    movePiece(direction, this.media[medium], piece, parcel, this.place.threads);
+  #move({ direction, placement }: Traffic, { piece, stride }: Fragment, data: FloatArray): void {
+    const parcel = { data, dtype: placement.dtype, stride };
+    movePiece(direction, this.media[placement.medium], piece, parcel, this.place.threads);
+  }
+
+  #send(peer: number, data: FloatArray): void {
+    this.#sends.push(this.place.cluster!.send(peer, data));
+  }
+
+  #receive(peer: number, data: FloatArray): void {
+    this.#receives.push(this.place.cluster!.receive(peer, data));
   }
 }
 
-function parcelIn(
-  memory: DeviceMemory,
-  { dtype }: Placement,
-  { piece, start, stride }: Fragment,
-): Parcel {
+function packedIn(memory: DeviceMemory, dtype: DType, { piece, start }: Fragment): FloatArray {
   const floats = memory.view<FloatArray>(arrayClassOf(dtype));
-  return { data: elementsOf(floats, dtype, start, volumeOf(piece.box)), dtype, stride };
+  return elementsOf(floats, dtype, start, volumeOf(piece.box));
 }

@@ -12,9 +12,9 @@ import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../pr
 import { leastRun, longLinePasses } from "./long-line.ts";
 import type { Medium } from "./medium.ts";
 import type { Placement } from "./placement.ts";
-import { Planning, type Budget, type Leg, type ScratchArea, type Transform } from "./planning.ts";
-import type { Workplace } from "./round.ts";
-import { TiledPass, type Pass } from "./tiled-pass.ts";
+import { Planning } from "./planning.ts";
+import type { Leg, Pass, ScratchArea, Transform, Workplace } from "./planning.ts";
+import { TiledPass } from "./tiled-pass.ts";
 import { coreSize, ranksPerSection, runOfTiles, type Geometry } from "./tiling.ts";
 
 export interface Ends {
@@ -38,8 +38,8 @@ export class StreamedTransform {
   readonly passes: readonly TiledPass[];
   readonly scratchAreas: readonly ScratchArea[];
 
-  constructor(transform: Transform, ends: Ends, place: Workplace, budget: Budget) {
-    const planning = new Planning(transform, ends.output.dtype, place, budget);
+  constructor(transform: Transform, ends: Ends, place: Workplace) {
+    const planning = new Planning(transform, ends.output.dtype, place);
     this.passes = passesOf(planning, ends).map((pass) => {
       const lengths = pass.axes.map((axis) =>
         Math.max(pass.source.shape[axis], pass.target.shape[axis]),

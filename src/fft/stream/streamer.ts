@@ -12,8 +12,7 @@ import {
 import { copyArray, freshArray, type Job } from "../../device/index.ts";
 import type { Recipe } from "../recipe.ts";
 import { Placement } from "./placement.ts";
-import { inputMedium, outputMedium, type Budget } from "./planning.ts";
-import type { Workplace } from "./round.ts";
+import { inputMedium, outputMedium, type Workplace } from "./planning.ts";
 import { StreamedTransform, type RunOptions } from "./streamed-transform.ts";
 
 /** Each rank's box of the input and of the output. */
@@ -31,7 +30,6 @@ export class Streamer {
   constructor(
     private readonly recipe: Recipe,
     private readonly place: Workplace,
-    private readonly budget: Budget,
     private readonly distribution: Distribution = {
       input: [wholeBox(recipe.input.shape)],
       output: [wholeBox(recipe.output.shape)],
@@ -83,7 +81,7 @@ export class Streamer {
       const source = input === "inPlace" ? target : this.#placement("input", inputMedium, input);
       const shape = [...this.recipe.shape, ...target.shape.slice(this.recipe.shape.length)];
       const ends = { input: source, output: target, mayOverwriteInput };
-      return new StreamedTransform({ ...this.recipe, shape }, ends, this.place, this.budget);
+      return new StreamedTransform({ ...this.recipe, shape }, ends, this.place);
     });
   }
 

@@ -34,9 +34,9 @@ function streamerFor(
   const footprint = footprintOf(recipe);
   const isSettled = memory === undefined && (device.sharesHostMemory || footprint < smallBytes);
   if (isSettled || recipe.transforms.length === 0 || bytesIn(recipe.output) === 0) return undefined;
-  const budget = { memory: memory ?? spareBytes(device), isOnDisk: false };
-  const streamer = new Streamer(recipe, { device, threads }, budget);
-  if (footprint > budget.memory) return streamer;
+  const place = { device, threads, memory: memory ?? spareBytes(device) };
+  const streamer = new Streamer(recipe, place);
+  if (footprint > place.memory) return streamer;
   if (!hasThreadGroups(device.target) || footprint < overlappedBytes) return undefined;
   const { passes } = streamer.forPackedArrays();
   return passes.length === 1 && passes[0].tiling.rounds > 2 ? streamer : undefined;
