@@ -7,7 +7,7 @@ import { copyLaunch, Program, slot, table, withArena } from "../device/index.ts"
 import type { Device, Job, Memory, Reference, Slot } from "../device/index.ts";
 import { places, slots } from "../tridiagonal/plan.ts";
 import { joinsOf, RankPlan } from "../tridiagonal/ranks.ts";
-import { solveLaunches } from "../tridiagonal/schedule.ts";
+import { methodsFor } from "../tridiagonal/schedule.ts";
 import { systemsAlong, type Systems } from "../tridiagonal/systems.ts";
 import type { PoissonProblem } from "./problem.ts";
 
@@ -25,13 +25,14 @@ export function planLines(
   const solverIn = (grid: Reference, bound: readonly Slot[]): LineSolver => {
     const inPlace = { ...places, rhs: grid, out: grid, shift: table(problem.modeShifts()) };
     if (holders === undefined) {
-      const launches = solveLaunches(device.target, systems, inPlace, threads);
+      const launches = methodsFor(device.target, systems, inPlace, threads).at(-1)!();
       const program = new Program(device, bound, launches);
       return (bindings) => program.job(bindings);
     }
     const ranks = { holders, periodic: problem.line.isPeriodic, threads };
     const plan = new RankPlan(device, systems, { places: inPlace, slots: bound }, ranks);
-    return (bindings) => plan.job(bindings, holders);
+    return (bindings) =>
+      plan.job(bindings, bindings[slots.indexOf(places.findings as Slot)] as Int32Array);
   };
   if (lineDType === dtype) return solverIn(places.out, slots);
 

@@ -7,7 +7,7 @@ import type { Device, Job, Launch, Memory } from "../device/index.ts";
 import type { Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { broadcastView, mapDiagonals, viewOf, type Frame, type Operand } from "./operands.ts";
-import { scheduleFor, solveLaunches } from "./schedule.ts";
+import { methodsFor } from "./schedule.ts";
 import { systemsAlong, type Places, type Systems } from "./systems.ts";
 
 /** The order of a program's bindings. */
@@ -34,7 +34,7 @@ export class Plan {
   readonly frame: Frame;
   /** For synchronous runs, which cannot overlap. */
   readonly findings = new Int32Array(findingCount);
-  readonly #methods: (Launch[] | Program)[];
+  readonly #methods: ((() => Launch[]) | Program)[];
 
   constructor(
     readonly device: Device,
@@ -44,13 +44,9 @@ export class Plan {
     const { axis, periodic } = solve;
     this.frame = { shape: solve.rhs.shape, axis, joins: { before: periodic, after: periodic } };
     const systems = systemsOfSolve(solve, this.frame);
-    const { target } = device;
     this.#methods = this.frame.shape.includes(0)
-      ? [[]]
-      : [
-          ...scheduleFor(target, systems, places, threads).shortcuts(),
-          solveLaunches(target, systems, places, threads),
-        ];
+      ? [() => []]
+      : methodsFor(device.target, systems, places, threads);
   }
 
   /** Runs on memory that the device can reach, and returns the number of the method that served. */
@@ -74,7 +70,7 @@ export class Plan {
   #program(number: number): Program {
     const method = this.#methods[number];
     if (method instanceof Program) return method;
-    return (this.#methods[number] = new Program(this.device, slots, method));
+    return (this.#methods[number] = new Program(this.device, slots, method()));
   }
 }
 

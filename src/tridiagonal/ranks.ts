@@ -8,14 +8,14 @@ import type { Communicator } from "../array/communicator.ts";
 import { arrayClassOf, bytesOf, dtypes, partsOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { copyLaunch, offsetBy, Program, slot, withArena } from "../device/index.ts";
-import type { Device, Job, Memory, Slot, StridedPlace } from "../device/index.ts";
+import type { Device, Job, Memory, Reference, Slot, StridedPlace } from "../device/index.ts";
 import { explain, isSuspect, TridiagonalError, type Failure, type Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { endNames } from "./math/pairs.ts";
 import { places, slots, systemsOfSolve } from "./plan.ts";
 import { withinReach } from "./reach.ts";
 import { ringLaunches } from "./rings.ts";
-import { nodeBytes, scheduleFor, treesOf } from "./schedule.ts";
+import { nodeBytes, scheduleFor, treesOf, type Split } from "./schedule.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches } from "./tree.ts";
 
@@ -24,70 +24,100 @@ export function joinsOf({ rank, size }: Communicator, periodic: boolean): System
   return { before: periodic || rank > 0, after: periodic || rank < size - 1 };
 }
 
-/** The programs before and after the exchange. Every rank of `holders` has at least one row. */
+interface Ranks {
+  /** Every one of them has at least one row. */
+  readonly holders: Communicator;
+  readonly periodic: boolean;
+  readonly threads: number;
+}
+
+/** The programs before and after the exchange. */
+interface Halves {
+  readonly reduce: Program;
+  readonly expand: Program;
+  readonly nodeBytes: number;
+}
+
+/**
+ * Each rank picks its own method, since all yield a pair. With a shortcut, the rows away from its
+ * ends are solved before the exchange.
+ */
 export class RankPlan {
-  readonly #reduce: Program;
-  readonly #expand: Program;
-  readonly #nodeBytes: number;
+  readonly #splits: readonly Split[];
+  /** Compiled when first needed. */
+  readonly #halves: Halves[] = [];
 
   /** `slots` are those among `places`, in the order in which `job` is given their memory. */
   constructor(
     private readonly device: Device,
     private readonly systems: Systems,
-    { places, slots }: { places: Places; slots: readonly Slot[] },
-    { holders, periodic, threads }: { holders: Communicator; periodic: boolean; threads: number },
+    private readonly memory: { places: Places; slots: readonly Slot[] },
+    private readonly ranks: Ranks,
   ) {
+    const schedule = scheduleFor(device.target, systems, memory.places, ranks.threads);
+    const shortcuts = schedule.shortcuts().map((shortcut) => ({
+      ...shortcut.rims,
+      reduce: (nodes: Reference) => [...shortcut.solve(), ...shortcut.rims.reduce(nodes)],
+    }));
+    this.#splits = [...shortcuts, schedule];
+  }
+
+  /** `findings` is one of the bindings. */
+  *job(bindings: readonly Memory[], findings: Int32Array): Job {
+    const { dtype, batch } = this.systems;
+    const { holders } = this.ranks;
+    const tops = new (arrayClassOf(dtype))(countOf(batch) * nodeFields * partsOf(dtype));
+    for (const [method, split] of this.#splits.entries()) {
+      const { reduce, expand, nodeBytes } = (this.#halves[method] ??= this.#compile(split));
+      yield* withArena(this.device, function* (arena) {
+        const nodes = arena.borrow(nodeBytes);
+        yield* reduce.job([...bindings, nodes, tops]);
+        if (findings[finding.declined] !== 0) return;
+        yield* expand.job([...bindings, nodes, holders.allGather(tops)]);
+      });
+      if (findings[finding.declined] === 0) return;
+      findings.fill(0);
+    }
+  }
+
+  #compile(split: Split): Halves {
+    const { device, systems } = this;
     const { target } = device;
     const { dtype } = systems;
+    const { holders, periodic, threads } = this.ranks;
     const [nodes, tops] = [slot("update"), slot("update")];
-    const schedule = scheduleFor(target, systems, places, threads);
-    const own = treesOf(systems, schedule.blocks, nodes, places.findings);
+    const own = treesOf(systems, split.blocks, nodes, this.memory.places.findings);
     const count = own.systems;
-    const shared = {
-      ...own,
-      nodes: tops,
-      systemStep: 1,
-      count: holders.size,
-      nodeStep: count,
-      isRing: periodic,
-    };
-    const ownTops = { start: nodes, dtype, stride: [schedule.blocks * nodeFields, 1] };
+    const layout = { systemStep: 1, count: holders.size, nodeStep: count };
+    const shared = { ...own, ...layout, nodes: tops, isRing: periodic };
+    const ownTops = { start: nodes, dtype, stride: [split.blocks * nodeFields, 1] };
     const topsOf = (rank: number): StridedPlace => {
       const start = offsetBy(tops, rank * count * nodeFields * bytesOf(dtype));
       return { start, dtype, stride: [nodeFields, 1] };
     };
-    this.#nodeBytes = nodeBytes(systems, schedule.blocks);
-    this.#reduce = new Program(
-      device,
-      [...slots, nodes, tops],
-      [
-        ...schedule.reduce(nodes),
+    const slots = [...this.memory.slots, nodes, tops];
+    return {
+      reduce: new Program(device, slots, [
+        ...split.reduce(nodes),
         ...treeLaunches(target, own, ["climb"], threads),
         copyLaunch(target, [count, nodeFields], ownTops, topsOf(0)),
-      ],
-    );
-    this.#expand = new Program(
-      device,
-      [...slots, nodes, tops],
-      [
+      ]),
+      expand: new Program(device, slots, [
         ...treeLaunches(target, shared, ["climb", "solve", "descend"], threads),
         copyLaunch(target, [count, endNames.length], topsOf(holders.rank), ownTops),
         ...treeLaunches(target, own, ["descend"], threads),
-        ...schedule.expand(nodes),
-      ],
-    );
+        ...split.expand(nodes),
+      ]),
+      nodeBytes: nodeBytes(systems, split.blocks),
+    };
   }
+}
 
-  job(bindings: readonly Memory[], holders: Communicator): Job {
-    const { dtype, batch } = this.systems;
-    const [reduce, expand, bytes] = [this.#reduce, this.#expand, this.#nodeBytes];
-    return withArena(this.device, function* (arena) {
-      const nodes = arena.borrow(bytes);
-      const tops = new (arrayClassOf(dtype))(countOf(batch) * nodeFields * partsOf(dtype));
-      yield* reduce.job([...bindings, nodes, tops]);
-      yield* expand.job([...bindings, nodes, holders.allGather(tops)]);
-    });
-  }
+/** Adds the other ranks' findings to these, so that all go on or fail alike. */
+export function shareFindings(cluster: Communicator, findings: Int32Array): void {
+  cluster.allGather(findings).forEach((word, position) => {
+    findings[position % findingCount] |= word;
+  });
 }
 
 /** Solves this rank's rows. If a system fails, every rank throws the same error. */
@@ -107,7 +137,7 @@ export function* solveOverRanks(
   } finally {
     if (holders !== cluster) holders.free();
   }
-  throwFirst(cluster, failure);
+  throwFirst(cluster, failure, solve.rhs.shape.toSpliced(solve.axis, 1));
 }
 
 function* solveAmong(
@@ -123,14 +153,12 @@ function* solveAmong(
   const findings = new Int32Array(findingCount);
   const checks = periodic ? ringLaunches(device.target, systems, places, threads) : [];
   yield* withinReach(device, solve, false, function* (arrays) {
-    yield* plan.job([...arrays, findings], holders);
+    yield* plan.job([...arrays, findings], findings);
     if (checks.length > 0) yield* new Program(device, slots, checks).job([...arrays, findings]);
   });
   // Kernels see no whole column in so few rows.
   if (systems.rows.length < 3) findings[finding.opensChain] = findings[finding.closesChain] = 1;
-  holders.allGather(findings).forEach((word, position) => {
-    findings[position % findingCount] |= word;
-  });
+  shareFindings(holders, findings);
   return isSuspect(findings) ? explain(solve, frame, findings, holders) : undefined;
 }
 
@@ -153,15 +181,20 @@ function checkAgreement({ rhs, axis, periodic }: Solve, cluster: Communicator): 
   return tabulate(cluster.size, rowsOf);
 }
 
-/** Throws, on every rank, the failure of the first rank that knows a cause, or else has any. */
-function throwFirst(cluster: Communicator, failure: Failure | undefined): void {
+/** Throws, on every rank, the failure of the first system, as told by a rank that knows its cause. */
+function throwFirst(
+  cluster: Communicator,
+  failure: Failure | undefined,
+  batchShape: readonly number[],
+): void {
   const { system, reason } = failure?.error ?? {};
   const text = new TextEncoder().encode(JSON.stringify({ system, reason }));
-  const weight = failure === undefined ? 0 : failure.isCertain ? 2 : 1;
-  const all = cluster.allGather(Int32Array.of(weight, text.length));
-  const weights = tabulate(cluster.size, (rank) => all[2 * rank]);
-  const root = weights.indexOf(Math.max(...weights));
-  if (weights[root] === 0) return;
+  const number = system?.reduce((sum, index, axis) => sum * batchShape[axis] + index, 0);
+  const turn = 2 * (number ?? Infinity) + Number(failure?.isCertain !== true);
+  const all = cluster.allGather(Float64Array.of(turn, text.length));
+  const turns = tabulate(cluster.size, (rank) => all[2 * rank]);
+  const root = turns.indexOf(Math.min(...turns));
+  if (turns[root] === Infinity) return;
   const chosen = cluster.rank === root ? text : new Uint8Array(all[2 * root + 1]);
   cluster.broadcast(chosen, root);
   const error = JSON.parse(new TextDecoder().decode(chosen)) as TridiagonalError;

@@ -1,4 +1,4 @@
-/** What the CPU and GPU planners offer, and the exact method that is put together from it. */
+/** What the CPU and GPU planners offer, and the methods that are put together from it. */
 import { bytesOf } from "../array/dtype.ts";
 import { temporary, type Launch, type Reference } from "../device/index.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
@@ -8,16 +8,29 @@ import { ringLaunches } from "./rings.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches, type Trees } from "./tree.ts";
 
-/** Launches for one batch of systems. No choice but a grid's `threads` depends on the thread count. */
-export interface Schedule {
-  /** Quicker methods, to be tried in turn. Each may decline, and leaves the inputs as they were. */
-  shortcuts(): Launch[][];
-  /** Solves each system within one workgroup, if that suits them. */
-  whole(): Launch[] | undefined;
-  /** Otherwise each system is cut in this many blocks, with a node each. */
+/** Each system cut in blocks, with a node of the merge tree for each. */
+export interface Split {
   readonly blocks: number;
+  /** From the rows to each block's pair. */
   reduce(nodes: Reference): Launch[];
+  /** From each block's ends to the solution. */
   expand(nodes: Reference): Launch[];
+}
+
+/** A method for matrices in which influence fades. It may decline, and changes no input. */
+export interface Shortcut {
+  /** Solves each system as if nothing lay beyond its ends. */
+  solve(): Launch[];
+  /** Where something does, only the rows near the ends are wrong. This solves those again. */
+  readonly rims: Split;
+}
+
+/** Launches for one batch of systems. No choice but a grid's `threads` depends on the thread count. */
+export interface Schedule extends Split {
+  /** To be tried in turn. */
+  shortcuts(): Shortcut[];
+  /** Solves each system within one workgroup, if that suits them better than the split. */
+  whole(): Launch[] | undefined;
 }
 
 export function scheduleFor(
@@ -47,22 +60,27 @@ export function treesOf(
   return { dtype, nodes, findings, ...layout, isRing: joins.before && joins.after };
 }
 
-/** The launches that solve any nonsingular systems, in place or not. */
-export function solveLaunches(
+/** The ways to solve systems that one process holds whole. The last never declines. */
+export function methodsFor(
   target: Target,
   systems: Systems,
   places: Places,
   threads: number,
-): Launch[] {
+): (() => Launch[])[] {
   const schedule = scheduleFor(target, systems, places, threads);
-  const whole = schedule.whole();
-  if (whole !== undefined) return whole;
-  const nodes = temporary(nodeBytes(systems, schedule.blocks));
-  const trees = treesOf(systems, schedule.blocks, nodes, places.findings);
-  return [
-    ...schedule.reduce(nodes),
-    ...treeLaunches(target, trees, ["climb", "solve", "descend"], threads),
-    ...schedule.expand(nodes),
-    ...(trees.isRing ? ringLaunches(target, systems, places, threads) : []),
-  ];
+  const isRing = systems.joins.before;
+  const throughTree = (split: Split): Launch[] => {
+    const nodes = temporary(nodeBytes(systems, split.blocks));
+    const trees = treesOf(systems, split.blocks, nodes, places.findings);
+    return [
+      ...split.reduce(nodes),
+      ...treeLaunches(target, trees, ["climb", "solve", "descend"], threads),
+      ...split.expand(nodes),
+      ...(isRing ? ringLaunches(target, systems, places, threads) : []),
+    ];
+  };
+  const shortcuts = schedule
+    .shortcuts()
+    .map((shortcut) => () => [...shortcut.solve(), ...(isRing ? throughTree(shortcut.rims) : [])]);
+  return [...shortcuts, () => schedule.whole() ?? throughTree(schedule)];
 }

@@ -43,6 +43,21 @@ for (const shape of [[3], [9000], [40, 11]]) {
   }
 }
 
+// Runs long enough for one pass. Only the first rank meets the row that is not dominant.
+const long = [16_400 * cluster.size, 2];
+for (const periodic of [false, true]) {
+  const arrays = [wobble(long, 1), wobble(long, 2, 4), wobble(long, 3), wobble(long, 4)];
+  const solve = ([lower, diagonal, upper, rhs], more) =>
+    solveTridiagonal({ lower, diagonal, upper }, rhs, { axis: 0, periodic, device, ...more });
+  assertMatches(solve(arrays.map(own), { cluster }), solve(arrays), 1e-14);
+  arrays[1].data[9000] = 0;
+  assertMatches(solve(arrays.map(own), { cluster }), solve(arrays), 1e-13);
+  // In one pass a NaN stays on its rank, and the first system to fail is not on the first rank.
+  arrays[1].data[9000] = 4;
+  arrays[3].data[9001] = arrays[3].data[2 * long[0] - 9000] = NaN;
+  assert.throws(() => solve(arrays.map(own), { cluster }), /system \[0\] has NaN in rhs/);
+}
+
 const laplacian = { lower: -1, diagonal: 2, upper: -1 };
 const rhs = wobble([700], 1);
 assert.throws(

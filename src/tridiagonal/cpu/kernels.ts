@@ -18,7 +18,7 @@ import {
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { checkRingColumns } from "../rings.ts";
 import { elementAt, lineParameters, shareOfGroup, surroundingsOf, type Share } from "../systems.ts";
-import { treeFields } from "../tree.ts";
+import { Node, treeFields } from "../tree.ts";
 import { Tile, tileParameters, type TileLayout } from "./tile.ts";
 
 /** Solves lines by Thomas's method if no row passes on more than `limit`, or runs `otherwise`. */
@@ -86,6 +86,22 @@ export const blocksKernel = family((task: BlockTask, layout: TileLayout) => {
     blockTasks[task](new Tile(k, layout, share, given), findings);
     if (task === "ring" && layout.shift === undefined)
       checkRingColumns(new Field(k, layout.dtype), share, findings);
+  });
+});
+
+/** Writes the pair of a block whose solution is known: it gives the first and the last unknown. */
+export const solvedKernel = family((dtype: DType) => {
+  const header = { name: "tridiagonal_solved_block", parameters: lineParameters(dtype) };
+  return defineKernel(header, (k, given) => {
+    const [field, share] = [new Field(k, dtype), shareOfGroup(k, given, k.group)];
+    const [first, last] = [0, share.rows.sub(1)].map((row) =>
+      field.load(elementAt(share.out, row)),
+    );
+    const one = field.constant(1);
+    Node.at(field, share.nodes.start).setPair([
+      { first: one, value: first },
+      { last: one, value: last },
+    ]);
   });
 });
 

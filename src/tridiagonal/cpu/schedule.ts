@@ -11,11 +11,17 @@ import {
 import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { precisionOf } from "../math/numbers.ts";
 import { cellFields, recordOf, rowNames } from "../math/strip.ts";
-import type { Schedule } from "../schedule.ts";
+import type { Schedule, Shortcut, Split } from "../schedule.ts";
 import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
 import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
-import { blocksKernel, linesKernel, serialKernel, type BlockTask } from "./kernels.ts";
+import {
+  blocksKernel,
+  linesKernel,
+  serialKernel,
+  solvedKernel,
+  type BlockTask,
+} from "./kernels.ts";
 import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
 import type { InputOrder } from "./transfer.ts";
 
@@ -36,6 +42,12 @@ interface Cut {
   /** The rows of each line that are written, if not all. */
   readonly keep?: readonly [start: number, end: number];
   readonly firstBlock?: number;
+}
+
+/** Where the pairs and the ends of blocks go. */
+interface Tree {
+  readonly nodes: Reference;
+  readonly blocks: number;
 }
 
 type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead", number>;
@@ -73,14 +85,15 @@ export class CpuSchedule implements Schedule {
    * Where influence fades quickly, overlapping windows of a system can be solved apart, in one
    * pass. The halo of rows that a window drops at each side must shrink it below the roundoff.
    */
-  shortcuts(): Launch[][] {
-    const { isInPlace, joins } = this.systems;
-    if (this.#length < minWindowedRows || isInPlace || joins.before || joins.after) return [];
+  shortcuts(): Shortcut[] {
+    if (this.#length < minWindowedRows || this.systems.isInPlace) return [];
     const shortest = this.#roundoff > 1e-10 ? 16 : 32;
     return [1, 2, 6].map((times) => {
       const halo = shortest * times;
       const limit = this.#roundoff ** (1 / halo);
-      return this.#windows(halo).map((cut) => this.#solveLines(cut, limit, true));
+      const solve = (): Launch[] =>
+        this.#windows(halo).map((cut) => this.#solveLines(cut, limit, true));
+      return { solve, rims: this.#rims(halo) };
     });
   }
 
@@ -96,11 +109,15 @@ export class CpuSchedule implements Schedule {
   }
 
   reduce(nodes: Reference): Launch[] {
-    return this.#blockCuts().map((cut) => this.#onBlocks("reduce", cut, nodes));
+    return this.#blockCuts().map((cut) =>
+      this.#onBlocks("reduce", cut, { nodes, blocks: this.blocks }),
+    );
   }
 
   expand(nodes: Reference): Launch[] {
-    return this.#blockCuts().map((cut) => this.#onBlocks("expand", cut, nodes));
+    return this.#blockCuts().map((cut) =>
+      this.#onBlocks("expand", cut, { nodes, blocks: this.blocks }),
+    );
   }
 
   /** The first and last blocks stand apart, since they may lack a corner or be short. */
@@ -124,18 +141,46 @@ export class CpuSchedule implements Schedule {
     ];
   }
 
+  /** Three blocks: a halo at each end, and between them the rows that the windows got right. */
+  #rims(halo: number): Split {
+    const [blocks, lastStart] = [3, this.#length - halo];
+    const cuts = [
+      { start: 0, rows: halo },
+      { start: lastStart, rows: halo, firstBlock: 2 },
+    ];
+    const onRims = (task: BlockTask, nodes: Reference): Launch[] =>
+      cuts.map((cut) => this.#onBlocks(task, cut, { nodes, blocks }));
+    const middle = (nodes: Reference): Launch => {
+      const { dtype, origin, rows, batch } = this.systems;
+      const lines = {
+        ...this.systems,
+        origin: { ...advanced(origin, rows.step, halo), nodes: nodeFields },
+        rows: { ...rows, length: lastStart - halo },
+        ...{ across: noAxis, perGroup: 1, outer: withNodeSpacing(batch, blocks * nodeFields) },
+      };
+      const args = lineArguments(lines, this.places, nodes);
+      return launch(solvedKernel(dtype), { groups: groupsOf(lines) }, args);
+    };
+    return {
+      blocks,
+      reduce: (nodes) => [...onRims("reduce", nodes), middle(nodes)],
+      expand: (nodes) => onRims("expand", nodes),
+    };
+  }
+
   #solveLines(cut: Cut, limit: number, isWindow: boolean): Launch {
-    const { layout, grid, args } = this.#tile(cut, { before: false, after: false });
+    // A corner that counts multiplies a zero here, but it must be as small as the other entries.
+    const { layout, grid, args } = this.#tile(cut, this.systems.joins);
     return launch(linesKernel(layout), grid, { ...args, limit, isWindow: Number(isWindow) });
   }
 
-  #onBlocks(task: BlockTask, cut: Cut, nodes?: Reference): Launch {
+  #onBlocks(task: BlockTask, cut: Cut, tree?: Tree): Launch {
     const { before, after } = this.systems.joins;
     const joins = {
       before: before || cut.start > 0,
       after: after || cut.start + cut.rows < this.#length,
     };
-    const { layout, grid, args } = this.#tile(cut, joins, nodes);
+    const { layout, grid, args } = this.#tile(cut, joins, tree);
     return launch(blocksKernel(task, layout), grid, args);
   }
 
@@ -147,11 +192,14 @@ export class CpuSchedule implements Schedule {
     return launch(serialKernel(dtype, hasShift), { groups: groupsOf(lines), scratchBytes }, args);
   }
 
-  #tile(cut: Cut, joins: Lines["joins"], nodes?: Reference): Tiling {
+  #tile(cut: Cut, joins: Lines["joins"], tree?: Tree): Tiling {
     const { dtype, rows, batch } = this.systems;
     const { count = 1, spacing = 0, firstBlock = 0, keep = [0, cut.rows] } = cut;
     const step = { ...advanced(noAxis.step, rows.step, spacing), nodes: nodeFields };
-    const axes = [...withNodeSpacing(batch, this.blocks * nodeFields), { length: count, step }];
+    const axes = [
+      ...withNodeSpacing(batch, (tree?.blocks ?? 1) * nodeFields),
+      { length: count, step },
+    ];
     const across = this.#laneAxis(axes);
     const outer = axes.filter((axis) => axis !== across && axis.length !== 1);
     const layout = this.#layout(across);
@@ -177,7 +225,7 @@ export class CpuSchedule implements Schedule {
       scratchBytes: tileScratchBytes(dtype, this.#lanes, { ...shape, rows: cut.rows }),
     };
     const args = {
-      ...lineArguments(lines, this.places, nodes),
+      ...lineArguments(lines, this.places, tree?.nodes),
       ...shape,
       keepStart: keep[0],
       keepEnd: keep[1],
