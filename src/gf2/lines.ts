@@ -6,9 +6,8 @@ export const maxDimension = 2 ** 29;
 /** Entries after which a new page begins. A matrix may have any number of pages. */
 const pageEntries = 2 ** 22;
 
-/** Line `first + i` is `indices[starts[i] … starts[i + 1])`. */
+/** A run of lines, of which line i is `indices[starts[i] … starts[i + 1])`. */
 export interface Page {
-  readonly first: number;
   readonly starts: Uint32Array;
   readonly indices: Uint32Array;
 }
@@ -33,11 +32,13 @@ export class Lines {
     from = 0,
     to = this.count,
   ): void {
-    for (const { first, starts, indices } of this.pages) {
+    let first = 0;
+    for (const { starts, indices } of this.pages) {
       const end = Math.min(to - first, starts.length - 1);
       for (let i = Math.max(from - first, 0); i < end; i++) {
         visit(first + i, indices, starts[i], starts[i + 1]);
       }
+      first += starts.length - 1;
     }
   }
 
@@ -56,7 +57,7 @@ export class Lines {
     let first = 0;
     const pages = this.pages.map(({ starts, indices }) => {
       const distinct = starts.filter((start, i) => i === 0 || start !== starts[i - 1]);
-      const page = { first, starts: distinct.slice(0, limit - first + 1), indices };
+      const page = { starts: distinct.slice(0, limit - first + 1), indices };
       first += page.starts.length - 1;
       return page;
     });
@@ -64,8 +65,7 @@ export class Lines {
   }
 
   followedBy({ pages }: Lines): Lines {
-    const moved = pages.map((page) => ({ ...page, first: this.count + page.first }));
-    return new Lines([...this.pages, ...moved], this.width);
+    return new Lines([...this.pages, ...pages], this.width);
   }
 
   transposed(): Lines {
@@ -136,7 +136,7 @@ export class LinesBuilder {
   #endPage(): void {
     const starts = Uint32Array.from(this.#starts);
     const indices = this.#indices.subarray(0, this.#length);
-    this.#pages.push({ first: this.count - (starts.length - 1), starts, indices });
+    this.#pages.push({ starts, indices });
     [this.#starts, this.#indices, this.#length] = [[0], new Uint32Array(0), 0];
   }
 }
@@ -157,7 +157,7 @@ export class LineScatter {
       if (entries < pageEntries && line < lengths.length - 1) continue;
       const starts = new Uint32Array(line - first + 2).fill(entries);
       starts.set(this.#cursors.subarray(first, line + 1));
-      this.#pages.push({ first, starts, indices: new Uint32Array(entries) });
+      this.#pages.push({ starts, indices: new Uint32Array(entries) });
       [first, entries] = [line + 1, 0];
     }
   }

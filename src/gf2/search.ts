@@ -149,11 +149,9 @@ class Attempt {
     }
     const length = sequenceLength(this.#rank, setting);
     const sequence = await computeSequence(workspace, setting, length, resumed);
-    if (!grid.team.isRoot) return workspace.block(n, n / 64, 0);
     progress.report("lingen", 0);
-    const generator = await findGenerator(workspace, sequence, (fraction) => {
-      progress.report("lingen", fraction);
-    });
+    const report = (fraction: number): void => progress.report("lingen", fraction);
+    const generator = await findGenerator(workspace, sequence, report, grid.team);
     progress.report("lingen", 1);
     return generator;
   }

@@ -8,8 +8,11 @@
  */
 import { tabulate } from "../../array/arithmetic.ts";
 import type { Block } from "../dense/block.ts";
+import { copy } from "../dense/sum-rows.ts";
 import { transpose } from "../dense/transpose.ts";
+import { Team } from "../ranks/team.ts";
 import type { Workspace } from "../workspace.ts";
+import { Crew } from "./crew.ts";
 import { byDegree, dropped, highest } from "./degrees.ts";
 import { PolynomialMultiplier } from "./karatsuba.ts";
 import { QuadraticBasis } from "./quadratic-basis.ts";
@@ -36,30 +39,64 @@ export function lingenWork(m: number, n: number, length: number, columns = n, ro
 
 /**
  * Takes the terms aᵢ of m × n bits, which it frees. Returns terms F₀ … F_d of n × n bits such that
- * Σ aᵢ₊ⱼ F_{d−j} = 0 for as many i as the sequence can show.
+ * Σ aᵢ₊ⱼ F_{d−j} = 0 for as many i as the sequence can show. Only the root's blocks have any terms.
  */
 export async function findGenerator(
   workspace: Workspace,
   sequence: Block,
   onProgress: (fraction: number) => void,
+  team = new Team(),
 ): Promise<Block> {
-  const [m, n, length] = [sequence.rows, 64 * sequence.words, sequence.count];
-  const series = workspace.block(n, m / 64, length);
-  await workspace.run([transpose(workspace, series, sequence)]);
-  workspace.free(sequence);
+  const [m, n, length] = [sequence.rows, 64 * sequence.words, team.agree(sequence.count)];
+  const crew = new Crew(workspace, team, n);
+  if (crew.rank >= crew.size) return workspace.block(n, n / 64, 0);
+  const series = await dealSeries(workspace, crew, sequence, length);
 
-  const [total, degrees] = [lingenWork(m, n, length), tabulate(m + n, (row) => Number(row >= n))];
+  const degrees = tabulate(m + n, (row) => Number(row >= n));
+  const total = lingenWork(m, n, length) / crew.size;
   let done = 0;
   const onWork = (work: number): void => onProgress(Math.min(0.99, (done += work) / total));
   const rows = await workspace.scoped((scratch) => {
     const multiplier = new PolynomialMultiplier(scratch, (work) =>
       onWork(karatsubaOverhead * work),
     );
-    const recursion = new Recursion(workspace, multiplier, degrees, n, onWork);
+    const recursion = new Recursion(workspace, crew, multiplier, degrees, n, onWork);
     return recursion.basisOf(series, { isLast: true, ownsSeries: true });
   });
-  const generator = await workspace.zeros(n, n / 64, highest(degrees) + 1);
-  await workspace.run([transpose(workspace, generator, rows)]);
+  return collectGenerator(workspace, crew, rows, highest(degrees) + 1);
+}
+
+/** This rank's rows of the transposes of the root's terms, which are freed. */
+async function dealSeries(
+  workspace: Workspace,
+  crew: Crew,
+  sequence: Block,
+  length: number,
+): Promise<Block> {
+  const words = sequence.words / crew.size;
+  const series = workspace.block(64 * words, sequence.rows / 64, length);
+  if (crew.rank > 0) await crew.receive(0, series);
+  for (const rank of crew.rank === 0 ? crew.partners.toReversed() : []) {
+    await workspace.run([transpose(workspace, series, sequence.wordRange(rank * words, words))]);
+    if (rank > 0) await crew.send(rank, series);
+  }
+  workspace.free(sequence);
+  return series;
+}
+
+/** On the root, `length` terms: the transposes of every rank's columns of `rows`, which are freed. */
+async function collectGenerator(
+  workspace: Workspace,
+  crew: Crew,
+  rows: Block,
+  length: number,
+): Promise<Block> {
+  const generator = await workspace.zeros(rows.rows, rows.rows / 64, crew.rank === 0 ? length : 0);
+  if (crew.rank > 0) await crew.send(0, rows);
+  for (const rank of crew.rank === 0 ? crew.partners : []) {
+    if (rank > 0) await crew.receive(rank, rows);
+    await workspace.run([transpose(workspace, crew.rowsOf(rank, generator), rows)]);
+  }
   workspace.free(rows);
   return generator;
 }
@@ -73,16 +110,17 @@ interface Role {
 class Recursion {
   constructor(
     private readonly workspace: Workspace,
+    private readonly crew: Crew,
     private readonly multiplier: PolynomialMultiplier,
     private readonly degrees: number[],
     private readonly n: number,
     private readonly onWork: (work: number) => void,
   ) {}
 
-  /** A basis that cancels `series`, with one column for each of its rows. */
+  /** A basis that cancels `series`, with one column for each of its rows. Both are this rank's part. */
   async basisOf(series: Block, { isLast, ownsSeries }: Role): Promise<Block> {
     const { workspace, degrees } = this;
-    if (series.count <= baseOrder(series.rows > this.n)) {
+    if (series.count <= baseOrder(this.#hasAllColumns(series))) {
       const basis = await this.#build(series, isLast);
       if (ownsSeries) workspace.free(series);
       return basis;
@@ -91,28 +129,72 @@ class Recursion {
     const half = Math.floor(series.count / 2);
     const first = await this.basisOf(series.terms(0, half), { isLast: false, ownsSeries: false });
 
-    const residual = await workspace.zeros(first.rows, series.words, series.count - half);
     const window = series.terms(half - (first.count - 1));
-    await this.multiplier.add("correlation", [first.reversed(), window, residual]);
+    const residual = await this.#residual(first, window, series.count - half);
     if (ownsSeries) workspace.free(series);
     const second = await this.basisOf(residual, { isLast, ownsSeries: true });
 
     const length = Math.min(first.count + second.count - 1, highest(degrees) - lowest + 1);
-    const basis = await workspace.zeros(second.rows, first.words, length);
-    await this.multiplier.add("convolution", [second, first, basis]);
+    const basis = await this.#product(second, first, length);
     workspace.free(first);
     workspace.free(second);
     return basis;
   }
 
+  #hasAllColumns(series: Block): boolean {
+    return this.crew.size * series.rows > this.n;
+  }
+
+  /** The middle product. Each rank works out its term of every rank's rows, and hands it over. */
+  async #residual(basis: Block, window: Block, length: number): Promise<Block> {
+    const { workspace, crew, multiplier } = this;
+    const residual = await workspace.zeros(basis.rows / crew.size, window.words, length);
+    for (const partner of crew.partners) {
+      await workspace.scoped(async (scratch) => {
+        const rows = (await this.#packedRows(scratch, partner, basis)).reversed();
+        if (partner === crew.rank) return multiplier.add("correlation", [rows, window, residual]);
+        const mine = await scratch.zeros(residual.rows, residual.words, length);
+        await multiplier.add("correlation", [rows, window, mine]);
+        const theirs = scratch.block(mine.rows, mine.words, length);
+        await crew.swap(partner, mine, theirs);
+        await scratch.run([copy(scratch, residual, theirs, "accumulate")]);
+      });
+    }
+    return residual;
+  }
+
+  /** second · first. Each rank takes every rank's columns of `second` in turn. */
+  async #product(second: Block, first: Block, length: number): Promise<Block> {
+    const { workspace, crew, multiplier } = this;
+    const product = await workspace.zeros(second.rows, first.words, length);
+    for (const partner of crew.partners) {
+      await workspace.scoped(async (scratch) => {
+        const isOwn = partner === crew.rank;
+        const columns = isOwn ? second : scratch.block(second.rows, second.words, second.count);
+        if (!isOwn) await crew.swap(partner, second, columns);
+        const rows = await this.#packedRows(scratch, partner, first);
+        await multiplier.add("convolution", [columns, rows, product]);
+      });
+    }
+    return product;
+  }
+
+  async #packedRows(scratch: Workspace, rank: number, basis: Block): Promise<Block> {
+    if (this.crew.size === 1) return basis;
+    const rows = this.crew.rowsOf(rank, basis);
+    const packed = scratch.block(rows.rows, rows.words, rows.count);
+    await scratch.run([copy(scratch, packed, rows)]);
+    return packed;
+  }
+
   #build(series: Block, isLast: boolean): Promise<Block> {
-    const { workspace, degrees, n } = this;
+    const { workspace, crew, degrees } = this;
     return workspace.scoped(async (scratch) => {
-      const built = new QuadraticBasis(scratch, series, degrees);
+      const built = new QuadraticBasis(scratch, crew, series, degrees);
       await built.build(this.onWork);
       // A row that was a pivot at every step is (0, Xᵗ·e): the sequence is blind in direction e.
       degrees.forEach((degree, row) => {
-        if (series.rows === n && degree > series.count) degrees[row] = dropped;
+        if (!this.#hasAllColumns(series) && degree > series.count) degrees[row] = dropped;
       });
       if (isLast) return this.#generatorRows(built, series.rows / 64);
       const basis = workspace.block(degrees.length, series.rows / 64, built.length);

@@ -13,6 +13,7 @@ import { multiply } from "../dense/multiply.ts";
 import { clear, copy, encodeChoices, listsAt, sumRows, sumTerms } from "../dense/sum-rows.ts";
 import { busyGroups } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
+import type { Crew } from "./crew.ts";
 import { byDegree, highest } from "./degrees.ts";
 
 /** Rows of zeros in each slab, which fill a list of rows up to a multiple of 64. */
@@ -46,10 +47,12 @@ export class QuadraticBasis {
 
   /**
    * The basis has a row for each of `degrees`, which it keeps up to date. A series with fewer rows
-   * stands on top of an identity, and the basis then lacks the columns for that.
+   * stands on top of an identity, and the basis then lacks the columns for that. Every rank of the
+   * crew takes the same steps on its own columns, and they add up their terms of each discrepancy.
    */
   constructor(
     private readonly workspace: Workspace,
+    private readonly crew: Crew,
     private readonly series: Block,
     private readonly degrees: number[],
   ) {
@@ -104,12 +107,22 @@ export class QuadraticBasis {
   }
 
   async #start(): Promise<void> {
-    const { workspace, series } = this;
-    const [discrepancies] = this.#discrepancies;
-    const first = copy(workspace, discrepancies.rowRange(0, series.rows), series);
-    await workspace.run([...this.#clearReached(), first]);
-    await workspace.write(this.#slabs.terms(series.count, 1), identity(series.rows));
-    await workspace.write(discrepancies.rowRange(series.rows), identity(this.#rows - series.rows));
+    const { workspace, crew, series } = this;
+    const columns = crew.size * series.rows;
+    const first = this.#discrepancies[0].rowRange(0, columns);
+    const constant = this.#slabs.terms(series.count, 1);
+    const own = copy(workspace, crew.rowsOf(crew.rank, first), series);
+    await workspace.run([...this.#clearReached(), clear(workspace, first), own]);
+    await this.#sumOverCrew(first);
+    await workspace.write(constant.rowRange(crew.rank * series.rows), identity(series.rows));
+    await workspace.write(this.#discrepancies[0].rowRange(columns), identity(this.#rows - columns));
+  }
+
+  #sumOverCrew(discrepancies: Block): Promise<void> {
+    return this.crew.sum(
+      discrepancies,
+      this.#partialSums.terms(0, 1).rowRange(0, discrepancies.rows),
+    );
   }
 
   async #eliminate(sorted: number[]): Promise<Roles> {
@@ -150,10 +163,13 @@ export class QuadraticBasis {
         listed: { c: lists.cancelling, b: lists.pivots },
       }),
     ];
-    if (order < series.count) {
-      launches.push(...this.#findDiscrepancies(basis, lists.cancelling, order));
-    }
-    await workspace.run(launches);
+    if (order === series.count) return workspace.run(launches);
+    const found = this.#discrepancies[0].rowRange(this.#rows, height);
+    await workspace.run([
+      ...launches,
+      ...this.#findDiscrepancies(found, basis, lists.cancelling, order),
+    ]);
+    await this.#sumOverCrew(found);
   }
 
   /** Writes which histories are the factors, and then where the two kinds of rows lie. */
@@ -184,13 +200,12 @@ export class QuadraticBasis {
     return { cancelling: at(first), pivots: at(second) };
   }
 
-  #findDiscrepancies(basis: Block, rows: Reference, order: number): Launch[] {
+  #findDiscrepancies(target: Block, basis: Block, rows: Reference, order: number): Launch[] {
     const { workspace, series } = this;
     const productsPerTerm = ceilDiv(basis.count, this.#partialSums.count);
     const count = ceilDiv(basis.count, productsPerTerm);
     const partialSums = this.#partialSums.rowRange(0, basis.rows).terms(0, count);
     const window = series.terms(0, order + 1).reversed();
-    const target = this.#discrepancies[0].rowRange(this.#rows, basis.rows);
     return [
       multiply(workspace, partialSums, basis, window, { listed: { a: rows }, productsPerTerm }),
       sumTerms(workspace, target, partialSums, { count }),

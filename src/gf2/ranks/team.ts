@@ -1,4 +1,3 @@
-import { tabulate } from "../../array/arithmetic.ts";
 import type { Communicator } from "../../array/communicator.ts";
 
 /** The ranks that share a computation, or one process on its own. Every method is collective. */
@@ -11,7 +10,7 @@ export class Team {
     this.size = cluster?.size ?? 1;
   }
 
-  /** Rank 0 does what is not shared out: lingen, the final elimination and the checkpoints. */
+  /** Rank 0 does what is not shared out: the final elimination and the checkpoints. */
   get isRoot(): boolean {
     return this.rank === 0;
   }
@@ -87,21 +86,26 @@ export class Team {
     return whole;
   }
 
-  /** Sends each rank the message made for it, and returns those made for this one. */
-  allToAll(messageFor: (rank: number) => Uint32Array): Uint32Array[] {
+  /** Sends each rank the arrays made for it, and returns those made for this one, by sender. */
+  allToAll(messageFor: (rank: number) => Uint32Array[]): Uint32Array[][] {
     const { cluster, rank, size } = this;
-    const swap = <A extends Uint32Array | Float64Array>(shift: number, sent: A, received: A): A => {
-      const sending = cluster?.send((rank + shift) % size, sent);
-      cluster?.receive((rank - shift + size) % size, received).wait();
-      sending?.wait();
-      return received;
-    };
-    return tabulate(size, (shift) => {
-      const message = messageFor((rank + shift) % size);
-      if (shift === 0) return message;
-      const [length] = swap(shift, Float64Array.of(message.length), new Float64Array(1));
-      return swap(shift, message, new Uint32Array(length));
-    });
+    const received: Uint32Array[][] = [];
+    received[rank] = messageFor(rank);
+    for (let shift = 1; shift < size && cluster !== undefined; shift++) {
+      const [to, from] = [(rank + shift) % size, (rank - shift + size) % size];
+      const arrays = messageFor(to);
+      const lengths = Uint32Array.from(arrays, ({ length }) => length);
+      const sent = [Uint32Array.of(arrays.length), lengths, ...arrays];
+      const sending = sent.map((array) => cluster.send(to, array));
+      const receive = (length: number): Uint32Array => {
+        const array = new Uint32Array(length);
+        cluster.receive(from, array).wait();
+        return array;
+      };
+      received[from] = Array.from(receive(receive(1)[0]), receive);
+      for (const transfer of sending) transfer.wait();
+    }
+    return received;
   }
 }
 

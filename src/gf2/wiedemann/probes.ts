@@ -81,12 +81,14 @@ async function multiplyTransposed(
   const share = await workspace.scoped(async (scratch) => {
     const source = new Block(scratch.keep(byPosition), columns.width, 1);
     const target = scratch.block(columns.count, 1);
-    for (const { first, starts, indices } of columns.pages) {
+    let first = 0;
+    for (const { starts, indices } of columns.pages) {
       const rows = starts.length - 1;
       if (rows === 0) continue;
       const lists = { starts: slot("read"), indices: slot("read"), weight: starts[rows] / rows };
       const bindings = new Map([[lists.starts, starts]]).set(lists.indices, indices);
       await scratch.run([sumRows(scratch, target.rowRange(first, rows), source, lists)], bindings);
+      first += rows;
     }
     return scratch.read(target);
   });
