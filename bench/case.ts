@@ -4,8 +4,8 @@ import type { Device } from "../src/device/index.ts";
 /** One side of a comparison. */
 export interface Contender {
   readonly name: string;
-  /** The work that is timed. It may instead return the seconds that count, if it times itself. */
-  run(): void | number | Promise<void | number>;
+  /** The work that is timed. If it gives a number, it has timed itself, and those seconds count. */
+  run(): unknown;
   /** Whether `run` repeats the work by itself, and returns the mean time. */
   readonly isBatch?: boolean;
   /** Restores input that `run` destroys. It is not timed, and rules out timing runs in batches. */

@@ -44,7 +44,8 @@ export function inStep(comparison: Comparison, cluster: MpiCommunicator): Compar
     async run() {
       cluster.barrier();
       const start = performance.now();
-      return largest((await side.run()) ?? (performance.now() - start) / 1000);
+      const outcome = await side.run();
+      return largest(typeof outcome === "number" ? outcome : (performance.now() - start) / 1000);
     },
     // With a reset, each run is a sample of its own, so its time counts exactly.
     reset: () => side.reset?.(),

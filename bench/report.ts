@@ -27,14 +27,21 @@ export function formatRow({ name, threads, ours, peers, speedUp, ...row }: Row):
   return `${title.padEnd(56)} ${ratio.padEnd(22)} ${[...sides, ...bandwidth, ...missing].join("; ")}`;
 }
 
-/** For each group, the geometric mean of its speed-ups and the worst of them. */
+/** Below this, a call's time is mostly the cost of making it. */
+const trivialSeconds = 20e-6;
+
+/** For each group: the geometric mean of its speed-ups, the worst of them, and its real losses. */
 export function formatGroups(rows: readonly Row[]): string[] {
   const groups = new Set(rows.flatMap(({ group, speedUp }) => (speedUp && group) ?? []));
   return [...groups].map((group) => {
-    const ratios = rows.flatMap((row) => (row.group === group ? (row.speedUp?.median ?? []) : []));
+    const members = rows.filter((row) => row.group === group && row.speedUp !== undefined);
+    const ratios = members.map((row) => row.speedUp!.median);
     const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
     const worst = Math.min(...ratios).toFixed(2);
-    return `${group}: geometric mean ${mean.toFixed(2)}× of ${ratios.length}, worst ${worst}×`;
+    const weighty = members.filter(({ peers }) => peers.every((p) => p.seconds > trivialSeconds));
+    const lost = weighty.filter((row) => row.speedUp!.median < 1).length;
+    const losses = `${lost} lost of the ${weighty.length} that take the peer over 20 µs`;
+    return `${group}: geometric mean ${mean.toFixed(2)}× of ${ratios.length}, worst ${worst}×; ${losses}`;
   });
 }
 

@@ -1,7 +1,11 @@
 /** SciPy in a child process, which times itself. MANYCORE_PYTHON names the interpreter. */
 import { spawn, spawnSync } from "node:child_process";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Missing } from "../case.ts";
+import { bytesOf } from "../../src/array/dtype.ts";
+import { checkArray, type NdArray } from "../../src/array/ndarray.ts";
+import { writeNpy } from "../../src/io/index.ts";
+import type { Contender, Missing } from "../case.ts";
 
 export const python = process.env.MANYCORE_PYTHON ?? "python3";
 
@@ -31,6 +35,24 @@ export class Scipy {
   /** Runs a statement once, and keeps the names that it binds. */
   async execute(statement: string): Promise<void> {
     await this.time(statement, 0);
+  }
+
+  /** Binds `name` to a copy of an array that has the same strides, by way of a file in `folder`. */
+  async give(name: string, array: NdArray, folder: string): Promise<void> {
+    const { data, dtype, shape, stride, offset } = checkArray(array, name);
+    const path = join(folder, "given.npy");
+    await writeNpy(path, data);
+    const [start, ...steps] = [offset, ...stride].map((elements) => elements * bytesOf(dtype));
+    const memory = `np.load(${JSON.stringify(path)})`;
+    await this.execute(
+      `${name} = np.ndarray([${shape}], "${dtype}", ${memory}, ${start}, [${steps}])`,
+    );
+  }
+
+  /** A side whose answer is the reference. Each of its samples is a batch of about 10 ms. */
+  async contender(statement: string): Promise<Contender> {
+    const count = Math.ceil(0.01 / (await this.time(statement, 1)));
+    return { name: "SciPy", run: () => this.time(statement, count), isBatch: true, error: () => 0 };
   }
 
   async time(statement: string, count: number): Promise<number> {

@@ -1,73 +1,72 @@
-/** Every public function beside SciPy, on shapes and layouts that `--seed` draws. */
+/** Every public function on arrays beside SciPy, on shapes and layouts that `--seed` draws. */
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bytesOf } from "../../src/array/dtype.ts";
 import { checkArray } from "../../src/array/ndarray.ts";
 import { packedData } from "../../src/device/index.ts";
-import { readNpy, writeNpy } from "../../src/io/index.ts";
+import type { ArrayInput, DeviceOptions } from "../../src/index.ts";
+import { readNpy } from "../../src/io/index.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Comparison, Settings } from "../case.ts";
 import { relativeError } from "../error.ts";
 import { missingScipy, Scipy } from "../peers/scipy.ts";
-import { Draw, drawers, type Call } from "./calls.ts";
+import { arrayDrawers } from "./array-calls.ts";
+import { Draw, type Call } from "./draw.ts";
+import { fftDrawers } from "./fft-calls.ts";
+import { solverDrawers } from "./solver-calls.ts";
 
-const sizes = [300, 5000, 1e5, 2e6];
+/** Each size is drawn from between two of these. */
+const bounds = [100, 2000, 3e4, 4e5, 4e6];
+const groups = { FFT: fftDrawers, solvers: solverDrawers, "arrays and files": arrayDrawers };
 
 export function sweepCases({ device, seed }: Settings): Case[] {
   const random = randomSource(seed);
-  return Object.entries(drawers).flatMap(([name, drawer]) =>
-    sizes.map((size) => {
-      const draw = new Draw(randomSource(Math.floor(random() * 2 ** 31)));
-      const precision = draw.pick(["float32", "float64"]);
-      const call = { ...drawer(draw, size, precision), precision };
-      const setUp = (threads: number): Promise<Comparison> => compare(call, { device, threads });
-      return {
-        name: `sweep ${name} ${call.title}`,
-        group: "sweep against SciPy",
-        isLong: true,
-        setUp,
-      };
-    }),
+  return Object.entries(groups).flatMap(([group, drawers]) =>
+    Object.entries(drawers).flatMap(([name, drawer]) =>
+      bounds.slice(1).map((most, band) => {
+        const draw = new Draw(randomSource(Math.floor(random() * 2 ** 31)));
+        const size = Math.round(most * (bounds[band] / most) ** draw.random());
+        const precision = draw.pick(["float32", "float64"]);
+        const call = drawer(draw, size, precision);
+        const tolerance = call.tolerance ?? (precision === "float32" ? 1e-4 : 1e-11);
+        return {
+          name: `sweep ${name} ${call.title}`,
+          group: `sweep of ${group}`,
+          isLong: true,
+          setUp: (threads) => compare(call, { device, threads }, tolerance),
+        };
+      }),
+    ),
   );
 }
 
 let scipy: Scipy | undefined;
 
-async function compare(
-  call: Call,
-  options: Pick<Settings, "device"> & { threads: number },
-): Promise<Comparison> {
+async function compare(call: Call, options: DeviceOptions, tolerance: number): Promise<Comparison> {
   const missing = missingScipy();
   if (missing !== undefined) throw new Error(`the sweep needs SciPy: ${missing.missing}`);
   const python = (scipy ??= new Scipy());
   const folder = mkdtempSync(join(tmpdir(), "manycore-bench-"));
-  const path = join(folder, "array.npy");
-  const arrays = call.arrays();
-  for (const [name, array] of Object.entries(arrays)) {
-    const { data, dtype, shape, stride, offset } = checkArray(array, name);
-    await writeNpy(path, data);
-    const strides = stride.map((step) => step * bytesOf(dtype));
-    const view = `[${shape}], "${dtype}", np.load(${JSON.stringify(path)}), ${offset * bytesOf(dtype)}, [${strides}]`;
-    await python.execute(`${name} = np.ndarray(${view})`);
-  }
-  await python.execute(`threads = ${options.threads}\n${call.scipySetUp ?? ""}`);
-  await python.execute(`np.save(${JSON.stringify(path)}, ${call.scipy})`);
-  const expected = (await readNpy(path)).data;
-  rmSync(folder, { recursive: true });
+  const arrays = Object.fromEntries(
+    Object.entries(call.views).map(([name, view]) => [name, view.make()]),
+  );
+  for (const [name, array] of Object.entries(arrays)) await python.give(name, array, folder);
+  await python.execute(`threads, folder = ${options.threads}, ${JSON.stringify(folder)}`);
+  await python.execute(call.scipySetUp ?? "");
+  await python.execute(`np.save(folder + "/answer.npy", ${call.scipyAnswer ?? call.scipy})`);
+  const expected = (await readNpy(join(folder, "answer.npy"))).data;
 
-  const run = call.ours(arrays, options);
-  const count = Math.ceil(0.01 / (await python.time(call.scipy, 1)));
+  const run = call.ours(arrays, options, folder);
+  const answer = async (): Promise<ArrayInput> =>
+    (await call.answer?.(folder)) ?? ((await run()) as ArrayInput);
   return {
     ours: {
       name: "manycore",
-      run: () => void run(),
-      error: () => relativeError(packedData(checkArray(run(), "result")), expected),
+      run,
+      error: async () => relativeError(packedData(checkArray(await answer(), "answer")), expected),
     },
-    // SciPy's answer is the reference. Each of its samples is a batch that it times itself.
-    peers: [
-      { name: "SciPy", run: () => python.time(call.scipy, count), isBatch: true, error: () => 0 },
-    ],
-    tolerance: call.precision === "float32" ? 1e-4 : 1e-11,
+    peers: [await python.contender(call.scipy)],
+    tolerance,
+    dispose: () => rmSync(folder, { recursive: true }),
   };
 }
