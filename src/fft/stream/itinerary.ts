@@ -3,10 +3,10 @@ import { runLength, volumeOf, type Box } from "../../array/box.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { isPacked, packedStride } from "../../array/ndarray.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import type { Direction } from "./medium.ts";
+import { Mover, type Direction, type Fragment } from "./medium.ts";
 import { slicesOf, type Piece, type Placement } from "./placement.ts";
 import type { Pass, Workplace } from "./planning.ts";
-import { Port, type Fragment } from "./port.ts";
+import { Port } from "./port.ts";
 import type { Tiling } from "./tiling.ts";
 
 /** A piece of this rank's that lies in another rank's tile. It travels as one message. */
@@ -29,6 +29,10 @@ export class Traffic {
   readonly errands: Errand[] = [];
   /** Elements in the errands' buffer. */
   readonly bufferLength: number = 0;
+  /** Between the medium and that buffer. */
+  readonly errandMover: Mover;
+  /** Between the medium and the tile's mailbox. */
+  readonly ownMover: Mover;
 
   constructor(
     readonly direction: Direction,
@@ -62,6 +66,10 @@ export class Traffic {
         if (!isDirect) this.bufferLength += volumeOf(piece.box);
       }
     }
+    const packed = this.errands.filter(({ isDirect }) => !isDirect);
+    const own = this.port?.fragments.filter(({ piece }) => piece.owner === rank) ?? [];
+    this.errandMover = new Mover(direction, placement.dtype, packed, place.threads);
+    this.ownMover = new Mover(direction, placement.dtype, own, place.threads);
   }
 
   /** How many pieces move. */

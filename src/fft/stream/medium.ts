@@ -2,7 +2,7 @@
 import { forEachRun } from "../../array/box.ts";
 import { bytesOf, partsOf, type DType, type FloatArray } from "../../array/dtype.ts";
 import type { Store } from "../../array/store.ts";
-import { copyArray, getDevice } from "../../device/index.ts";
+import { copyLaunches, getDevice, offsetBy, Program, slot } from "../../device/index.ts";
 import type { Piece } from "./placement.ts";
 
 /** What holds an array: memory on the host, or a store such as a file. */
@@ -11,41 +11,61 @@ export type Medium = FloatArray | Store;
 /** Out of the medium, or into it. */
 export type Direction = "read" | "write";
 
-/** A piece's elements, packed under `stride`. */
-interface Parcel {
-  readonly data: FloatArray;
-  readonly dtype: DType;
+/** A piece, and where it lies in a buffer: packed under `stride`, from element `start` on. */
+export interface Fragment {
+  readonly piece: Piece;
+  readonly start: number;
   readonly stride: readonly number[];
 }
 
-function isInMemory(medium: Medium): medium is FloatArray {
-  return ArrayBuffer.isView(medium);
-}
+/** Copies the same fragments at every run. */
+export class Mover {
+  #program?: Program;
 
-export function movePiece(
-  direction: Direction,
-  medium: Medium,
-  { box: { shape }, offset, stride }: Piece,
-  parcel: Parcel,
-  threads: number,
-): void {
-  const { dtype } = parcel;
-  // A device that needs copies would have to take in the whole medium to copy a piece of it.
-  if (isInMemory(medium) && getDevice().sharesHostMemory) {
-    const [held, packed] = [
-      { data: medium, dtype, shape, stride, offset },
-      { ...parcel, shape, offset: 0 },
-    ];
-    return direction === "read"
-      ? copyArray(held, packed, threads)
-      : copyArray(packed, held, threads);
+  constructor(
+    private readonly direction: Direction,
+    private readonly dtype: DType,
+    private readonly fragments: readonly Fragment[],
+    private readonly threads: number,
+  ) {}
+
+  run(medium: Medium, buffer: FloatArray): void {
+    // A device that needs copies would have to take in the whole medium to copy a piece of it.
+    if (ArrayBuffer.isView(medium) && getDevice().sharesHostMemory) {
+      (this.#program ??= this.#compile()).run([medium, buffer]);
+    } else {
+      for (const fragment of this.fragments) this.#moveRuns(fragment, medium, buffer);
+    }
   }
-  forEachRun(shape, stride, parcel.stride, (held, packed, length) => {
-    const run = elementsOf(parcel.data, dtype, packed, length);
-    if (!isInMemory(medium)) return medium[direction]((offset + held) * bytesOf(dtype), run);
-    const place = elementsOf(medium, dtype, offset + held, length);
-    return direction === "read" ? run.set(place) : place.set(run);
-  });
+
+  /** A mover of some of the fragments. */
+  only(isKept: (fragment: Fragment) => boolean): Mover {
+    return new Mover(this.direction, this.dtype, this.fragments.filter(isKept), this.threads);
+  }
+
+  #compile(): Program {
+    const { direction, dtype, threads } = this;
+    const [device, bytes] = [getDevice(), bytesOf(dtype)];
+    const slots = [slot("update"), slot("update")];
+    const moves = this.fragments.map(({ piece, start, stride }) => {
+      const held = { start: offsetBy(slots[0], piece.offset * bytes), dtype, stride: piece.stride };
+      const packed = { start: offsetBy(slots[1], start * bytes), dtype, stride };
+      const [from, to] = direction === "read" ? [held, packed] : [packed, held];
+      return { shape: piece.box.shape, from, to };
+    });
+    return new Program(device, slots, copyLaunches(device.target, moves, threads));
+  }
+
+  #moveRuns({ piece, start, stride }: Fragment, medium: Medium, buffer: FloatArray): void {
+    const { direction, dtype } = this;
+    forEachRun(piece.box.shape, piece.stride, stride, (held, packed, length) => {
+      const run = elementsOf(buffer, dtype, start + packed, length);
+      const first = piece.offset + held;
+      if (!ArrayBuffer.isView(medium)) return medium[direction](first * bytesOf(dtype), run);
+      const place = elementsOf(medium, dtype, first, length);
+      return direction === "read" ? run.set(place) : place.set(run);
+    });
+  }
 }
 
 export function elementsOf(

@@ -5,15 +5,8 @@ import { isPacked, packedStride } from "../../array/ndarray.ts";
 import { copyLaunch, offsetBy, table, temporary } from "../../device/index.ts";
 import type { Launch, Reference, StridedPlace } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
-import type { Direction } from "./medium.ts";
+import type { Direction, Fragment } from "./medium.ts";
 import type { Piece, Placement } from "./placement.ts";
-
-/** A piece of the tile, and where it lies in the mailbox. */
-export interface Fragment {
-  readonly piece: Piece;
-  readonly start: number;
-  readonly stride: readonly number[];
-}
 
 interface Access {
   /** Whether kernels can work on this piece where it lies. */

@@ -6,10 +6,10 @@ import { Arena, type DeviceMemory, type Job } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { blocksOf, type Block } from "./blocks.ts";
 import type { Errand, Itinerary, Traffic } from "./itinerary.ts";
-import { elementsOf, movePiece, type Direction, type Medium } from "./medium.ts";
+import { elementsOf, type Direction, type Fragment, type Medium } from "./medium.ts";
 import type { Piece, Placement } from "./placement.ts";
 import type { Workplace } from "./planning.ts";
-import type { Fragment, Port } from "./port.ts";
+import type { Port } from "./port.ts";
 import type { TiledPass } from "./tiled-pass.ts";
 
 /** A port's fragments on the device, and on the host. On a CPU the two are the same memory. */
@@ -27,7 +27,7 @@ export class Round {
   readonly #arena: Arena;
   readonly #rank: number;
   readonly #mailboxes: Partial<Record<Direction, Mailbox>> = {};
-  readonly #buffers: Partial<Record<Direction, DeviceMemory>> = {};
+  #landing?: FloatArray;
   readonly #sends: Transfer[] = [];
   readonly #receives: Transfer[] = [];
 
@@ -46,11 +46,10 @@ export class Round {
   gather(): void {
     const { read } = this.itinerary;
     this.#mailboxes.read = this.#mailboxFor(read.port);
-    for (const errand of read.errands) {
-      const data = this.#messageOf(read, errand);
-      if (!errand.isDirect) this.#move(read, errand, data);
-      this.#send(errand.peer, data);
-    }
+    const buffer = this.#bufferFor(read);
+    if (buffer !== undefined) read.errandMover.run(this.media[read.placement.medium], buffer);
+    for (const errand of read.errands)
+      this.#send(errand.peer, this.#messageOf(read, errand, buffer));
     this.#exchange(read);
   }
 
@@ -73,17 +72,18 @@ export class Round {
   *scatter(): Job {
     yield { kind: "wait", stream: this.stream };
     const { write } = this.itinerary;
-    for (const errand of write.errands) this.#receive(errand.peer, this.#messageOf(write, errand));
+    this.#landing = this.#bufferFor(write);
+    for (const errand of write.errands) {
+      this.#receive(errand.peer, this.#messageOf(write, errand, this.#landing));
+    }
     this.#exchange(write);
   }
 
   /** Writes the pieces that other ranks have finished, and ends the round. */
   *land(): Job {
     yield { kind: "arrival", transfers: this.#receives.splice(0) };
-    const { write } = this.itinerary;
-    for (const errand of write.errands) {
-      if (!errand.isDirect) this.#move(write, errand, this.#messageOf(write, errand));
-    }
+    const { errandMover, placement } = this.itinerary.write;
+    if (this.#landing !== undefined) errandMover.run(this.media[placement.medium], this.#landing);
     yield { kind: "arrival", transfers: this.#sends };
     this.release();
   }
@@ -93,21 +93,20 @@ export class Round {
   }
 
   /** Fills or empties a mailbox. Messages go first, to travel while this rank copies its own part. */
-  #exchange(traffic: Traffic): void {
-    const { direction, placement, port } = traffic;
+  #exchange({ direction, placement, port, ownMover }: Traffic): void {
     const mailbox = this.#mailboxes[direction];
     if (mailbox === undefined) return;
-    for (const fragment of port!.fragments) {
-      const { owner } = fragment.piece;
-      if (owner === this.#rank) continue;
-      const data = packedIn(mailbox.onHost, placement.dtype, fragment);
-      if (direction === "read") this.#receive(owner, data);
-      else this.#send(owner, data);
+    const floats = floatsIn(mailbox.onHost, placement.dtype);
+    for (const { piece, start } of port!.fragments) {
+      if (piece.owner === this.#rank) continue;
+      const data = elementsOf(floats, placement.dtype, start, volumeOf(piece.box));
+      if (direction === "read") this.#receive(piece.owner, data);
+      else this.#send(piece.owner, data);
     }
-    for (const fragment of port!.fragments) {
-      if (fragment.piece.owner !== this.#rank || this.#pinnedBlocks(placement, fragment)) continue;
-      this.#move(traffic, fragment, packedIn(mailbox.onHost, placement.dtype, fragment));
-    }
+    const mover = this.#isPinned(placement)
+      ? ownMover.only((fragment) => this.#pinnedBlocks(placement, fragment) === undefined)
+      : ownMover;
+    mover.run(this.media[placement.medium], floats);
   }
 
   /** Copies a mailbox's fragments over the link between the host and a GPU. */
@@ -130,21 +129,26 @@ export class Round {
   }
 
   /** The copies that move a fragment, if it lies in pinned memory and they beat gathering it. */
-  #pinnedBlocks({ medium, dtype }: Placement, { piece, stride }: Fragment): Block[] | undefined {
+  #pinnedBlocks(placement: Placement, { piece, stride }: Fragment): Block[] | undefined {
+    if (piece.owner !== this.#rank || !this.#isPinned(placement)) return undefined;
+    return blocksOf(this.media[placement.medium] as FloatArray, placement.dtype, piece, stride);
+  }
+
+  #isPinned({ medium }: Placement): boolean {
     const { device, isOnDisk } = this.place;
-    const array = this.media[medium] as FloatArray;
-    if (piece.owner !== this.#rank || isOnDisk === true || device.isPinned?.(array) !== true)
-      return;
-    return blocksOf(array, dtype, piece, stride);
+    return isOnDisk !== true && device.isPinned?.(this.media[medium] as FloatArray) === true;
   }
 
   /** The memory that an errand is sent from, or received in. */
-  #messageOf({ direction, placement, bufferLength }: Traffic, errand: Errand): FloatArray {
-    const { piece, isDirect } = errand;
-    if (isDirect) return this.#reach(placement, piece, volumeOf(piece.box));
-    const byteLength = bufferLength * bytesOf(placement.dtype);
-    const buffer = (this.#buffers[direction] ??= this.#borrow("pinned", byteLength));
-    return packedIn(buffer, placement.dtype, errand);
+  #messageOf({ placement }: Traffic, errand: Errand, buffer?: FloatArray): FloatArray {
+    const count = volumeOf(errand.piece.box);
+    if (errand.isDirect) return this.#reach(placement, errand.piece, count);
+    return elementsOf(buffer!, placement.dtype, errand.start, count);
+  }
+
+  #bufferFor({ placement: { dtype }, bufferLength }: Traffic): FloatArray | undefined {
+    if (bufferLength === 0) return undefined;
+    return floatsIn(this.#borrow("pinned", bufferLength * bytesOf(dtype)), dtype);
   }
 
   #mailboxFor(port: Port | undefined): Mailbox | undefined {
@@ -165,11 +169,6 @@ export class Round {
     return elementsOf(this.media[medium] as FloatArray, dtype, offset, count);
   }
 
-  #move({ direction, placement }: Traffic, { piece, stride }: Fragment, data: FloatArray): void {
-    const parcel = { data, dtype: placement.dtype, stride };
-    movePiece(direction, this.media[placement.medium], piece, parcel, this.place.threads);
-  }
-
   #send(peer: number, data: FloatArray): void {
     this.#sends.push(this.place.cluster!.send(peer, data));
   }
@@ -179,7 +178,6 @@ export class Round {
   }
 }
 
-function packedIn(memory: DeviceMemory, dtype: DType, { piece, start }: Fragment): FloatArray {
-  const floats = memory.view<FloatArray>(arrayClassOf(dtype));
-  return elementsOf(floats, dtype, start, volumeOf(piece.box));
+function floatsIn(memory: DeviceMemory, dtype: DType): FloatArray {
+  return memory.view<FloatArray>(arrayClassOf(dtype));
 }
