@@ -8,6 +8,8 @@ export { download, runJob, runJobAsync, upload, withArena, type Job } from "./jo
 export { launch, offsetBy, slot, table, temporary } from "./launch.ts";
 export type { Launch, LaunchArguments, Reference, Slot, Table, Temporary } from "./launch.ts";
 export { DeviceMemory } from "./memory.ts";
+export { bindingOf, checkInput, overlaps, resultFor } from "./operands.ts";
+export type { AnyArray, Checked, Result } from "./operands.ts";
 export { outerArguments, outerOffsets, outerParameters } from "./outer-loops.ts";
 export { pinnedArray, type PinnedArray } from "./pinned-array.ts";
 export { Arena, poolOf } from "./pool.ts";

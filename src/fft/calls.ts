@@ -2,7 +2,7 @@
 import { checkInteger } from "../array/checks.ts";
 import { checkArray, sameShape, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
-import type { AnyArray, Result } from "./operands.ts";
+import type { AnyArray, Result } from "../device/index.ts";
 import { checkOptions, type Misplaced } from "./options.ts";
 import {
   maxLength,

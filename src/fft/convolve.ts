@@ -4,9 +4,10 @@ import { complexOf, isComplex, realOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
 import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
+import { bindingOf, checkInput, resultFor, type AnyArray, type Result } from "../device/index.ts";
 import { Convolution, type Crop } from "./convolution.ts";
-import { bindingOf, cachedProgram, checkInput, layoutOf, resultFor } from "./operands.ts";
-import type { AnyArray, Draft, Result } from "./operands.ts";
+import { layoutOf } from "./operands.ts";
+import { cachedProgram, type Draft } from "./programs.ts";
 import { checkOptions } from "./options.ts";
 import { checkAxes, type ArrayKind } from "./recipe.ts";
 

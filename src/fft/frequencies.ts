@@ -12,9 +12,10 @@ import {
   threadLimit,
 } from "../device/index.ts";
 import type { DeviceOptions, Move, StridedPlace } from "../device/index.ts";
+import { bindingOf, checkInput, resultFor, type AnyArray, type Result } from "../device/index.ts";
 import { smoothLengthsFrom } from "./math/lengths.ts";
-import { bindingOf, cachedProgram, checkInput, layoutOf, placeIn, resultFor } from "./operands.ts";
-import type { AnyArray, Draft, Result } from "./operands.ts";
+import { layoutOf, placeIn } from "./operands.ts";
+import { cachedProgram, type Draft } from "./programs.ts";
 import { checkOptions } from "./options.ts";
 import { checkAxes, checkFlag, maxLength } from "./recipe.ts";
 

@@ -1,6 +1,6 @@
 export type { AxesFunction, AxesOptions, AxisFunction, AxisOptions } from "./calls.ts";
 export type { TransformOptions, TrigonometricOptions } from "./calls.ts";
-export type { AnyArray, Result } from "./operands.ts";
+export type { AnyArray, Result } from "../device/index.ts";
 export { planFft, type FftPlan, type FftPlanOptions } from "./plan.ts";
 export type { ArrayKind, Norm } from "./recipe.ts";
 export * from "./transforms.ts";

@@ -2,8 +2,8 @@ import { checkChoice } from "../array/checks.ts";
 import { complexOf, dtypes, realOf, type DType } from "../array/dtype.ts";
 import { checkShape, formatShape } from "../array/ndarray.ts";
 import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
+import type { AnyArray, Result } from "../device/index.ts";
 import { ClusterFftPlan, type ClusterFftOptions } from "./distributed/cluster-plan.ts";
-import type { AnyArray, Result } from "./operands.ts";
 import { checkOptions } from "./options.ts";
 import { describePasses } from "./problem.ts";
 import {

@@ -14,14 +14,21 @@ import {
 import type { Device, Memory, Program, StridedPlace } from "../device/index.ts";
 import {
   bindingOf,
-  cachedProgram,
   checkInput,
+  overlaps,
+  resultFor,
+  type AnyArray,
+  type Checked,
+} from "../device/index.ts";
+import {
   layoutOf,
   outputSlot,
-  overlaps,
+  PackedKind,
+  packedLayout,
+  placeIn,
+  type Layout,
 } from "./operands.ts";
-import { PackedKind, packedLayout, placeIn, resultFor } from "./operands.ts";
-import type { AnyArray, Checked, Draft, Layout } from "./operands.ts";
+import { cachedProgram, type Draft } from "./programs.ts";
 import { fftPasses } from "./passes.ts";
 import { inputLength, type FftProblem, type Pass } from "./problem.ts";
 import type { Recipe } from "./recipe.ts";

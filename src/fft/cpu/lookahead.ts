@@ -2,10 +2,10 @@
  * Prefetches the next tile or item a few cache lines at a time from inside the arithmetic on this one, so
  * that memory is busy during every step and not only during loads and stores.
  */
-import { index, type Buffer, type Builder, type Staged, type U64 } from "../../kernel/index.ts";
+import { cacheLineBytes, index } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Staged, U64 } from "../../kernel/index.ts";
 import { State, type paceFields, type Side, type StepArguments } from "./step.ts";
 
-export const cacheLineBytes = 64;
 /** The unit of a pace. */
 export const chunkBytes = 4 * cacheLineBytes;
 
@@ -53,4 +53,11 @@ export function withLookahead(
     k.when(paces.inputPace.gt(0), () => advance("input"));
     k.when(paces.outputPace.gt(0), () => advance("output"));
   });
+}
+
+/** Fetches the partial lines of a run that is soon to be streamed. */
+export function prefetchEnds(k: Builder, run: Buffer<Float>, count: Expr<Index>): void {
+  for (const end of [run, run.at(count)]) {
+    k.when(end.untilAligned(cacheLineBytes).ne(0), () => end.prefetch(0));
+  }
 }

@@ -2,12 +2,11 @@
 import { clamp, product, roundUp } from "../../array/arithmetic.ts";
 import { launch, table, type Grid, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
-import type { Target } from "../../kernel/index.ts";
+import { cacheLineBytes, type Target } from "../../kernel/index.ts";
 import { bytesOn, describeOperation, placeOf } from "../lines.ts";
 import type { Pass } from "../problem.ts";
 import type { Group } from "./fusion.ts";
 import { sweepFields } from "./locate.ts";
-import { cacheLineBytes } from "./lookahead.ts";
 import { passKernel, type SweepShape } from "./pass-kernel.ts";
 import { withPrefetching, type PacedSweep } from "./prefetch-plan.ts";
 import { packSettings, settingsOf, type Settings } from "./settings.ts";

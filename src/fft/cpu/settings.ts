@@ -4,11 +4,10 @@
  */
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
-import { f64, index, u64 } from "../../kernel/index.ts";
+import { cacheLineBytes, f64, index, u64 } from "../../kernel/index.ts";
 import type { Buffer, BufferParameter, Signature, Staged, U8 } from "../../kernel/index.ts";
 
 const wordBytes = 8;
-const lineBytes = 64;
 
 /** A record with its values, before it has a place in a table. */
 export interface Settings {
@@ -47,7 +46,7 @@ export function packSettings(records: readonly Settings[]): Uint8Array {
   const arrays = new Map<TypedArray, number>();
   for (const value of records.flatMap(({ values }) => Object.values(values))) {
     if (typeof value === "number" || arrays.has(value)) continue;
-    size = roundUp(size, lineBytes);
+    size = roundUp(size, cacheLineBytes);
     arrays.set(value, reserve(value.byteLength));
   }
 

@@ -1,10 +1,10 @@
 /** The steps that do a transform's arithmetic. */
 import { tabulate } from "../../array/arithmetic.ts";
-import { buffer, f64, family, i32, index, transpose, u8 } from "../../kernel/index.ts";
+import { buffer, f64, family, i32, index, streamRun, transpose, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { dft, dftOf } from "../math/butterfly.ts";
 import type { Complex } from "../math/complex.ts";
-import { withLookahead } from "./lookahead.ts";
+import { prefetchEnds, withLookahead } from "./lookahead.ts";
 import { loadInterleaved, storeInterleaved } from "./port.ts";
 import { readSettings, type Values } from "./settings.ts";
 import {
@@ -16,7 +16,6 @@ import {
   storeSplit,
 } from "./step.ts";
 import type { StepArguments } from "./step.ts";
-import { prefetchEnds, streamRun } from "./streaming.ts";
 
 /** Input leg t ≥ 1 lies `firstLeg + (t − 1)·sourceLeg` from leg 0. The inverse counts them down. */
 const legFields = { firstLeg: index, sourceLeg: index };

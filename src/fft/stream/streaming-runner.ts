@@ -1,8 +1,8 @@
 /** Decides whether a transform of host arrays streams, and runs those that do. */
 import { checkArray, checkKind, type CheckedArray, type NdArray } from "../../array/ndarray.ts";
 import { DeviceArray, runJob, runJobAsync, type Device, type Job } from "../../device/index.ts";
+import { resultFor, type AnyArray } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import { resultFor, type AnyArray } from "../operands.ts";
 import type { Recipe } from "../recipe.ts";
 import { Runner } from "../runner.ts";
 import { bytesIn, checkMemory, footprintOf, spareBytes } from "./footprint.ts";
