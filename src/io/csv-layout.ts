@@ -1,5 +1,5 @@
 /** Finds, from the start of a CSV file, its separator, its header and where its numbers begin. */
-import { parse } from "csv-parse/sync";
+import { finished } from "node:stream/promises";
 import { FormatError } from "../array/errors.ts";
 import {
   isComment,
@@ -7,7 +7,7 @@ import {
   isUnits,
   nameIn,
   numericShare,
-  parserOptions,
+  RowParser,
   widthOf,
   type Row,
 } from "./csv-rows.ts";
@@ -27,6 +27,12 @@ export interface CsvLayout {
 /** Whether a row of names is certainly the header. */
 export type Recogniser = (names: readonly string[]) => boolean;
 
+interface Candidate {
+  readonly layout: CsvLayout;
+  /** The greater, in dictionary order, the better the layout fits. */
+  readonly rank: number[];
+}
+
 /** In the order of preference. */
 const delimiters = ["\t", ";", "|", ",", " "];
 const [sampleLines, leastLines] = [300, 4];
@@ -34,13 +40,20 @@ const [firstSampleBytes, maxSampleBytes] = [2 ** 16, 2 ** 26];
 
 export async function findLayout(file: OpenFile, recognises: Recogniser): Promise<CsvLayout> {
   const sample = await readSample(file);
-  const candidates = delimiters.flatMap((delimiter) => {
+  const layoutUnder = async (delimiter: string): Promise<Candidate[]> => {
     const rows: Row[] = [];
-    const options = parserOptions(delimiter, (row) => rows.push(row));
-    parse(sample, { ...options, to_line: sampleLines, skip_records_with_error: true });
+    const options = { to_line: sampleLines, skip_records_with_error: true };
+    const parser = new RowParser(delimiter, (row) => rows.push(row), options);
+    await finished(parser.end(sample), { writable: false });
     if (sample.length < file.byteLength) rows.pop();
-    return layoutOf(rows, delimiter, recognises) ?? [];
-  });
+    return layoutOf(rows, delimiter, recognises);
+  };
+  // Delimiters that are absent all give one column, so the first of them stands for the rest.
+  const absent = delimiters.filter(
+    (each) => !sample.includes(each) && !(each === " " && sample.includes("\t")),
+  );
+  const distinct = delimiters.filter((each) => absent.indexOf(each) <= 0);
+  const candidates = (await Promise.all(distinct.map(layoutUnder))).flat();
   const difference = (a: number[], b: number[]): number =>
     a.map((value, i) => value - b[i]).find((value) => value !== 0) ?? 0;
   const layout = candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.layout;
@@ -65,14 +78,10 @@ async function readSample(file: OpenFile): Promise<Buffer> {
   throw new FormatError(`${file.path} has rows of over 16 MiB, the limit for CSV; save it as .npy`);
 }
 
-/** The layout under one delimiter, and how well that fits: the greater the rank, the better. */
-function layoutOf(
-  all: Row[],
-  delimiter: string,
-  recognises: Recogniser,
-): { layout: CsvLayout; rank: number[] } | undefined {
+/** The layout under one delimiter, if it finds any numbers. */
+function layoutOf(all: Row[], delimiter: string, recognises: Recogniser): Candidate[] {
   const numeric = all.filter((row) => numericShare(row) > 0);
-  if (numeric.length === 0) return undefined;
+  if (numeric.length === 0) return [];
   const widths = numeric.map(({ cells }) => widthOf(cells)).sort((a, b) => a - b);
   const usualWidth = widths[widths.length >> 1];
   const headerIn = (position: number): string[] | undefined =>
@@ -83,16 +92,14 @@ function layoutOf(
   const header = above >= 0 ? headerIn(above) : undefined;
   const rows = all.slice(above + 1).filter((row) => !isComment(row));
   if (known >= 0 && rows.length > 1 && isUnits(rows[0])) rows.shift();
-  if (rows.length === 0) return undefined;
+  if (rows.length === 0) return [];
 
   const width = Math.max(1, ...rows.map(({ cells }) => widthOf(cells)));
   const headerLine = (header === undefined ? rows[0] : all[above]).line;
   const usual = rows.filter(({ cells }) => widthOf(cells) === usualWidth);
   const fit = usual.reduce((sum, row) => sum + numericShare(row), 0);
-  return {
-    layout: { delimiter, header, headerLine, rows, width },
-    rank: [Number(known >= 0), fit, usualWidth],
-  };
+  const layout = { delimiter, header, headerLine, rows, width };
+  return [{ layout, rank: [Number(known >= 0), fit, usualWidth] }];
 }
 
 /** Where the data starts in a file with no header that is known by its names. */

@@ -43,6 +43,7 @@ export function partsOfCell(cell: string): [re: string, im?: string] {
 }
 
 export function looksNumeric(cell: string): boolean {
+  if (plain.test(cell)) return true;
   return partsOfCell(cell).every((part = "") => {
     const readings = readingsOf(part);
     return (readings["."] ?? readings[","]) !== undefined;

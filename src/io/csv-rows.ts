@@ -1,5 +1,5 @@
 /** The rows of a CSV file, and what can be told of each by itself. */
-import type { Options } from "csv-parse";
+import { Parser, type Options } from "csv-parse";
 import { looksNumeric } from "./csv-numbers.ts";
 
 export interface Row {
@@ -7,31 +7,53 @@ export interface Row {
   readonly line: number;
 }
 
-/** Options under which the parser gives `onRow` every row but blanks. A space means any run of them. */
-export function parserOptions(delimiter: string, onRow: (row: Row) => void): Options {
-  return {
-    delimiter: delimiter === " " ? [" ", "\t"] : delimiter,
-    record_delimiter: ["\r\n", "\n", "\r"],
-    ...{ bom: true, skip_empty_lines: true, relax_column_count: true, relax_quotes: true },
-    on_record(record, { lines }) {
-      const trimmed = record.map((cell) => cell.trim());
-      const cells = delimiter === " " ? trimmed.filter((cell) => cell !== "") : trimmed;
-      // A lone "" is how pandas writes a missing value, which must not pass for a blank row.
-      const isGap = record.length === 1 && record[0] === "";
-      if (isGap || cells.some((cell) => cell !== ""))
-        onRow({ cells: isGap ? record : cells, line: lines });
-      return null;
-    },
-  };
+/**
+ * Gives `onRow` every row but blanks, and emits none. A space as the delimiter means any run of them.
+ * The parser's own `on_record` would take four times as long, to describe its state for each row.
+ */
+export class RowParser extends Parser {
+  constructor(
+    private readonly delimiter: string,
+    private readonly onRow: (row: Row) => void,
+    options: Options = {},
+  ) {
+    super({
+      delimiter: delimiter === " " ? [" ", "\t"] : delimiter,
+      record_delimiter: ["\r\n", "\n", "\r"],
+      ...{ bom: true, skip_empty_lines: true, relax_column_count: true, relax_quotes: true },
+      ...options,
+    });
+    this.resume();
+  }
+
+  override push(record: string[] | null): boolean {
+    if (record === null) return super.push(null);
+    try {
+      if (!this.destroyed) this.#give(record, this.info.lines);
+    } catch (error) {
+      this.destroy(error as Error);
+    }
+    return true;
+  }
+
+  #give(record: string[], line: number): void {
+    // A lone "" is how pandas writes a missing value, which must not pass for a blank row.
+    if (record.length === 1 && record[0] === "") return this.onRow({ cells: record, line });
+    const trimmed = record.map((cell) => cell.trim());
+    const cells = this.delimiter === " " ? trimmed.filter((cell) => cell !== "") : trimmed;
+    if (widthOf(cells) > 0) this.onRow({ cells, line });
+  }
 }
 
 /** Cells up to the last that is not empty. */
 export function widthOf(cells: readonly string[]): number {
-  return cells.findLastIndex((cell) => cell !== "") + 1;
+  let width = cells.length;
+  while (width > 0 && cells[width - 1] === "") width--;
+  return width;
 }
 
 export function isComment({ cells }: Row): boolean {
-  return /^#(\s|$)/.test(cells[0]);
+  return cells[0].startsWith("#") && /^#(\s|$)/.test(cells[0]);
 }
 
 /** The share of a row's cells that are numbers. Labels and dates may stand beside them. */

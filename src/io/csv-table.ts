@@ -1,10 +1,10 @@
 /** Reads chosen columns of numbers from a CSV file. Nothing is guessed: doubt is an error. */
 import { pipeline } from "node:stream/promises";
-import { CsvError, parse } from "csv-parse";
+import { CsvError } from "csv-parse";
 import { FormatError } from "../array/errors.ts";
 import { findLayout, type CsvLayout, type Recogniser } from "./csv-layout.ts";
 import { partsOfCell, plainNumber, readingsOf, type DecimalMark } from "./csv-numbers.ts";
-import { isComment, parserOptions, widthOf, type Row } from "./csv-rows.ts";
+import { isComment, RowParser, widthOf, type Row } from "./csv-rows.ts";
 import { withInputFile } from "./files.ts";
 
 const maxCsvBytes = 2 ** 30;
@@ -35,7 +35,7 @@ export function readTable(path: string, schema: Schema): Promise<Table> {
     }
     const layout = await findLayout(file, schema.recognises);
     const builder = new TableBuilder(path, layout, schema);
-    const parser = parse(parserOptions(layout.delimiter, (row) => builder.add(row))).resume();
+    const parser = new RowParser(layout.delimiter, (row) => builder.add(row));
     try {
       await pipeline(file.handle.createReadStream({ start: 0, autoClose: false }), parser);
     } catch (error) {
@@ -78,12 +78,16 @@ class TableBuilder {
     if (widthOf(cells) > this.#width || isShort) {
       this.#refuse(line, `it has ${widthOf(cells)} cells; expected ${this.layout.width}`);
     }
-    this.#columns.forEach((column, position) => {
-      const text = cells[column] ?? "";
-      if (text === "") this.#addGap(position, line);
+    for (let position = 0; position < this.#columns.length; position++) {
+      const text = cells[this.#columns[position]] ?? "";
+      // A plain number needs no weighing once the file is known to use points, or if it has none.
+      const isSettled = this.#evidence["."] !== undefined || !text.includes(".");
+      const plain = isSettled ? plainNumber(text) : undefined;
+      if (plain !== undefined) this.#parts[0][this.#count] = plain;
+      else if (text === "") this.#addGap(position, line);
       else partsOfCell(text).forEach((part = "", i) => this.#set(i, { text: part, line }));
       if (++this.#count === this.#parts[0].length) this.#grow();
-    });
+    }
   }
 
   finish(): Table {
@@ -100,11 +104,7 @@ class TableBuilder {
 
   #set(part: number, cell: Cell): void {
     const values = (this.#parts[part] ??= new Float64Array(this.#parts[0].length));
-    // The quick way is taken once the file is known to use points, or where there is no mark.
-    const isSettled = this.#evidence["."] !== undefined || !cell.text.includes(".");
-    const quick = isSettled ? plainNumber(cell.text) : undefined;
-    const { ".": byPoint, ",": byComma } =
-      quick === undefined ? readingsOf(cell.text) : { ".": quick, ",": quick };
+    const { ".": byPoint, ",": byComma } = readingsOf(cell.text);
     const value =
       byPoint ?? byComma ?? this.#refuse(cell.line, `${quote(cell.text)} is not a number`);
     values[this.#count] = value;

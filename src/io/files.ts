@@ -1,7 +1,9 @@
 /** Opening, reading and writing files of any size, with errors that name the file. */
-import { readSync, writeSync } from "node:fs";
+import { fstatSync, readSync, writeSync } from "node:fs";
 import { open, type FileHandle } from "node:fs/promises";
+import { setImmediate } from "node:timers/promises";
 import { getSystemErrorMap } from "node:util";
+import { ceilDiv, clamp } from "../array/arithmetic.ts";
 import { bytePieces, type TypedArray } from "../array/dtype.ts";
 import { FormatError, ManycoreError, messageOf } from "../array/errors.ts";
 import type { Store } from "../array/store.ts";
@@ -17,8 +19,9 @@ export class FileError extends ManycoreError {
   }
 }
 
-/** Large reads are cut into pieces, which Node's thread pool fetches side by side. */
-const pieceBytes = 2 ** 25;
+/** Less than this is moved sooner than Node's thread pool could wake for it. */
+const minPieceBytes = 2 ** 20;
+const maxPieceBytes = 2 ** 25;
 
 /** An open file. As a `Store` it is read and written on this thread; the async forms use others. */
 export class OpenFile implements Store {
@@ -52,6 +55,7 @@ export class OpenFile implements Store {
   }
 
   async readAsync(byteOffset: number, target: TypedArray): Promise<void> {
+    if (target.byteLength < minPieceBytes) return setImmediate(this.read(byteOffset, target));
     const readPiece = async ([position, piece]: [number, Uint8Array]): Promise<void> => {
       for (let done = 0; done < piece.length;) {
         const reading = this.handle.read(piece, done, piece.length - done, position + done);
@@ -62,6 +66,7 @@ export class OpenFile implements Store {
   }
 
   async writeAsync(byteOffset: number, source: TypedArray): Promise<void> {
+    if (source.byteLength < minPieceBytes) return setImmediate(this.write(byteOffset, source));
     for (const [position, piece] of piecesOf(source, byteOffset)) {
       for (let done = 0; done < piece.length;) {
         const writing = this.handle.write(piece, done, piece.length - done, position + done);
@@ -91,7 +96,7 @@ export async function withInputFile<Result>(
 ): Promise<Result> {
   const handle = await open(path, "r").catch(failure("read", path));
   try {
-    const stats = await handle.stat();
+    const stats = fstatSync(handle.fd);
     if (!stats.isFile()) {
       throw new FileError(
         "read",
@@ -112,6 +117,8 @@ export function failure(action: string, path: string): (cause: unknown) => never
   };
 }
 
+/** An array is cut in four or more, which the thread pool reads side by side. */
 function piecesOf(array: TypedArray, byteOffset: number): [position: number, bytes: Uint8Array][] {
+  const pieceBytes = clamp(ceilDiv(array.byteLength, 4), minPieceBytes, maxPieceBytes);
   return bytePieces(array, pieceBytes).map(({ start, bytes }) => [byteOffset + start, bytes]);
 }
