@@ -24,33 +24,26 @@ const maxFrequencies = 2 ** 31;
 
 /** The frequency of each output of an `fft` of `n` samples, `spacing` apart: 0, 1, …, −1 over n·spacing. */
 export function fftfreq(n: number, spacing = 1): NdArray {
-  return frequencies(checkInteger(n, "n", 1, maxFrequencies), n, spacing, (k) =>
-    2 * k < n ? k : k - n,
-  );
+  checkInteger(n, "n", 1, maxFrequencies);
+  return frequencies(n, Math.ceil(n / 2), n, spacing);
 }
 
 /** The same for `rfft`: 0, 1, …, ⌊n/2⌋ over n·spacing. */
 export function rfftfreq(n: number, spacing = 1): NdArray {
-  return frequencies(
-    Math.floor(checkInteger(n, "n", 1, maxFrequencies) / 2) + 1,
-    n,
-    spacing,
-    (k) => k,
-  );
+  const count = Math.floor(checkInteger(n, "n", 1, maxFrequencies) / 2) + 1;
+  return frequencies(count, count, n, spacing);
 }
 
-function frequencies(
-  count: number,
-  n: number,
-  spacing: number,
-  cycles: (k: number) => number,
-): NdArray {
+/** The first `rising` of them count up from zero, and the rest are negative. */
+function frequencies(count: number, rising: number, n: number, spacing: number): NdArray {
   if (!Number.isFinite(spacing) || spacing === 0) {
     throw new ArgumentError(
       `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
     );
   }
-  const data = new Float64Array(count).map((_, k) => cycles(k) / (n * spacing));
+  const [data, step] = [new Float64Array(count), 1 / (n * spacing)];
+  for (let k = 0; k < rising; k++) data[k] = k * step;
+  for (let k = rising; k < count; k++) data[k] = (k - n) * step;
   return { data, dtype: "float64", shape: [count] };
 }
 
