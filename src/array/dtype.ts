@@ -41,7 +41,7 @@ export function bytesOf(dtype: DType): number {
 
 /** The bytes of an array in pieces, since a `Uint8Array` cannot span a large one. */
 export function bytePieces(
-  array: TypedArray,
+  array: ArrayBufferView,
   pieceBytes: number,
 ): { start: number; bytes: Uint8Array }[] {
   const pieces = [];

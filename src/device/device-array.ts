@@ -7,18 +7,16 @@ import type { Device } from "./device.ts";
 import { freshArray } from "./fresh-array.ts";
 import { download, runJob, runJobAsync, upload } from "./job.ts";
 import type { DeviceMemory } from "./memory.ts";
-import { poolOf } from "./pool.ts";
+import { poolOf, type Loan } from "./pool.ts";
 import { getDevice, type DeviceOptions } from "./select.ts";
 
-/** Frees the memory of arrays that were dropped without `dispose`, once the event loop turns. */
-export const forgotten = new FinalizationRegistry<DeviceMemory>((memory) =>
-  memory.allocation.free(),
-);
+/** Gives back the memory of arrays that were dropped without `dispose`, once the event loop turns. */
+export const forgotten = new FinalizationRegistry<() => void>((giveBack) => giveBack());
 
 /** A packed array that stays on a device between calls. Its content starts undefined. */
 export class DeviceArray {
   readonly shape: readonly number[];
-  #memory?: DeviceMemory;
+  #loan?: Loan;
 
   constructor(
     readonly device: Device,
@@ -26,13 +24,13 @@ export class DeviceArray {
     shape: readonly number[],
   ) {
     this.shape = Object.freeze([...shape]);
-    this.#memory = poolOf(device).allocate(product(shape) * bytesOf(dtype));
-    forgotten.register(this, this.#memory, this);
+    this.#loan = poolOf(device).borrow(product(shape) * bytesOf(dtype));
+    forgotten.register(this, this.#loan.release, this);
   }
 
   get memory(): DeviceMemory {
-    if (this.#memory === undefined) throw new ArgumentError("the device array has been disposed");
-    return this.#memory;
+    if (this.#loan === undefined) throw new ArgumentError("the device array has been disposed");
+    return this.#loan.memory;
   }
 
   /** A fresh copy on the host. */
@@ -48,11 +46,11 @@ export class DeviceArray {
     return result;
   }
 
-  /** Frees the memory now. No asynchronous call may still be using the array. */
+  /** Gives the memory back for other calls to use. No asynchronous call may still be using the array. */
   dispose(): void {
     forgotten.unregister(this);
-    this.#memory?.allocation.free();
-    this.#memory = undefined;
+    this.#loan?.release();
+    this.#loan = undefined;
   }
 
   [Symbol.dispose](): void {

@@ -51,7 +51,17 @@ export interface Grid {
 export interface Step extends Grid {
   readonly procedure: Procedure;
   /** One for each parameter: a scalar, or a place in an operand of the run command. */
-  readonly args: readonly (number | { readonly operand: number; readonly byteOffset: number })[];
+  readonly args: readonly (number | OperandPlace)[];
+}
+
+export interface OperandPlace {
+  readonly operand: number;
+  readonly byteOffset: number;
+}
+
+/** A word of a CPU device's script, which gets the address of a place at each run. */
+export interface Patch extends OperandPlace {
+  readonly word: number;
 }
 
 /** A device's own form of a list of steps. It holds nothing that needs freeing. */

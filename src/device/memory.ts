@@ -1,5 +1,5 @@
 import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
-import { DeviceError } from "../array/errors.ts";
+import { DeviceError, OutOfMemoryError } from "../array/errors.ts";
 import type { Command, Device, Memory } from "./device.ts";
 
 /** What a runtime knows of one allocation. Each runtime adds its own address or handle. */
@@ -37,6 +37,14 @@ export class DeviceMemory {
     const length = Math.floor(this.byteLength / type.BYTES_PER_ELEMENT);
     return new type(host.buffer, host.byteOffset + this.byteOffset, length);
   }
+}
+
+/** The error of a device that wants more bytes of `what` than are free. */
+export function shortage(device: string, what: string, wanted: number, free: number): Error {
+  const [more, left] = [Math.ceil(wanted / 2 ** 20), Math.floor(free / 2 ** 20)];
+  return new OutOfMemoryError(
+    `the ${device} device needs ${more} MiB more of ${what}; ${left} MiB is free`,
+  );
 }
 
 /** A typed array holds at most 2³² elements, so bytes are handled in pieces. */

@@ -25,17 +25,15 @@ export function pinnedArray(
   const chosen = getDevice(device);
   checkChoice(dtype, "dtype", dtypes);
   const lengths = checkShape(shape, "shape");
-  let memory = hasThreadGroups(chosen.target)
-    ? poolOf(chosen).allocate(product(lengths) * bytesOf(dtype), "pinned")
-    : undefined;
-  const data =
-    memory?.view<FloatArray>(arrayClassOf(dtype)).fill(0) ??
-    zeroedArray(chosen, dtype, lengths).data;
+  if (!hasThreadGroups(chosen.target)) {
+    return { ...zeroedArray(chosen, dtype, lengths), dispose() {}, [Symbol.dispose]() {} };
+  }
+  const memory = poolOf(chosen).allocate(product(lengths) * bytesOf(dtype), "pinned");
+  const data = memory.view<FloatArray>(arrayClassOf(dtype)).fill(0);
+  const { allocation } = memory;
+  forgotten.register(data, allocation.free.bind(allocation), data);
   const dispose = (): void => {
-    forgotten.unregister(data);
-    memory?.allocation.free();
-    memory = undefined;
+    if (forgotten.unregister(data)) allocation.free();
   };
-  if (memory !== undefined) forgotten.register(data, memory, data);
   return { data, dtype, shape: lengths, dispose, [Symbol.dispose]: dispose };
 }

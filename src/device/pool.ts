@@ -7,7 +7,7 @@ export interface Loan {
   /** Whether the memory still holds what was left in it under the same `content`. */
   readonly isFilled: boolean;
   /** Gives the memory back. `isFilled` says that it now holds the `content` asked for. */
-  release(isFilled?: boolean): void;
+  readonly release: (isFilled?: boolean) => void;
 }
 
 interface LoanTerms {

@@ -28,6 +28,13 @@ onEveryDevice("device arrays", (device) => {
     expect(() => held.read()).toThrow("has been disposed");
   });
 
+  it("reuse the memory of those that were disposed", () => {
+    const first = new DeviceArray(device, "float64", [12345]);
+    const { allocation } = first.memory;
+    first.dispose();
+    expect(new DeviceArray(device, "float64", [12345]).memory.allocation).toBe(allocation);
+  });
+
   it("may be empty", () => {
     expect(toDevice([], device).read().shape).toEqual([0]);
   });

@@ -87,6 +87,7 @@ describe("the cuda device on a mock driver", () => {
     const array = toDevice([1], device);
     mock.faults.cuMemFree_v2 = 700;
     array.dispose();
+    poolOf(device).trim();
     expect(() => toDevice([1], device)).toThrow(/cuMemFree_v2 failed/);
   });
 });

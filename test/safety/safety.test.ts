@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
+import { complexArray, planFft } from "../../src/index.ts";
 import { scratchFolder } from "../support/cli.ts";
 import { reportMissing } from "../support/devices.ts";
 
@@ -9,6 +10,26 @@ const node = (...args) => spawnSync(process.execPath, args, { encoding: "utf8" }
 
 it("awkward and damaged arrays give right answers or clear errors", () => {
   expect(node(pathOf("awkward-arrays.mjs"), "2")).toMatchObject({ status: 0, stderr: "" });
+});
+
+describe.each([100, 2 ** 19])("an asynchronous native run on %i points", (n) => {
+  const plan = planFft({ shape: [n], device: "native" });
+  const signal = () => complexArray(new Float64Array(2 * n));
+
+  it("lets the event loop turn", async () => {
+    let hasTurned = false;
+    setImmediate(() => (hasTurned = true));
+    await plan.runAsync(signal());
+    expect(hasTurned).toBe(true);
+  });
+
+  it("fails if its input is transferred meanwhile", async () => {
+    const x = signal();
+    const running = plan.runAsync(x);
+    const moved = structuredClone(x.data, { transfer: [x.data.buffer] });
+    await expect(running).rejects.toThrow("was transferred");
+    expect(moved).toHaveLength(2 * n);
+  });
 });
 
 describe.each(["native", "wasm"])("long use of %s", (device) => {

@@ -41,7 +41,7 @@ describe("the heap", () => {
   it("does not promise or take more than the host has", () => {
     const heap = new Heap(false, () => 2 ** 24);
     expect(heap.freeBytes()).toBe(2 ** 24);
-    expect(() => heap.allocate(2 ** 25)).toThrow("needs 32 MiB more; 16 MiB is free");
+    expect(() => heap.allocate(2 ** 25)).toThrow("needs 32 MiB more of memory; 16 MiB is free");
   });
 });
 

@@ -1,8 +1,8 @@
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
-import { OutOfMemoryError } from "../../array/errors.ts";
 import { koffi } from "../host/koffi.ts";
 import { hostFreeBytes } from "../host/processor.ts";
+import { shortage } from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import type { Driver, Resource } from "./driver.ts";
 
@@ -51,11 +51,4 @@ export class PinnedBlocks {
     const isInside = start >= 0 && start + array.byteLength <= block.byteLength;
     return isInside ? block.handle + BigInt(start) : undefined;
   }
-}
-
-export function shortage(device: string, what: string, wanted: number, free: number): Error {
-  const [more, left] = [Math.ceil(wanted / 2 ** 20), Math.floor(free / 2 ** 20)];
-  return new OutOfMemoryError(
-    `the ${device} device needs ${more} MiB more of ${what}; ${left} MiB is free`,
-  );
 }

@@ -4,12 +4,12 @@ import { normalize, writeLanes } from "../../kernel/evaluate.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import { index, u64, type ScalarType } from "../../kernel/types.ts";
-import type { Command, Device, Memory, Rows, Step } from "../device.ts";
-import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
+import type { Command, Device, Memory, OperandPlace, Rows, Step } from "../device.ts";
+import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import type { Driver, KernelCall, Location, Resource, Stream } from "./driver.ts";
 import { Fence, poll, type Waiting } from "./fence.ts";
-import { PinnedBlocks, shortage } from "./pinned.ts";
+import { PinnedBlocks } from "./pinned.ts";
 import { Staging } from "./staging.ts";
 
 const maxGroups = 2 ** 31 - 1;
@@ -20,7 +20,7 @@ interface GpuAllocation extends Allocation {
 }
 
 interface PreparedStep extends KernelCall {
-  readonly args: readonly (Uint8Array | Exclude<Step["args"][number], number>)[];
+  readonly args: readonly (Uint8Array | OperandPlace)[];
 }
 
 /** All of a GPU's runtime that CUDA and OpenCL have in common. */

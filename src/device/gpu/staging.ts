@@ -1,4 +1,4 @@
-import type { TypedArray } from "../../array/dtype.ts";
+import { bytePieces, type TypedArray } from "../../array/dtype.ts";
 import type { Location, Stream } from "./driver.ts";
 import { Fence, type Waiting } from "./fence.ts";
 import type { PinnedBlock, PinnedBlocks } from "./pinned.ts";
@@ -84,19 +84,16 @@ export class Staging {
   }
 }
 
-function* piecesOf(
-  { buffer, byteOffset }: TypedArray,
+function piecesOf(
+  array: TypedArray,
   byteLength: number,
-  start: Location,
-): Generator<[Uint8Array, Location]> {
-  for (let done = 0; done < byteLength; done += pieceBytes) {
-    const piece = new Uint8Array(
-      buffer,
-      byteOffset + done,
-      Math.min(pieceBytes, byteLength - done),
-    );
-    yield [piece, { handle: start.handle, byteOffset: start.byteOffset + done }];
-  }
+  place: Location,
+): [Uint8Array, Location][] {
+  const { buffer, byteOffset } = array;
+  return bytePieces({ buffer, byteOffset, byteLength }, pieceBytes).map(({ start, bytes }) => [
+    bytes,
+    { handle: place.handle, byteOffset: place.byteOffset + start },
+  ]);
 }
 
 function bytesOf({ buffer, byteOffset }: PinnedBlock, length: number): Uint8Array {

@@ -1,15 +1,16 @@
+import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
-import { ArgumentError, DeviceError, OutOfMemoryError } from "../../array/errors.ts";
+import { ArgumentError, DeviceError } from "../../array/errors.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
-import type { Command, Device, Memory, Shortcut, Step } from "../device.ts";
+import type { Command, Device, Memory, Patch, Shortcut, Step } from "../device.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { koffi } from "../host/koffi.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
 import type { Place } from "../launch.ts";
-import { DeviceMemory, performOnHost, type Allocation } from "../memory.ts";
+import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Compiler } from "./compiler.ts";
 import type { InstructionSet } from "./instruction-set.ts";
@@ -21,6 +22,8 @@ import { instructionSetOf, nativeTarget, printNative } from "./target.ts";
 const hugePageBytes = 2 ** 21;
 /** Scratch up to this size is kept between synchronous runs; more is borrowed. */
 const keptScratchBytes = 2 ** 24;
+/** Work on this little memory is over sooner than another thread and its team could wake for it. */
+const maxInlineBytes = 2 ** 22;
 
 interface NativeAllocation extends Allocation {
   readonly address: number;
@@ -30,7 +33,7 @@ interface NativeAllocation extends Allocation {
 interface Script {
   readonly words: Float64Array;
   readonly address: number;
-  readonly patches: readonly { word: number; operand: number; byteOffset: number }[];
+  readonly patches: readonly Patch[];
   readonly scratchBytes: number;
 }
 
@@ -113,7 +116,7 @@ export class NativeDevice implements Device {
   prepare(steps: readonly Step[]): Script {
     this.#load(steps.flatMap(({ procedure }) => [procedure, ...procedure.routines]));
     const words = [steps.length, 0];
-    const patches: Script["patches"][number][] = [];
+    const patches: Patch[] = [];
     let scratchBytes = 0;
     for (const { procedure, groups, args, ...grid } of steps) {
       const threads = this.#launcher.hasThreads ? Math.min(grid.threads ?? 1, groups) : 1;
@@ -178,18 +181,31 @@ export class NativeDevice implements Device {
 
   async performAsync(command: Command): Promise<void> {
     if (command.kind !== "run") return this.perform(command);
-    const script = command.prepared as Script;
-    if (command.operands.some(mayShrink)) {
+    const { operands } = command;
+    if (operands.some(mayShrink)) {
       throw new ArgumentError(
         "an array is on a resizable buffer; an asynchronous call expects a fixed one",
       );
     }
+    const bytes = totalBytes(operands);
+    if (bytes <= maxInlineBytes) {
+      this.perform(command);
+      await setImmediate();
+    } else {
+      await this.#runOnAnotherThread(command.prepared as Script, operands);
+    }
+    if (totalBytes(operands) !== bytes) {
+      throw new ArgumentError("an array's buffer was transferred before the call had settled");
+    }
+  }
+
+  async #runOnAnotherThread(script: Script, operands: readonly Memory[]): Promise<void> {
     const words = script.words.slice();
     const loan = poolOf(this).borrow(script.scratchBytes);
-    const inFlight = { command, words };
+    const inFlight = { operands, words };
     running.add(inFlight);
     try {
-      this.#fillIn(words, script, command.operands, loan.memory);
+      this.#fillIn(words, script, operands, loan.memory);
       await promisify(this.#launcher.run.async)(this.#launcher.addressOf(words));
     } finally {
       running.delete(inFlight);
@@ -243,6 +259,10 @@ export class NativeDevice implements Device {
   }
 }
 
+function totalBytes(operands: readonly Memory[]): number {
+  return operands.reduce((sum, { byteLength }) => sum + byteLength, 0);
+}
+
 /** Shrinking a buffer unmaps its pages, under the feet of any kernel that is running. */
 function mayShrink(memory: Memory): boolean {
   return (
@@ -271,6 +291,5 @@ function reserve(byteLength: number): ArrayBuffer {
   } catch {
     // Reported below, like any other shortage.
   }
-  const [wanted, left] = [byteLength, hostFreeBytes()].map((bytes) => Math.round(bytes / 2 ** 20));
-  throw new OutOfMemoryError(`the native device needs ${wanted} MiB more; ${left} MiB is free`);
+  throw shortage("native", "memory", byteLength, hostFreeBytes());
 }

@@ -1,6 +1,6 @@
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { OutOfMemoryError } from "../../array/errors.ts";
-import type { Allocation, DeviceMemory } from "../memory.ts";
+import { shortage, type Allocation, type DeviceMemory } from "../memory.ts";
 import { lowestAddress } from "./addresses.ts";
 
 const pageBytes = 2 ** 16;
@@ -77,13 +77,13 @@ export class Heap {
     const { length } = this.bytes;
     // Growing stops every thread, so it is done in large steps. Untouched pages cost nothing.
     const pages = Math.min(maxPages, ceilDiv(Math.max(end, 1.25 * length), pageBytes));
-    const need = `the wasm device needs ${mebibytes(end - length)} MiB more`;
     // The system grants address space that it cannot back, and kills the process that touches it.
     const free = this.hostFreeBytes();
-    if (end - length > free) throw new OutOfMemoryError(`${need}; ${mebibytes(free)} MiB is free`);
+    if (end - length > free) throw shortage("wasm", "memory", end - length, free);
     try {
       this.memory.grow(pages - length / pageBytes);
     } catch (cause) {
+      const need = `the wasm device needs ${mebibytes(end - length)} MiB more`;
       const refusal = `the engine will not grow its memory past ${mebibytes(length)} MiB`;
       throw new OutOfMemoryError(`${need}, but ${refusal}`, { cause });
     }

@@ -3,7 +3,7 @@ import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Procedure, Value } from "../../kernel/ir.ts";
 import { f32, f64, index } from "../../kernel/types.ts";
-import type { Step } from "../device.ts";
+import type { Patch, Step } from "../device.ts";
 import { argumentBytes } from "./printer.ts";
 
 /**
@@ -30,8 +30,7 @@ const pageBytes = 4096;
 
 export interface Script {
   readonly words: Int32Array;
-  /** Where the operands' addresses go. */
-  readonly patches: readonly { word: number; operand: number; byteOffset: number }[];
+  readonly patches: readonly Patch[];
   readonly steps: readonly { byteOffset: number; groups: number }[];
   /** The most that any step uses. */
   readonly threads: number;
@@ -47,7 +46,7 @@ export function writeScript(
   const headers = steps.map((step) => headerOf(step, entryOf(step.procedure), maxThreads));
   const words = new Int32Array(headers.reduce((sum, { byteLength }) => sum + byteLength / 4, 0));
   const view = new DataView(words.buffer);
-  const patches: Script["patches"][number][] = [];
+  const patches: Patch[] = [];
   let [next, threads, localBytes] = [0, 1, 0];
   const places = steps.map(({ procedure, args, groups }, position) => {
     const [header, byteOffset] = [headers[position], next];
