@@ -1,6 +1,6 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { checkAxis, checkChoice, checkInteger } from "../array/checks.ts";
-import { isComplex, realOf, type DType } from "../array/dtype.ts";
+import { arrayClassOf, isComplex, partsOf, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkArray, formatShape } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
@@ -67,9 +67,12 @@ export class TridiagonalFactorization {
     const isConstant = Object.values(matrix).every((each) => typeof each === "number");
     this.#dtype = commonDType(matrix, isConstant ? "float64" : "float32");
     this.#frame = frameOf(matrix, options);
-    const zeros = checkArray(zeroedArray(device, this.#dtype, this.#frame.shape), "rhs");
-    const trial = { ...options, axis: this.#frame.axis, out: zeros };
-    new Call(device, this.#form(this.#dtype, false).matrix, zeros, trial).run();
+    const { shape, axis } = this.#frame;
+    const zero = new (arrayClassOf(this.#dtype))(partsOf(this.#dtype));
+    const zeros = { data: zero, dtype: this.#dtype, shape, stride: shape.map(() => 0), offset: 0 };
+    const { matrix: own, experience } = this.#form(this.#dtype, false);
+    experience.isCleared = false;
+    new Call(device, own, zeros, { ...options, axis, out: undefined }, experience).run();
   }
 
   /** The number of rows. */

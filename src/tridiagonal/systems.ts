@@ -1,5 +1,5 @@
 /** Where a batch of systems lies in memory, as planners describe it and as kernels read it. */
-import { product } from "../array/arithmetic.ts";
+import { product, tabulate } from "../array/arithmetic.ts";
 import { partsOf, type DType } from "../array/dtype.ts";
 import { table, type LaunchArguments, type Reference } from "../device/index.ts";
 import { buffer, floatOf, i32, index, u64 } from "../kernel/index.ts";
@@ -210,6 +210,17 @@ export function surroundingsOf(
       side === "lower" ? row.add(marginBefore).ge(2) : row.add(2).lt(rows.add(marginAfter)),
     entry: (name, rowsDown) => read(name, row.add(rowsDown)),
   };
+}
+
+/** One row of an operand in `lanes` lines from `firstLine` on. Spare lanes repeat the last line. */
+export function elementsAt(
+  share: Share,
+  name: OperandName,
+  row: Expr<Index> | number,
+  { firstLine, lanes }: { firstLine: Expr<Index>; lanes: number },
+): Buffer<Float>[] {
+  const lineOf = (lane: number): Expr<Index> => firstLine.add(lane).min(share.lines.sub(1));
+  return tabulate(lanes, (lane) => elementAt(share[name], row, lineOf(lane)));
 }
 
 export function elementAt(

@@ -10,14 +10,15 @@ import { endNames, solveRoot } from "../math/pairs.ts";
 import {
   cellFields,
   recordOf,
-  scalarStrip,
+  registerStrip,
   type CellField,
   type Row,
   type Strip,
 } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { checkRingColumns } from "../rings.ts";
-import { elementAt, lineParameters, shareOfGroup, surroundingsOf, type Share } from "../systems.ts";
+import { elementAt, elementsAt, lineParameters, shareOfGroup, surroundingsOf } from "../systems.ts";
+import type { OperandName, Share } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
 import { Tile, tileParameters, type TileLayout } from "./tile.ts";
 
@@ -105,38 +106,42 @@ export const solvedKernel = family((dtype: DType) => {
   });
 });
 
-/** Solves one short system in each workgroup, where there are too few to fill a vector. */
-export const serialKernel = family((dtype: DType, hasShift: boolean) => {
+/**
+ * Solves a few systems, one in each lane, straight from their arrays. Each row waits for a division
+ * in the one before, and so the gathers cost nothing.
+ */
+export const fewLinesKernel = family((dtype: DType, lanes: number, hasShift: boolean) => {
   const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
-  return defineKernel({ name: "tridiagonal_serial", parameters }, (k, given) => {
+  return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
     const findings = new Findings(k, given.findings);
-    const strip = serialStrip(new Field(k, dtype), shareOfGroup(k, given, k.group), hasShift);
+    const share = shareOfGroup(k, given, k.group);
+    const strip = gatheredStrip(new Field(k, dtype, lanes), share, hasShift);
     solveLines(strip, findings, given.limit, () => solveByPivoting(strip, findings));
   });
 });
 
-function serialStrip(field: Field, share: Share, hasShift: boolean): Strip {
-  const cells = field.k.scratch(field.type);
+function gatheredStrip(field: Field, share: Share, hasShift: boolean): Strip {
+  const { k, lanes, parts } = field;
+  const cells = k.scratch(field.type);
   const cellAt = (row: Expr<Index>, name: CellField): Buffer<Float> =>
-    cells.at(row.mulAdd(cellFields.length, cellFields.indexOf(name)).mul(field.parts));
-  const rowAt = (row: Expr<Index>): Row => {
-    const diagonal = field.load(elementAt(share.diagonal, row));
-    return {
-      lower: field.loadIf(row.ge(share.lowerStart), elementAt(share.lower, row)),
-      diagonal: hasShift ? diagonal.add(field.load(share.shift.start)) : diagonal,
-      upper: field.loadIf(row.lt(share.upperEnd), elementAt(share.upper, row)),
-      rhs: field.load(elementAt(share.rhs, row)),
-    };
-  };
-  return scalarStrip(field, {
+    cells.at(share.rows.mulAdd(cellFields.indexOf(name), row).mul(parts * lanes));
+  const at = (name: OperandName, row: Expr<Index> | number): Buffer<Float>[] =>
+    elementsAt(share, name, row, { firstLine: k.constant(index, 0), lanes });
+  const read = (name: keyof Row, row: Expr<Index>): Num => field.gather(at(name, row));
+  const shift = hasShift ? field.gather(at("shift", 0)) : undefined;
+  return registerStrip(field, {
     rows: share.rows,
-    rowAt,
-    around: (row) =>
-      surroundingsOf(share, row, (name, at) => field.load(elementAt(share[name], at))),
+    rowAt: (row) => ({
+      lower: field.branch(row.ge(share.lowerStart), () => read("lower", row)),
+      diagonal: shift?.add(read("diagonal", row)) ?? read("diagonal", row),
+      upper: field.branch(row.lt(share.upperEnd), () => read("upper", row)),
+      rhs: read("rhs", row),
+    }),
+    around: (row) => surroundingsOf(share, row, read),
     cellAt: (row) => ({
       get: (name) => field.load(cellAt(row, name)),
       set: (name, value) => field.store(cellAt(row, name), value),
     }),
-    solved: (row, x) => field.store(elementAt(share.out, row), x),
+    solved: (row, x) => field.scatter(at("out", row), x),
   });
 }

@@ -17,20 +17,24 @@ import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from ".
 import { nodeFields } from "../tree.ts";
 import {
   blocksKernel,
-  linesKernel,
-  serialKernel,
+  fewLinesKernel, linesKernel,
   solvedKernel,
   type BlockTask,
 } from "./kernels.ts";
 import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
 import type { InputOrder } from "./transfer.ts";
 
-/** Longer lines would push a tile out of the caches, and gain from being split even if alone. */
-const maxLineRows = 4096;
+/** A longer system gains from being split over lanes and threads, if it is alone or a ring. */
+const maxLoneRows = 4096;
+/** Longer lines would push a tile out of the caches. */
+const maxLineRows = 2 ** 14;
+/** More lanes would take longer to gather than a row's division takes. */
+const gatheredLanes = 4;
 /** The error at a seam grows with the root of a block's length. */
 const maxBlockRows = 256;
-const minWindowedRows = 2 ** 14;
-const bytesPerThread = 2 ** 15;
+/** The fewest rows in which the watch for chains sees a whole column. */
+const leastBlockRows = 2;
+const rowsPerThread = 2 ** 11;
 
 /** `count` equal lines cut from each system, the first of them starting at row `start`. */
 interface Cut {
@@ -61,6 +65,7 @@ interface Tiling {
 export class CpuSchedule implements Schedule {
   readonly blocks: number;
   readonly #blockRows: number;
+  readonly #bodyBlocks: number;
   readonly #lanes: number;
   readonly #length: number;
   readonly #roundoff: number;
@@ -75,10 +80,10 @@ export class CpuSchedule implements Schedule {
     this.#lanes = lanesOf(target, type);
     this.#roundoff = precisionOf(type).roundoff;
     this.#length = systems.rows.length;
-    const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 16 * this.#lanes);
-    this.#blockRows = clamp(roundUp(rowsPerLane, 16), 32, maxBlockRows);
-    // A last row joins the block before it, where the watch for chains can see its column.
-    this.blocks = Math.max(1, ceilDiv(this.#length - 1, this.#blockRows));
+    const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 8 * this.#lanes);
+    this.#blockRows = clamp(roundUp(rowsPerLane, 8), 32, maxBlockRows);
+    this.#bodyBlocks = Math.floor((this.#length - 2 * leastBlockRows) / this.#blockRows);
+    this.blocks = this.#bodyBlocks > 0 ? this.#bodyBlocks + 2 : 1;
   }
 
   /**
@@ -86,7 +91,7 @@ export class CpuSchedule implements Schedule {
    * pass. The halo of rows that a window drops at each side must shrink it below the roundoff.
    */
   shortcuts(): Shortcut[] {
-    if (this.#length < minWindowedRows || this.systems.isInPlace) return [];
+    if (this.#length <= maxLineRows || this.systems.isInPlace) return [];
     const shortest = this.#roundoff > 1e-10 ? 16 : 32;
     return [1, 2, 6].map((times) => {
       const halo = shortest * times;
@@ -98,14 +103,18 @@ export class CpuSchedule implements Schedule {
   }
 
   whole(): Launch[] | undefined {
-    if (this.#length > maxLineRows) return undefined;
-    const count = countOf(this.systems.batch);
-    const fillsLanes = count >= Math.max(2, this.#lanes / 2);
-    const cut = { start: 0, rows: this.#length };
-    if (this.systems.joins.before) return [this.#onBlocks("ring", cut)];
+    const [rows, count] = [this.#length, countOf(this.systems.batch)];
+    const cut = { start: 0, rows };
+    if (this.systems.joins.before) {
+      // A ring is swept twice either way, so it is split wherever that fills more lanes.
+      const most = count < 2 * this.#lanes ? 256 + 64 * count : maxLoneRows;
+      return rows > most ? undefined : [this.#onBlocks("ring", cut)];
+    }
+    if (rows > (count > 1 ? maxLineRows : maxLoneRows)) return undefined;
     // Just under 1, so that a chain of balanced rows goes to the sweep that watches for it.
     const limit = 1 - 32 * this.#roundoff;
-    return [fillsLanes ? this.#solveLines(cut, limit, false) : this.#solveSerially(limit)];
+    const lanes = count > 1 ? Math.min(gatheredLanes, this.#lanes) : 1;
+    return [count > 2 * lanes ? this.#solveLines(cut, limit, false) : this.#solveFew(lanes, limit)];
   }
 
   reduce(nodes: Reference): Launch[] {
@@ -120,13 +129,16 @@ export class CpuSchedule implements Schedule {
     );
   }
 
-  /** The first and last blocks stand apart, since they may lack a corner or be short. */
+  /** The first and last blocks stand apart, since they may lack a corner. So they are kept short. */
   #blockCuts(): Cut[] {
-    const [rows, last] = [this.#blockRows, this.blocks - 1];
-    const tail = { start: last * rows, rows: this.#length - last * rows, firstBlock: last };
-    if (last === 0) return [tail];
-    const body = { start: rows, rows, count: last - 1, spacing: rows, firstBlock: 1 };
-    return [{ start: 0, rows }, body, tail];
+    if (this.blocks === 1) return [{ start: 0, rows: this.#length }];
+    const [rows, count] = [this.#blockRows, this.#bodyBlocks];
+    const end = leastBlockRows + count * rows;
+    return [
+      { start: 0, rows: leastBlockRows },
+      { start: leastBlockRows, rows, count, spacing: rows, firstBlock: 1 },
+      { start: end, rows: this.#length - end, firstBlock: count + 1 },
+    ];
   }
 
   #windows(halo: number): Cut[] {
@@ -184,12 +196,23 @@ export class CpuSchedule implements Schedule {
     return launch(blocksKernel(task, layout), grid, args);
   }
 
-  #solveSerially(limit: number): Launch {
+  #solveFew(lanes: number, limit: number): Launch {
     const { dtype, batch, hasShift } = this.systems;
-    const lines = { ...this.systems, across: noAxis, perGroup: 1, outer: batch };
-    const scratchBytes = this.#length * cellFields.length * bytesOf(dtype);
+    const across = this.#laneAxis([...batch, noAxis]);
+    const outer = batch.filter((axis) => axis !== across);
+    const lines = { ...this.systems, across, perGroup: lanes, outer };
+    const grid = {
+      groups: groupsOf(lines),
+      threads: this.#threadsFor(this.#length * countOf(batch)),
+      scratchBytes: this.#length * cellFields.length * lanes * bytesOf(dtype),
+    };
     const args = { ...lineArguments(lines, this.places), limit };
-    return launch(serialKernel(dtype, hasShift), { groups: groupsOf(lines), scratchBytes }, args);
+    return launch(fewLinesKernel(dtype, lanes, hasShift), grid, args);
+  }
+
+  #threadsFor(rows: number): number {
+    const work = rows * partsOf(this.systems.dtype);
+    return clamp(Math.floor(work / rowsPerThread), 1, this.threads);
   }
 
   #tile(cut: Cut, joins: Lines["joins"], tree?: Tree): Tiling {
@@ -218,10 +241,9 @@ export class CpuSchedule implements Schedule {
       perGroup: shape.pitch,
       margins: [cut.start, this.#length - cut.start - (count - 1) * spacing - cut.rows] as const,
     };
-    const bytes = countOf(axes) * cut.rows * bytesOf(dtype);
     const grid = {
       groups: groupsOf(lines),
-      threads: clamp(Math.floor(bytes / bytesPerThread), 1, this.threads),
+      threads: this.#threadsFor(countOf(axes) * cut.rows),
       scratchBytes: tileScratchBytes(dtype, this.#lanes, { ...shape, rows: cut.rows }),
     };
     const args = {
@@ -269,7 +291,9 @@ export class CpuSchedule implements Schedule {
     // Against that, the cells of a tile should stay near the second-level cache.
     const fitting = Math.floor(l2 / (2 * bundleBytes));
     const wanted = isAcross ? clamp(fitting, 8, 32) : clamp(fitting + 1, 2, 4);
-    const bundles = ceilDiv(lines, ceilDiv(lines, wanted * lanes) * lanes);
+    // Where that leaves one tile, a second thread gains more than long rows do.
+    const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
+    const bundles = ceilDiv(lines, tiles * lanes);
     const pitch = bundles * lanes;
     if (!orders.includes("along")) {
       const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(layout.dtype))), 1, 32);
@@ -278,7 +302,7 @@ export class CpuSchedule implements Schedule {
     // Short vectors need more rows to make up for the calls that bring a chunk in.
     const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
     const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
-    const fetchesWholeTiles = !isAcross && rowNames.length * bundles * bundleBytes <= l2 / 4;
+    const fetchesWholeTiles = !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
     return { pitch, chunkRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
   }
 }

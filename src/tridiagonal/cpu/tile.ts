@@ -4,12 +4,12 @@
  * Each row visits every vector before the next row does, which hides the latency of division.
  */
 import { partsOf, type DType } from "../../array/dtype.ts";
-import { floatOf, index, pack } from "../../kernel/index.ts";
+import { floatOf, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { cellFields, recordOf, rowNames } from "../math/strip.ts";
 import type { Bundle, Carried, Cell, CellField, Row, RowVisitor, Strip } from "../math/strip.ts";
-import { elementAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
+import { elementAt, elementsAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
 import { Node } from "../tree.ts";
 import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transfer.ts";
 
@@ -145,22 +145,14 @@ export class Tile implements Strip {
 
   /** The tree's nodes for the lines of one bundle. */
   nodeOf(bundle: Bundle): Node {
-    const { field, share } = this;
-    const starts = this.#inEachLane(share.nodes, 0, bundle);
-    const get = (position: number): Num =>
-      field.make((part) => pack(starts.map((start) => start.load(position * field.parts + part))));
-    const set = (position: number, value: Num): void =>
-      field.split(value).forEach((floats, part) => {
-        starts.forEach((start, lane) =>
-          start.store(position * field.parts + part, floats.lane(lane)),
-        );
-      });
-    return new Node(field, get, set);
-  }
-
-  #inEachLane(operand: Strided, row: Expr<Index> | number, bundle: Bundle): Buffer<Float>[] {
-    return Array.from({ length: this.field.lanes }, (_, lane) =>
-      elementAt(operand, row, bundle.add(lane).min(this.share.lines.sub(1))),
+    const { field } = this;
+    const starts = elementsAt(this.share, "nodes", 0, { firstLine: bundle, lanes: field.lanes });
+    const at = (position: number): Buffer<Float>[] =>
+      starts.map((start) => start.at(position * field.parts));
+    return new Node(
+      field,
+      (position) => field.gather(at(position)),
+      (position, value) => field.scatter(at(position), value),
     );
   }
 
@@ -171,18 +163,12 @@ export class Tile implements Strip {
     bundle: Bundle,
     chunk: Record<"start" | "end", Expr<Index>>,
   ): Num {
-    const { k, field } = this;
-    const parts = field.split(field.constant(0)).map((zero) => k.variable(zero));
-    const take = (value: Num): void =>
-      field.split(value).forEach((part, which) => parts[which].set(part));
-    const gather = (): void => {
-      const elements = this.#inEachLane(this.share[name], row, bundle);
-      take(field.make((part) => pack(elements.map((element) => element.load(part)))));
-    };
-    const fromChunk = (): void =>
-      take(this.#load(this.#planes[name], row.sub(chunk.start), bundle));
-    k.when(row.ge(chunk.start).and(row.lt(chunk.end)), fromChunk, gather);
-    return field.make((which) => parts[which].get());
+    const { field, share } = this;
+    return field.branch(
+      row.ge(chunk.start).and(row.lt(chunk.end)),
+      () => this.#load(this.#planes[name], row.sub(chunk.start), bundle),
+      () => field.gather(elementsAt(share, name, row, { firstLine: bundle, lanes: field.lanes })),
+    );
   }
 
   #readChunk(start: Expr<Index>, end: Expr<Index>): void {

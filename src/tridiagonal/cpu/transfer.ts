@@ -5,7 +5,7 @@
  */
 import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
-import { buffer, defineRoutine, family, floatOf, index, transpose } from "../../kernel/index.ts";
+import { buffer, defineRoutine, family, floatOf, index, pack, transpose } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Routine, Staged } from "../../kernel/index.ts";
 
 /** Which neighbours are adjacent in the array: a line's rows, a row's lines, or neither. */
@@ -70,17 +70,40 @@ function eachVector(
   k.when(end.lt(length), () => body(end, length.sub(end)));
 }
 
+/**
+ * Visits each vector of a plane's lines, with the start of each lane's line. Holding those back
+ * to the last line costs as much as a transpose, so it is done only where it is needed.
+ */
+function eachBundle(
+  transfer: Transfer,
+  firstLine: Expr<Index> | number,
+  body: (line: Expr<Index>, starts: Buffer<Float>[]) => void,
+): void {
+  const { k, lanes, array, lineStep, pitch, lines } = transfer;
+  const whole = lines.and(-lanes);
+  const visitWhole = (line: Expr<Index>): void => {
+    const first = array.at(line.mul(lineStep));
+    body(line, tabulate(lanes, (lane) => first.at(lineStep.mul(lane))));
+  };
+  const visitPart = (line: Expr<Index>): void =>
+    body(line, tabulate(lanes, (lane) => lineAt(transfer, line.add(lane))));
+  k.loop(firstLine, whole, visitWhole, { step: lanes });
+  k.loop(whole, pitch, visitPart, { step: lanes });
+}
+
 function readAlong(transfer: Transfer): void {
-  const { k, lanes, parts, plane, pitch, rows, ahead, aheadStep } = transfer;
-  const readBundle = (line: Expr<Index>): void =>
-    eachVector(transfer, undefined, rows.mul(parts), (row, count) => {
-      const square = tabulate(lanes, (lane) => {
-        ahead.prefetch(line.add(lane).mulAdd(aheadStep, row), { level: 2 });
-        return lineAt(transfer, line.add(lane)).load(row, lanes, { count });
+  const { lanes, parts, plane, pitch, rows, ahead, aheadStep } = transfer;
+  eachVector(transfer, undefined, rows.mul(parts), (row, count) =>
+    eachBundle(transfer, 0, (line, starts) => {
+      const next = ahead.at(line.mulAdd(aheadStep, row));
+      const square = starts.map((start, lane) => {
+        next.prefetch(aheadStep.mul(lane), { level: 2 });
+        return start.load(row, lanes, { count });
       });
-      transpose(square).forEach((floats, i) => plane.store(row.add(i).mulAdd(pitch, line), floats));
-    });
-  k.loop(0, pitch, readBundle, { step: lanes });
+      const target = plane.at(row.mulAdd(pitch, line));
+      transpose(square).forEach((floats, i) => target.store(pitch.mul(i), floats));
+    }),
+  );
 }
 
 function writeAlong(transfer: Transfer, streaming: boolean): void {
@@ -143,26 +166,29 @@ function readShared({ k, lanes, parts, array, rowStep, plane, pitch, rows }: Tra
   });
 }
 
-function eachFloat(
-  transfer: Transfer,
-  [firstLine, endLine]: readonly [Expr<Index> | number, Expr<Index>],
-  body: (inArray: Buffer<Float>, inPlane: Buffer<Float>) => void,
-): void {
-  const { k, parts, rowStep, plane, pitch, rows } = transfer;
-  k.loop(firstLine, endLine, (line) =>
+function readStrided(transfer: Transfer, firstLine: Expr<Index> | number = 0): void {
+  const { k, lanes, parts, rowStep, lineStep, plane, pitch, rows, ahead } = transfer;
+  eachBundle(transfer, firstLine, (line, starts) =>
     k.loop(0, rows, (row) => {
+      const position = row.mul(rowStep);
+      // One lane at each row: a cache line holds several rows or several lines, or else none helps.
+      ahead.prefetch(row.and(lanes - 1).add(line).mulAdd(lineStep, position), { level: 2 });
       for (let part = 0; part < parts; part++) {
-        const inPlane = plane.at(row.mul(parts).add(part).mulAdd(pitch, line));
-        body(lineAt(transfer, line).at(row.mulAdd(rowStep, part)), inPlane);
+        const floats = pack(starts.map((start) => start.load(position.add(part))));
+        plane.store(row.mul(parts).add(part).mulAdd(pitch, line), floats);
       }
     }),
   );
 }
 
-function readStrided(transfer: Transfer, firstLine: Expr<Index> | number = 0): void {
-  eachFloat(transfer, [firstLine, transfer.pitch], (from, to) => to.store(0, from.load(0)));
-}
-
 function writeStrided(transfer: Transfer): void {
-  eachFloat(transfer, [0, transfer.lines], (to, from) => to.store(0, from.load(0)));
+  const { k, parts, array, rowStep, lineStep, plane, pitch, rows, lines } = transfer;
+  k.loop(0, lines, (line) =>
+    k.loop(0, rows, (row) => {
+      for (let part = 0; part < parts; part++) {
+        const float = plane.load(row.mul(parts).add(part).mulAdd(pitch, line));
+        array.store(line.mulAdd(lineStep, row.mulAdd(rowStep, part)), float);
+      }
+    }),
+  );
 }

@@ -10,7 +10,7 @@ import type { Bool, Buffer, Builder, Expr, Float, I32, Index, Staged } from "../
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { Findings } from "../math/findings.ts";
 import { Field, type Num } from "../math/numbers.ts";
-import { recordOf, rowNames, scalarStrip, type Strip } from "../math/strip.ts";
+import { recordOf, rowNames, registerStrip, type Strip } from "../math/strip.ts";
 import { elementAt, lineParameters, shareOfGroup, surroundingsOf } from "../systems.ts";
 import type { Share, Strided } from "../systems.ts";
 import { Forest, Node, nodeFields, solveTop, treeFields } from "../tree.ts";
@@ -168,7 +168,7 @@ class LocalTile {
     const readGlobal = (name: InputName, row: Expr<Index>): Num =>
       field.load(elementAt(this.#share[name], row, system.to(index)));
     k.when(rows.gt(0).and(system.lt(this.#share.lines.to(i32))), () => {
-      const strip = scalarStrip(field, {
+      const strip = registerStrip(field, {
         rows: rows.to(index),
         upperAbove: this.#upperAbove(system, block),
         rowAt: (row) => recordOf(rowNames, (name) => field.load(at(name, row))),

@@ -4,7 +4,7 @@
  * x[j−1] + near·x[j] + far·x[j+1] = value in its cell.
  */
 import type { Findings } from "./findings.ts";
-import { Num, scaleFor } from "./numbers.ts";
+import { Num, scaleFor, type Field } from "./numbers.ts";
 import { beforeSeam, rotate, type Ends, type Equation, type Pair } from "./pairs.ts";
 import { recordOf, rowNames, type Bundle, type Row, type Strip } from "./strip.ts";
 
@@ -43,6 +43,17 @@ function substitute(
  */
 const swapGain = 2;
 
+/** The pivots of scaled rows are never large, and seldom so small as to need the slow way. */
+function reciprocalOfPivot(field: Field, pivot: Num): Num {
+  if (field.parts === 1) return pivot.reciprocal();
+  const isTiny = pivot.size().lt(1 / field.plainRange);
+  return field.branch(
+    isTiny.any(),
+    () => pivot.reciprocal(),
+    () => pivot.plainReciprocal(),
+  );
+}
+
 /** Solves whole systems that are not periodic. */
 export function solveByPivoting(strip: Strip, findings: Findings): void {
   const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
@@ -57,14 +68,15 @@ export function solveByPivoting(strip: Strip, findings: Findings): void {
       .gt(waiting.lower.size());
     const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
     const other = recordOf(rowNames, (name) => Num.select(swaps, waiting[name], row[name]));
-    // A true quotient and an unfused product, so that proportional rows tend to cancel exactly.
-    const multiplier = other.lower.div(pivot.lower);
+    const inverse = reciprocalOfPivot(strip.field, pivot.lower);
+    // A true quotient and an unfused product, so that proportional real rows tend to cancel exactly.
+    const multiplier =
+      strip.field.parts === 1 ? other.lower.div(pivot.lower) : other.lower.mul(inverse);
     state.set(bundle, {
       lower: other.diagonal.sub(multiplier.mul(pivot.diagonal)),
       diagonal: other.upper.subMul(multiplier, pivot.upper),
       rhs: other.rhs.subMul(multiplier, pivot.rhs),
     });
-    const inverse = pivot.lower.reciprocal();
     cell.set("near", pivot.diagonal.mul(inverse));
     cell.set("far", pivot.upper.mul(inverse));
     cell.set("value", pivot.rhs.mul(inverse));

@@ -1,6 +1,6 @@
 /** Staged numbers, so that each elimination is written once for real and complex matrices. */
 import { partsOf, type DType } from "../../array/dtype.ts";
-import { f32, floatOf, u32, u64 } from "../../kernel/index.ts";
+import { f32, floatOf, pack, u32, u64 } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Lanes, Position } from "../../kernel/index.ts";
 
 export type Real = Lanes<Float>;
@@ -80,10 +80,16 @@ export class Num {
 
   /** Not finite for zero. */
   reciprocal(): Num {
-    if (this.im === undefined) return new Num(this.re.reciprocal());
+    if (this.im === undefined) return this.plainReciprocal();
     const scale = scaleFor(this.size());
     const scaled = this.scale(scale);
     return scaled.conjugate().scale(scale.div(scaled.squaredModulus()));
+  }
+
+  /** The same in much less time, for sizes within `plainRange` of 1. */
+  plainReciprocal(): Num {
+    if (this.im === undefined) return new Num(this.re.reciprocal());
+    return this.conjugate().scale(this.squaredModulus().reciprocal());
   }
 
   /** A real quotient is rounded once. */
@@ -133,6 +139,12 @@ export class Field {
     this.parts = partsOf(dtype);
   }
 
+  /** How far from 1 a size may be, either way, for `plainReciprocal` and some room beside it. */
+  get plainRange(): number {
+    const { maxExponent } = precisionOf(this.type);
+    return 2 ** (this.parts === 2 ? maxExponent / 2 - 2 : maxExponent - 26);
+  }
+
   real(value: number): Real {
     return this.k.constant(this.type, value, this.lanes);
   }
@@ -156,13 +168,29 @@ export class Field {
     return this.make((part) => from.load(part === 0 ? 0 : partStep, this.lanes));
   }
 
+  /** One number from each of `places`, which are as many as the lanes. */
+  gather(places: readonly Buffer<Float>[]): Num {
+    return this.make((part) => pack(places.map((place) => place.load(part))));
+  }
+
+  scatter(places: readonly Buffer<Float>[], value: Num): void {
+    this.split(value).forEach((floats, part) => {
+      places.forEach((place, lane) => place.store(part, floats.lane(lane)));
+    });
+  }
+
+  /** Computes just one of two numbers. The second is zero unless given. */
+  branch(condition: Expr<Bool>, whenTrue: () => Num, whenFalse?: () => Num): Num {
+    const parts = this.split(this.constant(0)).map((zero) => this.k.variable(zero));
+    const take = (compute: () => Num) => (): void =>
+      this.split(compute()).forEach((part, which) => parts[which].set(part));
+    this.k.when(condition, take(whenTrue), whenFalse === undefined ? undefined : take(whenFalse));
+    return this.make((which) => parts[which].get());
+  }
+
   /** Zero, with nothing read, unless `condition` holds. */
   loadIf(condition: Expr<Bool>, from: Buffer<Float>): Num {
-    const parts = this.split(this.constant(0)).map((zero) => this.k.variable(zero));
-    this.k.when(condition, () =>
-      this.split(this.load(from)).forEach((part, which) => parts[which].set(part)),
-    );
-    return this.make((which) => parts[which].get());
+    return this.branch(condition, () => this.load(from));
   }
 
   store(to: Buffer<Float>, value: Num, partStep: Position = this.lanes): void {

@@ -6,7 +6,7 @@ import type { Field, Num } from "./numbers.ts";
 export type Row = Readonly<Record<(typeof rowNames)[number], Num>>;
 export const rowNames = ["lower", "diagonal", "upper", "rhs"] as const;
 
-/** Which of a strip's vectors of lines. A strip of scalars has only number 0. */
+/** Which of a strip's vectors of lines. A `registerStrip` has only number 0. */
 export type Bundle = Expr<Index>;
 
 /** What the way down leaves at one row for the way up. */
@@ -51,7 +51,7 @@ export interface Strip {
   up(body: (cell: Cell, bundle: Bundle) => Num): void;
 }
 
-/** Where a strip of one line finds its rows and puts its results. */
+/** Where a strip of one bundle finds its rows and puts its results. */
 export interface Line {
   readonly rows: Expr<Index>;
   readonly upperAbove?: Num;
@@ -61,8 +61,8 @@ export interface Line {
   solved(row: Expr<Index>, x: Num): void;
 }
 
-/** A strip of one line, whose state stays in registers. */
-export function scalarStrip(field: Field, line: Line): Strip {
+/** A strip of one bundle, whose state stays in registers. */
+export function registerStrip(field: Field, line: Line): Strip {
   const { k } = field;
   const only = line.rows.constant(0);
   return {

@@ -21,7 +21,7 @@ interface Step extends Eliminated {
 
 function eliminate(above: Eliminated, { lower, diagonal, upper, rhs }: Row): Step {
   const pivot = diagonal.subMul(lower, above.near);
-  const inverse = pivot.reciprocal();
+  const inverse = pivot.plainReciprocal();
   const value = rhs.subMul(lower, above.value).mul(inverse);
   return { near: upper.mul(inverse), value, pivot, carry: lower.mul(inverse) };
 }
@@ -54,7 +54,7 @@ class Stability {
   }
 
   isLost(): Expr<Bool> {
-    const huge = 2 ** (precisionOf(this.field.type).maxExponent - 26);
+    const huge = this.field.plainRange;
     const isExtreme = this.#largest
       .get()
       .gt(huge)
