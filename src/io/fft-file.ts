@@ -16,17 +16,13 @@ import { fourierVariant, recipeOf, type ArrayKind, type Norm, type Recipe } from
 import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
 import { Streamer } from "../fft/stream/streamer.ts";
 import { runnerFor } from "../fft/stream/streaming-runner.ts";
-import {
-  checkSharedFormat,
-  isCsv,
-  readArrayPart,
-  writeArray,
-  writeArrayPart,
-} from "./array-file.ts";
-import { checkCsvShape, readCsv } from "./csv-array.ts";
+import { checkSharedFormat, isCsv, readArrayPart, writeArrayPart } from "./array-file.ts";
+import { checkCsvShape, readCsv, writeCsv } from "./csv-array.ts";
 import { withInputFile, type OpenFile } from "./files.ts";
 import { NpyArray, npyOutput } from "./npy.ts";
 import { checkWritable, openScratchFile, withOutputFile } from "./output-file.ts";
+import { releasePages } from "./page-hints.ts";
+import { slabsOf, writeInSlabs } from "./slab-writer.ts";
 
 export interface FftFileOptions extends DeviceOptions, ClusterOptions {
   inverse?: boolean;
@@ -80,6 +76,9 @@ export async function fftFile(
   });
 }
 
+/** With fewer slabs, too little of the writing is overlapped to pay for it. */
+const leastSlabs = 8;
+
 class FileTransform {
   readonly #device: Device;
   readonly #threads: number;
@@ -106,11 +105,21 @@ class FileTransform {
     return cannotStream || footprintOf(recipe) <= (this.options.memory ?? hostFreeBytes() * 0.8);
   }
 
+  /** The array is packed, and is used up. */
   async inMemory(recipe: Recipe, array: NdArray): Promise<FftFileResult> {
-    const { memory, signal } = this.options;
-    const runner = runnerFor(this.#device, this.#threads, recipe, memory);
-    const result = await runner.runAsync(array, keepsKind(recipe) ? array : undefined, signal);
-    await writeArray(this.output, result as NdArray);
+    const {
+      output,
+      options: { signal },
+    } = this;
+    const late = this.#lateAxes(recipe, array);
+    if (late.length > 0) {
+      if (late.length < recipe.transforms.length) await this.#transformAlong([0], array);
+      await writeInSlabs(output, array, signal, (slab) => this.#transformAlong(late, slab));
+    } else {
+      const result = await this.#transform(recipe, array);
+      if (!keepsKind(recipe)) releasePages(array.data);
+      await (isCsv(output) ? writeCsv(output, result) : writeInSlabs(output, result, signal));
+    }
     return resultOf(recipe, 1);
   }
 
@@ -169,6 +178,29 @@ class FileTransform {
     };
     await writeArrayPart(cluster, this.output, part);
     return resultOf(recipe, 1);
+  }
+
+  /** The axes that wait, to be transformed slab by slab as the file is written. */
+  #lateAxes(recipe: Recipe, array: NdArray): number[] {
+    const isInPlace = keepsKind(recipe) && this.options.real !== true;
+    const hasSlabs = slabsOf(array).length >= leastSlabs && !isCsv(this.output);
+    if (!isInPlace || !hasSlabs || !this.#device.sharesHostMemory) return [];
+    return recipe.transforms.map(({ axis }) => axis).filter((axis) => axis > 0);
+  }
+
+  #transformAlong(axes: readonly number[], array: NdArray): Promise<NdArray> {
+    const { norm } = this.options;
+    const { dtype, shape } = array;
+    return this.#transform(
+      recipeOf(fourierVariant(this.options), { dtype, shape }, { axes, norm }),
+      array,
+    );
+  }
+
+  async #transform(recipe: Recipe, array: NdArray): Promise<NdArray> {
+    const { memory, signal } = this.options;
+    const runner = runnerFor(this.#device, this.#threads, recipe, memory);
+    return (await runner.runAsync(array, keepsKind(recipe) ? array : undefined, signal)) as NdArray;
   }
 }
 

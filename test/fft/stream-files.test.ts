@@ -16,7 +16,9 @@ withScipy("manycore fft and SciPy", () => {
   const complex = (shape) => `r.standard_normal(${shape}) + 1j * r.standard_normal(${shape})`;
 
   it.each([
-    [complex("(256, 256, 256)"), "", "fftn(x)"],
+    // Large enough to be finished slab by slab, with a short slab at the end.
+    [complex("(240, 256, 256)"), "--inverse", "ifftn(x)"],
+    ["r.standard_normal((6, 2))", "--real --inverse", "irfftn(x)"],
     [
       "r.integers(-9, 9, (6, 10, 15))",
       "--axes 0,2 --shape 8,12 --norm ortho",

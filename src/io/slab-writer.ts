@@ -1,0 +1,51 @@
+/** Writes a result while the rest of it is being computed, and frees it as it goes. */
+import { clamp, product, tabulate } from "../array/arithmetic.ts";
+import { partsOf } from "../array/dtype.ts";
+import type { NdArray } from "../array/ndarray.ts";
+import { formatNpyHeader } from "./npy-header.ts";
+import { withOutputFile } from "./output-file.ts";
+import { releasePages, reserveBlocks } from "./page-hints.ts";
+
+const slabBytes = 2 ** 25;
+
+/** A packed array, cut along axis 0 into slabs. All but the last have one shape. */
+export function slabsOf(array: NdArray): NdArray[] {
+  const { data, dtype, shape } = array;
+  if (data.byteLength <= slabBytes) return [array];
+  const planeLength = product(shape.slice(1)) * partsOf(dtype);
+  const planes = clamp(Math.floor(slabBytes / data.BYTES_PER_ELEMENT / planeLength), 1, shape[0]);
+  return tabulate(Math.ceil(shape[0] / planes), (slab) => {
+    const [start, end] = [slab * planes, Math.min(shape[0], (slab + 1) * planes)];
+    const part = data.subarray(start * planeLength, end * planeLength);
+    return { data: part, dtype, shape: shape.with(0, end - start) };
+  });
+}
+
+/**
+ * Writes a packed array as a .npy file, and uses it up: its content is undefined afterwards.
+ * `finish` works on each of its slabs while the one before is being written.
+ */
+export function writeInSlabs(
+  path: string,
+  array: NdArray,
+  signal?: AbortSignal,
+  finish?: (slab: NdArray) => Promise<unknown>,
+): Promise<void> {
+  const { data, dtype, shape } = array;
+  const header = formatNpyHeader(dtype, shape);
+  return withOutputFile(path, async (file) => {
+    reserveBlocks(file, header.length + data.byteLength);
+    let writing = file.writeAsync(0, header);
+    for (const slab of slabsOf(array)) {
+      const start = slab.data.byteOffset - data.byteOffset;
+      const finishing = finish?.(slab);
+      // Both must have ended before a failure of either closes the file.
+      await Promise.allSettled([writing, finishing]);
+      await Promise.all([writing, finishing]);
+      signal?.throwIfAborted();
+      writing = file.writeAsync(header.length + start, slab.data);
+      releasePages(data.subarray(0, start / data.BYTES_PER_ELEMENT));
+    }
+    await writing;
+  });
+}
