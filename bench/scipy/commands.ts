@@ -1,25 +1,39 @@
-/** Whole processes, from start to exit. */
+/** Whole processes, from start to exit, beside a Python script that does the same. */
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { partOf, readArrayPart } from "../../src/io/array-file.ts";
+import { tabulate } from "../../src/array/arithmetic.ts";
 import { writeNpy } from "../../src/io/index.ts";
+import { randomSource } from "../../test/support/random.ts";
 import type { Case, Contender, Settings } from "../case.ts";
-import { relativeError } from "../error.ts";
-import { alignedArray, fillWithNoise } from "../fft/arrays.ts";
-import { fftn } from "../../src/index.ts";
 import { missingScipy, python } from "../peers/scipy.ts";
+import { Draw, type View } from "./draw.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
-export function commandCases({ device }: Settings): Case[] {
-  const files: [name: string, shape: number[]][] = [
-    ["1 MiB", [256, 256]],
-    ["1 GiB", [256, 512, 512]],
+interface Task {
+  readonly title: string;
+  /** By file name. */
+  readonly inputs: Record<string, View>;
+  /** Ours, without the output and the common options. */
+  readonly args: string;
+  /** The modules that Python needs beside NumPy, and its expression for the result. */
+  readonly script: readonly [modules: string, result: string];
+}
+
+export function commandCases({ device, seed }: Settings): Case[] {
+  const draw = new Draw(randomSource(seed));
+  const drawn = [1e3, 1e5, 1e7].flatMap((size) =>
+    [realFft, tridiagonal, tridiagonalCsv, poisson].map((task) => task(draw, size)),
+  );
+  return [
+    importCase,
+    ...[fft(draw, "1 MiB", [256, 256]), fft(draw, "1 GiB", [256, 512, 512]), ...drawn].map((task) =>
+      taskCase(task, device.name),
+    ),
   ];
-  return [importCase, ...files.map(([name, shape]) => fileCase(name, shape, device.name))];
 }
 
 const importCase: Case = {
@@ -34,38 +48,105 @@ const importCase: Case = {
   },
 };
 
-function fileCase(size: string, shape: number[], device: string): Case {
+function fft(draw: Draw, size: string, shape: number[]): Task {
   return {
-    name: `command fft of a ${size} file`,
-    isLong: size.endsWith("GiB"),
-    async setUp(threads) {
-      const cwd = mkdtempSync(join(tmpdir(), "manycore-bench-"));
-      const x = alignedArray("complex128", shape);
-      fillWithNoise(x.data);
-      await writeNpy(join(cwd, "in.npy"), x);
-      const box = { start: shape.with(0, 1).fill(0, 1), shape: shape.with(0, 1) };
-      const expected = partOf(fftn(x, { out: x }), box).array.data.slice();
+    title: `fft of a ${size} file`,
+    inputs: { "x.npy": draw.view("complex128", shape, 0, "packed") },
+    args: "fft x.npy",
+    script: ["scipy.fft", 'scipy.fft.fftn(np.load("x.npy"), workers=threads, overwrite_x=True)'],
+  };
+}
 
-      const side = (name: string, program: string, args: string[]): Contender => ({
-        name,
-        reset: () => rmSync(join(cwd, "out.npy"), { force: true }),
-        run: () => void execFileSync(program, args, { cwd }),
-        error: async () =>
-          relativeError(
-            (await readArrayPart(join(cwd, "out.npy"), () => box)).array.data,
-            expected,
-          ),
-      });
-      const flags = ["--device", device, "--threads", `${threads}`, "--quiet"];
-      const command = [join(root, "dist/cli/main.js"), "fft", "in.npy", "-o", "out.npy", ...flags];
-      const script = `import numpy, scipy.fft
-numpy.save("out.npy", scipy.fft.fftn(numpy.load("in.npy"), workers=${threads}, overwrite_x=True))`;
-      return {
-        ours: side("manycore", process.execPath, command),
-        peers: [missingScipy() ?? side("NumPy and SciPy", python, ["-c", script])],
-        ...{ tolerance: 1e-14, rounds: 5 },
-        dispose: () => rmSync(cwd, { recursive: true }),
+function realFft(draw: Draw, size: number): Task {
+  const x = draw.view("float64", draw.shape(size, draw.pick([1, 2, 3])), 0, "packed");
+  return {
+    title: `fft --real ${x.title}`,
+    inputs: { "x.npy": x },
+    args: "fft x.npy --real",
+    script: ["scipy.fft", 'scipy.fft.rfftn(np.load("x.npy"), workers=threads)'],
+  };
+}
+
+function tridiagonal(draw: Draw, size: number): Task {
+  const shape = draw.shape(size, draw.pick([1, 2]));
+  const band = (length: number, shift = 0): View => draw.view("float64", [length], shift, "packed");
+  const [n, b] = [shape[0], draw.view("float64", shape, 0, "packed")];
+  return {
+    title: `tridiagonal ${b.title}`,
+    inputs: { "l.npy": band(n - 1), "d.npy": band(n, 4), "u.npy": band(n - 1), "b.npy": b },
+    args: "tridiagonal --lower l.npy --diagonal d.npy --upper u.npy --rhs b.npy --axis 0",
+    script: [
+      "scipy.linalg",
+      'scipy.linalg.lapack.dgtsv(*[np.load(f + ".npy") for f in "ldub"])[3]',
+    ],
+  };
+}
+
+/** Text is slow on both sides, so this gets a tenth of the usual size. */
+function tridiagonalCsv(draw: Draw, size: number): Task {
+  const rows = Math.ceil(size / 10);
+  const solve = "(lambda l, d, u, b: scipy.linalg.lapack.dgtsv(l[1:], d, u[:-1], b)[3])";
+  return {
+    title: `tridiagonal of ${rows} rows of CSV`,
+    inputs: { "system.csv": draw.view("float64", [rows, 4], 0, "packed") },
+    args: "tridiagonal system.csv",
+    script: ["scipy.linalg", `${solve}(*np.loadtxt("system.csv", delimiter=",").T)`],
+  };
+}
+
+function poisson(draw: Draw, size: number): Task {
+  const rhs = draw.view("float64", draw.shape(size, draw.pick([2, 3])), 0, "packed");
+  const modes = "[2 * np.cos(np.pi * np.arange(1, n + 1) / n) - 2 for n in f.shape]";
+  const solve = `(lambda f: scipy.fft.idstn(scipy.fft.dstn(f, workers=threads) / sum(np.ix_(*${modes})), workers=threads))`;
+  return {
+    title: `poisson ${rhs.title}`,
+    inputs: { "f.npy": rhs },
+    args: "poisson f.npy --boundary dirichlet",
+    script: ["scipy.fft", `${solve}(np.load("f.npy"))`],
+  };
+}
+
+function taskCase({ title, inputs, args, script }: Task, device: string): Case {
+  return {
+    name: `command ${title}`,
+    group: "commands",
+    isLong: !title.includes("MiB"),
+    async setUp(threads) {
+      const missing = missingScipy();
+      if (missing !== undefined) throw new Error(`this needs SciPy: ${missing.missing}`);
+      const cwd = mkdtempSync(join(tmpdir(), "manycore-bench-"));
+      for (const [name, view] of Object.entries(inputs)) await writeInput(join(cwd, name), view);
+      const runPython = (modules: string, code: string): Buffer =>
+        execFileSync(python, ["-c", `import ${modules}\nthreads = ${threads}\n${code}`], { cwd });
+      const flags = ["-o", "ours.npy", "--device", device, "--threads", `${threads}`, "--quiet"];
+      const command = [join(root, "dist/cli/main.js"), ...args.split(" "), ...flags];
+      const theirs: Contender = {
+        name: "NumPy and SciPy",
+        reset: () => rmSync(join(cwd, "theirs.npy"), { force: true }),
+        run: () => runPython(`numpy as np, ${script[0]}`, `np.save("theirs.npy", ${script[1]})`),
+        error: () => 0,
       };
+      const ours: Contender = {
+        name: "manycore",
+        reset: () => rmSync(join(cwd, "ours.npy"), { force: true }),
+        run: () => execFileSync(process.execPath, command, { cwd }),
+        error: () => Number(runPython("numpy as np", printError)),
+      };
+      theirs.run();
+      const dispose = (): void => rmSync(cwd, { recursive: true });
+      const tolerance = args.startsWith("fft") ? 1e-14 : 1e-9;
+      return { ours, peers: [theirs], tolerance, rounds: 5, dispose };
     },
   };
+}
+
+const printError = `ours, theirs = np.load("ours.npy"), np.load("theirs.npy")
+print(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))`;
+
+/** A CSV file gets no header, so that its four columns are a system's. */
+async function writeInput(path: string, view: View): Promise<void> {
+  const array = view.make();
+  if (!path.endsWith(".csv")) return writeNpy(path, array);
+  const lines = tabulate(array.shape[0], (row) => array.data.subarray(4 * row, 4 * row + 4).join());
+  writeFileSync(path, lines.join("\n"));
 }

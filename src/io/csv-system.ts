@@ -51,7 +51,10 @@ function systemColumns({ header, headerLine, width }: CsvLayout, path: string): 
 function columnOf({ rows, columns, re, im, gaps }: Table, column: number): NdArray {
   const gap = gaps[column];
   const [first, length] = [gap === 0 ? 1 : 0, gap === undefined ? rows : rows - 1];
-  const pick = (part: Float64Array): Float64Array =>
-    new Float64Array(length).map((_, row) => part[(first + row) * columns + column]);
+  const pick = (part: Float64Array): Float64Array => {
+    const values = new Float64Array(length);
+    for (let row = 0; row < length; row++) values[row] = part[(first + row) * columns + column];
+    return values;
+  };
   return im === undefined ? realArray(pick(re)) : complexArray({ re: pick(re), im: pick(im) });
 }
