@@ -27,9 +27,8 @@ function hostArray(
   const byteLength = product(shape) * bytesOf(dtype);
   const floats = arrayClassOf(dtype);
   try {
-    const isSmall = byteLength <= smallBytes;
-    if (!isSmall && !keepsFreedMemory) keepFreedMemory();
-    const buffer = isSmall ? undefined : device.hostBuffer?.(byteLength, content);
+    countTowardsBatch(byteLength);
+    const buffer = byteLength <= smallBytes ? undefined : device.hostBuffer?.(byteLength, content);
     const data =
       buffer === undefined ? new floats(product(shape) * partsOf(dtype)) : new floats(buffer);
     return { data, dtype, shape: [...shape] };
@@ -39,14 +38,16 @@ function hostArray(
   }
 }
 
-let keepsFreedMemory = false;
+const batchBytes = 2 ** 25 - 2 ** 16;
+let bytesUntilBatch = batchBytes;
 
 /**
  * The collector frees dead results in batches of about 32 MiB. glibc hands such a batch back to the
  * system, and every page of the next results then faults, unless it has once freed a mapped block of
- * that size: see M_MMAP_THRESHOLD in mallopt(3). This is that block. Its pages are never touched.
+ * that size: see M_MMAP_THRESHOLD in mallopt(3). So the first batch gets such a block, never touched.
  */
-function keepFreedMemory(): void {
-  keepsFreedMemory = true;
-  new ArrayBuffer(2 ** 25 - 2 ** 16);
+function countTowardsBatch(byteLength: number): void {
+  if (bytesUntilBatch <= 0) return;
+  bytesUntilBatch -= byteLength;
+  if (bytesUntilBatch <= 0) new ArrayBuffer(batchBytes);
 }
