@@ -5,5 +5,5 @@ export { planFft, type FftPlan, type FftPlanOptions } from "./plan.ts";
 export type { ArrayKind, Norm } from "./recipe.ts";
 export * from "./transforms.ts";
 export { convolve, correlate, type ConvolveOptions } from "./convolve.ts";
-export { fftfreq, fftshift, ifftshift, nextFastLength, rfftfreq } from "./frequencies.ts";
-export type { ShiftOptions } from "./frequencies.ts";
+export { fftfreq, nextFastLength, rfftfreq } from "./frequencies.ts";
+export { fftshift, ifftshift, type ShiftOptions } from "./shift.ts";
