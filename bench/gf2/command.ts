@@ -5,7 +5,7 @@ import type { BitMatrix } from "../../src/index.ts";
 import type { Contender } from "../case.ts";
 import { kernelError } from "./jobs.ts";
 
-const commandPath = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+export const commandPath = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 export interface Job {
   readonly folder: string;

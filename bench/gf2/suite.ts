@@ -8,9 +8,11 @@ import { launchers } from "../../test/support/launchers.ts";
 import type { Case, Comparison, Suite } from "../case.ts";
 import { nullspaceCommand, type Job } from "./command.ts";
 import { gpuCases } from "./gpu-cases.ts";
+import { growthCases } from "./growth.ts";
 import { rsa100Archive, scratchFolder, unpackRsa100 } from "./jobs.ts";
 import { cado, msieve } from "./peers.ts";
 import { projectSolve } from "./stages.ts";
+import { sweepCases } from "./sweep/cases.ts";
 
 type Sides = Pick<Comparison, "ours" | "peers" | "rounds">;
 
@@ -43,7 +45,8 @@ const missingRsa100 = {
   missing: "set MANYCORE_SHARED to a folder that has data/cado-c100.tar.xz",
 };
 
-export const gf2Suite: Suite = ({ device }) => {
+export const gf2Suite: Suite = (settings) => {
+  const { device } = settings;
   const command = (job: Job, threads: number, launcher?: string[]) =>
     nullspaceCommand(job, ["--device", device.name, "--threads", String(threads)], launcher);
   const projectedMsieve = (job: Job, threads: number) =>
@@ -105,5 +108,6 @@ export const gf2Suite: Suite = ({ device }) => {
   ];
 
   if (hasThreadGroups(device.target)) return [...small, ...gpuCases(device)];
-  return [...small, ...long.map((each) => ({ ...each, isLong: true }))];
+  const others = [...long, ...sweepCases(settings), ...growthCases(settings)];
+  return [...small, ...others.map((each) => ({ ...each, isLong: true }))];
 };
