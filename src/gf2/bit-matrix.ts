@@ -1,5 +1,6 @@
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
+import type { System } from "./elimination.ts";
 import { LinesBuilder, maxDimension, type Lines } from "./lines.ts";
 
 /** `"right"` is the x with M·x = 0, and `"left"` the x with xᵀ·M = 0. */
@@ -44,8 +45,16 @@ export class BitMatrix {
    * @internal
    */
   linesFor(side: Side): Lines {
-    const isStoredSo = (side === "left") === (this.#storedBy === "rows");
-    return isStoredSo ? this.#lines : this.#lines.transposed();
+    return this.systemFor(side).isByUnknowns ? this.#lines : this.#lines.transposed();
+  }
+
+  /** @internal The equations that a vector on that side meets, as they are stored. */
+  systemFor(side: Side): System {
+    const { rowCount, columnCount } = this;
+    const [equations, unknowns] =
+      side === "right" ? [rowCount, columnCount] : [columnCount, rowCount];
+    const isByUnknowns = (side === "left") === (this.#storedBy === "rows");
+    return { layers: [this.#lines], equations, unknowns, isByUnknowns };
   }
 }
 
@@ -68,8 +77,14 @@ export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number)
   return new BitMatrix(builder.finish(columnCount), "rows");
 }
 
-/** Adds a caller's list of indices below `limit` as one line. */
-export function addIndices(
+/** A caller's list of indices below `limit`, as one line. */
+export function lineOf(indices: Iterable<number>, limit: number, name: string): Lines {
+  const builder = new LinesBuilder();
+  addIndices(builder, indices, limit, name);
+  return builder.finish(limit);
+}
+
+function addIndices(
   builder: LinesBuilder,
   indices: Iterable<number>,
   limit: number,

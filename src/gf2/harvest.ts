@@ -1,8 +1,11 @@
 /** Finds the combinations of candidate vectors that a matrix B cancels, by elimination. */
 import { ceilDiv, roundUp } from "../array/arithmetic.ts";
-import { eliminate, noPivot } from "./dense/eliminate.ts";
-import { constantLists, sumRows } from "./dense/sum-rows.ts";
-import { transpose } from "./dense/transpose.ts";
+import { table } from "../device/index.ts";
+import type { Block } from "./dense/block.ts";
+import { reduce, roomWords, solveForPivots, stripsOf } from "./dense/echelon.ts";
+import { paddedWords, unitVectors } from "./dense/echelon.ts";
+import { multiply } from "./dense/multiply.ts";
+import { copy, encodeChoices, listsAt } from "./dense/sum-rows.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Vectors as the columns of a block with `words` to a row. */
@@ -30,10 +33,7 @@ export interface Harvest {
   readonly rank: number;
 }
 
-/**
- * Each vector becomes a long row, with its image in front. After elimination, a row whose leading
- * bit lies past the image is in the kernel, and such rows are independent.
- */
+/** One elimination finds the combinations whose images cancel, and another the independent ones. */
 export function harvest(
   outer: Workspace,
   { rowCount, columnCount }: { rowCount: number; columnCount: number },
@@ -41,44 +41,67 @@ export function harvest(
   candidates: readonly Candidates[],
 ): Promise<Harvest> {
   return outer.scoped(async (workspace) => {
-    const [imageWords, vectorWords] = [rowCount, columnCount].map((bits) => 8 * ceilDiv(bits, 512));
     const blocks = [{ ...found, images: new Uint32Array(0) }, ...candidates];
-    const height = blocks.reduce((sum, { words }) => sum + 64 * words, 0);
-    const rows = workspace.block(height, imageWords + vectorWords);
-    const place = async (data: Uint32Array, words: number, target: typeof rows): Promise<void> => {
-      const block = await workspace.blockOf(data, 64 * target.words, words);
-      await workspace.run([transpose(workspace, target, block)]);
-      workspace.free(block);
-    };
-    let firstRow = 0;
-    for (const { words, vectors, images } of blocks) {
-      const own = rows.rowRange(firstRow, 64 * words);
-      await place(images, words, own.wordRange(0, imageWords));
-      await place(vectors, words, own.wordRange(imageWords));
-      firstRow += own.rows;
-    }
+    const images = await sideBySide(workspace, blocks, "images", rowCount);
+    const imagePivots = await reduceBlock(workspace, images);
+    const size = 64 * images.words;
+    const units = unitVectors(columnsWhere(imagePivots, false), size, images.words);
+    const cancelling = await workspace.blockOf(units, size, images.words);
+    const pivots = listsAt(table(encodeChoices(imagePivots)));
+    const room = workspace.block(images.rows, images.words);
+    await workspace.run(solveForPivots(workspace, cancelling, stripsOf(images), { pivots, room }));
+    workspace.free(images);
+    workspace.free(room);
 
-    const pivotWords = workspace.block(height / 2, 1);
-    await workspace.run([eliminate(workspace, rows, pivotWords.start)]);
-    const pivots = [...(await workspace.read(pivotWords))];
-    const inKernel = pivots.flatMap((word, row) =>
-      word >= imageWords && word !== noPivot ? [[row]] : [],
-    );
-
-    const count = inKernel.length;
-    const chosen = await workspace.zeros(roundUp(count, 64), vectorWords);
-    const block = workspace.block(64 * vectorWords, chosen.rows / 64);
+    const vectors = await sideBySide(workspace, blocks, "vectors", columnCount);
+    const inKernel = workspace.block(vectors.rows, vectors.words);
     await workspace.run([
-      sumRows(
-        workspace,
-        chosen.rowRange(0, count),
-        rows.wordRange(imageWords),
-        constantLists(inKernel),
-      ),
-      transpose(workspace, block, chosen),
+      multiply(workspace, inKernel, vectors, cancelling),
+      copy(workspace, vectors, inKernel),
     ]);
-    const vectors = await workspace.read(block.rowRange(0, columnCount));
-    const rank = pivots.filter((word) => word !== noPivot).length;
-    return { found: { count, words: block.words, vectors }, rank };
+    const independent = columnsWhere(await reduceBlock(workspace, vectors), true);
+
+    const [count, words] = [independent.length, ceilDiv(independent.length, 64)];
+    const choice = await workspace.blockOf(unitVectors(independent, size, words), size, words);
+    const chosen = vectors.narrowed(words);
+    if (count > 0) await workspace.run([multiply(workspace, chosen, inKernel, choice)]);
+    return {
+      found: { count, words, vectors: await workspace.read(chosen.rowRange(0, columnCount)) },
+      rank: count + columnsWhere(imagePivots, true).length,
+    };
   });
+}
+
+/** One block of the columns of all, padded with zeros. */
+function sideBySide(
+  workspace: Workspace,
+  blocks: readonly Candidates[],
+  part: "images" | "vectors",
+  rows: number,
+): Promise<Block> {
+  const words = paddedWords(blocks.reduce((sum, block) => sum + 64 * block.words, 0));
+  const whole = new Uint32Array(2 * words * rows);
+  let first = 0;
+  for (const { [part]: bits, words: own } of blocks) {
+    for (let from = 0, to = first; from < bits.length; to += 2 * words) {
+      for (let half = 0; half < 2 * own; half++) whole[to + half] = bits[from++];
+    }
+    first += 2 * own;
+  }
+  return workspace.blockOf(whole, roundUp(rows, 64), words);
+}
+
+/** Reduces the block, and returns each column's pivot. */
+function reduceBlock(outer: Workspace, block: Block): Promise<Int32Array> {
+  return outer.scoped(async (workspace) => {
+    const [{ words }, strips] = [block, stripsOf(block)];
+    const [pivots, room] = [workspace.block(32, words), workspace.block(1, roomWords(strips))];
+    const reduction = { strips, words, room, pivots: pivots.start };
+    await workspace.run(reduce(workspace, reduction));
+    return new Int32Array((await workspace.read(pivots)).buffer);
+  });
+}
+
+function columnsWhere(pivots: Int32Array, hasPivot: boolean): number[] {
+  return [...pivots.keys()].filter((column) => pivots[column] >= 0 === hasPivot);
 }

@@ -1,5 +1,6 @@
 export { bitMatrix, type BitMatrix, type Side } from "./bit-matrix.ts";
 export type { CheckpointStore, Snapshot } from "./checkpoints.ts";
+export type { Method } from "./method.ts";
 export type { NullBasis } from "./null-basis.ts";
 export { nullSpace, solveBitSystem } from "./null-space.ts";
 export type { BitSolveOptions, NullSpaceOptions, ProductOptions } from "./options.ts";

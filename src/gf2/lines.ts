@@ -68,12 +68,13 @@ export class Lines {
     return new Lines([...this.pages, ...pages], this.width);
   }
 
-  transposed(): Lines {
+  /** The lines of the transpose, in which these lines are numbered from `first`. */
+  transposed(first = 0): Lines {
     const scatter = new LineScatter(this.weights());
     this.forEach((line, indices, start, end) => {
-      for (let entry = start; entry < end; entry++) scatter.add(indices[entry], line);
+      for (let entry = start; entry < end; entry++) scatter.add(indices[entry], first + line);
     });
-    return scatter.finish(this.count);
+    return scatter.finish(first + this.count);
   }
 }
 

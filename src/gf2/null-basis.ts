@@ -1,11 +1,16 @@
+import { ceilDiv } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
+import { vectorsTooLarge } from "./failures.ts";
+import type { KernelVectors } from "./harvest.ts";
+import type { Lines } from "./lines.ts";
+import type { SharedMatrix } from "./ranks/shared-matrix.ts";
 
 /** Independent vectors of a kernel, each of which has been verified against the matrix. */
 export class NullBasis {
   readonly #halves: Uint32Array;
   #support?: Uint32Array;
 
-  /** @internal `halves` holds ⌈count / 64⌉ words for each index. */
+  /** @internal `halves` holds at least ⌈count / 64⌉ words for each index. */
   constructor(
     readonly count: number,
     /** The entries in each vector. */
@@ -54,4 +59,39 @@ function supportOf(halves: Uint32Array, stride: number): Uint32Array {
     if (count === 0 || support[count - 1] !== index) support[count++] = index;
   }
   return support.slice(0, count);
+}
+
+/** Puts the vectors back among all of `columns`. Each empty one is a further vector, if needed. */
+export function basisAmong(
+  columns: Lines,
+  system: SharedMatrix,
+  found: KernelVectors,
+  wanted: number,
+): NullBasis {
+  const empty = system.team.prefixSum(columns.count - columns.nonEmpty().count);
+  const count = Math.min(wanted, found.count + empty.total);
+  const [kept, stride] = [Math.min(count, found.count), 2 * ceilDiv(count, 64)];
+  const halves = allocateBasis(columns.count, stride, count);
+  let [row, trivial] = [system.firstColumn, kept + empty.before];
+  const endRow = row + system.columns.count;
+  columns.forEach((column, _, start, end) => {
+    if (start === end) {
+      if (trivial < count) halves[column * stride + (trivial >>> 5)] = 1 << trivial++;
+    } else if (row < endRow) {
+      for (let half = 0; 32 * half < kept; half++) {
+        const mask = kept - 32 * half >= 32 ? -1 : ~(-1 << kept);
+        halves[column * stride + half] = found.vectors[2 * found.words * row + half] & mask;
+      }
+      row++;
+    }
+  });
+  return new NullBasis(count, columns.count, count < wanted, halves);
+}
+
+function allocateBasis(length: number, stride: number, count: number): Uint32Array {
+  try {
+    return new Uint32Array(length * stride);
+  } catch (cause) {
+    throw vectorsTooLarge(count, length, cause);
+  }
 }

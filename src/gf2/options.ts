@@ -4,6 +4,7 @@ import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { DeviceOptions } from "../device/index.ts";
 import { sides, type Side } from "./bit-matrix.ts";
 import type { CheckpointStore } from "./checkpoints.ts";
+import { methods, type Method } from "./method.ts";
 import type { ProgressOptions } from "./progress.ts";
 import { gpuFormats, type GpuFormat } from "./sparse/packed-matrix.ts";
 
@@ -15,6 +16,8 @@ export interface ProductOptions extends DeviceOptions {
 }
 
 export interface BitSolveOptions extends ProductOptions, ClusterOptions, ProgressOptions {
+  /** By default the quicker one. Up to 1,024 unknowns are always eliminated. */
+  method?: Method;
   /** Sets every random choice; 1 by default. */
   seed?: number;
   /**
@@ -42,6 +45,7 @@ export function checkProductOptions({ side, gpuFormat }: ProductOptions): void {
 export function checkSolveOptions(options: BitSolveOptions): void {
   const { seed = 1, sequences = 1, checkpoint, checkpointEvery = 0, cluster } = options;
   checkProductOptions(options);
+  if (options.method !== undefined) checkChoice(options.method, "method", methods);
   checkInteger(seed, "seed");
   const possible = [1, 2, 4, 8].filter((groups) => (cluster?.size ?? 1) % groups === 0);
   checkChoice(sequences, "sequences, which must divide the number of ranks,", possible);

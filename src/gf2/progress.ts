@@ -1,4 +1,4 @@
-export type Stage = "krylov" | "lingen" | "mksol";
+export type Stage = "elimination" | "krylov" | "lingen" | "mksol";
 
 export interface Progress {
   readonly stage: Stage;
@@ -22,13 +22,14 @@ export class ProgressReporter {
   constructor(private readonly options: ProgressOptions) {}
 
   report(stage: Stage, fraction: number): void {
+    if (this.options.onProgress === undefined) return;
     const time = performance.now();
     if (this.#start?.stage !== stage || fraction <= this.#start.fraction) {
       this.#start = { stage, fraction, time };
     }
     const [done, seconds] = [fraction - this.#start.fraction, (time - this.#start.time) / 1000];
     const secondsLeft = done > 0 ? (seconds * (1 - fraction)) / done : undefined;
-    this.options.onProgress?.({ stage, fraction, seconds, secondsLeft });
+    this.options.onProgress({ stage, fraction, seconds, secondsLeft });
   }
 
   notice(message: string): void {

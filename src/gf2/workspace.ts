@@ -1,7 +1,7 @@
 import type { Transfer } from "../array/communicator.ts";
 import type { TypedArray } from "../array/dtype.ts";
 import { download, poolOf, Program, runJob, runJobAsync, upload } from "../device/index.ts";
-import type { Device, DeviceMemory, Job, Launch, Slot } from "../device/index.ts";
+import type { Device, DeviceMemory, Job, Launch, Memory, Slot } from "../device/index.ts";
 import type { Place } from "../device/launch.ts";
 import type { Target } from "../kernel/index.ts";
 import { Block } from "./dense/block.ts";
@@ -72,12 +72,15 @@ export class Workspace implements Machine {
     return memory;
   };
 
-  /** Runs launches to their end, a generator's in batches. `bindings` gives the host arrays that their slots stand for. */
+  /**
+   * Runs launches to their end, a generator's in batches. `bindings` gives the host arrays that
+   * their slots stand for.
+   */
   async run(launches: Iterable<Launch>, bindings = new Map<Slot, TypedArray>()): Promise<void> {
-    const runBatch = (batch: Launch[]): Promise<void> => {
-      const program = new Program(this.device, [...bindings.keys()], batch);
-      return this.#perform(program.job([...bindings.values()]));
-    };
+    const runBatch = (batch: Launch[]): Promise<void> =>
+      this.runProgram(new Program(this.device, [...bindings.keys()], batch), [
+        ...bindings.values(),
+      ]);
     const pending: Launch[] = [];
     for (const each of launches) {
       // Temporaries last for one run, so a list that may share them is never split.
@@ -85,6 +88,12 @@ export class Workspace implements Machine {
       if (isFull) await runBatch(pending.splice(0));
     }
     await runBatch(pending);
+  }
+
+  async runProgram(program: Program, bindings: readonly Memory[] = []): Promise<void> {
+    if (!this.device.sharesHostMemory) return this.#perform(program.job(bindings));
+    if (this.#isDueForPause()) await this.#pause();
+    program.run(bindings);
   }
 
   /** Fills the start of a packed block. */
@@ -125,12 +134,21 @@ export class Workspace implements Machine {
    */
   async #perform<Result>(job: Job<Result>): Promise<Result> {
     if (!this.device.sharesHostMemory) return runJobAsync(this.device, job, this.signal);
-    if (performance.now() - this.#lastPause > millisecondsBetweenPauses) {
-      await new Promise((resume) => setTimeout(resume));
-      this.#lastPause = performance.now();
-    }
-    this.signal?.throwIfAborted();
+    if (this.#isDueForPause()) await this.#pause();
     return runJob(this.device, job);
+  }
+
+  #isDueForPause(): boolean {
+    return (
+      this.signal?.aborted === true ||
+      performance.now() - this.#lastPause > millisecondsBetweenPauses
+    );
+  }
+
+  async #pause(): Promise<void> {
+    await new Promise((resume) => setTimeout(resume));
+    this.#lastPause = performance.now();
+    this.signal?.throwIfAborted();
   }
 }
 

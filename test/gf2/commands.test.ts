@@ -13,7 +13,15 @@ onEveryDevice("manycore nullspace", ({ name }) => {
   it.each(["cado", "msieve"])("solves the 60-digit matrix of %s", async (sieve) => {
     const cwd = scratchFolder();
     const path = unpackSieveMatrices(cwd)[sieve];
-    const flags = ["--device", name, "--checkpoint-every", "0.1", "--json"];
+    const flags = [
+      "--device",
+      name,
+      "--method",
+      "wiedemann",
+      "--checkpoint-every",
+      "0.1",
+      "--json",
+    ];
     const before = readdirSync(cwd);
     const { stdout, status } = manycore(["nullspace", path, "-o", "out", ...flags], { cwd });
     expect(status).toBe(0);

@@ -13,6 +13,7 @@ import { expectKernel, smallMatrix } from "./support.ts";
 
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const matrix = sieveLikeMatrix({ rows: 9000, weight: 30 });
+const method = "wiedemann";
 
 /** Runs with a checkpoint at every check, and aborts when `stage` is half done. */
 async function interrupt(stage, options, subject = matrix) {
@@ -58,7 +59,7 @@ describe("a checkpoint", () => {
     const { basis, first } = await finish({ checkpoint });
     expect(first.stage).toBe(resumedStage);
     expect(first.fraction).toBeGreaterThanOrEqual(stage === "lingen" ? 1 : 0.5);
-    expect(basis.words()).toEqual((await nullSpace(matrix)).words());
+    expect(basis.words()).toEqual((await nullSpace(matrix, { method })).words());
   });
 
   it.each([
@@ -146,13 +147,19 @@ describe("the online check", () => {
   it.each(["krylov", "mksol"])("catches a flipped bit in %s, and goes back", async (stage) => {
     let [now, flips] = [undefined, 0];
     const device = faultyDevice(() => now?.stage === stage && now.fraction > 0.3 && flips++ === 3);
-    const { basis, notices } = await finish({ device, onProgress: (report) => (now = report) });
+    const { basis, notices } = await finish({
+      device,
+      method,
+      onProgress: (report) => (now = report),
+    });
     expect(notices).toMatch(
       new RegExp(`^the check failed at step \\d+ of ${stage}; going back[^\\n]*$`),
     );
-    expect(basis.words()).toEqual((await nullSpace(matrix)).words());
+    expect(basis.words()).toEqual((await nullSpace(matrix, { method })).words());
   });
 
   it("gives up on a device that is always wrong", () =>
-    expect(nullSpace(matrix, { device: faultyDevice(() => true) })).rejects.toThrow(SolveError));
+    expect(nullSpace(matrix, { device: faultyDevice(() => true), method })).rejects.toThrow(
+      SolveError,
+    ));
 });

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { Option, type Command } from "commander";
 import { sides } from "../../gf2/bit-matrix.ts";
 import { nullSpace, type BitMatrix, type GpuFormat, type Side } from "../../gf2/index.ts";
+import { methods, type Method } from "../../gf2/method.ts";
 import { Team } from "../../gf2/ranks/team.ts";
 import { gpuFormats } from "../../gf2/sparse/packed-matrix.ts";
 import { denseFileBeside } from "../../io/gf2/cado.ts";
@@ -17,6 +18,7 @@ interface Flags extends CommonFlags {
   output: string;
   format?: BitMatrixFormat;
   side?: Side;
+  method?: Method;
   count: number;
   seed: number;
   checkpoint?: string | false;
@@ -34,6 +36,7 @@ export function nullspaceCommand(): Command {
       new Option("--side <side>", "of a Matrix Market file (default: right)").choices(sides),
     )
     .option("--count <count>", "most vectors to find", integer, 64)
+    .addOption(new Option("--method <name>", "(default: the quicker one)").choices(methods))
     .option("--seed <seed>", "sets every random choice", integer, 1)
     .option("--checkpoint <folder>", "where checkpoints go (default: beside the output)")
     .option("--no-checkpoint", "neither write checkpoints nor resume from one")
@@ -47,7 +50,7 @@ export function nullspaceCommand(): Command {
 }
 
 async function solve(path: string, flags: Flags, { options, progress }: Context): Promise<Report> {
-  const { output, side, count, seed, checkpointEvery, gpuFormat, sequences } = flags;
+  const { output, side, method, count, seed, checkpointEvery, gpuFormat, sequences } = flags;
   const { cluster } = options;
   const format = flags.format ?? (await formatOf(path));
   const outputFormat = format === "matrix-market" ? format : basisFormatOf(output);
@@ -59,7 +62,7 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   const checkpoint = folder === false ? undefined : checkpointFolder(folder);
   const stageSeconds: Record<string, number> = {};
   const basis = await nullSpace(matrix, {
-    ...{ ...options, count, seed, checkpoint, checkpointEvery, gpuFormat, sequences },
+    ...{ ...options, method, count, seed, checkpoint, checkpointEvery, gpuFormat, sequences },
     onProgress({ stage, fraction, seconds, secondsLeft }) {
       stageSeconds[stage] = seconds;
       progress.update(stage, fraction, secondsLeft);

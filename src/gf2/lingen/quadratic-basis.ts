@@ -6,11 +6,12 @@
  * Multiplying a row by X moves nothing: the row's constant term is then one slab further back.
  */
 import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
-import { offsetBy, table, type Launch, type Reference } from "../../device/index.ts";
+import { offsetBy, Program, table, type Launch, type Reference } from "../../device/index.ts";
 import type { Block } from "../dense/block.ts";
-import { eliminate, noPivot } from "../dense/eliminate.ts";
+import { paddedWords, reduce, roomWords, stripsOf } from "../dense/echelon.ts";
 import { multiply } from "../dense/multiply.ts";
 import { clear, copy, encodeChoices, listsAt, sumRows, sumTerms } from "../dense/sum-rows.ts";
+import { transpose } from "../dense/transpose.ts";
 import { busyGroups } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Crew } from "./crew.ts";
@@ -22,7 +23,8 @@ const spareRows = 64;
 /** The outcome of one elimination, as places in the order of degree. */
 interface Roles {
   readonly cancelling: number[];
-  readonly pivots: number[];
+  /** For each bit of a factor, the pivot that it stands for, or −1. */
+  readonly pivots: Int32Array;
 }
 
 export class QuadraticBasis {
@@ -38,11 +40,13 @@ export class QuadraticBasis {
   /** Two copies of the discrepancies, each followed by room for new ones; and where each row's is. */
   readonly #discrepancies: Block[];
   readonly #sources: Int32Array;
-  /** The discrepancies in order of degree, each with room for its history. */
-  readonly #sorted: Block;
+  /** For each place in the order of degree, which pivots' discrepancies add up to its own. */
+  readonly #histories: Block;
+  /** Works those out, from either copy of the discrepancies. */
+  readonly #eliminations: Program[];
   readonly #factors: Block;
   readonly #partialSums: Block;
-  readonly #pivotWords: Block;
+  readonly #pivotBits: Block;
   readonly #lists: Block;
 
   /**
@@ -63,11 +67,12 @@ export class QuadraticBasis {
     this.#cleared = { start: count, end: count };
     this.#discrepancies = tabulate(2, () => workspace.block(2 * rows, words));
     this.#sources = new Int32Array(rows).map((_, row) => row);
-    this.#sorted = workspace.block(rows, 2 * words);
+    this.#histories = workspace.block(rows, words);
     this.#factors = workspace.block(rows, words);
     this.#partialSums = workspace.block(rows, words, Math.min(count, busyGroups(workspace)));
-    this.#pivotWords = workspace.block(rows / 2, 1);
+    this.#pivotBits = workspace.block(rows / 2, 1);
     this.#lists = workspace.block(3 * rows, 1);
+    this.#eliminations = this.#planEliminations();
   }
 
   /** Cancels all of the series, and tells `onWork` the bit operations of each step. */
@@ -79,6 +84,7 @@ export class QuadraticBasis {
       const roles = await this.#eliminate(sorted);
       await this.#cancel(sorted, roles, order);
       for (const place of roles.pivots) {
+        if (place < 0) continue;
         degrees[sorted[place]]++;
         this.#firstSlabs[sorted[place]]--;
       }
@@ -125,23 +131,44 @@ export class QuadraticBasis {
     );
   }
 
+  /** The discrepancies are the columns of a matrix, whose echelon form has their histories. */
+  #planEliminations(): Program[] {
+    const { workspace } = this;
+    const [words, height] = [this.#rows / 64, 64 * this.series.words];
+    const matrix = workspace.block(height, paddedWords(this.#rows));
+    const strips = stripsOf(matrix);
+    const room = workspace.block(1, roomWords(strips));
+    const reduction = { strips, words, room, pivots: this.#pivotBits.start };
+    return this.#discrepancies.map((present, i) => {
+      const kept = this.#discrepancies[1 - i].rowRange(0, this.#rows);
+      return new Program(
+        workspace.device,
+        [],
+        [
+          sumRows(workspace, kept, present, listsAt(this.#lists.start)),
+          transpose(workspace, matrix, kept),
+          ...reduce(workspace, reduction),
+          transpose(workspace, this.#histories, matrix.wordRange(0, words)),
+        ],
+      );
+    });
+  }
+
   async #eliminate(sorted: number[]): Promise<Roles> {
     const { workspace } = this;
-    const { words } = this.series;
-    const [kept, present] = this.#discrepancies.reverse();
     await workspace.write(this.#lists, encodeChoices(sorted.map((row) => this.#sources[row])));
-    const lists = listsAt(this.#lists.start);
-    await workspace.run([
-      sumRows(workspace, kept.rowRange(0, this.#rows), present, lists),
-      sumRows(workspace, this.#sorted.wordRange(0, words), present, lists),
-      eliminate(workspace, this.#sorted, this.#pivotWords.start, words),
-    ]);
-    const pivotWords = await workspace.read(this.#pivotWords);
-    const roles: Roles = { cancelling: [], pivots: [] };
+    await workspace.runProgram(this.#eliminations[0]);
+    for (const pair of [this.#discrepancies, this.#eliminations]) pair.reverse();
+    const bits = new Int32Array((await workspace.read(this.#pivotBits)).buffer);
+    const roles: Roles = {
+      cancelling: [],
+      pivots: new Int32Array(64 * this.series.words).fill(-1),
+    };
     sorted.forEach((row, place) => {
-      const isPivot = pivotWords[place] !== noPivot;
+      const isPivot = bits[place] >= 0;
       this.#sources[row] = isPivot ? place : this.#rows + roles.cancelling.length;
-      (isPivot ? roles.pivots : roles.cancelling).push(place);
+      if (isPivot) roles.pivots[bits[place]] = place;
+      else roles.cancelling.push(place);
     });
     return roles;
   }
@@ -149,16 +176,14 @@ export class QuadraticBasis {
   /** Adds pivots to the rows that cancel, and finds those rows' discrepancies at `order`. */
   async #cancel(sorted: number[], roles: Roles, order: number): Promise<void> {
     const { workspace, series, length } = this;
-    const [height, depth] = [roles.cancelling, roles.pivots].map((each) =>
-      roundUp(each.length, 64),
-    );
-    const lists = await this.#writeLists(sorted, roles, height, depth);
+    const height = roundUp(roles.cancelling.length, 64);
+    const lists = await this.#writeLists(sorted, roles, height);
     const factors = this.#factors.rowRange(0, height);
     const basis = this.#slabs.with({ rows: height, count: length });
     const launches = [
       ...this.#clearReached(),
-      sumRows(workspace, factors, this.#sorted.wordRange(series.words), listsAt(this.#lists.start)),
-      multiply(workspace, basis, factors.wordRange(0, depth / 64).repeated(length), basis, {
+      sumRows(workspace, factors, this.#histories, listsAt(this.#lists.start)),
+      multiply(workspace, basis, factors.repeated(length), basis, {
         update: "accumulate",
         listed: { c: lists.cancelling, b: lists.pivots },
       }),
@@ -177,13 +202,12 @@ export class QuadraticBasis {
     sorted: number[],
     roles: Roles,
     height: number,
-    depth: number,
   ): Promise<Record<keyof Roles, Reference>> {
     const { cancelling, pivots } = roles;
     const histories = new Int32Array(height).fill(-1);
     histories.set(cancelling);
     const choices = encodeChoices(histories);
-    const lists = new Uint32Array(choices.length + height + depth);
+    const lists = new Uint32Array(choices.length + height + pivots.length);
     lists.set(choices);
     const [first, second] = [choices.length, choices.length + height];
     const firstSpare = this.#firstSlabs[0] * this.#slabs.rows + this.#rows - cancelling.length;
@@ -191,9 +215,9 @@ export class QuadraticBasis {
       lists[first + i] =
         i < cancelling.length ? this.#placeOf(sorted[cancelling[i]]) : firstSpare + i;
     }
-    // The factors of the padding are zero, so any pivot serves.
-    for (let i = 0; i < depth; i++) {
-      lists[second + i] = this.#placeOf(sorted[pivots[i % pivots.length]]);
+    // A bit that stands for no pivot is zero in every factor, so any row serves.
+    for (let i = 0; i < pivots.length; i++) {
+      lists[second + i] = this.#placeOf(sorted[Math.max(0, pivots[i])]);
     }
     await this.workspace.write(this.#lists, lists);
     const at = (position: number): Reference => offsetBy(this.#lists.start, 4 * position);

@@ -1,4 +1,5 @@
-import type { Lines } from "../lines.ts";
+import { tabulate } from "../../array/arithmetic.ts";
+import { Lines, type Page } from "../lines.ts";
 import { byFallingWeight } from "../sparse/packed-matrix.ts";
 import { add, xor, type Team } from "./team.ts";
 
@@ -35,6 +36,24 @@ export class SharedMatrix {
     const rows = new Uint32Array(this.columns.width);
     this.positions.forEach((position, row) => (rows[position] = row));
     return rows;
+  }
+
+  /** All ranks' columns, as lists of rows. */
+  wholeColumns(): Lines {
+    const { team } = this;
+    const rows = this.rowsByPosition();
+    const own = this.columns.pages.map(({ starts, indices }): Page => {
+      const renumbered = indices.slice(0, starts[starts.length - 1]);
+      for (let i = 0; i < renumbered.length; i++) renumbered[i] = rows[renumbered[i]];
+      return { starts, indices: renumbered };
+    });
+    const pages = team.each(own.length).flatMap((count, rank) =>
+      tabulate(count, (page) => ({
+        starts: team.broadcast(own.at(page)?.starts, rank),
+        indices: team.broadcast(own.at(page)?.indices, rank),
+      })),
+    );
+    return new Lines(pages, this.rowCount);
   }
 
   /**

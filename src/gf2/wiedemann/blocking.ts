@@ -41,6 +41,13 @@ export function chooseBlocking(machine: Machine, workload: Workload): Blocking {
   return choices[seconds.indexOf(Math.min(...seconds))];
 }
 
+/** About what one process takes for one solve, packing included. */
+export function wiedemannSeconds(machine: Machine, rank: number, entries: number): number {
+  const workload = { rank, entries, leastWidth: 128, groups: 1, groupSize: 1 };
+  const stages = predictSeconds(machine, workload, chooseBlocking(machine, workload));
+  return stages + entries * hostSecondsPerEntry;
+}
+
 /** Lingen's peak should stay near 600 bytes a row for each sequence. */
 function fitsMemory({ rank, groups }: Workload, { m, n }: Blocking): boolean {
   return (rank * (m + n) ** 2) / (4 * n) <= 600 * groups * rank + 2 ** 25;
@@ -61,6 +68,9 @@ function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking
 
 /** What the host spends on the launches for each term, in Krylov and lingen together. */
 const hostSecondsPerStep = 8e-4;
+
+/** What it spends on sorting, packing and verifying. */
+const hostSecondsPerEntry = 3e-8;
 
 /** Seconds for each unit of work. */
 interface Costs {

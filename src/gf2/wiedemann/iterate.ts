@@ -1,7 +1,7 @@
 /** Runs an iteration under the online check, and goes back to a sound vector when it fails. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { SolveError } from "../../array/errors.ts";
-import type { Block } from "../dense/block.ts";
+import { isZero, type Block } from "../dense/block.ts";
 import { copy } from "../dense/sum-rows.ts";
 import type { Stage } from "../progress.ts";
 import type { Workspace } from "../workspace.ts";
@@ -44,7 +44,7 @@ export async function iterate(
 
   const isRight = (before: Reading, after: Reading, drift?: Uint32Array): boolean => {
     const error = after.present.map((half, i) => half ^ before.foreseen[i] ^ (drift?.[i] ?? 0));
-    return grid.team.agree(grid.sumWithinGroups(error, 2 * words).every((half) => half === 0));
+    return grid.team.agree(isZero(grid.sumWithinGroups(error, 2 * words)));
   };
 
   for (let step = saved.step; step < length;) {

@@ -1,7 +1,7 @@
 /** From the generator F to vectors: w = Σ Aᵈ⁻ᵏ·z·Fₖ by Horner's rule, which A should then cancel. */
 import { roundUp } from "../../array/arithmetic.ts";
 import type { StageState } from "../checkpoints.ts";
-import type { Block } from "../dense/block.ts";
+import { isZero, type Block } from "../dense/block.ts";
 import { multiply } from "../dense/multiply.ts";
 import type { Candidates } from "../harvest.ts";
 import type { Workspace } from "../workspace.ts";
@@ -58,7 +58,7 @@ export async function makeSolutions(
   const powers: Candidates[] = [];
   for (let next = workspace.block(w.rows, words); ; [w, next] = [next, w]) {
     const vectors = await collect(w);
-    const vanishes = grid.team.agree(vectors.every((half) => half === 0));
+    const vanishes = grid.team.agree(isZero(vectors));
     if (vanishes || powers.length === maxPowers) return { powers, vanishes };
     const images = await collect(await operator.apply(next, w), operator.factors[0].rowCount);
     powers.push({ words, vectors, images });

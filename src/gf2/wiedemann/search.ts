@@ -1,25 +1,22 @@
-/** Finds vectors of a matrix's kernel: by elimination if it is tiny, else by block Wiedemann. */
-import { ceilDiv, clamp } from "../array/arithmetic.ts";
-import { ArgumentError, SolveError } from "../array/errors.ts";
-import type { Checkpoints, SearchState, StageState } from "./checkpoints.ts";
-import type { Block } from "./dense/block.ts";
-import { harvest, noVectors, type Candidates, type KernelVectors } from "./harvest.ts";
-import { findGenerator } from "./lingen/generator.ts";
-import type { ProgressReporter } from "./progress.ts";
-import { Random } from "./random.ts";
-import type { Grid } from "./ranks/grid.ts";
-import type { SharedMatrix } from "./ranks/shared-matrix.ts";
-import type { GpuFormat } from "./sparse/packed-matrix.ts";
-import { chooseBlocking, sequenceLength } from "./wiedemann/blocking.ts";
-import { computeSequence } from "./wiedemann/krylov.ts";
-import { makeSolutions } from "./wiedemann/mksol.ts";
-import { factorsOf, Operator } from "./wiedemann/operator.ts";
-import { Probes } from "./wiedemann/probes.ts";
-import { purposes, type Setting } from "./wiedemann/setting.ts";
-import type { Workspace } from "./workspace.ts";
-
-/** Matrices with no more columns than this are eliminated. */
-const maxDenseColumns = 1024;
+/** Finds vectors of a matrix's kernel by block Wiedemann, in as many attempts as it takes. */
+import { clamp } from "../../array/arithmetic.ts";
+import { ArgumentError, SolveError } from "../../array/errors.ts";
+import type { Checkpoints, SearchState, StageState } from "../checkpoints.ts";
+import type { Block } from "../dense/block.ts";
+import { harvest, noVectors, type Candidates, type KernelVectors } from "../harvest.ts";
+import { findGenerator } from "../lingen/generator.ts";
+import type { ProgressReporter } from "../progress.ts";
+import { Random } from "../random.ts";
+import type { Grid } from "../ranks/grid.ts";
+import type { SharedMatrix } from "../ranks/shared-matrix.ts";
+import type { GpuFormat } from "../sparse/packed-matrix.ts";
+import { chooseBlocking, sequenceLength } from "./blocking.ts";
+import { computeSequence } from "./krylov.ts";
+import { makeSolutions } from "./mksol.ts";
+import { factorsOf, Operator } from "./operator.ts";
+import { Probes } from "./probes.ts";
+import { purposes, type Setting } from "./setting.ts";
+import type { Workspace } from "../workspace.ts";
 
 /**
  * Solutions are uniform in the kernel. When they span this many dimensions fewer than their number,
@@ -28,13 +25,16 @@ const maxDenseColumns = 1024;
 const margin = 32;
 const maxFailures = 3;
 
-export interface Search {
-  /** It has no empty columns. */
-  readonly matrix: SharedMatrix;
+export interface Goal {
   readonly count: number;
-  readonly seed: number;
   /** Mixes from the first attempt on, so that the vectors are uniform in the kernel. */
   readonly isUniform: boolean;
+}
+
+export interface Search extends Goal {
+  /** It has no empty columns. */
+  readonly matrix: SharedMatrix;
+  readonly seed: number;
   readonly gpuFormat?: GpuFormat;
   readonly grid: Grid;
   readonly progress: ProgressReporter;
@@ -42,11 +42,13 @@ export interface Search {
 }
 
 /** At least `count` vectors, or else a basis of the whole kernel. Only the root's has any rows. */
-export async function findKernel(workspace: Workspace, search: Search): Promise<KernelVectors> {
-  const { matrix, checkpoints, progress } = search;
-  if (matrix.columnCount === 0 || search.count === 0) return noVectors;
-  if (matrix.columnCount <= maxDenseColumns) return eliminateWhole(workspace, search);
-  for (let resumed = await checkpoints.resume(progress); ; resumed = undefined) {
+export async function findKernel(
+  workspace: Workspace,
+  search: Search,
+  start?: StageState,
+): Promise<KernelVectors> {
+  const { checkpoints, progress } = search;
+  for (let resumed = start; ; resumed = undefined) {
     const isDone = await workspace.scoped((inner) => new Attempt(inner, search).run(resumed));
     const { attempt, found, foundBefore, failures } = checkpoints.search;
     if (isDone) return found;
@@ -64,15 +66,6 @@ export async function findKernel(workspace: Workspace, search: Search): Promise<
       found,
     };
   }
-}
-
-async function eliminateWhole(workspace: Workspace, search: Search): Promise<KernelVectors> {
-  const { matrix } = search;
-  const words = ceilDiv(matrix.columnCount, 64);
-  const vectors = new Uint32Array(2 * words * matrix.columnCount);
-  for (let i = 0; i < matrix.columnCount; i++) vectors[2 * words * i + (i >>> 5)] = 1 << i;
-  const images = matrix.imageOf(vectors, 2 * words);
-  return (await harvest(workspace, matrix, noVectors, [{ words, vectors, images }])).found;
 }
 
 /** One run of block Wiedemann, with random choices of its own. */

@@ -1,0 +1,177 @@
+/**
+ * Gauss–Jordan elimination, a panel of 64 columns at a time. A search in the panel's word of each
+ * row chooses up to 64 rows, and the combinations of them that have a single 1 among the pivot
+ * columns. The word itself then says which of those combinations a row must add.
+ *
+ * Rows never move. Panels come in strips, and all of a strip's panels are applied to a later strip
+ * in one visit, while that is in the cache.
+ */
+import { buffer, defineKernel, family, i32, index, u32, u64 } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Index, Staged, U64 } from "../../kernel/index.ts";
+import { vectorWords } from "../machine.ts";
+import { nibblesPerWord, NibbleTables, shareOut } from "./nibble-tables.ts";
+
+/** The words in a strip, unless the whole matrix is narrower. */
+export const stripWords = 8;
+
+/** What a column gets in place of a pivot's row: it depends on earlier ones, or is all zeros. */
+export const dependent = -1;
+export const allZeros = -2;
+
+/** `factors`, `combinations`, `chosen` and `masks` record the steps of each panel of one strip. */
+const parameters = {
+  ...{ strip: buffer(u64), stride: index, pitch: index, rows: index, panels: index },
+  ...{ factors: buffer(u64), combinations: buffer(u64), chosen: buffer(u32), masks: buffer(u64) },
+};
+
+type Parameters = Staged<typeof parameters>;
+
+/** Returns the step that applies a panel to a strip. All threads of the group take it together. */
+function panelUpdate(
+  k: Builder,
+  p: Parameters,
+  words: number,
+): (strip: Buffer<U64>, panel: Expr<Index>) => void {
+  const tables = new NibbleTables(k, words);
+  const pivotRows = k.local(u64, 64 * words, "pivotRows");
+  const zero = k.constant(u64, 0, tables.lanes);
+  return (strip, panel) => {
+    const rowAt = (row: Expr<Index>): Buffer<U64> => strip.at(row.mul(p.stride));
+    const pivotRowAt = (bit: Expr<Index>): Buffer<U64> => pivotRows.at(bit.mul(words));
+    const [chosen, combinations] = [p.chosen.at(panel.mul(64)), p.combinations.at(panel.mul(64))];
+    const factors = p.factors.at(panel.mul(p.rows));
+    // A panel with no pivots takes the same steps, with nothing to do, so that barriers stay plain.
+    const hasPivots = p.masks.load(panel).ne(0).select(k.constant(index, 1), 0);
+    const step = (count: Expr<Index> | number, body: (item: Expr<Index>) => void): void => {
+      shareOut(k, hasPivots.mul(count), body);
+      k.barrier();
+    };
+    step(nibblesPerWord, (table) =>
+      tables.build(table, (bit) => rowAt(chosen.load(bit).to(index))),
+    );
+    step(64, (bit) => {
+      for (const word of tables.vectors) pivotRowAt(bit).store(word, zero);
+      tables.addTo(pivotRowAt(bit), combinations.load(bit));
+    });
+    step(nibblesPerWord, (table) => tables.build(table, pivotRowAt));
+    step(p.rows, (row) => {
+      const bits = factors.load(row);
+      k.when(bits.ne(0), () => tables.addTo(rowAt(row), bits));
+    });
+  };
+}
+
+const searchParameters = {
+  ...parameters,
+  ...{ isPivotRow: buffer(u32), isFirst: index, pivots: buffer(i32) },
+};
+
+/** One thread's search of a panel. */
+class PivotSearch {
+  /** By leading bit: the panel's word of each combination so far, and the chosen rows in it. */
+  readonly #words: Buffer<U64>;
+  readonly #members: Buffer<U64>;
+  readonly #lanes: number;
+
+  constructor(
+    private readonly k: Builder,
+    private readonly p: Staged<typeof searchParameters>,
+  ) {
+    this.#words = k.local(u64, 64, "words");
+    this.#members = k.local(u64, 64, "members");
+    this.#lanes = vectorWords(k.target);
+  }
+
+  run(panel: Expr<Index>): void {
+    const { k, p } = this;
+    const [factors, chosen] = [p.factors.at(panel.mul(p.rows)), p.chosen.at(panel.mul(64))];
+    const [occupied, mask] = [k.variable(u64, 0), k.variable(u64, 0)];
+    k.loop(0, p.rows, (row) => occupied.update((bits) => bits.or(factors.load(row))));
+    k.loop(0, 64, (bit) => {
+      for (const each of [this.#words, this.#members]) each.store(bit, 0);
+      chosen.store(bit, 0);
+    });
+
+    const consider = (row: Expr<Index>): void => {
+      const [word, members] = this.#reduce(factors.load(row), mask.get());
+      k.when(word.ne(0), () => {
+        const [bit, own] = [word.trailingZeros().to(index), word.and(word.neg())];
+        this.#insert(bit, word, members.xor(own));
+        mask.update((bits) => bits.or(own));
+        chosen.store(bit, row.to(u32));
+        p.isPivotRow.store(row, 1);
+        // Its word cancels a chosen row altogether. One more bit leaves its combination there.
+        factors.store(row, factors.load(row).xor(own));
+      });
+    };
+    k.loop(0, p.rows, (row) => {
+      k.when(mask.get().eq(occupied.get()), () => k.break());
+      k.when(p.isPivotRow.load(row).eq(0), () => consider(row));
+    });
+
+    p.masks.store(panel, mask.get());
+    k.loop(0, 64, (bit) => {
+      const has = (bits: Expr<U64>) => bits.shr(bit).and(1).ne(0);
+      const other = has(occupied.get()).select(k.constant(i32, dependent), allZeros);
+      const column = panel.mul(64).add(bit);
+      p.pivots.store(column, has(mask.get()).select(chosen.load(bit).to(i32), other));
+      p.combinations.store(column, this.#members.load(bit));
+    });
+  }
+
+  /** What is left of `given` when its pivot columns are cancelled, and the chosen rows that do so. */
+  #reduce(given: Expr<U64>, mask: Expr<U64>): [Expr<U64>, Expr<U64>] {
+    const { k } = this;
+    const [word, members] = [k.variable(given), k.variable(u64, 0)];
+    const left = k.variable(given.and(mask));
+    const cancelLowest = (): void => {
+      const bit = left.get().trailingZeros().to(index);
+      word.update((bits) => bits.xor(this.#words.load(bit)));
+      members.update((bits) => bits.xor(this.#members.load(bit)));
+      left.update((bits) => bits.and(bits.sub(1)));
+    };
+    k.while(() => left.get().ne(0), cancelLowest);
+    return [word.get(), members.get()];
+  }
+
+  /** Adds a combination, and cancels its leading `bit` in the others. */
+  #insert(bit: Expr<Index>, word: Expr<U64>, members: Expr<U64>): void {
+    const lanes = this.#lanes;
+    const cancel = (first: Expr<Index>): void => {
+      const words = this.#words.load(first, lanes);
+      const holds = words.shr(bit).and(1).neg();
+      this.#words.store(first, words.xor(holds.and(word)));
+      this.#members.store(first, this.#members.load(first, lanes).xor(holds.and(members)));
+    };
+    this.k.loop(0, bit, cancel, { step: lanes });
+    this.#words.store(bit, word);
+    this.#members.store(bit, members);
+  }
+}
+
+/** One workgroup reduces a strip, and records its steps. */
+export const reduceStrip = family((words: number, groupSize: number) =>
+  defineKernel({ name: "reduceStrip", parameters: searchParameters, groupSize }, (k, p) => {
+    const [search, update] = [new PivotSearch(k, p), panelUpdate(k, p, words)];
+    shareOut(k, p.rows.mul(p.isFirst), (row) => p.isPivotRow.store(row, 0));
+    k.loop(0, p.panels, (panel) => {
+      const [column, factors] = [p.strip.at(panel), p.factors.at(panel.mul(p.rows))];
+      shareOut(k, p.rows, (row) => factors.store(row, column.load(row.mul(p.stride))));
+      k.barrier();
+      k.when(k.thread.eq(0), () => search.run(panel));
+      k.barrier();
+      update(p.strip, panel);
+    });
+  }),
+);
+
+/** Each workgroup repeats those steps on one of the later strips. */
+export const updateStrips = family((groupSize: number) =>
+  defineKernel({ name: "updateStrips", parameters, groupSize }, (k, p) => {
+    const [update, strip] = [
+      panelUpdate(k, p, stripWords),
+      p.strip.at(k.group.add(1).mul(p.pitch)),
+    ];
+    k.loop(0, p.panels, (panel) => update(strip, panel));
+  }),
+);

@@ -1,0 +1,227 @@
+/**
+ * The kernel of a matrix that is small or dense enough to be eliminated as bits. Many such calls
+ * take microseconds, so their programs are kept, by shape, and hold no memory of their own.
+ */
+import { ceilDiv, roundUp } from "../array/arithmetic.ts";
+import { BoundedCache } from "../array/bounded-cache.ts";
+import { Program, slot, type Device, type Launch, type Memory } from "../device/index.ts";
+import type { Slot } from "../device/index.ts";
+import { Block, isZero } from "./dense/block.ts";
+import { allZeros, dependent, multiplyStrips, paddedWords, reduce } from "./dense/echelon.ts";
+import { roomWords, solveForPivots, stripWords, unitVectors } from "./dense/echelon.ts";
+import { scatterBits } from "./dense/scatter-bits.ts";
+import { clear, copy, encodeChoices, listsAt } from "./dense/sum-rows.ts";
+import { transpose } from "./dense/transpose.ts";
+import { verificationFailure, vectorsTooLarge } from "./failures.ts";
+import { noVectors, type KernelVectors } from "./harvest.ts";
+import type { Lines } from "./lines.ts";
+import type { ProgressReporter } from "./progress.ts";
+import { Random } from "./random.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** With up to this many unknowns the basis is sparse. With more it is dense, as sieves need. */
+export const maxSparseBasisColumns = 1024;
+
+/** Words of the matrix to update between turns of the event loop. */
+const wordsPerBatch = 2 ** 21;
+
+export interface SystemSize {
+  readonly equations: number;
+  readonly unknowns: number;
+}
+
+export interface System extends SystemSize {
+  /** The matrix is their sum. */
+  readonly layers: readonly Lines[];
+  /** Whether a line lists the equations of one unknown, or the unknowns of one equation. */
+  readonly isByUnknowns: boolean;
+}
+
+/** As many vectors as `count`, or else the one whose last entry is 1, if there is one. */
+export type Wanted = { readonly count: number; readonly seed: number } | "last";
+
+export async function eliminate(
+  outer: Workspace,
+  system: System,
+  wanted: Wanted,
+  progress: ProgressReporter,
+): Promise<KernelVectors> {
+  if (system.unknowns === 0) return noVectors;
+  return outer.scoped(async (workspace) => {
+    const elimination = new Elimination(workspace, system);
+    await elimination.load();
+    const pivots = await elimination.reduce(progress);
+    const { count, words, vectors } = chooseFreeEntries(pivots, system.unknowns, wanted);
+    if (count > 0) await elimination.solve(vectors, words, pivots);
+    return { count, words, vectors: vectors.subarray(0, 2 * words * system.unknowns) };
+  });
+}
+
+/** Bytes on the device that eliminating a system takes. */
+export function eliminationBytes(size: SystemSize): number {
+  return 8 * new Layout(size).words;
+}
+
+/**
+ * Each vector gets a 1 in a column of its own that has no pivot, which makes them independent.
+ * Columns of zeros come last. The free columns that are left over are zero, or else random.
+ */
+function chooseFreeEntries(pivots: Int32Array, unknowns: number, wanted: Wanted): KernelVectors {
+  const [free, empty]: number[][] = [[], []];
+  for (let column = wanted === "last" ? unknowns - 1 : 0; column < unknowns; column++) {
+    if (pivots[column] === dependent) free.push(column);
+    else if (pivots[column] === allZeros) empty.push(column);
+  }
+  const own = free.concat(empty).slice(0, wanted === "last" ? 1 : wanted.count);
+  const [count, words] = [own.length, paddedWords(own.length)];
+  if (count === 0) return noVectors;
+  let vectors: Uint32Array;
+  try {
+    vectors = unitVectors(own, pivots.length, words);
+  } catch (cause) {
+    throw vectorsTooLarge(count, unknowns, cause);
+  }
+  if (wanted === "last" || unknowns - empty.length <= maxSparseBasisColumns) {
+    return { count, words, vectors };
+  }
+  const random = new Random(wanted.seed);
+  for (const column of free.slice(count)) {
+    for (let bit = 0; bit < count; bit += 32) {
+      vectors[2 * words * column + bit / 32] = random.word() >>> Math.max(0, bit + 32 - count);
+    }
+  }
+  return { count, words, vectors };
+}
+
+const work = slot("update");
+const [firstInput, secondInput, result, check] = [
+  slot("read"),
+  slot("read"),
+  slot("update"),
+  slot("write"),
+];
+
+/** Where things lie in the one piece of memory that an elimination has. */
+class Layout {
+  /** Unknowns, padded to a word if one strip holds them, and otherwise to a strip. */
+  readonly columns: number;
+  /** The matrix as strips, twice: one is reduced, and the vectors are verified against the other. */
+  readonly given: Block;
+  readonly reduced: Block;
+  readonly room: Block;
+  readonly words: number;
+
+  constructor({ equations, unknowns }: SystemSize) {
+    const [rows, strips] = [roundUp(equations || 1, 64), ceilDiv(unknowns, 64 * stripWords)];
+    this.columns = roundUp(unknowns, strips === 1 ? 64 : 64 * stripWords);
+    this.given = new Block(work, rows, Math.min(stripWords, paddedWords(unknowns)), strips);
+    this.reduced = this.given.with({ offset: this.given.size });
+    this.room = new Block(work, 1, roomWords(this.given)).with({ offset: 2 * this.given.size });
+    this.words = this.room.offset + this.room.size;
+  }
+}
+
+const programs = new WeakMap<Device, BoundedCache<string, Program>>();
+
+class Elimination {
+  readonly #layout: Layout;
+  readonly #memory: Memory;
+  readonly #shape: string;
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly system: System,
+  ) {
+    this.#layout = new Layout(system);
+    this.#memory = workspace.memory(8 * this.#layout.words);
+    const { given, columns } = this.#layout;
+    this.#shape = `${given.rows} ${columns} ${system.isByUnknowns} ${workspace.threads}`;
+  }
+
+  /** Turns the lines into bits. */
+  async load(): Promise<void> {
+    const { workspace, system } = this;
+    let isFirst = true;
+    for (const { pages } of system.layers) {
+      let first = 0;
+      for (const { starts, indices } of pages) {
+        const rows = starts.length - 1;
+        const weight = 2 ** (32 - Math.clz32(starts[rows] / rows));
+        const launches = (): Launch[] => {
+          const target = this.#loaded();
+          const lists = { starts: firstInput, indices: secondInput, weight };
+          const both = this.#layout.given.with({ count: 2 * this.#layout.given.count });
+          const scatter = scatterBits(workspace, target.rowRange(first, rows), lists);
+          return isFirst ? [clear(workspace, both), scatter] : [scatter];
+        };
+        const step = `load ${isFirst} ${first} ${rows} ${weight}`;
+        await this.#run(step, launches, [firstInput, secondInput], [starts, indices]);
+        [first, isFirst] = [first + rows, false];
+      }
+    }
+  }
+
+  /** Returns each column's pivot. */
+  async reduce(progress: ProgressReporter): Promise<Int32Array> {
+    const { workspace } = this;
+    const { given, reduced, room, columns } = this.#layout;
+    const pivots = new Int32Array(columns);
+    const reduction = { strips: reduced, words: columns / 64, room, pivots: result };
+    const batch = ceilDiv(wordsPerBatch, reduced.size);
+    for (let first = 0; first < reduced.count; first += batch) {
+      progress.report("elimination", 1 - (1 - first / reduced.count) ** 2);
+      const launches = (): Launch[] => [
+        ...(first === 0 ? [...this.#intoEquations(), copy(workspace, reduced, given)] : []),
+        ...reduce(workspace, reduction, first, first + batch),
+      ];
+      await this.#run(`reduce ${first}`, launches, [result], [pivots]);
+    }
+    progress.report("elimination", 1);
+    return pivots;
+  }
+
+  /** Fills in the rows of `vectors` that belong to pivots, and verifies the outcome. */
+  async solve(vectors: Uint32Array, words: number, pivots: Int32Array): Promise<void> {
+    const { workspace } = this;
+    const { given, reduced, columns } = this.#layout;
+    const launches = (): Launch[] => {
+      const [block, room] = [
+        new Block(result, columns, words),
+        new Block(check, given.rows, words),
+      ];
+      return [
+        ...solveForPivots(workspace, block, reduced, { pivots: listsAt(firstInput), room }),
+        multiplyStrips(workspace, room, given, block),
+      ];
+    };
+    const image = new Uint32Array(2 * given.rows * words);
+    const bindings = [encodeChoices(pivots), vectors, image];
+    await this.#run(`solve ${words}`, launches, [firstInput, result, check], bindings);
+    if (!isZero(image)) throw verificationFailure();
+  }
+
+  /** Where the lines go. Those of unknowns wait, as plain rows, in the room of the second copy. */
+  #loaded(): Block {
+    const { given, reduced, columns } = this.#layout;
+    if (!this.system.isByUnknowns) return given;
+    const words = given.rows / 64;
+    return reduced.with({ rows: columns, words, stride: words, pitch: stripWords });
+  }
+
+  #intoEquations(): Launch[] {
+    if (!this.system.isByUnknowns) return [];
+    const loaded = this.#loaded();
+    const rows = Math.min(loaded.rows, 64 * stripWords);
+    const bands = loaded.with({ rows, pitch: rows * loaded.stride });
+    return [transpose(this.workspace, this.#layout.given, bands)];
+  }
+
+  #run(step: string, launches: () => Launch[], slots: Slot[], bindings: Memory[]): Promise<void> {
+    const { device } = this.workspace;
+    let cache = programs.get(device);
+    if (cache === undefined) programs.set(device, (cache = new BoundedCache(256)));
+    const create = (): Program => new Program(device, [work, ...slots], launches());
+    const program = cache.obtain(`${this.#shape} ${step}`, create);
+    return this.workspace.runProgram(program, [this.#memory, ...bindings]);
+  }
+}

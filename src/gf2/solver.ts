@@ -1,0 +1,122 @@
+import { getDevice, threadLimit } from "../device/index.ts";
+import { Checkpoints, type CheckpointStore, type StageState } from "./checkpoints.ts";
+import { isZero } from "./dense/block.ts";
+import { eliminate, maxSparseBasisColumns, type System, type SystemSize } from "./elimination.ts";
+import { verificationFailure } from "./failures.ts";
+import { fingerprint } from "./fingerprint.ts";
+import { noVectors, type KernelVectors } from "./harvest.ts";
+import { suitsElimination } from "./method.ts";
+import type { BitSolveOptions } from "./options.ts";
+import { ProgressReporter } from "./progress.ts";
+import { Grid } from "./ranks/grid.ts";
+import type { SharedMatrix } from "./ranks/shared-matrix.ts";
+import { Team } from "./ranks/team.ts";
+import { findKernel, type Goal } from "./wiedemann/search.ts";
+import { Workspace } from "./workspace.ts";
+
+const defaultCheckpointSeconds = 120;
+
+/** One call's way to verified vectors, by whichever method suits its matrix. */
+export class Solver {
+  readonly team: Team;
+  readonly #workspace: Workspace;
+  readonly #progress: ProgressReporter;
+
+  constructor(
+    private readonly options: BitSolveOptions,
+    private readonly goal: Goal,
+  ) {
+    const device = getDevice(options.device);
+    this.team = new Team(options.cluster);
+    this.#workspace = new Workspace(device, threadLimit(device, options.threads), options.signal);
+    this.#progress = new ProgressReporter(options);
+    options.signal?.throwIfAborted();
+  }
+
+  /** Whether to eliminate at once: before looking for empty lines, or for a checkpoint to resume. */
+  eliminatesAsGiven(system: System): boolean {
+    const mayResume =
+      this.options.checkpoint !== undefined && system.unknowns > maxSparseBasisColumns;
+    if (this.team.size > 1 || mayResume) return false;
+    return (
+      this.options.method !== "wiedemann" &&
+      this.#suitsElimination(system, system.layers[0].entries)
+    );
+  }
+
+  eliminate(system: System): Promise<KernelVectors> {
+    const { count, isUniform } = this.goal;
+    const wanted = isUniform ? "last" : { count, seed: this.options.seed ?? 1 };
+    return eliminate(this.#workspace, system, wanted, this.#progress);
+  }
+
+  /** Every rank gets the whole vectors. `matrix` has no empty columns. */
+  async kernelOf(matrix: SharedMatrix): Promise<KernelVectors> {
+    const { team, goal } = this;
+    const { seed = 1, checkpoint, method } = this.options;
+    if (matrix.columnCount === 0 || goal.count === 0) return noVectors;
+    // Block Wiedemann needs room for its blocks, whichever method was asked for.
+    if (matrix.columnCount <= maxSparseBasisColumns) return this.#eliminateWhole(matrix);
+
+    const store = typeof checkpoint === "string" ? await openFolder(checkpoint) : checkpoint;
+    const name = (): string => fingerprint(matrix, [seed, goal.count, Number(goal.isUniform)]);
+    const seconds = this.#checkpointSeconds;
+    const checkpoints = new Checkpoints(team, store && { store, run: name(), seconds });
+    const resumed = await checkpoints.resume(this.#progress);
+    const size = { equations: matrix.rowCount, unknowns: matrix.columnCount };
+    const isEliminated =
+      method === undefined
+        ? team.size === 1 && this.#suitsElimination(size, matrix.entries)
+        : method === "elimination";
+    const found =
+      resumed === undefined && isEliminated
+        ? await this.#eliminateWhole(matrix)
+        : await this.#iterate(matrix, checkpoints, resumed);
+    if (typeof checkpoint === "string") await store?.clear();
+    return found;
+  }
+
+  async #iterate(
+    matrix: SharedMatrix,
+    checkpoints: Checkpoints,
+    resumed?: StageState,
+  ): Promise<KernelVectors> {
+    const { team, goal } = this;
+    const { seed = 1, sequences = 1, gpuFormat } = this.options;
+    const grid = new Grid(team, sequences);
+    const search = {
+      ...goal,
+      matrix,
+      seed,
+      gpuFormat,
+      grid,
+      progress: this.#progress,
+      checkpoints,
+    };
+    const found = await this.#workspace.scoped((inner) => findKernel(inner, search, resumed));
+    const [vectors, words] = [team.broadcast(found.vectors), team.agree(found.words)];
+    if (!isZero(matrix.imageOf(vectors, 2 * words))) throw verificationFailure();
+    return { count: found.count, words, vectors };
+  }
+
+  get #checkpointSeconds(): number {
+    const { checkpoint, checkpointEvery = defaultCheckpointSeconds } = this.options;
+    return checkpoint === undefined ? Infinity : checkpointEvery;
+  }
+
+  #suitsElimination({ equations, unknowns }: SystemSize, entries: number): boolean {
+    const [count, mostSeconds] = [this.goal.count, this.#checkpointSeconds];
+    return suitsElimination(this.#workspace, { equations, unknowns, entries, count, mostSeconds });
+  }
+
+  /** Every rank eliminates the whole matrix, and so gets the same vectors. */
+  #eliminateWhole(matrix: SharedMatrix): Promise<KernelVectors> {
+    const size = { equations: matrix.rowCount, unknowns: matrix.columnCount };
+    return this.eliminate({ ...size, layers: [matrix.wholeColumns()], isByUnknowns: true });
+  }
+}
+
+async function openFolder(path: string): Promise<CheckpointStore> {
+  const { checkpointFolder } = await import("#checkpoints");
+  return checkpointFolder(path);
+}
