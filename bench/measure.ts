@@ -77,7 +77,7 @@ async function sample(contender: Contender, repeats: number): Promise<number> {
   return total / repeats;
 }
 
-export function median(values: readonly number[]): number {
+function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }

@@ -10,15 +10,6 @@ export function fillRandomly<A extends FloatArray>(data: A, seed: number): A {
   return data;
 }
 
-export function relativeDistance(actual: FloatArray, expected: FloatArray): number {
-  let [error, norm] = [0, 0];
-  for (let i = 0; i < expected.length; i++) {
-    error += (actual[i] - expected[i]) ** 2;
-    norm += expected[i] ** 2;
-  }
-  return Math.sqrt(error / norm);
-}
-
 export function roundoffOf(data: FloatArray): number {
   return data instanceof Float32Array ? 2 ** -24 : 2 ** -53;
 }

@@ -5,7 +5,8 @@ import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import { DeviceArray, zeroedArray, toDevice, type Command } from "../../src/device/index.ts";
 import { fftn, pinnedArray, planFft, rfftn, type NdArray } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
-import { fillRandomly, relativeDistance, roundoffOf } from "./data.ts";
+import { relativeError } from "../error.ts";
+import { fillRandomly, roundoffOf } from "./data.ts";
 import { cufft, loadPeer, pointerTo, streamOf } from "./libraries.ts";
 
 /** A real dtype means a real transform. */
@@ -19,7 +20,7 @@ function referenceOf(x: NdArray, { axes, dtype }: Shape) {
   const expected = (isComplex(dtype) ? fftn : rfftn)(x, { axes });
   return {
     spectrumShape: expected.shape,
-    errorOf: (data: FloatArray) => relativeDistance(data, expected.data),
+    errorOf: (data: FloatArray) => relativeError(data, expected.data),
     tolerance: 20 * roundoffOf(x.data),
   };
 }

@@ -51,7 +51,8 @@ const calls = {
   fftn: (x, { out }) => manycore.fftn(x, { out }),
   irfftn: (x, { out }) => manycore.irfftn(x, { out }),
   streamed: (x, { out }) => manycore.fftn(x, { out, memory: 2 ** 17 }),
-  fftshift: (x) => manycore.fftshift(x),
+  fftshift: (x, { out }) => manycore.fftshift(x, { out }),
+  correlate: (x) => manycore.correlate(x, x, { mode: "same" }),
   convolve: (x, { layout }) =>
     manycore.convolve(
       x,
@@ -71,7 +72,8 @@ const calls = {
     }),
   factored: (x, { axis, out, layout }) =>
     manycore.factorTridiagonal(matrixFor(x, axis, layout, 5), { axis }).solve(x, { out }),
-  poisson: (x) => manycore.solvePoisson(x, { boundary: "dirichlet-neumann" }).solution,
+  poisson: (x, { out }) =>
+    manycore.solvePoisson(x, { boundary: "dirichlet-neumann", out }).solution,
 };
 
 const layouts = fc.record({

@@ -8,7 +8,7 @@
 import type { KoffiFunc } from "koffi";
 import type { Libraries } from "./libraries.ts";
 
-export const scriptHeaderLength = 2;
+const scriptHeaderLength = 2;
 export const stepHeaderLength = 6;
 
 const source = `

@@ -25,7 +25,7 @@ const conversions: Partial<Record<string, string>> = {
   "u32 u64": "i64x2.extend_low_i32x4_u",
 };
 
-export function shapeOf({ kind, bytes }: ScalarType): string {
+function shapeOf({ kind, bytes }: ScalarType): string {
   return `${kind === "float" ? "f" : "i"}${8 * bytes}x${vectorBytes / bytes}`;
 }
 
