@@ -1,11 +1,24 @@
-/** Convolution by three transforms, whose loads and stores do the padding, product and cropping. */
+/**
+ * Convolution by three transforms, whose loads and stores do the padding, product and cropping, or
+ * by direct sums where those are quicker.
+ */
 import { ceilDiv, product } from "../array/arithmetic.ts";
 import { bytesOf, complexOf, isComplex, realOf, type DType } from "../array/dtype.ts";
 import { packedStride } from "../array/ndarray.ts";
-import { copyLaunch, launch, slot, temporary } from "../device/index.ts";
+import { copyLaunch, launch, offsetBy, slot, temporary } from "../device/index.ts";
 import type { Launch, StridedPlace } from "../device/index.ts";
-import { buffer, defineKernel, family, floatOf, index } from "../kernel/index.ts";
+import {
+  buffer,
+  defineKernel,
+  family,
+  floatOf,
+  hasThreadGroups,
+  index,
+  lanesOf,
+} from "../kernel/index.ts";
 import type { Float, Target } from "../kernel/index.ts";
+import type { Slide } from "./cpu/direct-kernel.ts";
+import { directCycles, directLaunch, type DirectSums } from "./cpu/direct-sums.ts";
 import { smoothLengthsFrom } from "./math/lengths.ts";
 import { outputSlot, placeIn, type Layout } from "./operands.ts";
 import type { Draft } from "./programs.ts";
@@ -36,6 +49,20 @@ function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
   };
 }
 
+function reversed(array: Placed, axes: readonly number[]): Placed {
+  const { start, dtype, shape, stride } = array;
+  const last = axes.reduce((sum, axis) => sum + (shape[axis] - 1) * stride[axis], 0);
+  return {
+    ...array,
+    start: offsetBy(start, last * bytesOf(dtype)),
+    stride: stride.map((each, axis) => (axes.includes(axis) ? -each : each)),
+  };
+}
+
+/** Rough cycles of the three transforms for each vector of the padded array, and vectors' worth to start. */
+const transformCycles = 110;
+const startVectors = 50;
+
 /** Writes the launches of one convolution or correlation. */
 export class Convolution {
   readonly #launches: Launch[] = [];
@@ -44,32 +71,80 @@ export class Convolution {
     private readonly target: Target,
     private readonly threads: number,
     private readonly crop: Crop,
+    private readonly isCorrelation: boolean,
   ) {}
 
-  /**
-   * A correlation multiplies by the conjugate of b's spectrum, which puts lag 0 at the start of the
-   * cyclic result. So `a` is shifted, to bring the first lag that is wanted there.
-   */
-  draft(layouts: readonly Layout[], isCorrelation: boolean): Draft {
+  /** The layouts are those of a, b and the output. */
+  draft(layouts: readonly Layout[], isOverlapping: boolean): Draft {
     const slots = [slot("read"), slot("read"), outputSlot(layouts[2])];
     const [a, b, output] = layouts.map((layout, i) => ({
       ...placeIn(slots[i], layout),
       shape: layout.shape,
     }));
-    const { axes, origin, dtype } = this.crop;
     if (output.shape.includes(0)) return { slots, launches: [] };
     // What wraps around may land on the parts that are cropped.
     const shape = output.shape.map((length, axis) => {
-      const [m, n, first] = [a.shape[axis], b.shape[axis], origin[axis]];
-      return axes.includes(axis)
+      const [m, n, first] = [a.shape[axis], b.shape[axis], this.crop.origin[axis]];
+      return this.crop.axes.includes(axis)
         ? paddedLength(Math.max(first + length, m + n - 1 - first, n))
         : length;
     });
+    const operands = [a, b].map((array) => this.#inPrecision(array));
+    if (!this.#areSumsQuicker(operands, output, shape))
+      this.#multiplySpectra(operands, output, shape);
+    else this.#sum(isOverlapping ? operands.map((each) => this.#copied(each)) : operands, output);
+    return { slots, launches: this.#launches };
+  }
+
+  #areSumsQuicker(operands: Placed[], output: Placed, padded: readonly number[]): boolean {
+    const { target, crop } = this;
+    if (hasThreadGroups(target) || isComplex(crop.dtype)) return false;
+    const sums = this.#sums(operands, output);
+    const vectors = product(padded) / lanesOf(target, sums.type);
+    return directCycles(target, sums) < transformCycles * (vectors + startVectors);
+  }
+
+  #sum(operands: Placed[], output: Placed): void {
+    this.#launches.push(directLaunch(this.target, this.threads, this.#sums(operands, output)));
+  }
+
+  /** Convolution commutes, so the smaller operand is the filter. */
+  #sums([a, b]: Placed[], output: Placed): DirectSums {
+    const { axes, origin, dtype } = this.crop;
+    const sizeOf = ({ shape }: Placed): number => product(axes.map((axis) => shape[axis]));
+    const [signal, small] = [a, this.isCorrelation ? reversed(b, axes) : b]
+      .map((array) => this.#broadcast(array, output.shape))
+      .sort((x, y) => sizeOf(y) - sizeOf(x));
+    const filter = reversed(small, axes);
+    const slides = output.shape.map((outputs, axis): Slide => {
+      const slidesAlong = axes.includes(axis);
+      const taps = slidesAlong ? filter.shape[axis] : 1;
+      return {
+        ...{ outputs, taps, shift: origin[axis] - (taps - 1), inputs: signal.shape[axis] },
+        ...{
+          signal: signal.stride[axis],
+          output: output.stride[axis],
+          filter: filter.stride[axis],
+        },
+        filterPerOutput: slidesAlong ? 0 : filter.stride[axis],
+      };
+    });
+    const arrays = { signal: signal.start, filter: filter.start, output: output.start };
+    return { type: floatOf(dtype), slides, arrays };
+  }
+
+  /**
+   * A correlation multiplies by the conjugate of b's spectrum, which puts lag 0 at the start of the
+   * cyclic result. So `a` is shifted, to bring the first lag that is wanted there.
+   */
+  #multiplySpectra([a, b]: Placed[], output: Placed, shape: readonly number[]): void {
+    const { isCorrelation } = this;
+    const { axes, origin, dtype } = this.crop;
     const shift = shape.map((_, axis) => b.shape[axis] - 1 - origin[axis]);
 
-    const wide = this.#broadcast(this.#inPrecision(a), output.shape);
+    const wide = this.#broadcast(a, output.shape);
     const input = this.#spectrum(wide, shape, -1, isCorrelation ? shift : undefined);
-    const filter = isCorrelation && isComplex(b.dtype) ? this.#conjugated(b) : this.#inPrecision(b);
+    const filter = isCorrelation && isComplex(b.dtype) ? this.#conjugated(b) : b;
     const factor = this.#broadcast(
       this.#spectrum(filter, shape, isCorrelation ? 1 : -1),
       output.shape,
@@ -80,7 +155,6 @@ export class Convolution {
       output: { ...output, origin: isCorrelation ? undefined : origin },
       scale: 1 / product(axes.map((axis) => shape[axis])),
     });
-    return { slots, launches: this.#launches };
   }
 
   #spectrum(

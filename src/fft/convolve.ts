@@ -4,7 +4,14 @@ import { complexOf, isComplex, realOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
 import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
-import { bindingOf, checkInput, resultFor, type AnyArray, type Result } from "../device/index.ts";
+import {
+  bindingOf,
+  checkInput,
+  overlaps,
+  resultFor,
+  type AnyArray,
+  type Result,
+} from "../device/index.ts";
 import { Convolution, type Crop } from "./convolution.ts";
 import { layoutOf } from "./operands.ts";
 import { cachedProgram, type Draft } from "./programs.ts";
@@ -61,9 +68,12 @@ function slide(
   const [result, output] = resultFor(device, crop, options.out, isOnDevice);
   const arrays = [...inputs, output];
   const layouts = arrays.map(layoutOf);
+  const isOverlapping = inputs.some((input) => overlaps(input, output));
   const draft = (): Draft =>
-    new Convolution(device.target, threads, crop).draft(layouts, isCorrelation);
-  cachedProgram(device, [threads, crop, layouts, isCorrelation], draft).run(arrays.map(bindingOf));
+    new Convolution(device.target, threads, crop, isCorrelation).draft(layouts, isOverlapping);
+  cachedProgram(device, [threads, crop, layouts, isCorrelation, isOverlapping], draft).run(
+    arrays.map(bindingOf),
+  );
   return result;
 }
 

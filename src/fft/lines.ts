@@ -1,6 +1,6 @@
 /** The form in which schedules get their work: operations on batches of strided lines. */
 import { product } from "../array/arithmetic.ts";
-import { temporary, type Reference } from "../device/index.ts";
+import type { Reference } from "../device/index.ts";
 import type { Place } from "../device/launch.ts";
 import type { Float } from "../kernel/index.ts";
 import type { LineMap } from "./math/reductions.ts";
@@ -66,8 +66,10 @@ export type LineOperation = LineTransform | LineMapping;
 export interface Schedule {
   /** Whether it runs this transform in one trip. It must accept short, smooth, complex ones. */
   accepts(transform: LineTransform): boolean;
-  /** Whether it declined a complex transform only for lines that are not plain. */
-  wantsPlain?(transform: LineTransform): boolean;
+  /** Whether it would take this complex transform if its lines were plain and contiguous. */
+  wantsCopies?(transform: LineTransform): boolean;
+  /** Whether the parts of a declined transform should hand each other contiguous lines. */
+  wantsContiguous?(transform: LineTransform): boolean;
   /** Whether a real transform that it declined should write its output only once. */
   wantsWorkLines?(transform: LineTransform): boolean;
   /**
@@ -123,24 +125,6 @@ export function windowed(lines: Lines, first: number, count: number): Lines {
 /** Lines of `length` elements, as the start of longer ones. */
 export function narrowed(lines: Lines, length: number): Lines {
   return lines.window === undefined ? windowed(lines, 0, length) : lines;
-}
-
-/** Packed lines in fresh temporary memory, with their axes nested as the output's are. */
-export function workLines({ type, batch, output }: OnLines, length: number, parts: 1 | 2): Lines {
-  const lengths = [length, ...batch];
-  const reaches = [output.step, ...output.strides].map(Math.abs);
-  const strides = lengths.map(() => 0);
-  let floats: number = parts;
-  for (const axis of [...lengths.keys()].sort((a, b) => reaches[a] - reaches[b])) {
-    if (axis === 0 || lengths[axis] > 1) strides[axis] = floats;
-    floats *= lengths[axis];
-  }
-  return {
-    start: temporary(floats * type.bytes),
-    step: strides[0],
-    imaginary: parts === 2 ? 1 : undefined,
-    strides: strides.slice(1),
-  };
 }
 
 /** Elements in a line of one side, windows aside. */

@@ -1,10 +1,10 @@
 /** Rewrites a transform that a schedule declines into shorter or simpler ones. */
-import { table } from "../device/index.ts";
+import { table, temporary } from "../device/index.ts";
 import { chirpOf } from "./chirp.ts";
-import { isPlain, narrowed, paired, placeOf, readdress, workLines } from "./lines.ts";
+import { isContiguous, isPlain, narrowed, paired, placeOf, readdress } from "./lines.ts";
 import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
 import type { Strided } from "./lines.ts";
-import { copyMap, reductionOf, type LineMap } from "./math/reductions.ts";
+import { copyMap, reductionOf, type LineMap, type LineShape } from "./math/reductions.ts";
 import { floatsOf } from "./math/roots.ts";
 import { outputLength } from "./problem.ts";
 
@@ -16,10 +16,10 @@ export function lower(operation: LineOperation, schedule: Schedule): LineOperati
 function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] {
   if (transform.kind !== "complex") return reduce(transform, schedule);
   if (transform.twiddle !== undefined) return twiddleApart(transform);
-  if (schedule.wantsPlain?.(transform) === true) return copiesApart(transform);
+  if (schedule.wantsCopies?.(transform) === true) return copiesApart(transform, schedule);
   const firstLength = schedule.split(transform);
-  if (firstLength !== undefined) return fourStep(transform, firstLength);
-  return bluestein(transform, schedule.paddedLength(2 * transform.length - 2, transform.type));
+  if (firstLength !== undefined) return fourStep(transform, firstLength, schedule);
+  return bluestein(transform, schedule);
 }
 
 function mapping(
@@ -31,15 +31,44 @@ function mapping(
   return { kind: "map", type, batch, map, input, output };
 }
 
+/** Packed lines in fresh temporary memory, with their axes nested as the output's are. */
+function workLines(
+  transform: LineTransform,
+  { length, parts }: LineShape,
+  schedule: Schedule,
+): Lines {
+  const { type, batch, output } = transform;
+  const lengths = [length, ...batch];
+  const step = schedule.wantsContiguous?.(transform) === true ? 0 : output.step;
+  const reaches = [step, ...output.strides].map(Math.abs);
+  const strides = lengths.map(() => 0);
+  let floats: number = parts;
+  for (const axis of [...lengths.keys()].sort((a, b) => reaches[a] - reaches[b])) {
+    if (axis === 0 || lengths[axis] > 1) strides[axis] = floats;
+    floats *= lengths[axis];
+  }
+  return {
+    start: temporary(floats * type.bytes),
+    step: strides[0],
+    imaginary: parts === 2 ? 1 : undefined,
+    strides: strides.slice(1),
+  };
+}
+
+/** Whether lines of the input or the output are as good as complex work lines. */
+function suits(lines: Lines, transform: LineTransform, schedule: Schedule): boolean {
+  return isPlain(lines) && (isContiguous(lines) || schedule.wantsContiguous?.(transform) !== true);
+}
+
 /** A real transform as a simpler one between two maps. */
 function reduce(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { before, inner, after, pairs } = reductionOf(transform);
   const { input, output } = transform;
-  const work = ({ length, parts }: LineMap["input"]): Lines => workLines(transform, length, parts);
+  const work = (shape: LineShape): Lines => workLines(transform, shape, schedule);
   let [from, to] = [input, output];
   if (before !== undefined) from = work(before.output);
   if (after !== undefined) {
-    const mayShare = after.name === "untangle" && isPlain(output);
+    const mayShare = after.name === "untangle" && suits(output, transform, schedule);
     to = mayShare && schedule.wantsWorkLines?.(transform) !== true ? output : work(after.input);
   } else if (outputLength(transform.kind, transform.length) < inner.length) {
     to = narrowed(output, outputLength(transform.kind, transform.length));
@@ -67,11 +96,16 @@ function twiddleApart(transform: LineTransform): LineOperation[] {
  * Cooley and Tukey's split, n = n₁·n₂. With input j = j₁·n₂ + j₂ and output k = k₁ + n₁·k₂:
  * transform over j₁, multiply by w^(k₁·j₂), store at k₁ + n₁·j₂, and transform over j₂ where it lies.
  */
-function fourStep(transform: LineTransform, firstLength: number): LineTransform[] {
+function fourStep(
+  transform: LineTransform,
+  firstLength: number,
+  schedule: Schedule,
+): LineTransform[] {
   const { length, batch, input, output } = transform;
   const secondLength = length / firstLength;
-  const isOutputFree = isPlain(output) && placeOf(input.start) !== placeOf(output.start);
-  const middle = isOutputFree ? output : workLines(transform, length, 2);
+  const isOutputFree =
+    suits(output, transform, schedule) && placeOf(input.start) !== placeOf(output.start);
+  const middle = isOutputFree ? output : workLines(transform, { length, parts: 2 }, schedule);
   const view = (lines: Lines, along: number, across: number): Lines =>
     readdress(lines, ({ step, strides }) => ({
       step: along * step,
@@ -97,28 +131,44 @@ function fourStep(transform: LineTransform, firstLength: number): LineTransform[
 }
 
 /** Any length, as a cyclic convolution of a smooth one. */
-function bluestein(transform: LineTransform, padded: number): LineOperation[] {
+function bluestein(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { length, type, sign, batch, input, output } = transform;
-  if (input.factor !== undefined || output.factor !== undefined) return copiesApart(transform);
+  if (input.factor !== undefined || output.factor !== undefined) {
+    return copiesApart(transform, schedule);
+  }
+  const padded = schedule.paddedLength(2 * length - 2, type);
   const { chirp, spectrum } = chirpOf(length, padded, sign);
   const [chirps, spectra] = [chirp, spectrum].map((values): Strided => {
     const start = table(floatsOf(type, values));
     return { start, step: 2, imaginary: 1, strides: batch.map(() => 0) };
   });
-  const work = workLines(transform, padded, 2);
+  const work = workLines(transform, { length: padded, parts: 2 }, schedule);
   const chirped = (lines: Lines): Lines => ({ ...narrowed(lines, length), factor: chirps });
-  const base = { ...transform, length: padded };
+  const [from, product, to] = [chirped(input), { ...work, factor: spectra }, chirped(output)];
+  const inverse = { ...transform, length: padded, sign: 1, input: work, output: work } as const;
+  const forward = { ...inverse, sign: -1, scale: 1 } as const;
+  if (schedule.wantsCopies?.({ ...inverse, input: product }) !== true) {
+    return [
+      { ...forward, input: from },
+      { ...inverse, input: product, output: to },
+    ];
+  }
   return [
-    { ...base, sign: -1, scale: 1, input: chirped(input), output: work },
-    { ...base, sign: 1, input: { ...work, factor: spectra }, output: chirped(output) },
+    mapping(transform, copyMap(padded), from, work),
+    forward,
+    mapping(transform, copyMap(padded), product, work),
+    inverse,
+    mapping(transform, copyMap(length), work, to),
   ];
 }
 
-/** Leaves windows, factors and absent imaginary parts to copies. */
-function copiesApart(transform: LineTransform): LineOperation[] {
+/** Leaves windows, factors, absent imaginary parts and unwanted strides to copies. */
+function copiesApart(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { input, output, length } = transform;
-  const work = workLines(transform, length, 2);
-  const [from, to] = [input, output].map((lines) => (isPlain(lines) ? lines : work));
+  const work = workLines(transform, { length, parts: 2 }, schedule);
+  const [from, to] = [input, output].map((lines) =>
+    suits(lines, transform, schedule) ? lines : work,
+  );
   const copy = (source: Lines, target: Lines): LineMapping[] =>
     source === target ? [] : [mapping(transform, copyMap(length), source, target)];
   return [...copy(input, from), { ...transform, input: from, output: to }, ...copy(to, output)];

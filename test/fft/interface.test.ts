@@ -27,6 +27,14 @@ onEveryDevice("the FFT's interface", (device) => {
     expectClose(irfft(rfft([1, 1], options), options), realArray([1, 1, 0, 0]));
   });
 
+  it("pads a few real lines of odd length", () => {
+    for (const n of [40, 80, 96, 400]) {
+      const x = randomArray("float32", [3, 3]);
+      const expected = directFourier(x, 1, n, -1, n / 2 + 1);
+      expect(distance(rfft(x, { n, device }), expected)).toBeLessThan(1e-6);
+    }
+  });
+
   it("scales as each norm says", () => {
     const x = randomArray("complex128", [12]);
     const y = directFourier(x, 0, 12, -1);

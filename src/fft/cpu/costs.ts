@@ -17,6 +17,12 @@ const traffic = 2;
 /** For a butterfly that needs twice the registers that there are. */
 const spillCost = 2.5;
 
+/** Moving it into a tile and out again, and one map. */
+export const sweepCost = 6;
+export const mapCost = 4;
+/** What a tile pays extra when, one vector wide, it fills the second-level cache. */
+const sizeCost = 8;
+
 /** Addresses this far apart share a set of the first-level cache, which holds only so many. */
 const cacheWayBytes = 4096;
 const cacheWays = 8;
@@ -104,4 +110,22 @@ export function paddedLength(least: number, target: Target, unit: number): numbe
   const cost = (length: number): number => length * (stagesCost(length, target) + 4 * traffic);
   const lengths = smoothLengthsFrom(Math.ceil(least / unit), [2, 3, 5]).map((part) => part * unit);
   return lengths.reduce((best, length) => (cost(length) < cost(best) ? length : best));
+}
+
+/** The length that a tile's stages work on. */
+export function stagedLength(length: number, target: Target): number {
+  return hasStages(length) ? length : paddedLength(2 * length - 2, target, 1);
+}
+
+/** Bluestein's method, given the cost of one of its two transforms. */
+export function chirpedCost(length: number, padded: number, paddedCost: number): number {
+  return (padded / length) * (2 * paddedCost + 2 * mapCost);
+}
+
+/** A complex transform of any length inside a tile. */
+export function tileCost(length: number, target: Target): number {
+  const staged = stagedLength(length, target);
+  const cachesFilled = (2 * staged * target.vectorBytes) / target.cacheBytes.l2;
+  const cost = stagesCost(staged, target) + sizeCost * Math.sqrt(cachesFilled);
+  return staged === length ? cost : chirpedCost(length, staged, cost);
 }

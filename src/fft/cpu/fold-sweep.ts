@@ -75,7 +75,7 @@ export function foldSweep(
   const { type, sign, length: total } = transform;
   const length = total / radix;
   const tile = new Tile(target, type, ceilDiv(radix, lanes), lanes);
-  const program = planStages(tile, { ...transform, length }, { outputStep: 2 * radix }, true);
+  const program = planStages(tile, { ...transform, length }, { outputStep: 2 * radix });
 
   const blocks = ceilDiv(length, lanes);
   const isFactored = 2 * total * type.bytes > target.cacheBytes.l1 * twiddleShare;

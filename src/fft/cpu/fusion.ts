@@ -1,7 +1,7 @@
 /** Groups operations into passes, each of which finishes one item in cache before the next. */
 import { product, roundUp, tabulate } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
-import { lanesOf, type Target } from "../../kernel/index.ts";
+import type { Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
 import type { FftProblem } from "../problem.ts";
 import { sides, type Side } from "./step.ts";
@@ -12,20 +12,39 @@ export interface Group {
   readonly shared: readonly number[];
   /** Temporaries that no other group uses, and the bytes that one item has of each. */
   readonly inScratch: ReadonlyMap<Place, number>;
+  /** What it reads from and writes to memory. */
+  readonly bytes: number;
+  /** As many as its work pays for. */
+  readonly threads: number;
 }
+
+type Draft = Pick<Group, "operations" | "shared" | "inScratch">;
 
 export interface FusionLimits {
   readonly target: Target;
   readonly threads: number;
   readonly problem: FftProblem;
+  /** An operation's work, if the axes `leftOut` cannot go into its lanes. */
+  cyclesOf(operation: LineOperation, leftOut: readonly number[]): number;
+  /** Whether threads cannot share one of its lines. */
+  isFolded(operation: LineOperation): boolean;
 }
 
 /** Lets threads' shares of the items differ by this factor. */
-const imbalance = 1.2;
+export const imbalance = 1.2;
+/** Lets fusion add this factor to the work, by leaving lanes empty. */
+const starvation = 1.25;
+/** A thread pays from about this much traffic on, or this much work. */
+const bytesPerThread = 2 ** 17;
+const cyclesPerThread = 2 ** 16;
+
+export function threadsWorth(bytes: number, cycles: number): number {
+  return Math.max(1, Math.floor(Math.max(bytes / bytesPerThread, cycles / cyclesPerThread)));
+}
 
 /** Takes the longest run of operations that fuses, then the longest after that. */
 export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Group[] {
-  const longestFrom = (start: number): Group => {
+  const longestFrom = (start: number): Draft => {
     for (let end = operations.length; end > start + 1; end--) {
       const others = operations.toSpliced(start, end - start);
       const group = tryGroup(operations.slice(start, end), others, limits);
@@ -35,7 +54,14 @@ export function fuse(operations: readonly LineOperation[], limits: FusionLimits)
   };
   const groups: Group[] = [];
   for (let done = 0; done < operations.length; done += groups.at(-1)!.operations.length) {
-    groups.push(longestFrom(done));
+    const draft = longestFrom(done);
+    const bytes = trafficOf(draft);
+    const cycles = workOf(draft.operations, draft.shared, limits);
+    groups.push({
+      ...draft,
+      bytes,
+      threads: Math.min(limits.threads, threadsWorth(bytes, cycles)),
+    });
   }
   return groups;
 }
@@ -43,10 +69,10 @@ export function fuse(operations: readonly LineOperation[], limits: FusionLimits)
 function tryGroup(
   operations: readonly LineOperation[],
   others: readonly LineOperation[],
-  { target, threads, problem }: FusionLimits,
-): Group | undefined {
-  // The axes that splitting adds differ from one operation to the next.
-  const shared = sharedAxes(operations, problem.shape.length, target);
+  limits: FusionLimits,
+): Draft | undefined {
+  const { target, threads, problem } = limits;
+  const shared = sharedAxes(operations, limits);
   const items = product(shared.map((axis) => operations[0].batch[axis]));
   const bytes = Math.max(...operations.map((each) => bytesOn(each, "output")));
   const own = new Set(operations.map(({ output }) => placeOf(output.start)));
@@ -55,8 +81,13 @@ function tryGroup(
   }
 
   const { l2, shared: lastLevel } = target.cacheBytes;
-  const isTooSmallToShare = bytes < l2 / 8;
-  const isBalanced = isTooSmallToShare || roundUp(items, threads) <= imbalance * items;
+  const cycles = workOf(operations, shared, limits) / operations.length;
+  const isTooSmallToShare = bytes < l2 / 8 && threadsWorth(0, cycles) === 1;
+  const isAtItsFinest = operations.some(
+    (each) => limits.isFolded(each) && product(each.batch) === items,
+  );
+  const isBalanced =
+    isTooSmallToShare || isAtItsFinest || roundUp(items, threads) <= imbalance * items;
   const fitsCache = bytes / items <= Math.max(l2, lastLevel / (2 * threads));
   const savesMemory = own.size > 0 && items > threads;
   return isBalanced && (fitsCache || savesMemory) ? confine(operations, shared, own) : undefined;
@@ -67,7 +98,7 @@ function confine(
   operations: readonly LineOperation[],
   shared: readonly number[],
   own: ReadonlySet<Place>,
-): Group {
+): Draft {
   const inScratch = new Map<Place, number>();
   const confined = (operation: LineOperation, side: Side): Lines => {
     const place = placeOf(operation[side].start);
@@ -88,22 +119,41 @@ function confine(
 }
 
 /** The axes that every operation merely loops over, but for those that some need for its lanes. */
-function sharedAxes(operations: readonly LineOperation[], rank: number, target: Target): number[] {
-  const [{ batch, input, type }] = operations;
-  const lanes = lanesOf(target, type);
+function sharedAxes(operations: readonly LineOperation[], limits: FusionLimits): number[] {
+  const [{ batch, input }] = operations;
   const isOuter = (axis: number, { step, strides }: Lines): boolean =>
     Math.abs(strides[axis]) > Math.abs(step);
   const loopsOver = (axis: number) => (operation: LineOperation) =>
     operation.batch[axis] === batch[axis] && sides.every((side) => isOuter(axis, operation[side]));
-  const common = tabulate(rank, Number)
+  // The axes that splitting adds differ from one operation to the next.
+  const common = tabulate(limits.problem.shape.length, Number)
     .filter((axis) => batch[axis] > 1 && operations.every(loopsOver(axis)))
     .sort((a, b) => Math.abs(input.strides[a]) - Math.abs(input.strides[b]));
-  const isStarved = (operation: LineOperation): boolean => {
-    const lines = product(operation.batch.filter((_, axis) => !common.includes(axis)));
-    return lines < lanes && lines * lengthOf(operation, "input") < (lanes * lanes) / 2;
-  };
-  while (common.length > 0 && operations.some(isStarved)) common.shift();
+  const tolerable = starvation * workOf(operations, [], limits);
+  while (workOf(operations, common, limits) > tolerable) common.shift();
   return common;
+}
+
+function workOf(
+  operations: readonly LineOperation[],
+  shared: readonly number[],
+  limits: FusionLimits,
+): number {
+  return operations.reduce((sum, operation) => sum + limits.cyclesOf(operation, shared), 0);
+}
+
+/** The first read and the first write of each array go to memory. Later ones hit the cache. */
+function trafficOf({ operations, inScratch }: Draft): number {
+  const [read, written] = sides.map(() => new Set<Place>(inScratch.keys()));
+  let bytes = 0;
+  for (const operation of operations) {
+    const [from, to] = sides.map((side) => placeOf(operation[side].start));
+    if (!read.has(from) && !written.has(from)) bytes += bytesOn(operation, "input");
+    if (!written.has(to)) bytes += bytesOn(operation, "output");
+    read.add(from);
+    written.add(to);
+  }
+  return bytes;
 }
 
 /** Bytes from the start of a temporary to the end of what an operation touches in it. */

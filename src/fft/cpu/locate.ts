@@ -1,6 +1,6 @@
 /** Finds a tile from its number. */
 import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
-import type { Buffer, Expr, Index } from "../../kernel/index.ts";
+import type { Expr, Index } from "../../kernel/index.ts";
 import { readSettings } from "./settings.ts";
 import { State } from "./step.ts";
 import { tracks } from "./sweep.ts";
@@ -9,8 +9,9 @@ export const sweepFields = {
   tilesPerItem: index,
   columns: index,
   tileColumns: index,
-  columnTiles: index,
-  /** For the columns and then for `rank` loops: a length, and a stride for each track. */
+  /** The first column of the last tile, which takes all that are left. */
+  lastTileStart: index,
+  /** For each of `rank` loops: a length, and a stride for each track. */
   loops: buffer(u64),
   rank: index,
   blocks: index,
@@ -31,10 +32,6 @@ export const locateTile = defineRoutine(
     const sweep = readSettings(args.settings, sweepFields);
     const state = new State(args.scratch);
     const offsets = tracks.map(() => k.variable(index, 0));
-    const advance = (loop: Buffer<typeof u64>, count: Expr<Index>): void =>
-      offsets.forEach((offset, track) => {
-        offset.update((sum) => count.mulAdd(loop.load(track + 1).to(index), sum));
-      });
     const rest = k.variable(args.tile);
     const takeDigit = (radix: Expr<Index>): Expr<Index> => {
       const digit = k.variable(rest.get());
@@ -46,16 +43,16 @@ export const locateTile = defineRoutine(
       return digit.get();
     };
 
-    const columnTile = takeDigit(sweep.columnTiles);
-    const firstColumn = columnTile.mul(sweep.tileColumns);
-    const isLast = columnTile.add(1).eq(sweep.columnTiles);
-    state.set("firstColumn", firstColumn);
-    state.set("columns", isLast.select(sweep.columns.sub(firstColumn), sweep.tileColumns));
-    advance(sweep.loops, firstColumn);
-    k.loop(1, sweep.rank.add(1), (level) => {
+    k.loop(0, sweep.rank, (level) => {
       const loop = sweep.loops.at(level.mul(tracks.length + 1));
-      advance(loop, takeDigit(loop.load(0).to(index)));
+      const digit = takeDigit(loop.load(0).to(index));
+      offsets.forEach((offset, track) => {
+        offset.update((sum) => digit.mulAdd(loop.load(track + 1).to(index), sum));
+      });
     });
     tracks.forEach((track, position) => state.set(track, offsets[position].get()));
+    const firstColumn = offsets[tracks.indexOf("firstColumn")].get();
+    const isLast = firstColumn.eq(sweep.lastTileStart);
+    state.set("columns", isLast.select(sweep.columns.sub(firstColumn), sweep.tileColumns));
   },
 );

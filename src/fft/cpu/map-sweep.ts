@@ -4,27 +4,32 @@ import { buffer, f64, family, index, lanesOf, u64, u8 } from "../../kernel/index
 import type { Builder, Expr, Float, Index, Target } from "../../kernel/index.ts";
 import type { LineMapping, Lines } from "../lines.ts";
 import { Complex } from "../math/complex.ts";
-import { formulas, type MapName } from "../math/maps.ts";
+import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
+import type { LinePosition } from "../math/position.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
-import { Port, portStyle, styleName, type PortStyle } from "./port.ts";
+import { Port, portStyle, reversedLanes, styleName, type PortStyle } from "./port.ts";
 import { readSettings, settingsOf } from "./settings.ts";
 import { defineStep, loadScalar, stagingOffset, State, tilesOffset } from "./step.ts";
 import type { Side, StepArguments } from "./step.ts";
-import { loopOf, loopsOf, tileCount, type Sweep } from "./sweep.ts";
+import { finerLoops, loopOf, loopsOf, tileCount, type Sweep } from "./sweep.ts";
+import { WindowPort } from "./window-port.ts";
 
 /** Iterations in a tile. Each tile has a coarse weight, and all share the fine ones. */
 const tileIterations = 1024;
-
-/** These touch only elements j and n − j, so that neighbouring iterations fill a vector. */
-const vectorised: readonly MapName[] = ["copy", "untangle", "tangle"];
+/** The same where lines share their cache lines, which must last from one line's tile to the next's. */
+const interleavedIterations = 256;
 
 const mapFields = {
   n: index,
   edge: f64,
+  /** The iterations that may share a vector. */
+  ...{ regularFirst: index, regularEnd: index },
   /** The real parts of `fineCount` weights, then their imaginary parts. */
   fine: buffer(u8),
   fineCount: index,
+  /** One weight for every 2^`tileBits` iterations. */
   coarse: buffer(u8),
+  tileBits: index,
   /** The numbers of `geometryOf`. */
   input: buffer(u64),
   output: buffer(u64),
@@ -64,44 +69,52 @@ class LineAccess {
     this.#origin = new State(args.scratch).get(`${side}Window`);
   }
 
-  read(element: Expr<Index>, lanes: number): Complex {
-    const [port, ...place] = this.#access("data", element, lanes);
-    return this.#multiplied(port.load(...place), element);
+  read(position: LinePosition, lanes: number): Complex {
+    const [port, ...place] = this.#access("data", position, lanes);
+    return inOrderOf(position, this.#multiplied(port.load(...place), position));
   }
 
-  write(element: Expr<Index>, value: Complex): void {
-    const [port, ...place] = this.#access("data", element, value.re.lanes);
-    port.store(...place, this.#multiplied(value, element));
+  write(position: LinePosition, value: Complex): void {
+    const [port, ...place] = this.#access("data", position, value.re.lanes);
+    port.store(...place, this.#multiplied(inOrderOf(position, value), position));
   }
 
-  #multiplied(value: Complex, element: Expr<Index>): Complex {
+  #multiplied(value: Complex, position: LinePosition): Complex {
     if (this.choices.factor === undefined) return value;
-    const [port, ...place] = this.#access("factor", element, value.re.lanes);
+    const [port, ...place] = this.#access("factor", position, value.re.lanes);
     return value.mul(port.load(...place));
   }
 
+  /** The port's lanes run up the line, whichever way the iterations do. */
   #access(
     array: keyof SideChoices,
-    element: Expr<Index>,
+    { at, slope }: LinePosition,
     lanes: number,
-  ): [Port, ...Parameters<Port["load"]>] {
+  ): [WindowPort, ...Parameters<WindowPort["load"]>] {
     const { k, args, type, side } = this;
     const [step, imaginary] = this.#numbers.slice(array === "data" ? 0 : 2);
     const [windowStep, windowImaginary, first, end] = this.#numbers.slice(4);
-    const port = new Port(k, this.choices[array]!, {
-      lanes,
-      lastLane: k.constant(index, lanes - 1),
-      memory: { lane: step, imaginary },
-      window: { lane: windowStep, imaginary: windowImaginary, first, end },
-      staging: args.scratch.at(stagingOffset).as(type),
+    const gap = Math.abs(slope);
+    const style = this.choices[array]!;
+    const whole = new Port(gap === 1 ? style : everyOther(style), lanes, {
+      lane: step.mul(gap),
+      imaginary,
     });
+    const window = { lane: windowStep.mul(gap), imaginary: windowImaginary, first, end };
+    const port = new WindowPort(k, whole, window, args.scratch.at(stagingOffset).as(type));
     const memory = args[array === "data" ? side : (`${side}Factor` as const)].as(type);
-    return [port, memory.at(element.mul(step)), element.mulAdd(windowStep, this.#origin)];
+    const lowest = slope < 0 ? at.sub(gap * (lanes - 1)) : at;
+    return [port, memory.at(lowest.mul(step)), lowest.mulAdd(windowStep, this.#origin)];
   }
 }
 
-function reversed(value: Complex): Complex {
-  return value.map((part) => part.shuffle(tabulate(part.lanes, (lane) => part.lanes - 1 - lane)));
+function inOrderOf({ slope }: LinePosition, value: Complex): Complex {
+  return slope < 0 ? reversedLanes(value) : value;
+}
+
+function everyOther(style: PortStyle): PortStyle {
+  if (style.spacing === "planar") return { ...style, spacing: "alternate" };
+  return { ...style, spacing: "scattered", isBackward: false };
 }
 
 const mapStep = family((type: Float, choices: MapChoices) => {
@@ -118,34 +131,27 @@ const mapStep = family((type: Float, choices: MapChoices) => {
       const output = new LineAccess(k, args, type, "output", choices.output);
       const start = new State(args.scratch).get("firstColumn");
       const end = start.add(args.columns);
-      const coarse = loadScalar(settings.coarse.as(type), start.div(tileIterations));
+      const coarse = loadScalar(settings.coarse.as(type), start.shr(settings.tileBits));
 
-      const iterate = (j: Expr<Index>, lanes: number): void => {
-        const runsUp = (element: Expr<Index>): boolean => lanes === 1 || element.value === j.value;
-        formulas[name](j, {
+      const iterate = (j: Expr<Index>, lanes: number): void =>
+        runIteration(name, j, {
           ...{ k, isSine, n: settings.n, edge: settings.edge.to(type) },
-          read: (at) =>
-            runsUp(at) ? input.read(at, lanes) : reversed(input.read(at.sub(lanes - 1), lanes)),
-          write: (at, value) =>
-            runsUp(at) ? output.write(at, value) : output.write(at.sub(lanes - 1), reversed(value)),
+          read: (position) => input.read(position, lanes),
+          write: (position, value) => output.write(position, value),
           weight() {
             const entry = settings.fine.as(type).at(j.sub(start));
             const fine = new Complex(entry.load(0, lanes), entry.load(settings.fineCount, lanes));
             return hasCoarse ? fine.mul(coarse) : fine;
           },
         });
-      };
-      const oneByOne = (from: Expr<Index>, to: Expr<Index>): void =>
-        k.loop(from, to, (j) => iterate(j, 1));
-      if (!vectorised.includes(name)) return oneByOne(start, end);
 
       const lanes = k.lanesOf(type);
-      // Iteration 0 has no mirror image.
-      const first = name === "copy" ? start : start.max(1);
-      const tail = end.sub(end.sub(first).and(lanes - 1));
-      if (name !== "copy") oneByOne(start, first);
+      const first = start.max(settings.regularFirst);
+      const regular = end.min(settings.regularEnd).max(first).sub(first);
+      const tail = first.add(regular.and(-lanes));
+      k.loop(start, first, (j) => iterate(j, 1));
       k.loop(first, tail, (j) => iterate(j, lanes), { step: lanes });
-      oneByOne(tail, end);
+      k.loop(tail, end, (j) => iterate(j, 1));
     },
   );
 });
@@ -164,16 +170,17 @@ export function mapSweep(target: Target, mapping: LineMapping, leftOut: readonly
   const { name, isSine, n, edge, iterations } = map;
   const { first, step, total } = map.weights ?? { first: 0, step: 0, total: 1 };
   const lanes = lanesOf(target, type);
-  const columnTiles = tileCount(iterations, tileIterations, lanes);
+  const loops = loopsOf(mapping, leftOut);
+  const innerLoops = finerLoops(loops, { input: input.step, output: output.step });
+  const tileColumns = innerLoops > 0 ? interleavedIterations : tileIterations;
+  const columnTiles = tileCount(iterations, tileColumns, lanes);
+  const regular = regularIterations(name, iterations);
   const hasCoarse = map.weights !== undefined && columnTiles > 1;
-  const fineCount = map.weights === undefined ? 0 : Math.min(iterations, tileIterations + lanes);
-  const coarse = rootTable(
-    hasCoarse ? columnTiles : 1,
-    total,
-    (tile) => tile * tileIterations * step,
-  );
+  const fineCount = map.weights === undefined ? 0 : Math.min(iterations, tileColumns + lanes);
+  const coarse = rootTable(hasCoarse ? columnTiles : 1, total, (tile) => tile * tileColumns * step);
   const settings = settingsOf(mapFields, {
     ...{ n, edge, fineCount, input: geometryOf(input), output: geometryOf(output) },
+    ...{ regularFirst: regular.first, regularEnd: regular.end, tileBits: Math.log2(tileColumns) },
     fine: floatsOf(
       type,
       splitRootTable(1, fineCount, total, (_, j) => first + j * step),
@@ -185,7 +192,6 @@ export function mapSweep(target: Target, mapping: LineMapping, leftOut: readonly
     operation: mapping,
     steps: [{ routine: mapStep(type, choices), settings }],
     scratchBytes: tilesOffset,
-    ...{ columns: loopOf(iterations), tileColumns: tileIterations, columnTiles, tileLines: 1 },
-    loops: loopsOf(mapping, leftOut),
+    ...{ columns: loopOf(iterations), tileColumns, columnTiles, tileLines: 1, loops, innerLoops },
   };
 }

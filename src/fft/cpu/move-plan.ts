@@ -3,7 +3,7 @@ import { ceilDiv, clamp } from "../../array/arithmetic.ts";
 import { isContiguous, lengthOf, partsIn, type Addressing, type LineTransform } from "../lines.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
 import { directMove, isTwiddled, moveFields, transposingMove, type Move } from "./movers.ts";
-import { portStyle } from "./port.ts";
+import { isDense, portStyle } from "./port.ts";
 import { settingsOf, type Values } from "./settings.ts";
 import { unpaced, type Side, type Step } from "./step.ts";
 import type { Loop } from "./sweep.ts";
@@ -82,12 +82,7 @@ export class MovePlanner {
     };
     const style = portStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
     const floats = (end - first) * style.parts;
-    if (
-      style.spacing !== "scattered" ||
-      style.isClipped ||
-      !isContiguous(lines) ||
-      floats < lanes
-    ) {
+    if (isDense(style) || style.isClipped || !isContiguous(lines) || floats < lanes) {
       const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
       return {
         routine: directMove(type, move, style),

@@ -8,6 +8,7 @@ import { Port, styleName, type PortStyle } from "./port.ts";
 import { readSettings } from "./settings.ts";
 import { defineStep, forEachVector, loadSplit, paceFields, stagingOffset } from "./step.ts";
 import { State, storeSplit, type Side, type StepArguments } from "./step.ts";
+import { WindowPort } from "./window-port.ts";
 
 /**
  * A factor is loaded like the data, and multiplies what the tile holds. The two twiddled moves are
@@ -73,16 +74,13 @@ export const directMove = family((type: Float, move: Move, style: PortStyle) =>
     const lanes = k.lanesOf(type);
     const settings = readSettings(args.settings, moveFields);
     const state = new State(args.scratch);
-    const port = new Port(k, style, {
-      lanes,
-      lastLane: args.columns.min(lanes).sub(1),
-      memory: { lane: settings.columnStride, imaginary: settings.imaginary },
-      window: {
-        ...{ lane: settings.windowStride, imaginary: settings.windowImaginary },
-        ...{ first: settings.windowFirst, end: settings.windowEnd },
-      },
-      staging: args.scratch.at(stagingOffset).as(type),
-    });
+    const distances = { lane: settings.columnStride, imaginary: settings.imaginary };
+    const window = {
+      ...{ lane: settings.windowStride, imaginary: settings.windowImaginary },
+      ...{ first: settings.windowFirst, end: settings.windowEnd },
+    };
+    const whole = new Port(style, lanes, distances, args.columns.min(lanes).sub(1));
+    const port = new WindowPort(k, whole, window, args.scratch.at(stagingOffset).as(type));
     const origin = state.get(`${sideOf(move)}Window`);
 
     const moveRow = (element: Expr<Index>): void => {

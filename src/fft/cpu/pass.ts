@@ -1,9 +1,9 @@
 /** From the sweeps of one pass to its launch. */
-import { clamp, product, roundUp } from "../../array/arithmetic.ts";
+import { product, roundUp } from "../../array/arithmetic.ts";
 import { launch, table, type Grid, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
 import { cacheLineBytes, type Target } from "../../kernel/index.ts";
-import { bytesOn, describeOperation, placeOf } from "../lines.ts";
+import { describeOperation, placeOf } from "../lines.ts";
 import type { Pass } from "../problem.ts";
 import type { Group } from "./fusion.ts";
 import { sweepFields } from "./locate.ts";
@@ -11,27 +11,20 @@ import { passKernel, type SweepShape } from "./pass-kernel.ts";
 import { withPrefetching, type PacedSweep } from "./prefetch-plan.ts";
 import { packSettings, settingsOf, type Settings } from "./settings.ts";
 import { sides, type Side } from "./step.ts";
-import { countsFloats, loopAlong, tilesIn, tracks } from "./sweep.ts";
+import { countsFloats, loopAlong, tileLoops, tilesIn, tracks } from "./sweep.ts";
 import type { ArrayTrack, Loop, Sweep } from "./sweep.ts";
 
-/** A thread pays from about this much traffic on. */
-const bytesPerThread = 2 ** 17;
 /** An item is prefetched whole if it takes at most this share of the second-level cache. */
 const itemShare = 0.25;
 /** Large passes are cut finer than their threads, so that a slow core holds nobody up, and a lone thread can yield. */
 const groupsPerThread = 16;
 
-export function passOf(
-  target: Target,
-  threadLimit: number,
-  group: Group,
-  sweeps: readonly Sweep[],
-): Pass {
+export function passOf(target: Target, group: Group, sweeps: readonly Sweep[]): Pass {
   const { batch } = sweeps[0].operation;
   const items =
     sweeps.length > 1 ? product(group.shared.map((axis) => batch[axis])) : tilesIn(sweeps[0]);
-  const bytes = trafficOf(group);
-  const threads = clamp(Math.floor(bytes / bytesPerThread), 1, Math.min(threadLimit, items));
+  const { bytes } = group;
+  const threads = Math.min(group.threads, items);
   const isLarge = bytes > 2 * threads * target.cacheBytes.l2;
   const { homes, scratchBytes } = scratchOf(group, sweeps);
 
@@ -74,20 +67,6 @@ export function passOf(
   };
   const description = group.operations.map(describeOperation).join("; then ");
   return { launch: launch(kernel, grid, args as never), description, bytes };
-}
-
-/** The first read and the first write of each array go to memory. Later ones hit the cache. */
-function trafficOf({ operations, inScratch }: Group): number {
-  const [read, written] = sides.map(() => new Set<Place>(inScratch.keys()));
-  let bytes = 0;
-  for (const operation of operations) {
-    const [from, to] = sides.map((side) => placeOf(operation[side].start));
-    if (!read.has(from) && !written.has(from)) bytes += bytesOn(operation, "input");
-    if (!written.has(to)) bytes += bytesOn(operation, "output");
-    read.add(from);
-    written.add(to);
-  }
-  return bytes;
 }
 
 /** The sweeps share one region for their tiles. The group's own temporaries come after it. */
@@ -136,11 +115,7 @@ function sweepSettings(
   homes: ReadonlyMap<Place, number>,
 ): Settings {
   const { operation, columns, tileColumns, columnTiles, footprints } = sweep;
-  const loops = [
-    columns,
-    ...sweep.loops,
-    ...group.shared.map((axis) => loopAlong(operation, axis)),
-  ];
+  const loops = [...tileLoops(sweep), ...group.shared.map((axis) => loopAlong(operation, axis))];
   const numbers = ({ length, strides }: Loop): number[] => [
     length,
     ...tracks.map((track) => strides[track] * (countsFloats(track) ? operation.type.bytes : 1)),
@@ -155,9 +130,10 @@ function sweepSettings(
   });
   return settingsOf(sweepFields, {
     tilesPerItem: group.operations.length > 1 ? tilesIn(sweep) : 1,
-    ...{ columns: columns.length, tileColumns, columnTiles, inputHome, outputHome },
+    ...{ columns: columns.length, tileColumns, inputHome, outputHome },
+    lastTileStart: (columnTiles - 1) * tileColumns,
     loops: BigUint64Array.from(loops.flatMap(numbers), BigInt),
-    rank: loops.length - 1,
+    rank: loops.length,
     blocks: Math.max(...sweep.steps.map(({ blocks }) => blocks ?? 1)),
     ...{ inputFootprint, outputFootprint },
   });

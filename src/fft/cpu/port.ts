@@ -1,154 +1,172 @@
 /** Vectors whose lanes are evenly spaced elements of an array in memory. */
 import { tabulate } from "../../array/arithmetic.ts";
-import { pack } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
+import { concat, f32, pack, slice, u64 } from "../../kernel/index.ts";
+import type { Buffer, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
 import { partsIn, type Addressing } from "../lines.ts";
 import { Complex } from "../math/complex.ts";
-import { loadSplit, storeSplit } from "./step.ts";
 
 export interface PortStyle {
-  /** Neighbouring complex values; neighbouring floats, for each part; or anything else. */
-  readonly spacing: "interleaved" | "planar" | "scattered";
+  /**
+   *     interleaved   r i r i r i      neighbouring complex values
+   *     planar        r r r r r r      neighbouring floats, for each part
+   *     alternate     r . r . r .      every other float
+   *     pairs         r i . . r i      complex values, any distance apart
+   *     scattered     r . . i . r      anything else
+   */
+  readonly spacing: "interleaved" | "planar" | "alternate" | "pairs" | "scattered";
+  /** Whether the lanes of a dense spacing, one of the first three, run down through memory. */
+  readonly isBackward: boolean;
   readonly parts: 1 | 2;
   /** Whether each element is checked against a window. */
   readonly isClipped: boolean;
 }
 
-/** The style for `count` elements that lie `stride` floats apart. */
+/** The style for elements that lie `stride` floats apart. */
 export function portStyle(
   lines: Addressing,
   stride: number,
   fillsVector: boolean,
   isClipped: boolean,
 ): PortStyle {
-  const isInterleaved = stride === 2 && lines.imaginary === 1;
-  const dense = isInterleaved ? "interleaved" : stride === 1 ? "planar" : "scattered";
-  return { spacing: fillsVector ? dense : "scattered", parts: partsIn(lines), isClipped };
+  const isPaired = lines.imaginary === 1;
+  const gap = fillsVector ? Math.abs(stride) : Infinity;
+  const common = { parts: partsIn(lines), isClipped };
+  if (gap !== 1 && gap !== 2) {
+    return { ...common, spacing: isPaired ? "pairs" : "scattered", isBackward: false };
+  }
+  const spacing = gap === 1 ? "planar" : isPaired ? "interleaved" : "alternate";
+  return { ...common, spacing, isBackward: stride < 0 };
 }
 
-export function styleName({ spacing, parts, isClipped }: PortStyle): string {
-  return `${spacing}${parts}${isClipped ? "_clipped" : ""}`;
+export function isDense({ spacing }: PortStyle): boolean {
+  return spacing !== "pairs" && spacing !== "scattered";
+}
+
+export function styleName({ spacing, isBackward, parts, isClipped }: PortStyle): string {
+  return `${spacing}${parts}${isBackward ? "_backward" : ""}${isClipped ? "_clipped" : ""}`;
 }
 
 /** From one lane to the next, and from a real part to its imaginary part. */
-interface Spacing {
+export interface Distances {
   readonly lane: Expr<Index>;
   readonly imaginary: Expr<Index>;
 }
 
-export interface PortGeometry {
-  readonly lanes: number;
-  /** Lanes past this one repeat it. Only a scattered port may have any. */
-  readonly lastLane: Expr<Index>;
-  readonly memory: Spacing;
-  readonly window: Spacing & { readonly first: Expr<Index>; readonly end: Expr<Index> };
-  /** Room for one complex vector. */
-  readonly staging: Buffer<Float>;
-}
+type Halves = readonly Lanes<Float>[];
 
-export function loadInterleaved(memory: Buffer<Float>, lanes: number): Complex {
-  const { re: low, im: high } = loadSplit(memory, lanes);
+function deinterleaved([low, high]: Halves): Complex {
   const part = (first: number): Lanes<Float> =>
     low.shuffle(
-      tabulate(lanes, (lane) => 2 * lane + first),
+      tabulate(low.lanes, (lane) => 2 * lane + first),
       high,
     );
   return new Complex(part(0), part(1));
 }
 
-export function storeInterleaved(memory: Buffer<Float>, { re, im }: Complex): void {
+function interleaved({ re, im }: Complex): Halves {
   const { lanes } = re;
   const picks = tabulate(2 * lanes, (float) => (float >> 1) + (float & 1) * lanes);
-  memory.store(0, re.shuffle(picks.slice(0, lanes), im));
-  memory.store(lanes, re.shuffle(picks.slice(lanes), im));
+  return [re.shuffle(picks.slice(0, lanes), im), re.shuffle(picks.slice(lanes), im)];
 }
 
-/** An access names its first lane's place in memory, and that lane's position in the window. */
+export function loadInterleaved(memory: Buffer<Float>, lanes: number): Complex {
+  return deinterleaved([memory.load(0, lanes), memory.load(lanes, lanes)]);
+}
+
+export function storeInterleaved(memory: Buffer<Float>, value: Complex): void {
+  interleaved(value).forEach((floats, half) => memory.store(half * floats.lanes, floats));
+}
+
+/** Reads nothing past the last float that it keeps. */
+function loadAlternate(memory: Buffer<Float>, lanes: number): Lanes<Float> {
+  const picks = tabulate(lanes, (lane) => 2 * lane + Number(2 * lane >= lanes));
+  return memory.load(0, lanes).shuffle(picks, memory.load(lanes - 1, lanes));
+}
+
+/** One vector of complex values, each of which moves as a whole. */
+function loadPairs(pairs: readonly Buffer<Float>[]): Lanes<Float> {
+  const [{ type }] = pairs;
+  return type === f32
+    ? pack(pairs.map((pair) => pair.as(u64).load(0))).bitcast(type)
+    : concat(pairs.map((pair) => pair.load(0, 2)));
+}
+
+function storePairs(pairs: readonly Buffer<Float>[], floats: Lanes<Float>): void {
+  pairs.forEach((pair, i) => {
+    if (floats.type === f32) pair.as(u64).store(0, floats.bitcast(u64).lane(i));
+    else pair.store(0, slice(floats, 2 * i, 2));
+  });
+}
+
+export function reversedLanes(value: Complex): Complex {
+  return value.map((part) => part.shuffle(tabulate(part.lanes, (lane) => part.lanes - 1 - lane)));
+}
+
+/** An access names its first lane's place in memory. It pays no heed to windows. */
 export class Port {
   constructor(
-    private readonly k: Builder,
-    private readonly style: PortStyle,
-    private readonly geometry: PortGeometry,
+    readonly style: PortStyle,
+    readonly lanes: number,
+    readonly distances: Distances,
+    /** Lanes past this one repeat it. A dense port has none. */
+    readonly lastLane = distances.lane.constant(lanes - 1),
   ) {}
 
-  load(memory: Buffer<Float>, position: Expr<Index>): Complex {
-    if (!this.style.isClipped) return this.#loadWhole(memory);
-    const { k } = this;
-    const { lanes, staging } = this.geometry;
-    const [re, im] = [0, 1].map(() => k.variable(memory.type, 0, lanes));
-    const keep = (value: Complex): void => {
-      re.set(value.re);
-      im.set(value.im);
-    };
-    const loadSome = (): void => {
-      storeSplit(staging, new Complex(re.get(), im.get()));
-      this.#forEachInside(position, (staged, offset) => staging.store(staged, memory.load(offset)));
-      keep(loadSplit(staging, lanes));
-    };
-    this.#clip(position, () => keep(this.#loadWhole(memory)), loadSome);
-    return new Complex(re.get(), im.get());
+  load(memory: Buffer<Float>): Complex {
+    if (!this.style.isBackward) return this.#loadUpward(memory);
+    return reversedLanes(this.#loadUpward(this.#lastLaneOf(memory)));
   }
 
-  store(memory: Buffer<Float>, position: Expr<Index>, value: Complex): void {
-    if (!this.style.isClipped) return this.#storeWhole(memory, value);
-    const { staging } = this.geometry;
-    const storeSome = (): void => {
-      storeSplit(staging, value);
-      this.#forEachInside(position, (staged, offset) => memory.store(offset, staging.load(staged)));
-    };
-    this.#clip(position, () => this.#storeWhole(memory, value), storeSome);
+  store(memory: Buffer<Float>, value: Complex): void {
+    if (!this.style.isBackward || this.#spacing === "alternate") this.#storeUpward(memory, value);
+    else this.#storeUpward(this.#lastLaneOf(memory), reversedLanes(value));
   }
 
-  #loadWhole(memory: Buffer<Float>): Complex {
-    const { spacing, parts } = this.style;
-    const { lanes } = this.geometry;
+  #loadUpward(memory: Buffer<Float>): Complex {
+    const spacing = this.#spacing;
+    const { lanes } = this;
     if (spacing === "interleaved") return loadInterleaved(memory, lanes);
-    const loadPart = (part: Buffer<Float>): Lanes<Float> =>
-      spacing === "planar"
-        ? part.load(0, lanes)
-        : pack(this.#laneOffsets().map((offset) => part.load(offset)));
+    if (spacing === "pairs") return deinterleaved(this.#halvesOf(memory).map(loadPairs));
+    const loadPart = (part: Buffer<Float>): Lanes<Float> => {
+      if (spacing === "planar") return part.load(0, lanes);
+      if (spacing === "alternate") return loadAlternate(part, lanes);
+      return pack(this.#laneOffsets().map((offset) => part.load(offset)));
+    };
     const re = loadPart(memory);
-    if (parts === 1) return Complex.real(re);
-    return new Complex(re, loadPart(memory.at(this.geometry.memory.imaginary)));
+    if (this.style.parts === 1) return Complex.real(re);
+    return new Complex(re, loadPart(memory.at(this.distances.imaginary)));
   }
 
-  #storeWhole(memory: Buffer<Float>, value: Complex): void {
-    const { spacing, parts } = this.style;
+  #storeUpward(memory: Buffer<Float>, value: Complex): void {
+    const spacing = this.#spacing;
     if (spacing === "interleaved") return storeInterleaved(memory, value);
+    if (spacing === "pairs") {
+      const halves = interleaved(value);
+      return this.#halvesOf(memory).forEach((pairs, half) => storePairs(pairs, halves[half]));
+    }
     const storePart = (part: Buffer<Float>, floats: Lanes<Float>): void => {
       if (spacing === "planar") return part.store(0, floats);
       this.#laneOffsets().forEach((offset, lane) => part.store(offset, floats.lane(lane)));
     };
     storePart(memory, value.re);
-    if (parts === 2) storePart(memory.at(this.geometry.memory.imaginary), value.im);
+    if (this.style.parts === 2) storePart(memory.at(this.distances.imaginary), value.im);
+  }
+
+  get #spacing(): PortStyle["spacing"] {
+    return this.lanes === 1 ? "planar" : this.style.spacing;
+  }
+
+  #lastLaneOf(memory: Buffer<Float>): Buffer<Float> {
+    return memory.at(this.distances.lane.mul(this.lanes - 1));
+  }
+
+  #halvesOf(memory: Buffer<Float>): Buffer<Float>[][] {
+    const elements = this.#laneOffsets().map((offset) => memory.at(offset));
+    return [elements.splice(0, elements.length / 2), elements];
   }
 
   #laneOffsets(): Expr<Index>[] {
-    const { lanes, lastLane, memory } = this.geometry;
-    return tabulate(lanes, (lane) => lastLane.min(lane).mul(memory.lane));
-  }
-
-  /** Does nothing if the whole vector is outside. Positions never fall from lane to lane. */
-  #clip(position: Expr<Index>, whenInside: () => void, whenAcross: () => void): void {
-    const { lastLane, window } = this.geometry;
-    const last = lastLane.mulAdd(window.lane, position).add(window.imaginary);
-    this.k.when(position.ge(window.first).and(last.lt(window.end)), whenInside, () =>
-      this.k.when(last.ge(window.first).and(position.lt(window.end)), whenAcross),
-    );
-  }
-
-  #forEachInside(
-    position: Expr<Index>,
-    visit: (staged: Expr<Index>, offset: Expr<Index>) => void,
-  ): void {
-    const { lanes, lastLane, memory, window } = this.geometry;
-    this.k.loop(0, lastLane.add(1), (lane) => {
-      for (let part = 0; part < this.style.parts; part++) {
-        const own = lane.mulAdd(window.lane, window.imaginary.mulAdd(part, position));
-        const offset = lane.mulAdd(memory.lane, memory.imaginary.mul(part));
-        const isInside = own.ge(window.first).and(own.lt(window.end));
-        this.k.when(isInside, () => visit(lane.add(part * lanes), offset));
-      }
-    });
+    const { lanes, lastLane, distances } = this;
+    return tabulate(lanes, (lane) => lastLane.min(lane).mul(distances.lane));
   }
 }

@@ -1,35 +1,22 @@
 /** The schedule for targets whose threads compute on vectors. */
-import { product, roundUp } from "../../array/arithmetic.ts";
+import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
-import {
-  isContiguous,
-  isPlain,
-  type LineOperation,
-  type LineTransform,
-  type Schedule,
-} from "../lines.ts";
-import { divisorsOf } from "../math/lengths.ts";
+import { chainOf } from "../chain.ts";
+import { isContiguous, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
 import type { FftProblem, Pass } from "../problem.ts";
-import { hasStages, paddedLength, stagesCost } from "./costs.ts";
+import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
-import { fuse, type Group } from "./fusion.ts";
+import { fuse, threadsWorth, type Group } from "./fusion.ts";
+import { loneCost, mayFold, rewritingOf } from "./lone-line.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
-import type { Sweep } from "./sweep.ts";
+import { loopsOf, type Sweep } from "./sweep.ts";
 import { chooseColumns, largestTile, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
 
-/** The share of the second-level cache that a folded line may take. */
-const foldShare = 0.5;
 /** Folding beats a transposed tile if this share of its lanes is useful. */
 const foldEfficiency = 0.85;
 /** Where lines are too few for a tile, it beats two sweeps from this share on. */
 const loneEfficiency = 0.35;
-
-/** In the cycles of `costs.ts`: a sweep's moves, and a narrowest tile that fills the cache. */
-const sweepCost = 6;
-const sizeCost = 8;
-/** The slowdown when the lines do not fill one vector. */
-const scatterCost = 2;
 
 export class CpuSchedule implements Schedule {
   constructor(
@@ -39,20 +26,24 @@ export class CpuSchedule implements Schedule {
   ) {}
 
   accepts(transform: LineTransform): boolean {
-    const { kind, length, twiddle, type } = transform;
+    const { length, twiddle, type, input, output } = transform;
     if (twiddle !== undefined) return true;
-    if (this.#foldsWell(transform)) return kind === "complex" && isFoldable(transform);
-    const lanes = lanesOf(this.target, type);
+    if (isContiguous(input) && isContiguous(output) && this.#foldsWell(transform)) {
+      return isFoldable(transform);
+    }
     // Two sweeps of a line this short would have nothing to fill their lanes with either.
-    const isShort = length < Math.max(32, 4 * lanes);
-    const room = isContiguous(transform.input) ? this.target.cacheBytes.l2 : largestTile;
-    const fits = narrowTileBytes(transform, this.target) <= room;
-    return isShort || (fits && this.#laneUse(transform) >= 0.5);
+    if (length < Math.max(32, 4 * lanesOf(this.target, type))) return true;
+    const tileBytes = narrowTileBytes(transform, this.target);
+    if (tileBytes > largestTile) return false;
+    if (hasStages(chainOf(transform).core.length) && this.#fillsLanes(transform)) {
+      return tileBytes <= this.target.cacheBytes.l2 || ![input, output].some(isContiguous);
+    }
+    return this.#isQuickerSideBySide(transform);
   }
 
-  /** Lines that would fold if their windows and factors were dealt with apart. */
-  wantsPlain(transform: LineTransform): boolean {
-    return this.#foldsWell(transform) && !(isPlain(transform.input) && isPlain(transform.output));
+  wantsCopies(transform: LineTransform): boolean {
+    const isInVain = !this.wantsContiguous(transform) && !isContiguous(transform.output);
+    return this.#foldsWell(transform) && !isFoldable(transform) && !isInVain;
   }
 
   /** Half spectra are misaligned, and such stores are slow once a line outgrows the first cache. */
@@ -61,20 +52,17 @@ export class CpuSchedule implements Schedule {
     return this.#foldsWell(transform) && length * type.bytes > this.target.cacheBytes.l1 / 2;
   }
 
+  /** Maps run along a line, and so do the parts of a split one unless its neighbours fill the lanes. */
+  wantsContiguous(transform: LineTransform): boolean {
+    const { kind, length, type } = transform;
+    const fillsLanes = loopsOf(transform, []).some(
+      (loop) => loop.strides.output === 2 && loop.length >= lanesOf(this.target, type),
+    );
+    return kind !== "complex" || !hasStages(length) || !fillsLanes;
+  }
+
   split({ length, type }: LineTransform): number | undefined {
-    const divisors = hasStages(length) ? divisorsOf(length).slice(1, -1) : [];
-    if (divisors.length === 0) return undefined;
-    const lanes = lanesOf(this.target, type);
-    const cost = (part: number): number => {
-      const columns = length / part;
-      const waste = (roundUp(columns, lanes) / columns) * (columns < lanes ? scatterCost : 1);
-      const cachesFilled = (2 * part * this.target.vectorBytes) / this.target.cacheBytes.l2;
-      return (
-        waste * (stagesCost(part, this.target) + sweepCost) + sizeCost * Math.sqrt(cachesFilled)
-      );
-    };
-    const total = (first: number): number => cost(first) + cost(length / first);
-    return divisors.reduce((best, first) => (total(first) < total(best) ? first : best));
+    return rewritingOf(length, type, this.target).firstLength;
   }
 
   paddedLength(least: number, type: Float): number {
@@ -83,44 +71,69 @@ export class CpuSchedule implements Schedule {
 
   passes(operations: readonly LineOperation[]): Pass[] {
     const { target, threads, problem } = this;
-    return fuse(operations, { target, threads, problem }).map((group) => {
+    const cyclesOf = this.#cyclesOf.bind(this);
+    const isFolded = (each: LineOperation): boolean => each.kind !== "map" && this.#isFolded(each);
+    return fuse(operations, { target, threads, problem, cyclesOf, isFolded }).map((group) => {
       const sweeps = group.operations.map((operation) => this.#sweep(operation, group));
-      return passOf(target, threads, group, sweeps);
+      return passOf(target, group, sweeps);
     });
   }
 
-  #sweep(operation: LineOperation, { shared, operations }: Group): Sweep {
-    if (operation.kind === "map") return mapSweep(this.target, operation, shared);
-    if (!isFoldable(operation) || !this.#foldsWell(operation)) {
-      return tileSweep(this.target, operation, shared, operations.length === 1);
-    }
-    return foldSweep(this.target, operation, shared, this.#folding(operation)!);
+  #sweep(operation: LineOperation, group: Group): Sweep {
+    if (operation.kind === "map") return mapSweep(this.target, operation, group.shared);
+    if (!this.#isFolded(operation)) return tileSweep(this.target, operation, group);
+    return foldSweep(this.target, operation, group.shared, this.#folding(operation)!);
   }
 
-  #laneUse(transform: LineTransform): number {
+  /** The work of an accepted operation, if the axes `leftOut` cannot go into its lanes. */
+  #cyclesOf(operation: LineOperation, leftOut: readonly number[]): number {
+    const vectors = product(operation.batch) / lanesOf(this.target, operation.type);
+    if (operation.kind === "map") return vectors * operation.map.iterations * mapCost;
+    const laneUse = this.#isFolded(operation) ? 1 : this.#laneUse(operation, leftOut);
+    const { length } = chainOf(operation).core;
+    return (vectors * length * (tileCost(length, this.target) + sweepCost)) / laneUse;
+  }
+
+  #isQuickerSideBySide(transform: LineTransform): boolean {
+    const { target } = this;
+    const { type, batch } = transform;
+    const { before, core, after } = chainOf(transform);
+    const lanes = lanesOf(target, type);
+    const vectors = product(batch) / lanes;
+    const cycles = this.#cyclesOf(transform, []);
+    const tiles = Math.round(vectors / this.#laneUse(transform));
+    const threads = Math.min(this.threads, threadsWorth(0, cycles));
+    const idling = (threads * ceilDiv(tiles, threads)) / tiles;
+    const maps = (before.length + after.length) * mapCost;
+    const alone = vectors * core.length * (loneCost(core.length, type, target) + maps);
+    return cycles * idling <= alone;
+  }
+
+  #laneUse(transform: LineTransform, leftOut: readonly number[] = []): number {
     const lanes = lanesOf(this.target, transform.type);
-    const [{ length }] = chooseColumns(transform, [], lanes);
-    // A lone line fills half of a two-lane vector, but is better split than run so.
-    return length === 1 ? 0 : length / roundUp(length, lanes);
+    const [{ length }] = chooseColumns(transform, leftOut, lanes);
+    return length / roundUp(length, lanes);
+  }
+
+  #fillsLanes(transform: LineTransform): boolean {
+    return this.#laneUse(transform) >= 0.75;
   }
 
   #folding({ kind, length, type }: LineTransform): Folding | undefined {
     const isHalved = (kind === "realToComplex" || kind === "complexToReal") && length % 2 === 0;
-    if (kind !== "complex" && !isHalved) return undefined;
-    return foldingOf(isHalved ? length / 2 : length, type, this.target);
+    const folded = isHalved ? length / 2 : length;
+    if ((kind !== "complex" && !isHalved) || !mayFold(folded, type, this.target)) return undefined;
+    return foldingOf(folded, type, this.target);
   }
 
-  /** Whether the lines are better taken one at a time than side by side or in two halves. */
+  #isFolded(transform: LineTransform): boolean {
+    return isFoldable(transform) && this.#foldsWell(transform);
+  }
+
+  /** Whether the lines, once contiguous, are better taken one at a time than in any other way. */
   #foldsWell(transform: LineTransform): boolean {
-    const { input, output, type, batch } = transform;
-    if (!isContiguous(input) || !isContiguous(output)) return false;
     const folding = this.#folding(transform);
     if (folding === undefined) return false;
-    const lineBytes = narrowTileBytes(transform, this.target) / lanesOf(this.target, type);
-    const wantsThreads = product(batch) < this.threads && lineBytes >= 2 ** 17;
-    if (lineBytes > this.target.cacheBytes.l2 * foldShare || wantsThreads) return false;
-    return (
-      folding.efficiency >= (this.#laneUse(transform) >= 0.5 ? foldEfficiency : loneEfficiency)
-    );
+    return folding.efficiency >= (this.#fillsLanes(transform) ? foldEfficiency : loneEfficiency);
   }
 }

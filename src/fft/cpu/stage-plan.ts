@@ -39,29 +39,44 @@ interface Stage extends Ends {
   readonly blocks?: number;
 }
 
-/** `ends` are only for smooth lengths. A sweep has one run of blocked steps at most. */
-export function planStages(
-  tile: Tile,
-  transform: Transform,
-  ends: Ends,
-  mayBlock: boolean,
-): TileProgram {
-  const { length, sign, scale } = transform;
+/** `ends` are only for smooth lengths. */
+export function planStages(tile: Tile, transform: Transform, ends: Ends): TileProgram {
+  const { length } = transform;
   const stepBytes = [ends.inputStep, ends.outputStep].map((step = 0) => step * tile.type.bytes);
   const radices = radicesOf(length, tile.target, stepBytes);
-  const rows = digitRows(tile, radices);
-  const isBlocked =
-    mayBlock && radices.length > 2 && length * tile.rowFloats * tile.type.bytes > blockedBytes;
-  const steps = radices.map((radix, position) => {
-    const isLast = position === radices.length - 1;
-    return stageOf(tile, rows, sign, {
-      ...(isLast
-        ? { ...ends, scale }
-        : { scale: 1, blocks: isBlocked ? radices.at(-1) : undefined }),
+  const isBlocked = radices.length > 2 && length * tile.rowFloats * tile.type.bytes > blockedBytes;
+  const blocks = isBlocked ? radices.at(-1) : undefined;
+  return programOf(tile, transform, radices, digitRows(tile, radices), { ...ends, blocks });
+}
+
+/**
+ * A forward transform, and an inverse that starts in the rows where that ends. With its radices in
+ * the other order, the forward transform's natural order is the inverse's digit-reversed one.
+ */
+export function planRoundTrip(tile: Tile, length: number, scale: number): TileProgram[] {
+  const radices = radicesOf(length, tile.target, [0, 0]);
+  const { natural, reversed } = digitRows(tile, radices);
+  const turned = { natural: reversed, reversed: natural };
+  return [
+    programOf(tile, { sign: -1, scale: 1 }, radices, { natural, reversed }, {}),
+    programOf(tile, { sign: 1, scale }, radices.toReversed(), turned, {}),
+  ];
+}
+
+function programOf(
+  tile: Tile,
+  { sign, scale }: Pick<Transform, "sign" | "scale">,
+  radices: readonly number[],
+  rows: DigitRows,
+  { blocks, ...ends }: Ends & Pick<Stage, "blocks">,
+): TileProgram {
+  const steps = radices.map((radix, position) =>
+    stageOf(tile, rows, sign, {
+      ...(position === radices.length - 1 ? { ...ends, scale } : { scale: 1, blocks }),
       ...{ radix, span: product(radices.slice(0, position)) },
       inputStep: position === 0 ? ends.inputStep : undefined,
-    });
-  });
+    }),
+  );
   return {
     input: { offsets: rows.reversed, parts: 2 },
     output: { offsets: rows.natural, parts: 2 },

@@ -1,13 +1,19 @@
 /** A sweep runs one operation's steps on one tile after another. */
 import { product } from "../../array/arithmetic.ts";
-import type { LineOperation } from "../lines.ts";
-import type { Step } from "./step.ts";
+import type { Addressing, LineOperation } from "../lines.ts";
+import { sides, type Side, type Step } from "./step.ts";
 
 const arrayTracks = ["input", "output", "inputFactor", "outputFactor"] as const;
 export type ArrayTrack = (typeof arrayTracks)[number];
 
-/** Everything that has an offset at each line: arrays, positions in windows, the twiddle's index. */
-export const tracks = [...arrayTracks, "inputWindow", "outputWindow", "twiddle"] as const;
+/** Everything that has an offset at each line: arrays, positions in windows, and two indices. */
+export const tracks = [
+  ...arrayTracks,
+  "inputWindow",
+  "outputWindow",
+  "twiddle",
+  "firstColumn",
+] as const;
 export type Track = (typeof tracks)[number];
 
 export function countsFloats(track: Track): boolean {
@@ -30,6 +36,8 @@ export interface Sweep {
   readonly columnTiles: number;
   /** The other loops inside one item, innermost first. */
   readonly loops: readonly Loop[];
+  /** How many of those turn faster than the tiles of `columns`, because they share cache lines. */
+  readonly innerLoops?: number;
   /** How many of the batch's lines one tile holds: 1 if its columns are parts of a line. */
   readonly tileLines: number;
 }
@@ -42,7 +50,7 @@ export function loopOf(length: number, strideOf: (track: Track) => number = () =
 
 export function loopAlong(operation: LineOperation, axis: number): Loop {
   const { input, output } = operation;
-  const addressings = {
+  const addressings: Partial<Record<Track, Addressing>> = {
     ...{ input, inputFactor: input.factor, inputWindow: input.window },
     ...{ output, outputFactor: output.factor, outputWindow: output.window },
   };
@@ -76,6 +84,21 @@ export function tileCount(columns: number, tileColumns: number, least: number): 
   return Math.floor(Math.max(0, columns - least) / tileColumns) + 1;
 }
 
+/** How many of `loops` step through memory more finely than these strides do, on either side. */
+export function finerLoops(loops: readonly Loop[], than: Readonly<Record<Side, number>>): number {
+  const isFiner = ({ strides }: Loop): boolean =>
+    sides.some((side) => Math.abs(strides[side]) < Math.abs(than[side]));
+  return loops.findLastIndex(isFiner) + 1;
+}
+
 export function tilesIn({ columnTiles, loops }: Sweep): number {
   return columnTiles * product(loops.map(({ length }) => length));
+}
+
+/** The loops that count the tiles of one item, fastest first. */
+export function tileLoops(sweep: Sweep): Loop[] {
+  const { columns, tileColumns, columnTiles, loops, innerLoops = 0 } = sweep;
+  const strideOf = (track: Track): number =>
+    tileColumns * (track === "firstColumn" ? 1 : columns.strides[track]);
+  return loops.toSpliced(innerLoops, 0, loopOf(columnTiles, strideOf));
 }

@@ -1,7 +1,7 @@
 /** The steps that work element by element inside a tile. */
 import { buffer, f64, family, i32, index, u8, type Float } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
-import { formulas, type MapName } from "../math/maps.ts";
+import { runIteration, type MapName } from "../math/maps.ts";
 import { readSettings } from "./settings.ts";
 import { defineStep, forEachVector, loadScalar, loadSplit, storeSplit } from "./step.ts";
 
@@ -29,14 +29,14 @@ export const tileMapStep = family(
       k.loop(0, settings.iterations, (j) => {
         forEachVector(k, args.columns, lanes, (inRow) => {
           const tile = args.scratch.as(type).at(inRow);
-          formulas[name](j, {
+          runIteration(name, j, {
             ...{ k, isSine, n: settings.n, edge: settings.edge.to(type) },
-            read(position) {
-              const row = tile.at(settings.sourceRows.load(position).to(index));
+            read({ at }) {
+              const row = tile.at(settings.sourceRows.load(at).to(index));
               return partsIn === 2 ? loadSplit(row, lanes) : Complex.real(row.load(0, lanes));
             },
-            write(position, value) {
-              const row = tile.at(settings.targetRows.load(position).to(index));
+            write({ at }, value) {
+              const row = tile.at(settings.targetRows.load(at).to(index));
               if (partsOut === 2) storeSplit(row, value);
               else row.store(0, value.re);
             },

@@ -2,9 +2,9 @@
 import { chirpOf } from "../chirp.ts";
 import { copyMap, reductionOf, type LineMap, type Transform } from "../math/reductions.ts";
 import { floatsOf, rootTable } from "../math/roots.ts";
-import { hasStages, paddedLength } from "./costs.ts";
+import { hasStages, stagedLength } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
-import { planStages, type Ends } from "./stage-plan.ts";
+import { planRoundTrip, planStages, type Ends } from "./stage-plan.ts";
 import type { Step } from "./step.ts";
 import { tileMapFields, tileMapStep } from "./tile-maps.ts";
 import type { Rows, Tile, TileProgram } from "./tile.ts";
@@ -13,20 +13,14 @@ import type { Rows, Tile, TileProgram } from "./tile.ts";
 export function tileProgram(tile: Tile, transform: Transform, ends: Ends = {}): TileProgram {
   if (transform.kind !== "complex") return reduced(tile, transform);
   return hasStages(transform.length)
-    ? planStages(tile, transform, ends, true)
+    ? planStages(tile, transform, ends)
     : bluestein(tile, transform);
 }
 
 function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram {
-  const padded = paddedLength(2 * length - 2, tile.target, 1);
+  const padded = stagedLength(length, tile.target);
   const { chirp, spectrum } = chirpOf(length, padded, sign);
-  const forward = planStages(
-    tile,
-    { kind: "complex", length: padded, sign: -1, scale: 1 },
-    {},
-    false,
-  );
-  const inverse = planStages(tile, { kind: "complex", length: padded, sign: 1, scale }, {}, false);
+  const [forward, inverse] = planRoundTrip(tile, padded, scale);
   const [input, output] = [head(forward.input, length), head(inverse.output, length)];
   const weigh = (from: Rows, to: Rows, weights: Float64Array): Step =>
     mapStep(tile, { ...copyMap(from.offsets.length), name: "weigh" }, from, to, weights);

@@ -1,14 +1,16 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
-import { ceilDiv, clamp } from "../../array/arithmetic.ts";
+import { ceilDiv, clamp, product } from "../../array/arithmetic.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
-import { bytesOn, isContiguous, lengthOf, partsIn, placeOf } from "../lines.ts";
+import { chainOf } from "../chain.ts";
+import { bytesOn, isContiguous, partsIn, placeOf } from "../lines.ts";
 import type { Lines, LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
-import { hasStages, isRadix } from "./costs.ts";
+import { isRadix, stagedLength } from "./costs.ts";
+import { imbalance, type Group } from "./fusion.ts";
 import { MovePlanner } from "./move-plan.ts";
 import type { Ends } from "./stage-plan.ts";
 import type { Side } from "./step.ts";
-import { loopOf, loopsOf, tileCount, type Loop, type Sweep } from "./sweep.ts";
+import { finerLoops, loopOf, loopsOf, tileCount, type Loop, type Sweep } from "./sweep.ts";
 import { tileProgram } from "./tile-program.ts";
 import { Tile } from "./tile.ts";
 
@@ -40,14 +42,8 @@ export function chooseColumns(
 
 /** Bytes of a tile that is one vector wide. */
 export function narrowTileBytes(transform: LineTransform, target: Target): number {
-  const floats = lengthOf(transform, "input") * partsIn(transform.input);
-  // Bluestein's method takes two tiles of twice the length.
-  const growth = hasStages(transform.length) ? 1 : 4;
-  return (
-    Math.max(floats, transform.length * (transform.kind === "complex" ? 2 : 1)) *
-    growth *
-    target.vectorBytes
-  );
+  const { length } = chainOf(transform).core;
+  return 2 * stagedLength(length, target) * target.vectorBytes;
 }
 
 /**
@@ -59,20 +55,35 @@ function widthOf(transform: LineTransform, target: Target): number {
   const fitting = (bytes: number): number => bytes / narrowTileBytes(transform, target);
   const [short, long] = [shortRun, longRun].map((bytes) => bytes / (2 * target.vectorBytes));
   const isAlong = isContiguous(transform.input) && isContiguous(transform.output);
-  const across =
-    fitting(l2 / 2) >= short ? Math.max(short, fitting(l2 / 4)) : fitting(largestTile / 2);
+  // Arithmetic outweighs the traffic where a length is not smooth.
+  const across = !isSmooth(chainOf(transform).core.length)
+    ? fitting(l2 / 4)
+    : fitting(l2 / 2) >= short
+      ? Math.max(short, fitting(l2 / 4))
+      : fitting(largestTile / 2);
   return 2 ** Math.floor(Math.log2(clamp(isAlong ? fitting(l1 / 2) : across, 1, long)));
 }
 
-export function tileSweep(
-  target: Target,
-  transform: LineTransform,
-  leftOut: readonly number[],
-  isAlone: boolean,
-): Sweep {
+/** Narrows the tiles until threads' shares of them are about equal. */
+function sharedWidth(width: number, vectors: number, lines: number, threads: number): number {
+  const share = (each: number): number => each * ceilDiv(lines * ceilDiv(vectors, each), threads);
+  const longestShare = (each: number): number =>
+    each >= vectors ? vectors * ceilDiv(lines, threads) : Math.min(share(each), lines * vectors);
+  while (width > 1 && longestShare(width) > imbalance * longestShare(1)) width /= 2;
+  return width;
+}
+
+export function tileSweep(target: Target, transform: LineTransform, group: Group): Sweep {
   const lanes = lanesOf(target, transform.type);
-  const [columns, ...loops] = chooseColumns(transform, leftOut, lanes);
-  const tileColumns = widthOf(transform, target) * lanes;
+  const isAlone = group.operations.length === 1;
+  const [columns, ...loops] = chooseColumns(transform, group.shared, lanes);
+  const [vectors, repeats] = [
+    ceilDiv(columns.length, lanes),
+    product(loops.map((loop) => loop.length)),
+  ];
+  const width = widthOf(transform, target);
+  const threads = isAlone ? group.threads : 1;
+  const tileColumns = (threads > 1 ? sharedWidth(width, vectors, repeats, threads) : width) * lanes;
   const columnTiles = tileCount(columns.length, tileColumns, lanes);
   const lastColumns = columns.length - (columnTiles - 1) * tileColumns;
   const widest = columnTiles > 1 ? Math.max(tileColumns, lastColumns) : lastColumns;
@@ -100,6 +111,7 @@ export function tileSweep(
     tileColumns,
     columnTiles,
     loops,
+    innerLoops: finerLoops(loops, columns.strides),
     tileLines,
   };
 }

@@ -1,6 +1,6 @@
 import type { Bool, Builder, Expr, Index } from "../../kernel/index.ts";
 import type { Complex } from "../math/complex.ts";
-import { formulas, type MapContext, type MapName } from "../math/maps.ts";
+import { runIteration, type MapContext, type MapName } from "../math/maps.ts";
 import type { Line } from "./global-line.ts";
 
 export interface MapOnLine extends Pick<MapContext, "n" | "isSine" | "edge"> {
@@ -30,13 +30,13 @@ export function runTogether(k: Builder, map: MapOnLine, iterations: readonly Ite
       then();
       branch = undefined;
     };
-    formulas[map.name](j, {
+    runIteration(map.name, j, {
       ...map,
       k: { when },
-      read: (position) => map.from.read(branch?.select(position, 0) ?? position),
-      write(position, value) {
+      read: ({ at }) => map.from.read(branch?.select(at, 0) ?? at),
+      write({ at }, value) {
         const condition = isWanted === undefined ? branch : isWanted.and(branch ?? isWanted);
-        const store = (): void => map.to.write(position, value);
+        const store = (): void => map.to.write(at, value);
         stores.push(condition === undefined ? store : () => k.when(condition, store));
       },
       weight: () => map.weightOf(j),

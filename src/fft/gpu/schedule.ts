@@ -7,7 +7,7 @@ import type { LineOperation, LineTransform, Schedule } from "../lines.ts";
 import { divisorsOf, isSmooth } from "../math/lengths.ts";
 import type { Pass } from "../problem.ts";
 import { batchOf } from "./batch.ts";
-import { chainOf } from "./chain.ts";
+import { chainOf } from "../chain.ts";
 import { generalLaunch } from "./general-kernel.ts";
 import { mapLaunch } from "./map-kernel.ts";
 import { specialisedLaunch } from "./specialised-kernel.ts";

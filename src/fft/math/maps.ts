@@ -2,115 +2,132 @@
  * One iteration of each map that `reductions.ts` names. A formula sees one line through a reader and
  * a writer, so it serves a GPU thread's scalars and a CPU's vectors of lines alike.
  *
+ * Iterations all take the same branches, but for the first and last: see `regularIterations`.
+ *
  * Sine transforms follow from cosine ones: DST-II and DST-IV negate the odd inputs and reverse the
  * outputs, and DST-III does the converse.
  */
 import type { Builder, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
 import { Complex } from "./complex.ts";
+import { LinePosition } from "./position.ts";
 
 export interface MapContext {
   readonly k: Pick<Builder, "when">;
   readonly n: Expr<Index>;
   readonly isSine: boolean;
   readonly edge: Expr<Float>;
-  /** Element `position` of the input. A real line gives a zero imaginary part. */
-  read(position: Expr<Index>): Complex;
+  /** An element of the input. A real line gives a zero imaginary part. */
+  read(position: LinePosition): Complex;
   /** A real line takes the real part. */
-  write(position: Expr<Index>, value: Complex): void;
+  write(position: LinePosition, value: Complex): void;
   /** This iteration's weight. */
   weight(): Complex;
 }
 
-type Formula = (j: Expr<Index>, line: MapContext) => void;
+type Formula = (j: LinePosition, line: MapContext) => void;
 
 /**
  * Between Z, the transform of a real line's neighbours taken in pairs, and X, the line's own: from
  * elements j and n − j of either, the same two of the other.
  */
-export function mirrorButterfly(low: Complex, high: Complex, weight: Complex): [Complex, Complex] {
+function mirrorButterfly(low: Complex, high: Complex, weight: Complex): [Complex, Complex] {
   const sum = low.add(high.conjugate());
   const turned = low.sub(high.conjugate()).mul(weight);
   return [sum.add(turned), new Complex(sum.re.sub(turned.re), turned.im.sub(sum.im))];
 }
 
 /** At j = 0 the symmetry leaves no imaginary part. */
-function realAtZero(j: Expr<Index>, { re, im }: Complex): Complex {
-  return new Complex(re, j.eq(0).select(0, im));
+function realAtZero(j: LinePosition, { re, im }: Complex): Complex {
+  return new Complex(re, j.at.eq(0).select(0, im));
 }
 
-function writeReal(line: MapContext, position: Expr<Index>, value: Lanes<Float>): void {
+function unlessFirst(j: LinePosition, { k }: MapContext, work: () => void): void {
+  k.when(j.at.gt(0), work);
+}
+
+function writeReal(line: MapContext, position: LinePosition, value: Lanes<Float>): void {
   line.write(position, Complex.real(value));
 }
 
-function reversedIfSine(position: Expr<Index>, { n, isSine }: MapContext): Expr<Index> {
-  return isSine ? n.sub(1).sub(position) : position;
+function reversed(position: LinePosition, { n }: MapContext): LinePosition {
+  return position.below(n.sub(1));
+}
+
+function reversedIfSine(position: LinePosition, line: MapContext): LinePosition {
+  return line.isSine ? reversed(position, line) : position;
 }
 
 function negatedIf(condition: boolean, value: Lanes<Float>): Lanes<Float> {
   return condition ? value.neg() : value;
 }
 
-/** Moves the evens of a line to the front and its odds to the back, reversed; or moves them back. */
-function zipper(direction: "zip" | "unzip"): Formula {
-  return (j, line) => {
-    const move = (zipped: Expr<Index>, unzipped: Expr<Index>, isNegated: boolean): void => {
-      const [from, to] = direction === "zip" ? [unzipped, zipped] : [zipped, unzipped];
-      writeReal(line, to, negatedIf(isNegated, line.read(from).re));
-    };
-    const odd = j.mul(2).add(1);
-    move(j.mul(2), j, false);
-    line.k.when(odd.lt(line.n), () => move(odd, line.n.sub(1).sub(j), line.isSine));
-  };
+/** Makhoul's order has the evens of a line at the front and its odds at the back, reversed. */
+function inMakhoulsOrder(
+  j: LinePosition,
+  line: MapContext,
+  move: (zipped: LinePosition, unzipped: LinePosition, isOdd: boolean) => void,
+): void {
+  const odd = j.doubled().plus(1);
+  move(j.doubled(), j, false);
+  line.k.when(odd.at.lt(line.n), () => move(odd, reversed(j, line), true));
 }
 
-export const formulas = {
+function zipper(direction: "zip" | "unzip"): Formula {
+  return (j, line) =>
+    inMakhoulsOrder(j, line, (zipped, unzipped, isOdd) => {
+      const [from, to] = direction === "zip" ? [unzipped, zipped] : [zipped, unzipped];
+      writeReal(line, to, negatedIf(isOdd && line.isSine, line.read(from).re));
+    });
+}
+
+const formulas = {
   copy: (j, line) => line.write(j, line.read(j)),
 
   weigh: (j, line) => line.write(j, line.read(j).mul(line.weight())),
 
   /** May work in place. */
   untangle(j, line) {
-    const mirror = line.n.sub(j);
-    const high = line.read(j.eq(0).select(j, mirror));
+    const mirror = j.below(line.n);
+    const high = line.read(mirror.orZeroIf(j.at.eq(0)));
     const [first, second] = mirrorButterfly(line.read(j), high, line.weight());
     line.write(j, first);
     line.write(mirror, second);
   },
 
   tangle(j, line) {
-    const mirror = line.n.sub(j);
+    const mirror = j.below(line.n);
     const [low, high] = [j, mirror].map((position) => realAtZero(j, line.read(position)));
     const [first, second] = mirrorButterfly(low, high, line.weight());
     line.write(j, first);
-    line.k.when(j.gt(0), () => line.write(mirror, second));
+    unlessFirst(j, line, () => line.write(mirror, second));
   },
 
   /** The whole of a Hermitian line of odd length, from its first half. */
   mirror(j, line) {
     const value = realAtZero(j, line.read(j));
     line.write(j, value);
-    line.k.when(j.gt(0), () => line.write(line.n.sub(j), value.conjugate()));
+    unlessFirst(j, line, () => line.write(j.below(line.n), value.conjugate()));
   },
 
   hartley(j, line) {
     const { re, im } = line.read(j);
-    line.k.when(j.gt(0), () => writeReal(line, line.n.sub(j), re.add(im)));
+    unlessFirst(j, line, () => writeReal(line, j.below(line.n), re.add(im)));
     writeReal(line, j, re.sub(im));
   },
 
   /** The even or odd extension, of period 2n. */
   extend(j, line) {
     const { n, isSine } = line;
-    const isEnd = j.eq(0).or(j.eq(n));
-    const { re } = line.read(isSine ? j.max(1).min(n.sub(1)).sub(1) : j);
+    const isEnd = j.at.eq(0).or(j.at.eq(n));
+    const { re } = line.read(isSine ? j.plus(-1).orZeroIf(isEnd) : j);
     writeReal(line, j, isEnd.select(isSine ? 0 : re.mul(line.edge), re));
-    line.k.when(isEnd.not(), () => writeReal(line, n.mul(2).sub(j), negatedIf(isSine, re)));
+    line.k.when(isEnd.not(), () => writeReal(line, j.below(n.mul(2)), negatedIf(isSine, re)));
   },
 
   project(j, line) {
-    if (line.isSine) return writeReal(line, j, line.read(j.add(1)).im.neg());
+    if (line.isSine) return writeReal(line, j, line.read(j.plus(1)).im.neg());
     const { re } = line.read(j);
-    writeReal(line, j, j.eq(0).or(j.eq(line.n)).select(re.mul(line.edge), re));
+    writeReal(line, j, j.at.eq(0).or(j.at.eq(line.n)).select(re.mul(line.edge), re));
   },
 
   unzip: zipper("unzip"),
@@ -118,38 +135,38 @@ export const formulas = {
 
   rotateOut(j, line) {
     const { re, im } = line.read(j).mul(line.weight());
-    line.k.when(j.gt(0), () => writeReal(line, reversedIfSine(line.n.sub(j), line), im.neg()));
-    writeReal(line, reversedIfSine(j, line), j.eq(0).select(re.mul(line.edge), re));
+    unlessFirst(j, line, () => writeReal(line, reversedIfSine(j.below(line.n), line), im.neg()));
+    writeReal(line, reversedIfSine(j, line), j.at.eq(0).select(re.mul(line.edge), re));
   },
 
   rotateIn(j, line) {
-    const mirror = j.eq(0).select(j, line.n.sub(j));
+    const mirror = j.below(line.n).orZeroIf(j.at.eq(0));
     const [low, high] = [j, mirror].map((at) => line.read(reversedIfSine(at, line)).re);
-    const value = new Complex(j.eq(0).select(low.mul(line.edge), low), high.neg());
+    const value = new Complex(j.at.eq(0).select(low.mul(line.edge), low), high.neg());
     line.write(j, realAtZero(j, value).mul(line.weight()));
   },
 
   /** Type IV of even length: element 2j and its mirror image make one complex value. */
   foldIn(j, line) {
-    const even = j.mul(2);
-    const [low, high] = [even, line.n.sub(1).sub(even)].map((at) => line.read(at).re);
+    const even = j.doubled();
+    const [low, high] = [even, reversed(even, line)].map((at) => line.read(at).re);
     line.write(j, new Complex(low, negatedIf(line.isSine, high)).mul(line.weight()));
   },
 
   foldOut(j, line) {
     const { re, im } = line.read(j).mul(line.weight());
-    const even = j.mul(2);
+    const even = j.doubled();
     writeReal(line, reversedIfSine(even, line), re);
-    writeReal(line, reversedIfSine(line.n.sub(1).sub(even), line), im.neg());
+    writeReal(line, reversedIfSine(reversed(even, line), line), im.neg());
   },
 
-  /** Type IV of odd length: Makhoul's order, under which the odd inputs change sign. */
+  /** Type IV of odd length: Makhoul's order, in which the two ends have conjugate weights. */
   spreadIn(j, line) {
-    const even = j.mul(2);
-    const isFront = even.lt(line.n);
-    const { re } = line.read(isFront.select(even, line.n.mul(2).sub(1).sub(even)));
-    const signed = isFront.select(re, negatedIf(!line.isSine, re));
-    line.write(j, line.weight().scale(signed));
+    const weight = line.weight();
+    inMakhoulsOrder(j, line, (zipped, unzipped, isOdd) => {
+      const signed = negatedIf(isOdd && line.isSine, line.read(zipped).re);
+      line.write(unzipped, (isOdd ? weight.conjugate() : weight).scale(signed));
+    });
   },
 
   spreadOut(j, line) {
@@ -158,3 +175,13 @@ export const formulas = {
 } satisfies Record<string, Formula>;
 
 export type MapName = keyof typeof formulas;
+
+export function runIteration(name: MapName, j: Expr<Index>, line: MapContext): void {
+  formulas[name](new LinePosition(j), line);
+}
+
+/** The iterations, from `first` and below `end`, in which a map makes no exception. */
+export function regularIterations(name: MapName, count: number): { first: number; end: number } {
+  const isLastOdd = ["extend", "project", "unzip", "zip", "spreadIn"].includes(name);
+  return { first: name === "copy" ? 0 : 1, end: isLastOdd ? count - 1 : count };
+}

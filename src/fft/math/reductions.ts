@@ -9,7 +9,7 @@ export interface Progression {
   readonly total: number;
 }
 
-interface LineShape {
+export interface LineShape {
   readonly length: number;
   readonly parts: 1 | 2;
 }
@@ -146,13 +146,18 @@ function typeThree(n: number, scale: number): Trigonometric {
 }
 
 function typeFour(n: number, scale: number): Trigonometric {
-  const isEven = n % 2 === 0;
-  const m = isEven ? n / 2 : n;
-  const weightsIn = { first: 0, step: -1, total: 2 * n };
-  const weightsOut = { first: -1, step: isEven ? -4 : -2, total: 8 * n };
+  const eighths = (first: number, step: number): Progression => ({ first, step, total: 8 * n });
+  const m = Math.ceil(n / 2);
+  if (n % 2 === 0) {
+    return {
+      before: lineMap("foldIn", n, m, real(n), complex(m), eighths(0, -4)),
+      inner: { kind: "complex", length: m, sign: -1, scale: 2 * scale },
+      after: lineMap("foldOut", n, m, complex(m), real(n), eighths(-1, -4)),
+    };
+  }
   return {
-    before: lineMap(isEven ? "foldIn" : "spreadIn", n, m, real(n), complex(m), weightsIn),
-    inner: { kind: "complex", length: m, sign: -1, scale: 2 * scale },
-    after: lineMap(isEven ? "foldOut" : "spreadOut", n, m, complex(m), real(n), weightsOut),
+    before: lineMap("spreadIn", n, m, real(n), complex(n), eighths(-2, -4)),
+    inner: { kind: "complex", length: n, sign: -1, scale: 2 * scale },
+    after: lineMap("spreadOut", n, n, complex(n), real(n), eighths(1, -2)),
   };
 }

@@ -1,6 +1,6 @@
-import { narrowed, paired, type LineTransform } from "../lines.ts";
-import { reductionOf, type LineMap, type Transform } from "../math/reductions.ts";
-import { outputLength } from "../problem.ts";
+import { narrowed, paired, type LineTransform } from "./lines.ts";
+import { reductionOf, type LineMap, type Transform } from "./math/reductions.ts";
+import { outputLength } from "./problem.ts";
 
 /**
  * A transform of any kind as a complex one between maps. On each side there are two maps at most,

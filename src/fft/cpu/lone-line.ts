@@ -1,0 +1,54 @@
+/** The ways to transform a line that has no others beside it to fill the lanes, and their costs. */
+import { roundUp } from "../../array/arithmetic.ts";
+import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
+import { divisorsOf, isSmooth } from "../math/lengths.ts";
+import { chirpedCost, hasStages, paddedLength, stagesCost, sweepCost, tileCost } from "./costs.ts";
+import { foldingOf } from "./fold-sweep.ts";
+
+/** The slowdown when the lines do not fill one vector. */
+const scatterCost = 2;
+/** Cycles to start one sweep on one line. */
+const startCycles = 100;
+/** A part that needs Bluestein's method may have a tile of this many second-level caches. */
+const chirpedCaches = 4;
+
+interface Method {
+  /** The first of the two lengths into which it splits the line, if it does. */
+  readonly firstLength?: number;
+  /** For one vector of elements, as in `costs.ts`. */
+  readonly cost: number;
+}
+
+/** The best split of a complex line, or else Bluestein's method on the whole of it. */
+export function rewritingOf(length: number, type: Float, target: Target): Method {
+  const lanes = lanesOf(target, type);
+  const partCost = (part: number): number => {
+    const columns = length / part;
+    const waste = (roundUp(columns, lanes) / columns) * (columns < lanes ? scatterCost : 1);
+    const fits = 4 * part * target.vectorBytes <= chirpedCaches * target.cacheBytes.l2;
+    return fits || hasStages(part) ? waste * (tileCost(part, target) + sweepCost) : Infinity;
+  };
+  const methods: Method[] = divisorsOf(length)
+    .slice(1, -1)
+    .map((first) => ({ firstLength: first, cost: partCost(first) + partCost(length / first) }));
+  if (!isSmooth(length)) {
+    const padded = paddedLength(2 * length - 2, target, lanes);
+    methods.unshift({ cost: chirpedCost(length, padded, loneCost(padded, type, target)) });
+  }
+  return methods.reduce((best, each) => (each.cost < best.cost ? each : best), { cost: Infinity });
+}
+
+/** One vector's share of a contiguous complex line, by the best way. */
+export function loneCost(length: number, type: Float, target: Target): number {
+  const folding = foldingOf(length, type, target);
+  const start = (startCycles * lanesOf(target, type)) / length;
+  if (folding === undefined || !mayFold(length, type, target)) {
+    return rewritingOf(length, type, target).cost + 2 * start;
+  }
+  return (stagesCost(length, target) + sweepCost) / folding.efficiency + start;
+}
+
+/** A folded line may take half the second-level cache. */
+export function mayFold(length: number, type: Float, target: Target): boolean {
+  return 2 * length * type.bytes <= target.cacheBytes.l2 / 2;
+}
