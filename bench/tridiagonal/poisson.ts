@@ -2,8 +2,7 @@
 import { arrayClassOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
 import type { Device } from "../../src/device/index.ts";
 import { planPoisson, realArray, type Boundary } from "../../src/index.ts";
-import type { GridAxis } from "../../src/poisson/axis.ts";
-import { PoissonProblem } from "../../src/poisson/problem.ts";
+import { GridAxis } from "../../src/poisson/axis.ts";
 import { uniform } from "../../test/support/random.ts";
 import type { Case } from "../case.ts";
 import { missingFftw, packedDimensions, planFftw, type FftwRealKind } from "../peers/fftw.ts";
@@ -13,6 +12,10 @@ const n = 256;
 const shape = [n, n, n];
 /** Keeps the periodic problem nonsingular, so that the peer needs no special mode. */
 const shift = 0.01;
+
+function axesOf(boundary: Boundary[]): GridAxis[] {
+  return boundary.map((each) => new GridAxis(n, each, "cell", 1, "an axis"));
+}
 
 /** FFTW's best for a plane: its real FFT where both axes are periodic, and else real-to-real. */
 function planeTransforms(axes: readonly GridAxis[], arrays: FloatArray[], threads: number) {
@@ -40,7 +43,7 @@ function planeTransforms(axes: readonly GridAxis[], arrays: FloatArray[], thread
  */
 function peerOf(dtype: RealDType, boundary: Boundary[], rhs: FloatArray, threads: number) {
   const solved = boundary.with(0, boundary[0] === "periodic" ? "dirichlet" : boundary[0]);
-  const [line, ...plane] = new PoissonProblem({ shape, boundary: solved }).axes;
+  const [line, ...plane] = axesOf(solved);
   const gain = plane[0].gain * plane[1].gain;
   const parts = plane.every(({ isPeriodic }) => isPeriodic) ? 2 : 1;
   const width = n + 2 * (parts - 1);
@@ -90,7 +93,7 @@ function peerOf(dtype: RealDType, boundary: Boundary[], rhs: FloatArray, threads
 
 /** The largest residual at every 61st point, in units of roundoff. */
 function residualOf(boundary: Boundary[], rhs: FloatArray, u: FloatArray): number {
-  const { axes } = new PoissonProblem({ shape, boundary });
+  const axes = axesOf(boundary);
   let [residual, size] = [0, 0];
   for (let at = 0; at < u.length; at += 61) {
     let sum = -shift * u[at];

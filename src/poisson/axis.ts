@@ -43,6 +43,11 @@ const bases: Record<GridKind, Record<Exclude<Boundary, "periodic">, Basis>> = {
   },
 };
 
+/** The panels between grid lines on an axis of `length` unknowns. */
+export function panelsOf(length: number, boundary: Boundary, grid: GridKind): number {
+  return length + (boundary === "periodic" ? 0 : bases[grid][boundary][3]);
+}
+
 export type Side = 0 | 1;
 
 export class GridAxis {
@@ -51,6 +56,7 @@ export class GridAxis {
   readonly inverse: RealKind;
   /** What the two transforms together multiply by. */
   readonly gain: number;
+  readonly #isDirichlet: readonly [low: boolean, high: boolean];
   readonly #phase: number;
   readonly #panels: number;
   readonly #meanPanel: number;
@@ -58,20 +64,21 @@ export class GridAxis {
   /** `spacing` is the width of every panel between grid lines, or a list of them. */
   constructor(
     readonly length: number,
-    readonly boundary: Boundary,
+    boundary: Boundary,
     private readonly grid: GridKind,
     private readonly spacing: number | Float64Array,
     name: string,
   ) {
     const basis = boundary === "periodic" ? undefined : bases[grid][boundary];
-    const [forward, inverse, phase, extra] = basis ?? ["hartley", "hartley", 0, 0];
+    const [forward, inverse, phase] = basis ?? ["hartley", "hartley", 0];
     this.isPeriodic = basis === undefined;
     [this.forward, this.inverse, this.#phase] = [forward, inverse, phase];
-    this.#panels = length + extra;
+    this.#panels = panelsOf(length, boundary, grid);
+    this.#isDirichlet = [boundary.startsWith("dirichlet"), boundary.endsWith("dirichlet")];
     this.gain = this.isPeriodic ? length : 2 * this.#panels;
     if (length < 1 || this.#panels < 1) {
       throw new ArgumentError(
-        `${name} has ${length} points; expected ${extra < 0 ? 2 : 1} or more`,
+        `${name} has ${length} points; expected ${this.#panels < length ? 2 : 1} or more`,
       );
     }
     if (typeof spacing !== "number" && spacing.length !== this.#panels) {
@@ -89,15 +96,11 @@ export class GridAxis {
 
   /** Whether no side fixes u, so that constants have no second difference. */
   get floats(): boolean {
-    return !this.isDirichlet(0) && !this.isDirichlet(1);
+    return !this.#isDirichlet.includes(true);
   }
 
   get isStretched(): boolean {
     return typeof this.spacing !== "number";
-  }
-
-  isDirichlet(side: Side): boolean {
-    return side === 0 ? this.boundary.startsWith("dirichlet") : this.boundary.endsWith("dirichlet");
   }
 
   width(point: number): number {
@@ -107,19 +110,21 @@ export class GridAxis {
 
   gap(point: number): number {
     if (this.grid === "cell") return (this.#panel(point - 1) + this.#panel(point)) / 2;
-    return this.#panel(this.isDirichlet(0) ? point : point - 1);
+    return this.#panel(this.#isDirichlet[0] ? point : point - 1);
   }
 
   /** The weight, in the row of `point`, of its neighbour on one side. Neumann sides have none. */
   coupling(point: number, side: Side): number {
     const isEdge = !this.isPeriodic && point === side * (this.length - 1);
-    return isEdge && !this.isDirichlet(side) ? 0 : 1 / (this.width(point) * this.gap(point + side));
+    return isEdge && !this.#isDirichlet[side]
+      ? 0
+      : 1 / (this.width(point) * this.gap(point + side));
   }
 
   /** What a boundary value of 1 adds to the right side at the nearest unknown. */
   boundaryWeight(side: Side): number {
     const point = side * (this.length - 1);
-    if (this.isDirichlet(side)) return -this.coupling(point, side);
+    if (this.#isDirichlet[side]) return -this.coupling(point, side);
     return (side === 0 ? 1 : -1) / this.width(point);
   }
 
@@ -147,30 +152,9 @@ export class GridAxis {
 
   /** Panels beyond a boundary have no width. */
   #panel(number: number): number {
-    const panel = this.isPeriodic ? (number + this.#panels) % this.#panels : number;
-    if (panel < 0 || panel >= this.#panels) return 0;
+    const isBeyond = number < 0 || number >= this.#panels;
+    if (isBeyond && !this.isPeriodic) return 0;
+    const panel = isBeyond ? (number + this.#panels) % this.#panels : number;
     return typeof this.spacing === "number" ? this.spacing : this.spacing[panel];
   }
-}
-
-/**
- * Solves the singular problem along an axis with no Dirichlet side, in place, by summing fluxes.
- * Returns the mean that had to be taken from `line`; the solution's mean is zero.
- */
-export function integrateTwice(axis: GridAxis, line: Float64Array): number {
-  const meanOf = (values: Float64Array, weight: (point: number) => number): number =>
-    values.reduce((sum, value, point) => sum + value * weight(point), 0) /
-    values.reduce((sum, _, point) => sum + weight(point), 0);
-  const offset = meanOf(line, (point) => axis.width(point));
-  let flux = 0;
-  const fluxes = line.map((value, point) => (flux += (value - offset) * axis.width(point)));
-  // Round a ring, the differences must add up to nothing.
-  const drift = axis.isPeriodic ? meanOf(fluxes, (point) => axis.gap(point + 1)) : 0;
-  line[0] = 0;
-  for (let point = 1; point < line.length; point++) {
-    line[point] = line[point - 1] + (fluxes[point - 1] - drift) * axis.gap(point);
-  }
-  const mean = meanOf(line, (point) => axis.width(point));
-  line.forEach((value, point) => (line[point] = value - mean));
-  return offset;
 }

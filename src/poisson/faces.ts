@@ -1,17 +1,16 @@
 /** Moves boundary values to the right side, at the unknowns next to each face. */
 import { ceilDiv, product } from "../array/arithmetic.ts";
-import { bytesOf, isComplex, type RealDType } from "../array/dtype.ts";
+import {
+  arrayClassOf,
+  bytesOf,
+  isComplex,
+  type FloatArray,
+  type RealDType,
+} from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarray.ts";
-import type { ArrayInput, CheckedArray } from "../array/ndarray.ts";
-import {
-  launch,
-  offsetBy,
-  packedData,
-  table,
-  type Launch,
-  type Reference,
-} from "../device/index.ts";
+import type { ArrayInput } from "../array/ndarray.ts";
+import { launch, offsetBy, packedData, type Launch, type Reference } from "../device/index.ts";
 import { buffer, defineKernel, family, floatOf, index, type Target } from "../kernel/index.ts";
 import type { Side } from "./axis.ts";
 import type { PoissonProblem } from "./problem.ts";
@@ -23,6 +22,16 @@ export type FaceValues = number | ArrayInput;
 export type BoundaryValues = readonly (
   readonly [low?: FaceValues, high?: FaceValues] | undefined
 )[];
+
+/** A face that this rank holds and that has values. */
+export interface Face {
+  readonly axis: number;
+  readonly side: Side;
+  /** Its values, which are one for all its points or one for each. */
+  readonly data: ArrayLike<number>;
+  /** Tells faces apart by all but their values. */
+  readonly name: string;
+}
 
 const pointsPerGroup = 1024;
 
@@ -45,41 +54,69 @@ const faceKernel = family((dtype: RealDType, groupSize: number) => {
   });
 });
 
-/** The launches that add the terms of this rank's faces to `grid`, a packed array. */
+/** The launches that add the faces' terms to `grid`, a packed array. */
 export function faceLaunches(
   target: Target,
   problem: PoissonProblem,
-  values: BoundaryValues,
+  faces: readonly Face[],
+  values: Reference,
   grid: Reference,
 ): Launch[] {
-  const { shape, dtype, axes, lineAxis } = problem;
-  checkPairs(values, problem);
+  const { shape, dtype, axes } = problem;
   const stride = packedStride(shape);
-  const launchFor = (axis: number, side: Side): Launch[] => {
-    const given = values[axis]?.[side];
-    const point = side * (axes[axis].length - 1) - (axis === lineAxis ? problem.start : 0);
-    if (given === undefined || point < 0 || point >= shape[axis]) return [];
+  const kernel = faceKernel(dtype, Math.min(256, target.maxGroupSize));
+  return faces.map(({ axis, side, data }, which) => {
     const faceShape = shape.toSpliced(axis, 1);
     const [columnStep = 0, rowStep = 0] = stride.toSpliced(axis, 1).reverse();
     const points = product(faceShape);
-    const data = packedData(checkFace(given, faceShape, `values[${axis}][${side}]`), dtype).slice();
     const args = {
-      face: offsetBy(grid, point * stride[axis] * bytesOf(dtype)),
+      face: offsetBy(grid, pointOf(problem, axis, side) * stride[axis] * bytesOf(dtype)),
       ...{ points, columns: faceShape.at(-1) ?? 1, rowStep, columnStep },
-      values: table(data),
+      values: offsetBy(values, valueCount(faces.slice(0, which)) * bytesOf(dtype)),
       valueStep: data.length === 1 ? 0 : 1,
       weight: axes[axis].boundaryWeight(side),
     };
-    const kernel = faceKernel(dtype, Math.min(256, target.maxGroupSize));
-    return [launch(kernel, { groups: ceilDiv(points, pointsPerGroup) }, args)];
-  };
-  return axes.flatMap((_, axis) => [...launchFor(axis, 0), ...launchFor(axis, 1)]);
+    return launch(kernel, { groups: ceilDiv(points, pointsPerGroup) }, args);
+  });
 }
 
-function checkFace(given: FaceValues, shape: readonly number[], name: string): CheckedArray {
-  if (typeof given === "number") return checkArray([given], name);
+const noFaces = { faces: [], values: new Float64Array(1) };
+
+/** This rank's faces, and a copy of their values, one face after another. */
+export function checkFaces(
+  given: BoundaryValues | undefined,
+  problem: PoissonProblem,
+): { faces: readonly Face[]; values: FloatArray } {
+  if (given === undefined || given === null) return noFaces;
+  checkPairs(given, problem);
+  const faces: Face[] = [];
+  for (let axis = 0; axis < given.length; axis++) {
+    for (const side of [0, 1] as const) {
+      const [each, point] = [given[axis]?.[side], pointOf(problem, axis, side)];
+      if (each === undefined || point < 0 || point >= problem.shape[axis]) continue;
+      const data = checkFace(each, problem.shape.toSpliced(axis, 1), `values[${axis}][${side}]`);
+      faces.push({ axis, side, data, name: `${axis} ${side} ${data.length}` });
+    }
+  }
+  if (faces.length === 0) return noFaces;
+  const values = new (arrayClassOf(problem.dtype))(valueCount(faces));
+  faces.forEach(({ data }, which) => values.set(data, valueCount(faces.slice(0, which))));
+  return { faces, values };
+}
+
+/** The index, in this rank's slab, of the unknowns next to a face. */
+function pointOf({ axes, lineAxis, start }: PoissonProblem, axis: number, side: Side): number {
+  return side * (axes[axis].length - 1) - (axis === lineAxis ? start : 0);
+}
+
+function valueCount(faces: readonly Face[]): number {
+  return faces.reduce((count, { data }) => count + data.length, 0);
+}
+
+function checkFace(given: FaceValues, shape: readonly number[], name: string): ArrayLike<number> {
+  if (typeof given === "number") return [given];
   const array = checkArray(given, name);
-  if (!isComplex(array.dtype) && sameShape(array.shape, shape)) return array;
+  if (!isComplex(array.dtype) && sameShape(array.shape, shape)) return packedData(array);
   const found = `${name} is ${array.dtype} of shape ${formatShape(array.shape)}`;
   throw new ArgumentError(
     `${found}; expected a number, or a real array of shape ${formatShape(shape)}`,
@@ -87,20 +124,17 @@ function checkFace(given: FaceValues, shape: readonly number[], name: string): C
 }
 
 function checkPairs(values: unknown, { axes }: PoissonProblem): void {
-  const isPair = (pair: unknown): boolean =>
-    pair === undefined || (Array.isArray(pair) && pair.length <= 2);
   if (!Array.isArray(values) || values.length > axes.length || !values.every(isPair)) {
     const expected = `expected a pair [low, high] for each of up to ${axes.length} axes`;
     throw new ArgumentError(`values is ${describeValue(values)}; ${expected}`);
   }
-  axes.forEach(({ isPeriodic }, axis) => {
-    if (
-      !isPeriodic ||
-      (values as BoundaryValues)[axis]?.some((side) => side !== undefined) !== true
-    )
-      return;
-    throw new ArgumentError(
-      `values[${axis}] is given, but that axis is periodic; expected undefined`,
-    );
+  (values as BoundaryValues).forEach((pair, axis) => {
+    if (!axes[axis].isPeriodic || (pair?.[0] === undefined && pair?.[1] === undefined)) return;
+    const given = `values[${axis}] is given, but that axis is periodic`;
+    throw new ArgumentError(`${given}; expected undefined`);
   });
+}
+
+function isPair(pair: unknown): boolean {
+  return pair === undefined || (Array.isArray(pair) && pair.length <= 2);
 }

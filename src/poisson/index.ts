@@ -1,5 +1,6 @@
 export type { Boundary } from "./axis.ts";
 export type { BoundaryValues } from "./faces.ts";
-export { planPoisson, solvePoisson } from "./plan.ts";
+export { planPoisson } from "./plan.ts";
 export type { PoissonPlan, PoissonResult, PoissonRunOptions } from "./plan.ts";
-export type { PoissonOptions, PoissonPlanOptions } from "./problem.ts";
+export type { PoissonOptions, PoissonPlanOptions } from "./settings.ts";
+export { solvePoisson } from "./solve.ts";

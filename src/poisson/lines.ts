@@ -3,57 +3,78 @@ import { product } from "../array/arithmetic.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { bytesOf } from "../array/dtype.ts";
 import { packedStride } from "../array/ndarray.ts";
-import { copyLaunch, Program, slot, table, withArena } from "../device/index.ts";
-import type { Device, Job, Memory, Reference, Slot } from "../device/index.ts";
+import { copyLaunch, Program, slot, table, temporary, withArena } from "../device/index.ts";
+import type { Device, Job, Launch, Memory, Reference } from "../device/index.ts";
+import type { Target } from "../kernel/index.ts";
 import { places, slots } from "../tridiagonal/plan.ts";
 import { joinsOf, RankPlan } from "../tridiagonal/ranks.ts";
 import { methodsFor } from "../tridiagonal/schedule.ts";
-import { systemsAlong, type Systems } from "../tridiagonal/systems.ts";
+import { systemsAlong, type Places, type Systems } from "../tridiagonal/systems.ts";
 import type { PoissonProblem } from "./problem.ts";
 
-/** Takes the memory of a tridiagonal plan's `slots`. */
-export type LineSolver = (bindings: readonly Memory[]) => Job;
+export function lineLaunches(target: Target, problem: PoissonProblem, threads: number): Launch[] {
+  const grid = isWidened(problem) ? temporary(wideBytes(problem)) : places.out;
+  const { widen, round } = conversions(target, problem, grid, threads);
+  // In place, the only method is the one that never declines.
+  const [solve] = methodsFor(target, systemsOf(problem), placesIn(grid, problem), threads);
+  return [...widen, ...solve(), ...round];
+}
 
-export function planLines(
+/** Takes the memory of a tridiagonal plan's `slots`. */
+export type LineSolver = (arrays: readonly Memory[], findings: Int32Array) => Job;
+
+export function planLinesOverRanks(
   device: Device,
   problem: PoissonProblem,
   threads: number,
-  holders?: Communicator,
+  holders: Communicator,
 ): LineSolver {
-  const { dtype, lineDType, shape } = problem;
-  const systems = systemsOf(problem, holders);
-  const solverIn = (grid: Reference, bound: readonly Slot[]): LineSolver => {
-    const inPlace = { ...places, rhs: grid, out: grid, shift: table(problem.modeShifts()) };
-    if (holders === undefined) {
-      const launches = methodsFor(device.target, systems, inPlace, threads).at(-1)!();
-      const program = new Program(device, bound, launches);
-      return (bindings) => program.job(bindings);
-    }
-    const ranks = { holders, periodic: problem.line.isPeriodic, threads };
-    const plan = new RankPlan(device, systems, { places: inPlace, slots: bound }, ranks);
-    return (bindings) =>
-      plan.job(bindings, bindings[slots.indexOf(places.findings as Slot)] as Int32Array);
-  };
-  if (lineDType === dtype) return solverIn(places.out, slots);
-
-  const wideSlot = slot("update");
-  const bound = [...slots, wideSlot];
-  const narrow = { start: places.out, dtype, stride: packedStride(shape) };
-  const wide = { ...narrow, start: wideSlot, dtype: lineDType };
-  const widen = new Program(device, bound, [
-    copyLaunch(device.target, shape, narrow, wide, threads),
-  ]);
-  const solve = solverIn(wideSlot, bound);
-  const round = new Program(device, bound, [
-    copyLaunch(device.target, shape, wide, narrow, threads),
-  ]);
-  return (given) =>
+  const wide = slot("update");
+  const [bound, grid] = [[...slots, wide], isWidened(problem) ? wide : places.out];
+  const plan = new RankPlan(
+    device,
+    systemsOf(problem, holders),
+    { places: placesIn(grid, problem), slots: bound },
+    { holders, periodic: problem.line.isPeriodic, threads },
+  );
+  const { widen, round } = conversions(device.target, problem, grid, threads);
+  const [before, after] = [widen, round].map((launches) => new Program(device, bound, launches));
+  return (arrays, findings) =>
     withArena(device, function* (arena) {
-      const bindings = [...given, arena.borrow(product(shape) * bytesOf(lineDType))];
-      yield* widen.job(bindings);
-      yield* solve(bindings);
-      yield* round.job(bindings);
+      const memory = isWidened(problem) ? arena.borrow(wideBytes(problem)) : findings;
+      const bindings = [...arrays, findings, memory];
+      yield* before.job(bindings);
+      yield* plan.job(bindings, findings);
+      yield* after.job(bindings);
     });
+}
+
+function isWidened({ dtype, lineDType }: PoissonProblem): boolean {
+  return lineDType !== dtype;
+}
+
+function wideBytes({ shape, lineDType }: PoissonProblem): number {
+  return product(shape) * bytesOf(lineDType);
+}
+
+/** The copies from the output to `grid` and back, unless that is the output. */
+function conversions(
+  target: Target,
+  { dtype, lineDType, shape }: PoissonProblem,
+  grid: Reference,
+  threads: number,
+): Record<"widen" | "round", Launch[]> {
+  if (grid === places.out) return { widen: [], round: [] };
+  const narrow = { start: places.out, dtype, stride: packedStride(shape) };
+  const wide = { ...narrow, start: grid, dtype: lineDType };
+  return {
+    widen: [copyLaunch(target, shape, narrow, wide, threads)],
+    round: [copyLaunch(target, shape, wide, narrow, threads)],
+  };
+}
+
+function placesIn(grid: Reference, problem: PoissonProblem): Places {
+  return { ...places, rhs: grid, out: grid, shift: table(problem.modeShifts()) };
 }
 
 function systemsOf(

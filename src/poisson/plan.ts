@@ -1,31 +1,29 @@
-/** Transforms along every axis but one, a tridiagonal solve along that one, and the way back. */
-import { product } from "../array/arithmetic.ts";
+/** Runs a Poisson problem's programs on callers' arrays. */
 import { BoundedCache } from "../array/bounded-cache.ts";
 import type { Communicator } from "../array/communicator.ts";
-import { arrayClassOf, type FloatArray, type RealDType } from "../array/dtype.ts";
-import { ArgumentError, SolveError } from "../array/errors.ts";
-import { checkKind, isPacked, packedStride, type ArrayInput } from "../array/ndarray.ts";
+import { arrayClassOf, type FloatArray } from "../array/dtype.ts";
+import { SolveError } from "../array/errors.ts";
 import {
-  copyArray,
-  copyLaunch,
-  DeviceArray,
-  deviceFor,
-  getDevice,
-  Program,
-} from "../device/index.ts";
-import { runJob, runJobAsync, slot, threadLimit } from "../device/index.ts";
-import type { Device, Job, Launch, Memory, Reference, StridedPlace } from "../device/index.ts";
-import { fftPasses } from "../fft/passes.ts";
+  checkKind,
+  isPacked,
+  packedStride,
+  type CheckedArray,
+  type NdArray,
+} from "../array/ndarray.ts";
+import { checkInput, copyArray, DeviceArray, deviceFor, getDevice } from "../device/index.ts";
+import { resultFor, runJob, runJobAsync, threadLimit } from "../device/index.ts";
+import type { AnyArray, Device, Job, Memory, Program, Result } from "../device/index.ts";
 import { finding, findingCount, largeSize } from "../tridiagonal/math/findings.ts";
-import { checkOperand, copyOf, type Diagonals, type Operand } from "../tridiagonal/operands.ts";
-import { places, slots } from "../tridiagonal/plan.ts";
-import { withinReach } from "../tridiagonal/reach.ts";
-import { apartFrom, outputFor, type Output, type Solution } from "../tridiagonal/results.ts";
-import { integrateTwice } from "./axis.ts";
-import { faceLaunches, type BoundaryValues } from "./faces.ts";
-import { planLines, type LineSolver } from "./lines.ts";
-import { overflowLaunch } from "./overflow.ts";
-import { PoissonProblem, type PoissonOptions, type PoissonPlanOptions } from "./problem.ts";
+import { apartFrom, viewOf, type Diagonals, type Output } from "../tridiagonal/operands.ts";
+import { shareFindings } from "../tridiagonal/ranks.ts";
+import { memoriesOf, runsDirectly, withinReach, type Operands } from "../tridiagonal/reach.ts";
+import { ConstantMode } from "./constant-mode.ts";
+import { checkFaces, type BoundaryValues } from "./faces.ts";
+import { planLinesOverRanks, type LineSolver } from "./lines.ts";
+import { PoissonProblem } from "./problem.ts";
+import { PoissonPrograms, type Arrangement } from "./programs.ts";
+import { checkOptionsExist, checkSettings } from "./settings.ts";
+import type { PoissonPlanOptions, Settings } from "./settings.ts";
 
 export interface PoissonRunOptions<Out> {
   /** Where the solution goes. It may be `rhs`. */
@@ -39,207 +37,151 @@ export interface PoissonResult<Array> {
   offset: number;
 }
 
-type Input = ArrayInput | DeviceArray;
+/** One run, checked. */
+interface Run extends Operands {
+  readonly start: Program;
+  readonly values: FloatArray;
+  readonly solution: NdArray | DeviceArray;
+  /** The caller's `out`, if it is not packed and so another array stands in for it. */
+  readonly scattered?: CheckedArray;
+}
+
+/** What kernels and the host pass between them. */
+interface Messages {
+  readonly findings: Int32Array;
+  readonly mean: FloatArray;
+}
 
 /** From `planPoisson`. It needs no clean-up. */
 export class PoissonPlan {
-  readonly #device: Device;
-  readonly #threads: number;
   readonly #cluster?: Communicator;
   readonly #problem: PoissonProblem;
   readonly #matrix: Diagonals;
-  /** The constant mode's line, on its way to and from the host. */
-  readonly #meanSlot = slot("update");
-  readonly #forward: Program;
-  readonly #solveLines: LineSolver;
-  readonly #inverse: Program;
-  #forwardInPlace?: Program;
-  #findOverflow?: Program;
+  readonly #programs: PoissonPrograms;
+  readonly #linesOverRanks?: LineSolver;
+  readonly #constantMode?: ConstantMode;
+  /** The first program of a run, for each arrangement of its arrays. */
+  readonly #starts = new BoundedCache<string, Program>(8);
+  /** For synchronous runs, which cannot overlap. */
+  readonly #messages: Messages;
 
-  constructor(options: PoissonPlanOptions) {
-    this.#device = getDevice(options.device);
-    const { target } = this.#device;
-    this.#threads = threadLimit(this.#device, options.threads);
-    this.#cluster = options.cluster;
-    this.#problem = new PoissonProblem(
-      options,
-      target.features.has("float64") ? "float64" : "float32",
-    );
-    this.#matrix = this.#problem.matrix();
-    this.#forward = this.#planForward(places.rhs);
-    this.#solveLines = planLines(this.#device, this.#problem, this.#threads, this.#cluster);
-    this.#inverse = this.#program([
-      ...this.#copyMean("back"),
-      ...this.#transform("inverse", places.out),
-    ]);
+  constructor(
+    private readonly device: Device,
+    settings: Settings,
+    { threads, cluster }: { threads: number; cluster?: Communicator },
+  ) {
+    const widest = device.target.features.has("float64") ? "float64" : "float32";
+    const problem = (this.#problem = new PoissonProblem(settings, widest, cluster));
+    this.#cluster = cluster;
+    this.#matrix = problem.matrix();
+    this.#programs = new PoissonPrograms(device, problem, threads, cluster !== undefined);
+    if (cluster !== undefined)
+      this.#linesOverRanks = planLinesOverRanks(device, problem, threads, cluster);
+    if (problem.isSingular) this.#constantMode = new ConstantMode(problem, cluster);
+    this.#messages = this.#newMessages();
+    // The usual run is compiled now, so that it is not slow the first time.
+    this.#startFor({ rhs: { offset: 0, stride: packedStride(problem.shape) }, faces: [] });
   }
 
-  run<Rhs extends Input, Out extends Output | undefined = undefined>(
+  run<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: PoissonRunOptions<Out> = {},
-  ): PoissonResult<Solution<Rhs, Out>> {
-    return runJob(this.#device, this.#job(rhs, options)) as PoissonResult<Solution<Rhs, Out>>;
+  ): PoissonResult<Result<Rhs, Out>> {
+    const run = this.#check(rhs, options);
+    const job = runsDirectly(this.device, run.out.shape)
+      ? this.#steps(run, memoriesOf(run), this.#messages, true)
+      : this.#job(run, this.#messages);
+    return conclude(run, runJob(this.device, job)) as PoissonResult<Result<Rhs, Out>>;
   }
 
   /** The same, leaving the event loop free. The arrays must be left alone until it settles. */
-  async runAsync<Rhs extends Input, Out extends Output | undefined = undefined>(
+  async runAsync<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: PoissonRunOptions<Out> = {},
-  ): Promise<PoissonResult<Solution<Rhs, Out>>> {
-    const result = await runJobAsync(this.#device, this.#job(rhs, options));
-    return result as PoissonResult<Solution<Rhs, Out>>;
+  ): Promise<PoissonResult<Result<Rhs, Out>>> {
+    const run = this.#check(rhs, options);
+    const offset = await runJobAsync(this.device, this.#job(run, this.#newMessages()));
+    return conclude(run, offset) as PoissonResult<Result<Rhs, Out>>;
   }
 
-  *#job(input: Input, options: PoissonRunOptions<Output | undefined>): Job<PoissonResult<unknown>> {
-    const { dtype, shape, lineAxis, line } = this.#problem;
-    const device = deviceFor(this.#device, input, options.out);
-    const given = checkOperand(input, "rhs");
-    checkKind(given, "rhs", dtype, shape);
-    const faces = faceLaunches(device.target, this.#problem, options.values ?? [], places.out);
-    const { result, out: wanted } = outputFor(device, given, options.out);
-    const out = packed(wanted);
-    const rhs = apartFrom(out, packed(given), "rhs");
-    const solve = { matrix: this.#matrix, rhs, out, axis: lineAxis, periodic: line.isPeriodic };
-    const offset = yield* withinReach(device, solve, true, (arrays) => this.#steps(arrays, faces));
-    if (out !== wanted && !(out instanceof DeviceArray || wanted instanceof DeviceArray))
-      copyArray(out, wanted);
-    return { solution: result, offset };
+  #check(input: AnyArray, options: PoissonRunOptions<Output | undefined>): Run {
+    const problem = this.#problem;
+    const device = deviceFor(this.device, input, options.out);
+    const given = checkInput(input, "rhs");
+    checkKind(given, "rhs", problem.dtype, problem.shape);
+    const { faces, values } = checkFaces(options.values, problem);
+    const [solution, wanted] = resultFor(
+      device,
+      problem,
+      options.out,
+      given instanceof DeviceArray,
+    );
+    const scattered = wanted instanceof DeviceArray || isPacked(wanted) ? undefined : wanted;
+    const out = scattered === undefined ? wanted : resultFor(device, problem, undefined, false)[1];
+    const rhs = options.out === undefined ? given : apartFrom(out, given, "rhs");
+    const start = this.#startFor({ rhs: rhs === out ? undefined : viewOf(rhs), faces });
+    return { matrix: this.#matrix, rhs, out, start, values, solution, scattered };
   }
 
-  *#steps(arrays: readonly Memory[], faces: readonly Launch[]): Job<number> {
-    const { dtype, shape, lineAxis, isSingular } = this.#problem;
-    const findings = new Int32Array(findingCount);
-    const mean = new (arrayClassOf(dtype))(isSingular ? shape[lineAxis] : 1);
-    const bindings = [...arrays, findings, mean];
-    const isInPlace = arrays.at(-1) === arrays.at(-2);
-    if (faces.length > 0) {
-      yield* this.#program([...this.#copyGrid(isInPlace ? places.out : places.rhs), ...faces]).job(
-        bindings,
-      );
-    }
-    if (faces.length === 0 && !isInPlace) yield* this.#forward.job(bindings);
-    else yield* (this.#forwardInPlace ??= this.#planForward(places.out)).job(bindings);
-    const offset = isSingular ? this.#solveMean(mean) : 0;
-    yield* this.#solveLines([...arrays, findings]);
-    if (!mean.every((value) => Math.abs(value) <= largeSize)) findings[finding.large] = 1;
+  #startFor(arrangement: Arrangement): Program {
+    const { rhs, faces } = arrangement;
+    const key = `${rhs?.stride.join()} ${faces.map(({ name }) => name).join()}`;
+    return this.#starts.obtain(key, () => this.#programs.start(arrangement));
+  }
+
+  #job(run: Run, messages: Messages): Job<number> {
+    return withinReach(this.device, run, true, (arrays) =>
+      this.#steps(run, arrays, messages, false),
+    );
+  }
+
+  /** Returns the offset. With `isDirect`, programs run at once, which saves a small solve's time. */
+  *#steps(run: Run, arrays: readonly Memory[], messages: Messages, isDirect: boolean): Job<number> {
+    const { findings, mean } = messages;
+    const bindings = [...arrays, findings.fill(0), mean, run.values];
+    const { finish } = this.#programs;
+    yield* perform(run.start, bindings, isDirect);
+    if (this.#linesOverRanks !== undefined) yield* this.#linesOverRanks(arrays, findings);
+    const { offset = 0, size = 0 } = this.#constantMode?.solve(mean) ?? {};
+    if (!(size <= largeSize)) findings[finding.large] = 1;
     this.#checkFinite(findings);
-    yield* this.#inverse.job(bindings);
+    if (finish !== undefined) yield* perform(finish, bindings, isDirect);
     if (findings[finding.large] !== 0) {
-      this.#findOverflow ??= this.#program([
-        overflowLaunch(this.#device.target, this.#problem, this.#threads),
-      ]);
-      yield* this.#findOverflow.job(bindings);
+      yield* perform(this.#programs.findOverflow, bindings, isDirect);
       this.#checkFinite(findings);
     }
     return offset;
   }
 
-  /** Adds the other ranks' findings to these, so that all go on or throw alike. */
   #checkFinite(findings: Int32Array): void {
-    this.#cluster?.allGather(findings).forEach((word, position) => {
-      findings[position % findingCount] |= word;
-    });
+    if (this.#cluster !== undefined) shareFindings(this.#cluster, findings);
     if (findings[finding.notFinite] === 0) return;
     const causes = "rhs or a boundary value is not finite or too large, or the problem is singular";
     throw new SolveError(`the solution is not finite: ${causes}`);
   }
 
-  /** Every rank solves the whole of the singular line, and keeps its own part in `mean`. */
-  #solveMean(mean: FloatArray): number {
-    const { line, shares, start } = this.#problem;
-    const padded = new Float64Array(Math.max(...shares));
-    padded.set(mean);
-    const gathered = this.#cluster?.allGather(padded) ?? padded;
-    const whole = gathered.filter(
-      (_, i) => i % padded.length < shares[Math.floor(i / padded.length)],
-    );
-    const offset = integrateTwice(line, whole);
-    mean.set(whole.subarray(start, start + mean.length));
-    return offset;
-  }
-
-  #planForward(source: Reference): Program {
-    return this.#program([...this.#transform("forward", source), ...this.#copyMean("out")]);
-  }
-
-  /** From `source` to the output. Going forward it scales, so that the constant mode is a mean. */
-  #transform(direction: "forward" | "inverse", source: Reference): Launch[] {
-    const { shape, axes, lineAxis } = this.#problem;
-    const others = [...axes.keys()].filter((axis) => axis !== lineAxis).reverse();
-    if (others.length === 0) return this.#copyGrid(source);
-    const passes = fftPasses(this.#device.target, this.#threads, {
-      shape,
-      transforms: others.map((axis) => ({ axis, kind: axes[axis][direction] })),
-      ...{ input: this.#grid(source), output: this.#grid(places.out) },
-      scale: direction === "forward" ? 1 / product(others.map((axis) => axes[axis].gain)) : 1,
-    });
-    return passes.map((pass) => pass.launch);
-  }
-
-  #copyGrid(source: Reference): Launch[] {
-    if (source === places.out) return [];
-    const [from, to] = [this.#grid(source), this.#grid(places.out)];
-    return [copyLaunch(this.#device.target, this.#problem.shape, from, to, this.#threads)];
-  }
-
-  #copyMean(way: "out" | "back"): Launch[] {
+  #newMessages(): Messages {
     const { dtype, shape, lineAxis, isSingular } = this.#problem;
-    if (!isSingular) return [];
-    const inGrid = { start: places.out, dtype, stride: [packedStride(shape)[lineAxis]] };
-    const apart = { start: this.#meanSlot, dtype, stride: [1] };
-    const [from, to] = way === "out" ? [inGrid, apart] : [apart, inGrid];
-    return [copyLaunch(this.#device.target, [shape[lineAxis]], from, to)];
-  }
-
-  #grid(start: Reference): StridedPlace {
-    return { start, dtype: this.#problem.dtype, stride: packedStride(this.#problem.shape) };
-  }
-
-  #program(launches: readonly Launch[]): Program {
-    return new Program(this.#device, [...slots, this.#meanSlot], launches);
+    const mean = new (arrayClassOf(dtype))(isSingular ? shape[lineAxis] : 1);
+    return { findings: new Int32Array(findingCount), mean };
   }
 }
 
-function packed(operand: Operand): Operand {
-  return operand instanceof DeviceArray || isPacked(operand) ? operand : copyOf(operand);
+function* perform(program: Program, bindings: readonly Memory[], isDirect: boolean): Job {
+  if (isDirect) program.run(bindings);
+  else yield* program.job(bindings);
+}
+
+function conclude({ out, scattered, solution }: Run, offset: number): PoissonResult<unknown> {
+  if (scattered !== undefined) copyArray(out as CheckedArray, scattered);
+  return { solution, offset };
 }
 
 /** Plans repeated solves on one grid. Boundary values may change from run to run. */
 export function planPoisson(options: PoissonPlanOptions): PoissonPlan {
-  return new PoissonPlan(options);
-}
-
-const plans = new WeakMap<Device, BoundedCache<string, PoissonPlan>>();
-
-/**
- * Solves ∇²u − shift·u = rhs by second-order differences in one to three dimensions. The arrays
- * hold the unknowns only, so a vertex grid leaves out its Dirichlet faces. A singular problem
- * yields the solution of zero mean. With `cluster`, each rank gives a slab along the stretched
- * axis, or else along axis 0.
- */
-export function solvePoisson<Rhs extends Input, Out extends Output | undefined = undefined>(
-  rhs: Rhs,
-  options: PoissonOptions & PoissonRunOptions<Out>,
-): PoissonResult<Solution<Rhs, Out>> {
-  if (typeof options !== "object" || options === null) {
-    throw new ArgumentError("the options are missing; expected at least { boundary }");
-  }
-  const device = deviceFor(options.device, rhs, options.out);
-  const given = checkOperand(rhs, "rhs");
-  const { boundary, spacing, grid, shift, threads, cluster } = options;
-  const choices = {
-    shape: given.shape,
-    dtype: given.dtype as RealDType,
-    boundary,
-    spacing,
-    grid,
-    shift,
-    threads,
-  };
-  const create = (): PoissonPlan => new PoissonPlan({ ...choices, device, cluster });
-  const cache = plans.get(device) ?? new BoundedCache<string, PoissonPlan>(8);
-  plans.set(device, cache);
-  // Planning over ranks is collective, so it cannot depend on one rank's cache.
-  const plan = cluster === undefined ? cache.obtain(JSON.stringify(choices), create) : create();
-  return plan.run(given as Rhs, options);
+  checkOptionsExist(options);
+  const device = getDevice(options.device);
+  const settings = checkSettings(options, options.shape, options.dtype ?? "float64");
+  const threads = threadLimit(device, options.threads);
+  return new PoissonPlan(device, settings, { threads, cluster: options.cluster });
 }

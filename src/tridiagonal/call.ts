@@ -1,18 +1,15 @@
 /** One solve, from its checked arguments to its result or its error. */
-import { product } from "../array/arithmetic.ts";
 import { checkAxis, checkChoice } from "../array/checks.ts";
 import type { ClusterOptions, Communicator } from "../array/communicator.ts";
 import type { NdArray } from "../array/ndarray.ts";
-import { DeviceArray, runJob, threadLimit } from "../device/index.ts";
-import type { Device, DeviceOptions, Job, Memory } from "../device/index.ts";
-import { hasThreadGroups } from "../kernel/index.ts";
+import { DeviceArray, resultFor, runJob, threadLimit } from "../device/index.ts";
+import type { Checked, Device, DeviceOptions, Job, Memory } from "../device/index.ts";
 import { explain, isSuspect, type Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
-import { converted, mapDiagonals, type Diagonals, type Operand } from "./operands.ts";
+import { apartFrom, converted, mapDiagonals, type Diagonals, type Output } from "./operands.ts";
 import { planFor, type Plan } from "./plan.ts";
 import { solveOverRanks } from "./ranks.ts";
-import { memoriesOf, withinReach } from "./reach.ts";
-import { apartFrom, outputFor, type Output } from "./results.ts";
+import { memoriesOf, runsDirectly, withinReach } from "./reach.ts";
 import { oneHolder } from "./singular.ts";
 
 export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
@@ -21,9 +18,6 @@ export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
   /** Whether lower[0] multiplies x[n−1], and upper[n−1] multiplies x[0]. */
   periodic?: boolean;
 }
-
-/** Below this, a CPU device copies arrays at each run sooner than a job could keep them there. */
-const maxCopiedRows = 2 ** 14;
 
 /** What earlier solves showed of a matrix that never changes. */
 export interface Experience {
@@ -45,7 +39,7 @@ export class Call {
   constructor(
     private readonly device: Device,
     matrix: Diagonals,
-    given: Operand,
+    given: Checked,
     options: TridiagonalOptions & { out?: Output },
     private readonly experience?: Experience,
   ) {
@@ -54,16 +48,22 @@ export class Call {
     this.#threads = threadLimit(device, options.threads);
     this.#cluster = options.cluster;
     const rhs = converted(given, matrix.diagonal.dtype, "rhs");
-    const { result, out } = outputFor(device, rhs, options.out);
+    const [result, out] = resultFor(device, rhs, options.out, rhs instanceof DeviceArray);
     this.#result = result;
     this.#ownsResult = options.out === undefined;
-    const apart = mapDiagonals(matrix, (each, name) => apartFrom(out, each, name));
-    this.solve = { matrix: apart, rhs: apartFrom(out, rhs, "rhs"), out, axis, periodic };
+    if (this.#ownsResult) {
+      this.solve = { matrix, rhs, out, axis, periodic };
+    } else {
+      const apart = mapDiagonals(matrix, (each, name) => apartFrom(out, each, name));
+      this.solve = { matrix: apart, rhs: apartFrom(out, rhs, "rhs"), out, axis, periodic };
+    }
   }
 
   run(): NdArray | DeviceArray {
     if (this.#direct === undefined) {
-      if (this.#needsJob()) return runJob(this.device, this.job());
+      const isDirect =
+        this.#cluster === undefined && runsDirectly(this.device, this.solve.rhs.shape);
+      if (!isDirect) return runJob(this.device, this.job());
       const plan = planFor(this.device, this.solve, this.#threads);
       this.#direct = { plan, bindings: [...memoriesOf(this.solve), plan.findings] };
     }
@@ -83,11 +83,6 @@ export class Call {
       plan.job(arrays, findings, experience?.firstMethod),
     );
     return this.#conclude(plan, method, findings);
-  }
-
-  #needsJob(): boolean {
-    if (this.#cluster !== undefined || hasThreadGroups(this.device.target)) return true;
-    return !this.device.sharesHostMemory && product(this.solve.rhs.shape) >= maxCopiedRows;
   }
 
   #conclude(plan: Plan, method: number, findings: Int32Array): NdArray | DeviceArray {

@@ -3,22 +3,22 @@ import { checkAxis, checkChoice, checkInteger } from "../array/checks.ts";
 import { arrayClassOf, isComplex, partsOf, realOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkArray, formatShape } from "../array/ndarray.ts";
-import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
-import { copyArray, DeviceArray, deviceFor, zeroedArray, runJobAsync } from "../device/index.ts";
-import type { Device } from "../device/index.ts";
+import type { CheckedArray, NdArray } from "../array/ndarray.ts";
+import {
+  checkInput,
+  copyArray,
+  DeviceArray,
+  deviceFor,
+  zeroedArray,
+  runJobAsync,
+} from "../device/index.ts";
+import type { AnyArray, Device, Result } from "../device/index.ts";
 import { Bands, entriesOf, systemsOf } from "./bands.ts";
 import { estimateConditions, type Climber } from "./condition.ts";
 import { logDeterminantOf } from "./determinant.ts";
-import {
-  checkMatrix,
-  checkOperand,
-  commonDType,
-  converted,
-  copyOf,
-  mapDiagonals,
-} from "./operands.ts";
+import { checkMatrix, commonDType, converted, copyOf, mapDiagonals } from "./operands.ts";
 import { onHost, viewOf, type Diagonals, type Frame, type TridiagonalMatrix } from "./operands.ts";
-import type { Output, Solution } from "./results.ts";
+import type { Output } from "./operands.ts";
 import { Call, type Experience, type TridiagonalOptions } from "./call.ts";
 
 export interface FactorOptions extends TridiagonalOptions {
@@ -81,19 +81,19 @@ export class TridiagonalFactorization {
   }
 
   /** Solves for one more right side. With `out` of the matrix's dtype, it allocates no array. */
-  solve<Rhs extends ArrayInput | DeviceArray, Out extends Output | undefined = undefined>(
+  solve<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: FactorSolveOptions<Out> = {},
-  ): Solution<Rhs, Out> {
-    return this.#call(rhs, options).run() as Solution<Rhs, Out>;
+  ): Result<Rhs, Out> {
+    return this.#call(rhs, options).run() as Result<Rhs, Out>;
   }
 
   /** The same, leaving the event loop free. The arrays must be left alone until it settles. */
-  async solveAsync<
-    Rhs extends ArrayInput | DeviceArray,
-    Out extends Output | undefined = undefined,
-  >(rhs: Rhs, options: FactorSolveOptions<Out> = {}): Promise<Solution<Rhs, Out>> {
-    return (await runJobAsync(this.device, this.#call(rhs, options).job())) as Solution<Rhs, Out>;
+  async solveAsync<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
+    rhs: Rhs,
+    options: FactorSolveOptions<Out> = {},
+  ): Promise<Result<Rhs, Out>> {
+    return (await runJobAsync(this.device, this.#call(rhs, options).job())) as Result<Rhs, Out>;
   }
 
   /**
@@ -131,13 +131,13 @@ export class TridiagonalFactorization {
   }
 
   #call(
-    given: ArrayInput | DeviceArray,
+    given: AnyArray,
     { out, transposed = false }: FactorSolveOptions<Output | undefined>,
     axis = this.options.axis,
   ): Call {
     if (checkChoice(transposed, "transposed", [false, true]))
       this.#checkWhole("a transposed solve");
-    const rhs = checkOperand(given, "rhs");
+    const rhs = checkInput(given, "rhs");
     if (rhs.shape[checkAxis(axis ?? -1, rhs.shape.length)] !== this.size) {
       const expected = `expected ${this.size} rows along axis ${axis ?? -1}`;
       throw new ArgumentError(`rhs has shape ${formatShape(rhs.shape)}; ${expected}`);

@@ -1,18 +1,15 @@
 /** Turns what the kernels found into an error that names the system and the cause. */
 import { SolveError } from "../array/errors.ts";
+import type { Checked } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
 import { Bands, entriesOf, systemsOf, type Entries, type SystemIndex } from "./bands.ts";
 import { finding } from "./math/findings.ts";
 import { precisionOf } from "./math/numbers.ts";
-import { onHost, viewOf, type Diagonals, type Frame, type Operand } from "./operands.ts";
+import { onHost, viewOf, type Frame } from "./operands.ts";
+import type { Operands } from "./reach.ts";
 import { findChain, type Holders } from "./singular.ts";
 
-/** A solve, with every array checked and of one dtype. */
-export interface Solve {
-  readonly matrix: Diagonals;
-  readonly rhs: Operand;
-  /** The same object as `rhs` in a solve in place. It overlaps no other input. */
-  readonly out: Operand;
+export interface Solve extends Operands {
   readonly axis: number;
   readonly periodic: boolean;
 }
@@ -77,11 +74,11 @@ export function explain(
   return failure(system, `is singular (a pivot is zero), or ${causes}`, false);
 }
 
-function hostEntries(operand: Operand, frame: Frame): (system: SystemIndex) => Entries {
+function hostEntries(operand: Checked, frame: Frame): (system: SystemIndex) => Entries {
   return entriesOf(onHost(operand), viewOf(operand), frame);
 }
 
-function firstUnsolved(out: Operand, frame: Frame): SystemIndex | undefined {
+function firstUnsolved(out: Checked, frame: Frame): SystemIndex | undefined {
   const solution = hostEntries(out, frame);
   for (const system of systemsOf(frame)) {
     if (solution(system).firstNotFinite() !== undefined) return system;

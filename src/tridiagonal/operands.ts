@@ -1,10 +1,32 @@
 /** A caller's coefficients and right side: checked, brought to one dtype, and broadcast. */
-import { complexOf, isComplex, realOf, arrayClassOf, partsOf, type DType } from "../array/dtype.ts";
+import {
+  complexOf,
+  isComplex,
+  realOf,
+  arrayClassOf,
+  partsOf,
+  type DType,
+  type FloatArray,
+} from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import { checkArray, formatShape, packedStride, spannedData, spanOf } from "../array/ndarray.ts";
-import type { ArrayInput, CheckedArray } from "../array/ndarray.ts";
-import { copyArray, DeviceArray, freshArray, getDevice, packedData } from "../device/index.ts";
-import type { Memory } from "../device/index.ts";
+import {
+  checkArray,
+  formatShape,
+  mayOverlap,
+  packedStride,
+  sameShape,
+  spanOf,
+} from "../array/ndarray.ts";
+import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
+import {
+  checkInput,
+  copyArray,
+  DeviceArray,
+  freshArray,
+  getDevice,
+  packedData,
+} from "../device/index.ts";
+import type { Checked } from "../device/index.ts";
 import type { Systems, View } from "./systems.ts";
 
 /**
@@ -26,8 +48,10 @@ export interface TridiagonalMatrix {
 export const diagonalNames = ["lower", "diagonal", "upper"] as const;
 export type DiagonalName = (typeof diagonalNames)[number];
 
-export type Operand = CheckedArray | DeviceArray;
-export type Diagonals<T = Operand> = Readonly<Record<DiagonalName, T>>;
+/** What `out` may be. */
+export type Output = NdArray | FloatArray | DeviceArray;
+
+export type Diagonals<T = Checked> = Readonly<Record<DiagonalName, T>>;
 
 export function mapDiagonals<T, U>(
   { lower, diagonal, upper }: Diagonals<T>,
@@ -40,11 +64,7 @@ export function mapDiagonals<T, U>(
   };
 }
 
-export function checkOperand(given: ArrayInput | DeviceArray, name: string): Operand {
-  return given instanceof DeviceArray ? given : checkArray(given, name);
-}
-
-export function checkMatrix(matrix: TridiagonalMatrix): Diagonals<Operand | number> {
+export function checkMatrix(matrix: TridiagonalMatrix): Diagonals<Checked | number> {
   if (typeof matrix !== "object" || matrix === null) {
     const expected = "expected { lower, diagonal, upper }";
     throw new ArgumentError(`the matrix is ${describeValue(matrix)}; ${expected}`);
@@ -52,22 +72,22 @@ export function checkMatrix(matrix: TridiagonalMatrix): Diagonals<Operand | numb
   return mapDiagonals(matrix, checkCoefficients);
 }
 
-function checkCoefficients(given: Coefficients, name: string): Operand | number {
-  return typeof given === "number" ? given : checkOperand(given, name);
+function checkCoefficients(given: Coefficients, name: string): Checked | number {
+  return typeof given === "number" ? given : checkInput(given, name);
 }
 
 /** The narrowest dtype that holds `least` and every array. Plain numbers take whichever it is. */
-export function commonDType(matrix: Diagonals<Operand | number>, least: DType): DType {
+export function commonDType(matrix: Diagonals<Checked | number>, least: DType): DType {
   return widened(widened(widened(least, matrix.lower), matrix.diagonal), matrix.upper);
 }
 
-function widened(dtype: DType, operand: Operand | number): DType {
+function widened(dtype: DType, operand: Checked | number): DType {
   if (typeof operand === "number" || operand.dtype === dtype) return dtype;
   const real = realOf(operand.dtype) === "float64" ? "float64" : realOf(dtype);
   return isComplex(dtype) || isComplex(operand.dtype) ? complexOf(real) : real;
 }
 
-export function converted(operand: Operand | number, dtype: DType, name: string): Operand {
+export function converted(operand: Checked | number, dtype: DType, name: string): Checked {
   if (typeof operand === "number") {
     const data = new (arrayClassOf(dtype))(partsOf(dtype));
     data[0] = operand;
@@ -88,16 +108,24 @@ export function copyOf(array: CheckedArray): CheckedArray {
   return copy;
 }
 
-export function onHost(operand: Operand): CheckedArray {
+export function onHost(operand: Checked): CheckedArray {
   return operand instanceof DeviceArray ? checkArray(operand.read(), "array") : operand;
 }
 
-export function memoryOf(operand: Operand): Memory {
-  return operand instanceof DeviceArray ? operand.memory : spannedData(operand);
+/** The input, or a copy if writing `out` would change it. An `rhs` that is `out` becomes that. */
+export function apartFrom(out: Checked, input: Checked, name: string): Checked {
+  if (out instanceof DeviceArray || input instanceof DeviceArray) {
+    if (out !== input || name === "rhs") return input;
+    throw new ArgumentError(`out is the device array ${name}; expected another`);
+  }
+  const isOut =
+    input.data === out.data && input.offset === out.offset && sameShape(input.stride, out.stride);
+  if (isOut && name === "rhs") return out;
+  return mayOverlap(out, input) ? copyOf(input) : input;
 }
 
-/** Where the elements lie in `memoryOf(operand)`. */
-export function viewOf(operand: Operand): View {
+/** Where the elements lie in `bindingOf(operand)`. */
+export function viewOf(operand: Checked): View {
   if (operand instanceof DeviceArray) return { offset: 0, stride: packedStride(operand.shape) };
   return { offset: operand.offset - spanOf(operand)[0], stride: operand.stride };
 }
@@ -132,7 +160,7 @@ export function checkFit(own: readonly number[], name: DiagonalName, frame: Fram
 }
 
 /** A diagonal over the whole frame, such that the entry of row i has index i. */
-export function broadcastView(operand: Operand, name: DiagonalName, frame: Frame): View {
+export function broadcastView(operand: Checked, name: DiagonalName, frame: Frame): View {
   const { shape, axis } = frame;
   const { offset, stride } = viewOf(operand);
   const lengths = checkFit(operand.shape, name, frame);

@@ -3,10 +3,10 @@ import { BoundedCache } from "../array/bounded-cache.ts";
 import { dtypes } from "../array/dtype.ts";
 import { sameShape } from "../array/ndarray.ts";
 import { DeviceArray, Program, slot } from "../device/index.ts";
-import type { Device, Job, Launch, Memory } from "../device/index.ts";
+import type { Checked, Device, Job, Launch, Memory } from "../device/index.ts";
 import type { Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
-import { broadcastView, mapDiagonals, viewOf, type Frame, type Operand } from "./operands.ts";
+import { broadcastView, mapDiagonals, viewOf, type Frame } from "./operands.ts";
 import { methodsFor } from "./schedule.ts";
 import { systemsAlong, type Places, type Systems } from "./systems.ts";
 
@@ -96,7 +96,7 @@ export function planFor(device: Device, solve: Solve, threads: number): Plan {
   return recent.plan;
 }
 
-function describe(operand: Operand, signature: number[]): void {
+function describe(operand: Checked, signature: number[]): void {
   const { shape } = operand;
   const stride = operand instanceof DeviceArray ? viewOf(operand).stride : operand.stride;
   signature.push(shape.length);

@@ -1,23 +1,55 @@
 /** Brings a solve's arrays within a device's reach once, however many programs then use them. */
+import { product } from "../array/arithmetic.ts";
 import type { TypedArray } from "../array/dtype.ts";
 import { isPacked } from "../array/ndarray.ts";
-import { DeviceArray, DeviceMemory, download, poolOf, upload, withArena } from "../device/index.ts";
-import type { Device, Job, Memory } from "../device/index.ts";
+import {
+  bindingOf,
+  DeviceArray,
+  DeviceMemory,
+  download,
+  poolOf,
+  upload,
+  withArena,
+} from "../device/index.ts";
+import type { Checked, Device, Job, Memory } from "../device/index.ts";
 import type { Loan } from "../device/pool.ts";
-import type { Solve } from "./failure.ts";
-import { memoryOf } from "./operands.ts";
+import { hasThreadGroups } from "../kernel/index.ts";
+import type { Diagonals } from "./operands.ts";
+
+/** The arrays of a solve, checked and of one dtype. */
+export interface Operands {
+  readonly matrix: Diagonals;
+  readonly rhs: Checked;
+  /** The same object as `rhs` in a solve in place. It overlaps no other input. */
+  readonly out: Checked;
+}
+
+/** Below this, a CPU device copies arrays at each run sooner than a job could keep them there. */
+const maxCopiedRows = 2 ** 14;
+
+/** Whether programs had best be given a solve's arrays as they are, and not `withinReach`. */
+export function runsDirectly(device: Device, shape: readonly number[]): boolean {
+  if (hasThreadGroups(device.target)) return false;
+  return device.sharesHostMemory || product(shape) < maxCopiedRows;
+}
 
 /** The memory of lower, diagonal, upper, rhs and out. */
-export function memoriesOf({ matrix, rhs, out }: Solve): Memory[] {
-  const right = memoryOf(rhs);
-  const result = out === rhs ? right : memoryOf(out);
-  return [memoryOf(matrix.lower), memoryOf(matrix.diagonal), memoryOf(matrix.upper), right, result];
+export function memoriesOf({ matrix, rhs, out }: Operands): Memory[] {
+  const right = bindingOf(rhs);
+  const result = out === rhs ? right : bindingOf(out);
+  return [
+    bindingOf(matrix.lower),
+    bindingOf(matrix.diagonal),
+    bindingOf(matrix.upper),
+    right,
+    result,
+  ];
 }
 
 /** With `isMatrixFixed`, the diagonals stay on the device for as long as its pool has room. */
 export function* withinReach<Result>(
   device: Device,
-  solve: Solve,
+  solve: Operands,
   isMatrixFixed: boolean,
   work: (arrays: readonly Memory[]) => Job<Result>,
 ): Job<Result> {

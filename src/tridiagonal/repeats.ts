@@ -2,9 +2,9 @@
  * A time-stepping loop solves on the same typed arrays again and again, and for a hundred rows
  * checking them costs more than the solve. So each `out` remembers the call that last wrote it.
  */
+import type { Checked } from "../device/index.ts";
 import type { Call, TridiagonalOptions } from "./call.ts";
-import type { Operand, TridiagonalMatrix } from "./operands.ts";
-import type { Output } from "./results.ts";
+import type { Output, TridiagonalMatrix } from "./operands.ts";
 
 type Options = TridiagonalOptions & { out?: Output };
 
@@ -13,7 +13,7 @@ const maxRows = 4096;
 const calls = new WeakMap<object, { call: Call; options: Options }>();
 
 /** Whether `operand` views all of the typed array `given`, which may have shrunk or been detached. */
-function isViewOf(operand: Operand, given: unknown): boolean {
+function isViewOf(operand: Checked, given: unknown): boolean {
   return "data" in operand && operand.data === given && operand.data.length === operand.shape[0];
 }
 

@@ -1,10 +1,8 @@
-import type { ArrayInput } from "../array/ndarray.ts";
-import { deviceFor, type DeviceArray } from "../device/index.ts";
+import { checkInput, deviceFor, type AnyArray, type Result } from "../device/index.ts";
 import { Call, type TridiagonalOptions } from "./call.ts";
-import { checkMatrix, checkOperand, commonDType, converted, mapDiagonals } from "./operands.ts";
-import type { TridiagonalMatrix } from "./operands.ts";
+import { checkMatrix, commonDType, converted, mapDiagonals } from "./operands.ts";
+import type { Output, TridiagonalMatrix } from "./operands.ts";
 import { rememberCall, repeatedCall } from "./repeats.ts";
-import type { Output, Solution } from "./results.ts";
 
 /**
  * Solves lower[i]·x[i−1] + diagonal[i]·x[i] + upper[i]·x[i+1] = rhs[i] along one axis of `rhs`,
@@ -18,23 +16,20 @@ import type { Output, Solution } from "./results.ts";
  * @throws TridiagonalError if a system is singular, or an input or the solution is not finite.
  * The content of `out` is then undefined.
  */
-export function solveTridiagonal<
-  Rhs extends ArrayInput | DeviceArray,
-  Out extends Output | undefined = undefined,
->(
+export function solveTridiagonal<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
   matrix: TridiagonalMatrix,
   rhs: Rhs,
   options: TridiagonalOptions & { out?: Out } = {},
-): Solution<Rhs, Out> {
+): Result<Rhs, Out> {
   const repeated = repeatedCall(matrix, rhs, options);
-  if (repeated !== undefined) return repeated.run() as Solution<Rhs, Out>;
+  if (repeated !== undefined) return repeated.run() as Result<Rhs, Out>;
   const diagonals = checkMatrix(matrix);
   const { lower, diagonal, upper } = diagonals;
   const device = deviceFor(options.device, lower, diagonal, upper, rhs, options.out);
-  const right = checkOperand(rhs, "rhs");
+  const right = checkInput(rhs, "rhs");
   const dtype = commonDType(diagonals, right.dtype);
   const ofOneType = mapDiagonals(diagonals, (each, name) => converted(each, dtype, name));
   const call = new Call(device, ofOneType, right, options);
   rememberCall(call, matrix, rhs, options);
-  return call.run() as Solution<Rhs, Out>;
+  return call.run() as Result<Rhs, Out>;
 }

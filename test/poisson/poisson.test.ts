@@ -148,6 +148,41 @@ it("solves in one dimension, in three with boundary values, and in float32", () 
   ).toBeLessThan(1e-4);
 });
 
+it("gives one answer whichever axis it solves along, and however the arrays lie", () => {
+  const shape = [8, 53, 6];
+  const rhs = uniform(8 * 53 * 6);
+  const values = [[1, 2], [realArray(uniform(48), [8, 6])]];
+  const boundary = ["neumann", "dirichlet-neumann", "periodic"];
+  const backwards = (data) => {
+    return { ...realArray(data, shape), stride: [-318, -6, -1], offset: data.length - 1 };
+  };
+  for (const options of [{ boundary }, { boundary, values }, { boundary: "neumann" }]) {
+    const plan = planPoisson({ ...options, shape });
+    const out = backwards(new Float64Array(rhs.length));
+    plan.run(backwards(rhs.toReversed()), { ...options, out });
+    // A list of widths, even of equal ones, makes its axis the line.
+    for (const axis of [0, 1, 2]) {
+      const spacing = [1, 1, 1].with(axis, Array(shape[axis]).fill(1));
+      const { solution } = solvePoisson(realArray(rhs, shape), { ...options, spacing });
+      expect(largestGap(solution.data, out.data.toReversed())).toBeLessThan(1e-9);
+    }
+  }
+});
+
+it("solves along the coarse axis of very flat cells", () => {
+  const rhs = realArray([1, 0, -1, 1, 0, -1], [2, 3]);
+  const { solution } = solvePoisson(rhs, { boundary: "neumann", spacing: [1e-9, 1] });
+  expect(largestGap(solution.data, [-1, 0, 1, -1, 0, 1])).toBeLessThan(1e-14);
+});
+
+it("never mistakes one problem for another that it has planned", () => {
+  const widths = Float64Array.of(1, 1);
+  const solve = (spacing) => solvePoisson([1, 1], { boundary: "dirichlet", spacing }).solution;
+  expect([solve([widths]).data[0], solve([widths.fill(2)]).data[0]]).toEqual([-0.5, -2]);
+  solve(null);
+  expect(() => solve(NaN)).toThrow("expected positive numbers");
+});
+
 it("reads widths through their strides, and solves Helmholtz's equation between eigenvalues", () => {
   const reversed = { ...realArray([1, 2, 3]), stride: [-1], offset: 2 };
   const solve = (widths) => solvePoisson([1, 1, 1], { boundary: "dirichlet", spacing: [widths] });
@@ -230,7 +265,7 @@ it.each([
   [{ boundary: "periodic", values: [[1]] }, "that axis is periodic"],
   [{ boundary: "neumann", shift: 1e-20 }, "too near an eigenvalue"],
   [{ boundary: "dirichlet", grid: "vertex", shift: -3 - Math.SQRT2 }, "too near an eigenvalue"],
-  [{ boundary: "neumann", spacing: [1e-9, 1] }, "axis 0 is too fine"],
+  [{ boundary: "neumann", spacing: [[1e-9, 1e-9], 1] }, "axis 0 is too fine"],
 ])("refuses %j", (options, message) => {
   const rhs = realArray(uniform(6), [2, 3]);
   expect(() => solvePoisson(rhs, { boundary: "dirichlet", ...options })).toThrow(message);

@@ -17,7 +17,8 @@ import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from ".
 import { nodeFields } from "../tree.ts";
 import {
   blocksKernel,
-  fewLinesKernel, linesKernel,
+  fewLinesKernel,
+  linesKernel,
   solvedKernel,
   type BlockTask,
 } from "./kernels.ts";
@@ -302,7 +303,8 @@ export class CpuSchedule implements Schedule {
     // Short vectors need more rows to make up for the calls that bring a chunk in.
     const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
     const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
-    const fetchesWholeTiles = !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
+    const fetchesWholeTiles =
+      !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
     return { pitch, chunkRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
   }
 }

@@ -5,7 +5,15 @@
  */
 import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
-import { buffer, defineRoutine, family, floatOf, index, pack, transpose } from "../../kernel/index.ts";
+import {
+  buffer,
+  defineRoutine,
+  family,
+  floatOf,
+  index,
+  pack,
+  transpose,
+} from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Routine, Staged } from "../../kernel/index.ts";
 
 /** Which neighbours are adjacent in the array: a line's rows, a row's lines, or neither. */
@@ -83,10 +91,16 @@ function eachBundle(
   const whole = lines.and(-lanes);
   const visitWhole = (line: Expr<Index>): void => {
     const first = array.at(line.mul(lineStep));
-    body(line, tabulate(lanes, (lane) => first.at(lineStep.mul(lane))));
+    body(
+      line,
+      tabulate(lanes, (lane) => first.at(lineStep.mul(lane))),
+    );
   };
   const visitPart = (line: Expr<Index>): void =>
-    body(line, tabulate(lanes, (lane) => lineAt(transfer, line.add(lane))));
+    body(
+      line,
+      tabulate(lanes, (lane) => lineAt(transfer, line.add(lane))),
+    );
   k.loop(firstLine, whole, visitWhole, { step: lanes });
   k.loop(whole, pitch, visitPart, { step: lanes });
 }
@@ -172,7 +186,13 @@ function readStrided(transfer: Transfer, firstLine: Expr<Index> | number = 0): v
     k.loop(0, rows, (row) => {
       const position = row.mul(rowStep);
       // One lane at each row: a cache line holds several rows or several lines, or else none helps.
-      ahead.prefetch(row.and(lanes - 1).add(line).mulAdd(lineStep, position), { level: 2 });
+      ahead.prefetch(
+        row
+          .and(lanes - 1)
+          .add(line)
+          .mulAdd(lineStep, position),
+        { level: 2 },
+      );
       for (let part = 0; part < parts; part++) {
         const floats = pack(starts.map((start) => start.load(position.add(part))));
         plane.store(row.mul(parts).add(part).mulAdd(pitch, line), floats);
