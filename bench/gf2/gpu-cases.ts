@@ -2,7 +2,6 @@
 import { tabulate } from "../../src/array/arithmetic.ts";
 import { getDevice, type Device } from "../../src/device/index.ts";
 import { BitMatrix } from "../../src/gf2/bit-matrix.ts";
-import { LinesBuilder } from "../../src/gf2/lines.ts";
 import { SieveLaw } from "../../src/gf2/sieve-like.ts";
 import { gpuFormats, type GpuFormat } from "../../src/gf2/sparse/packed-matrix.ts";
 import { Workspace } from "../../src/gf2/workspace.ts";
@@ -24,10 +23,7 @@ function fittingRows(device: Device, rows: number): number {
 
 /** Drawing a billion entries would take minutes, so every tenth row is drawn and listed ten times. */
 function repeatingMatrix(rows: number): BitMatrix {
-  const law = new SieveLaw({ rows });
-  const builder = new LinesBuilder();
-  for (let row = 0; row < rows; row += 10) law.addRow(builder, row);
-  const tenth = builder.finish(law.columns);
+  const tenth = new SieveLaw({ rows }).lines(0, rows, 10);
   const lines = tabulate(10, () => tenth).reduce((a, b) => a.followedBy(b));
   return new BitMatrix(lines, "rows", "left");
 }

@@ -1,7 +1,7 @@
 /** How the time grows with ten times the input. */
 import { join } from "node:path";
 import { nullSpace, planBitProduct, sieveLikeMatrix } from "../../src/index.ts";
-import { writeSieveLike, type GeneratedFormat } from "../../src/io/gf2/write.ts";
+import { writeSieveLike, type GeneratedFormat } from "../../src/io/gf2/write-sieve-like.ts";
 import { readBitMatrix } from "../../src/io/index.ts";
 import type { Case, Settings } from "../case.ts";
 import { growthSteps, type Growth } from "../scipy/growth.ts";

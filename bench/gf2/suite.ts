@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { unpackSieveMatrices } from "../../examples/data/unpack.ts";
 import type { SieveLikeOptions } from "../../src/index.ts";
-import { writeSieveLike } from "../../src/io/gf2/write.ts";
+import { writeSieveLike } from "../../src/io/gf2/write-sieve-like.ts";
 import { readBitMatrix } from "../../src/io/index.ts";
 import { hasThreadGroups } from "../../src/kernel/index.ts";
 import { launchers } from "../../test/support/launchers.ts";

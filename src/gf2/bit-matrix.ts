@@ -1,7 +1,7 @@
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { System } from "./elimination.ts";
-import { LinesBuilder, maxDimension, type Lines } from "./lines.ts";
+import { LinesBuilder, maxDimension, RepeatCanceller, type Lines } from "./lines.ts";
 
 /** `"right"` is the x with M·x = 0, and `"left"` the x with xᵀ·M = 0. */
 export type Side = "left" | "right";
@@ -69,10 +69,14 @@ export class BitMatrix {
  */
 export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number): BitMatrix {
   checkInteger(columnCount, "columnCount", 0, maxDimension);
-  const builder = new LinesBuilder();
-  for (const row of checkIterable(rows, "rows")) {
-    addIndices(builder, row, columnCount, `row ${builder.count}`);
-    checkInteger(builder.count, "the number of rows", 0, maxDimension);
+  const [builder, repeats] = [new LinesBuilder(), new RepeatCanceller(columnCount)];
+  const nameOfRow = (): string => `row ${builder.count}`;
+  if (!isIterable(rows)) throw notAList("rows", rows);
+  for (const row of rows) {
+    addIndices(builder, row, columnCount, nameOfRow);
+    builder.endLine(repeats);
+    if (builder.count > maxDimension)
+      checkInteger(builder.count, "the number of rows", 0, maxDimension);
   }
   return new BitMatrix(builder.finish(columnCount), "rows");
 }
@@ -80,7 +84,8 @@ export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number)
 /** A caller's list of indices below `limit`, as one line. */
 export function lineOf(indices: Iterable<number>, limit: number, name: string): Lines {
   const builder = new LinesBuilder();
-  addIndices(builder, indices, limit, name);
+  addIndices(builder, indices, limit, () => name);
+  builder.endLine(new RepeatCanceller(limit));
   return builder.finish(limit);
 }
 
@@ -88,17 +93,20 @@ function addIndices(
   builder: LinesBuilder,
   indices: Iterable<number>,
   limit: number,
-  name: string,
+  name: () => string,
 ): void {
-  for (const index of checkIterable(indices, name)) {
+  if (!isIterable(indices)) throw notAList(name(), indices);
+  // Counting through a list is several times quicker than its iterator.
+  const isIndexed = Array.isArray(indices) || ArrayBuffer.isView(indices);
+  const list = isIndexed ? (indices as number[]) : [...indices];
+  for (let i = 0; i < list.length; i++) {
+    const index = list[i];
     if (!Number.isInteger(index) || index < 0 || index >= limit) {
       const expected = `expected a whole number below ${limit}`;
-      throw new ArgumentError(`${name} lists ${describeValue(index)}; ${expected}`);
+      throw new ArgumentError(`${name()} lists ${describeValue(index)}; ${expected}`);
     }
     builder.add(index);
   }
-  builder.cancelRepeats();
-  builder.endLine();
 }
 
 export function checkBitMatrix(matrix: unknown): BitMatrix {
@@ -106,7 +114,10 @@ export function checkBitMatrix(matrix: unknown): BitMatrix {
   throw new ArgumentError(`matrix is ${describeValue(matrix)}; expected one from bitMatrix()`);
 }
 
-function checkIterable<T>(value: Iterable<T>, name: string): Iterable<T> {
-  if (typeof value === "object" && value !== null && Symbol.iterator in value) return value;
-  throw new ArgumentError(`${name} is ${describeValue(value)}; expected a list`);
+function isIterable(value: unknown): boolean {
+  return typeof value === "object" && value !== null && Symbol.iterator in value;
+}
+
+function notAList(name: string, value: unknown): ArgumentError {
+  return new ArgumentError(`${name} is ${describeValue(value)}; expected a list`);
 }

@@ -141,22 +141,20 @@ class Elimination {
   /** Turns the lines into bits. */
   async load(): Promise<void> {
     const { workspace, system } = this;
+    const { given } = this.#layout;
     let isFirst = true;
-    for (const { pages } of system.layers) {
-      let first = 0;
-      for (const { starts, indices } of pages) {
-        const rows = starts.length - 1;
-        const weight = 2 ** (32 - Math.clz32(starts[rows] / rows));
+    for (const lines of system.layers) {
+      for (const { first, count, weight, starts, indices } of lines.spans()) {
         const launches = (): Launch[] => {
-          const target = this.#loaded();
           const lists = { starts: firstInput, indices: secondInput, weight };
-          const both = this.#layout.given.with({ count: 2 * this.#layout.given.count });
-          const scatter = scatterBits(workspace, target.rowRange(first, rows), lists);
-          return isFirst ? [clear(workspace, both), scatter] : [scatter];
+          const scatter = scatterBits(workspace, this.#loaded().rowRange(first, count), lists);
+          return isFirst
+            ? [clear(workspace, given.with({ count: 2 * given.count })), scatter]
+            : [scatter];
         };
-        const step = `load ${isFirst} ${first} ${rows} ${weight}`;
+        const step = `load ${isFirst} ${first} ${count} ${weight}`;
         await this.#run(step, launches, [firstInput, secondInput], [starts, indices]);
-        [first, isFirst] = [first + rows, false];
+        isFirst = false;
       }
     }
   }

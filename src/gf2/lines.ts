@@ -5,6 +5,8 @@ export const maxDimension = 2 ** 29;
 
 /** Entries after which a new page begins. A matrix may have any number of pages. */
 const pageEntries = 2 ** 22;
+/** Memory that is never written costs nothing, so a page has room for its last line to overrun. */
+const roomyPage = 1.25 * pageEntries;
 
 /** A run of lines, of which line i is `indices[starts[i] … starts[i + 1])`. */
 export interface Page {
@@ -17,11 +19,13 @@ export class Lines {
   readonly count: number;
   readonly entries: number;
 
-  /** Every position is less than `width`. */
+  /** Every position is less than `width`. There is always at least one page. */
   constructor(
     readonly pages: readonly Page[],
     readonly width: number,
   ) {
+    if (pages.length === 0)
+      this.pages = [{ starts: new Uint32Array(1), indices: new Uint32Array(0) }];
     this.count = pages.reduce((sum, { starts }) => sum + starts.length - 1, 0);
     this.entries = pages.reduce((sum, { starts }) => sum + starts[starts.length - 1], 0);
   }
@@ -42,6 +46,16 @@ export class Lines {
     }
   }
 
+  /** Each page, with its first line, its number of lines, and a power of two near their mean length. */
+  spans(): (Page & { first: number; count: number; weight: number })[] {
+    let end = 0;
+    return this.pages.map(({ starts, indices }) => {
+      const count = starts.length - 1;
+      const weight = 2 ** (32 - Math.clz32(starts[count] / count / 1.5));
+      return { starts, indices, first: (end += count) - count, count, weight };
+    });
+  }
+
   /** How many of the lines from `from` up to `to` hold each position. */
   weights(from?: number, to?: number): Uint32Array {
     const weights = new Uint32Array(this.width);
@@ -56,10 +70,13 @@ export class Lines {
   nonEmpty(limit = Infinity): Lines {
     let first = 0;
     const pages = this.pages.map(({ starts, indices }) => {
-      const distinct = starts.filter((start, i) => i === 0 || start !== starts[i - 1]);
-      const page = { starts: distinct.slice(0, limit - first + 1), indices };
-      first += page.starts.length - 1;
-      return page;
+      const distinct = new Uint32Array(Math.min(starts.length, limit - first + 1));
+      let count = 0;
+      for (let i = 1; i < starts.length && first + count < limit; i++) {
+        if (starts[i] !== starts[i - 1]) distinct[++count] = starts[i];
+      }
+      first += count;
+      return { starts: distinct.subarray(0, count + 1), indices };
     });
     return new Lines(pages, this.width);
   }
@@ -78,96 +95,138 @@ export class Lines {
   }
 }
 
+/** Drops the pairs of equal positions from lines. */
+export class RepeatCanceller {
+  /** A bit for each position. All are zero between calls. */
+  #marks?: Int32Array;
+
+  constructor(private readonly width: number) {}
+
+  /** Moves what is left of `indices[start … end)` down to `to`, and returns where it ends. */
+  cancel(indices: Uint32Array, start: number, end: number, to = start): number {
+    let rising = start + 1;
+    while (rising < end && indices[rising - 1] < indices[rising]) rising++;
+    if (rising >= end && to === start) return end;
+    const marks = (this.#marks ??= new Int32Array((this.width >>> 5) + 1));
+    for (let i = start; i < end; i++) marks[indices[i] >>> 5] ^= 1 << indices[i];
+    let length = to;
+    for (let i = start; i < end; i++) {
+      const position = indices[i];
+      const bits = marks[position >>> 5];
+      indices[length] = position;
+      length += (bits >>> position) & 1;
+      marks[position >>> 5] = bits & ~(1 << position);
+    }
+    return length;
+  }
+}
+
 /** Collects lines one after another. */
 export class LinesBuilder {
   readonly #pages: Page[] = [];
-  #starts = [0];
-  #indices = new Uint32Array(1024);
+  #starts = new Uint32Array(16);
+  #indices: Uint32Array;
+  /** The open page's lines that have been ended, and its entries. */
+  #lines = 0;
   #length = 0;
   /** Lines that have been ended. */
   count = 0;
 
+  /** A good guess at the entries saves moving them. */
+  constructor(entries = 16) {
+    this.#indices = new Uint32Array(Math.min(Math.ceil(entries), roomyPage));
+  }
+
   add(position: number): void {
-    this.#reserve(1);
+    if (this.#length === this.#indices.length) this.#reserve(1);
     this.#indices[this.#length++] = position;
   }
 
   /** Adds `offset` + each of `positions[start … end)`. */
   addRange(positions: Uint32Array, start: number, end: number, offset = 0): void {
-    this.#reserve(end - start);
+    if (this.#length + end - start > this.#indices.length) this.#reserve(end - start);
     const indices = this.#indices;
     let length = this.#length;
     for (let i = start; i < end; i++) indices[length++] = positions[i] + offset;
     this.#length = length;
   }
 
-  /** Sorts the open line, and drops the pairs of equal positions. */
-  cancelRepeats(): void {
-    const start = this.#starts[this.#starts.length - 1];
-    if (this.#length - start < 2) return;
-    const indices = this.#indices;
-    let length = start;
-    for (const position of indices.subarray(start, this.#length).sort()) {
-      if (length > start && indices[length - 1] === position) length--;
-      else indices[length++] = position;
-    }
-    this.#length = length;
-  }
-
-  endLine(): void {
-    this.#starts.push(this.#length);
+  /** A line that may list a position twice needs `repeats`. */
+  endLine(repeats?: RepeatCanceller): void {
+    const start = this.#starts[this.#lines++];
+    if (repeats !== undefined) this.#length = repeats.cancel(this.#indices, start, this.#length);
+    if (this.#lines === this.#starts.length) this.#starts = grown(this.#starts, 4 * this.#lines);
+    this.#starts[this.#lines] = this.#length;
     this.count++;
-    if (this.#length + this.#starts.length >= pageEntries) this.#endPage();
+    if (this.#length + this.#lines < pageEntries) return;
+    this.#pages.push(this.#openPage());
+    [this.#starts, this.#indices] = [new Uint32Array(16), new Uint32Array(roomyPage)];
+    [this.#lines, this.#length] = [0, 0];
   }
 
   finish(width: number): Lines {
-    this.#endPage();
-    return new Lines(this.#pages, width);
+    return new Lines([...this.#pages, this.#openPage()], width);
   }
 
   #reserve(entries: number): void {
-    if (this.#length + entries <= this.#indices.length) return;
-    // Memory that is never written costs nothing, so a page has room to overrun its size.
-    const usual = this.#pages.length > 0 || this.#length > 2 ** 16 ? 1.25 * pageEntries : 0;
-    const larger = new Uint32Array(Math.max(usual, 2 * (this.#length + entries)));
-    larger.set(this.#indices.subarray(0, this.#length));
-    this.#indices = larger;
+    const needed = this.#length + entries;
+    this.#indices = grown(this.#indices, Math.max(2 * needed, Math.min(4 * needed, roomyPage)));
   }
 
-  #endPage(): void {
-    const starts = Uint32Array.from(this.#starts);
-    const indices = this.#indices.subarray(0, this.#length);
-    this.#pages.push({ starts, indices });
-    [this.#starts, this.#indices, this.#length] = [[0], new Uint32Array(0), 0];
+  #openPage(): Page {
+    const starts = this.#starts.subarray(0, this.#lines + 1);
+    return { starts, indices: this.#indices.subarray(0, this.#length) };
   }
+}
+
+/** A copy with room for `length` numbers. */
+export function grown(array: Uint32Array, length: number): Uint32Array<ArrayBuffer> {
+  const larger = new Uint32Array(length);
+  larger.set(array);
+  return larger;
 }
 
 /** Collects entries in any order, into lines whose lengths are known. */
 export class LineScatter {
   readonly #pages: Page[] = [];
-  readonly #pageOf: Uint32Array;
+  /** For each line, where its next entry goes, and in which page if there are several. */
   readonly #cursors: Uint32Array;
+  readonly #pageOf?: Uint32Array;
 
+  /** It takes over `lengths`. */
   constructor(lengths: Uint32Array) {
-    this.#pageOf = new Uint32Array(lengths.length);
-    this.#cursors = new Uint32Array(lengths.length);
+    const cursors = (this.#cursors = lengths);
     for (let line = 0, first = 0, entries = 0; line < lengths.length; line++) {
-      this.#pageOf[line] = this.#pages.length;
-      this.#cursors[line] = entries;
-      entries += lengths[line];
+      const length = lengths[line];
+      cursors[line] = entries;
+      entries += length;
       if (entries < pageEntries && line < lengths.length - 1) continue;
-      const starts = new Uint32Array(line - first + 2).fill(entries);
-      starts.set(this.#cursors.subarray(first, line + 1));
+      const starts = grown(cursors.subarray(first, line + 1), line - first + 2);
+      starts[line - first + 1] = entries;
+      if (first > 0)
+        (this.#pageOf ??= new Uint32Array(lengths.length)).fill(
+          this.#pages.length,
+          first,
+          line + 1,
+        );
       this.#pages.push({ starts, indices: new Uint32Array(entries) });
       [first, entries] = [line + 1, 0];
     }
   }
 
   add(line: number, position: number): void {
-    this.#pages[this.#pageOf[line]].indices[this.#cursors[line]++] = position;
+    this.#pages[this.#pageOf?.[line] ?? 0].indices[this.#cursors[line]++] = position;
   }
 
-  finish(width: number): Lines {
+  /** Lines that may list a position twice need `repeats`. */
+  finish(width: number, repeats?: RepeatCanceller): Lines {
+    for (const { starts, indices } of repeats === undefined ? [] : this.#pages) {
+      for (let line = 1, start = 0; line < starts.length; line++) {
+        const end = starts[line];
+        starts[line] = repeats!.cancel(indices, start, end, starts[line - 1]);
+        start = end;
+      }
+    }
     return new Lines(this.#pages, width);
   }
 }

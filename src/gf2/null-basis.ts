@@ -25,12 +25,31 @@ export class NullBasis {
   /** The indices where vector `k` is 1, in rising order. */
   vector(k: number): number[] {
     checkInteger(k, "k", 0, this.count - 1);
-    const stride = this.#halves.length / this.length;
-    const indices: number[] = [];
-    for (const index of (this.#support ??= supportOf(this.#halves, stride))) {
-      if (((this.#halves[index * stride + (k >>> 5)] >>> k) & 1) === 1) indices.push(index);
+    const [halves, stride] = [this.#halves, this.#halves.length / this.length];
+    const support = (this.#support ??= supportOf(halves, stride));
+    const half = k >>> 5;
+    let count = 0;
+    for (let i = 0; i < support.length; i++)
+      count += (halves[support[i] * stride + half] >>> k) & 1;
+    // The bits are coin tosses, so every index is stored, and the next replaces those not wanted.
+    const indices = new Array<number>(count);
+    for (let i = 0, end = 0; end < count; i++) {
+      indices[end] = support[i];
+      end += (halves[support[i] * stride + half] >>> k) & 1;
     }
     return indices;
+  }
+
+  /** @internal Visits every 1, index by index. */
+  forEachEntry(visit: (index: number, k: number) => void): void {
+    const [halves, stride] = [this.#halves, this.#halves.length / this.length];
+    for (let index = 0; index < this.length; index++) {
+      for (let half = 0; half < stride; half++) {
+        for (let bits = halves[index * stride + half] | 0; bits !== 0; bits &= bits - 1) {
+          visit(index, 32 * half + 31 - Math.clz32(bits & -bits));
+        }
+      }
+    }
   }
 
   /** One word for each index, whose bit j says whether vector 64·`word` + j is 1 there. */
@@ -53,10 +72,10 @@ export class NullBasis {
 function supportOf(halves: Uint32Array, stride: number): Uint32Array {
   const support = new Uint32Array(halves.length / stride);
   let count = 0;
-  for (let half = 0; half < halves.length; half++) {
-    if (halves[half] === 0) continue;
-    const index = Math.floor(half / stride);
-    if (count === 0 || support[count - 1] !== index) support[count++] = index;
+  for (let index = 0; index < support.length; index++) {
+    let bits = 0;
+    for (let half = 0; half < stride; half++) bits |= halves[index * stride + half];
+    if (bits !== 0) support[count++] = index;
   }
   return support.slice(0, count);
 }

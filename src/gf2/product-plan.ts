@@ -2,13 +2,17 @@ import { roundUp } from "../array/arithmetic.ts";
 import { checkChoice } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { getDevice, Program, runJobAsync, slot, table, threadLimit } from "../device/index.ts";
+import type { Launch } from "../device/index.ts";
+import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
 import { Block } from "./dense/block.ts";
 import { copy, sumRows, type RowLists } from "./dense/sum-rows.ts";
+import type { Lines } from "./lines.ts";
+import type { Machine } from "./machine.ts";
 import { checkProductOptions, type ProductOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import { Team } from "./ranks/team.ts";
-import { PackedMatrix } from "./sparse/packed-matrix.ts";
+import { PackedMatrix, type GpuFormat } from "./sparse/packed-matrix.ts";
 
 export interface BitProductOptions extends ProductOptions {
   /** Vectors in a block; 64 by default. Wider blocks cost far less for each vector. */
@@ -31,21 +35,18 @@ export class BitProductPlan {
     const words = checkChoice(width, "width", [64, 128, 256, 512]) / 64;
     const device = getDevice(options.device);
     const machine = { target: device.target, threads: threadLimit(device, options.threads) };
-    const columns = matrix.linesFor(side);
-    const sorted = new SharedMatrix(new Team(), columns);
-    const packed = new PackedMatrix(machine, sorted, { words, gpuFormat, keep: table });
+    const { equations, unknowns } = matrix.systemFor(side);
 
     const slots = [slot("read"), slot("write")];
-    const input = new Block(slots[0], columns.count, words);
-    const output = new Block(slots[1], columns.width, words);
-    const padded = Block.temporary(roundUp(columns.count + 1, 64), words);
-    const product = Block.temporary(packed.rows + 1, words);
+    const input = new Block(slots[0], unknowns, words);
+    const output = new Block(slots[1], equations, words);
+    const padded = Block.temporary(roundUp(unknowns + 1, 64), words);
     [this.inputLength, this.outputLength] = [input.size, output.size];
-    this.#program = new Program(device, slots, [
-      copy(machine, padded.rowRange(0, input.rows), input),
-      ...packed.multiply(product, padded),
-      sumRows(machine, output, product, rowsInGivenOrder(sorted)),
-    ]);
+    const product = paysToPack(machine, matrix.entryCount, equations)
+      ? packedProduct(machine, matrix.linesFor(side), output, padded, gpuFormat)
+      : plainProduct(machine, matrix.linesFor(side === "left" ? "right" : "left"), output, padded);
+    const keepInput = copy(machine, padded.rowRange(0, input.rows), input);
+    this.#program = new Program(device, slots, [keepInput, ...product]);
   }
 
   /** M·block, or Mᵀ·block on the left side. `out` may be `block`, or be left out. */
@@ -84,10 +85,41 @@ function checkBlock(block: unknown, name: string, length: number): void {
   throw new ArgumentError(`${name} is ${given}; expected a BigUint64Array of ${length} words`);
 }
 
+/** Putting a packed product's rows back in order costs as much as a few entries in each. */
+function paysToPack({ target }: Machine, entries: number, rows: number): boolean {
+  return hasThreadGroups(target) || entries > 2 ** 15 + 8 * rows;
+}
+
+function plainProduct(machine: Machine, rows: Lines, output: Block, input: Block): Launch[] {
+  return rows.spans().map(({ first, count, weight, starts, indices }) => {
+    const lists = { starts: table(starts), indices: table(indices), weight };
+    return sumRows(machine, output.rowRange(first, count), input, lists);
+  });
+}
+
+function packedProduct(
+  machine: Machine,
+  columns: Lines,
+  output: Block,
+  input: Block,
+  gpuFormat?: GpuFormat,
+): Launch[] {
+  const sorted = new SharedMatrix(new Team(), columns);
+  const packed = new PackedMatrix(machine, sorted, { words: input.words, gpuFormat, keep: table });
+  const product = Block.temporary(packed.rows + 1, input.words);
+  return [
+    ...packed.multiply(product, input),
+    sumRows(machine, output, product, rowsInGivenOrder(sorted)),
+  ];
+}
+
 /** An empty row takes the row of zeros that follows the product. */
 function rowsInGivenOrder(matrix: SharedMatrix): RowLists {
   const rows = matrix.rowsByPosition();
-  const indices = rows.map((row, i) => (matrix.weights[i] > 0 ? row : matrix.rowCount));
-  const starts = new Uint32Array(rows.length + 1).map((_, i) => i);
+  const [indices, starts] = [new Uint32Array(rows.length), new Uint32Array(rows.length + 1)];
+  for (let i = 0; i < rows.length; i++) {
+    indices[i] = matrix.weights[i] > 0 ? rows[i] : matrix.rowCount;
+    starts[i + 1] = i + 1;
+  }
   return { starts: table(starts), indices: table(indices) };
 }

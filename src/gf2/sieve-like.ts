@@ -6,9 +6,10 @@
  *
  * which fits the RSA-100 matrix of C ideals, and has a 1 there when that number is odd.
  */
+import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import { BitMatrix } from "./bit-matrix.ts";
-import { LinesBuilder, maxDimension } from "./lines.ts";
+import { LinesBuilder, maxDimension, RepeatCanceller, type Lines } from "./lines.ts";
 import { Random } from "./random.ts";
 
 const head = { weight: 41.7, offset: 15.5, exponent: 1.14 };
@@ -18,6 +19,10 @@ const spread = 0.65;
 const drift = 0.6;
 /** Filtering merges no further than this, and msieve refuses rows of over 1,000 entries. */
 const largestFactor = 8;
+/** Filtering leaves no ideal in fewer than three relations, so the lightest get three more. */
+const lightest = { from: 0.75, multipliers: [1, 7919, 104_729] };
+/** Ideals are drawn from this many equally likely ranges, and uniformly within each. */
+const rangeBits = 11;
 
 export interface SieveLikeOptions {
   rows: number;
@@ -28,13 +33,72 @@ export interface SieveLikeOptions {
   seed?: number;
 }
 
-export class SieveLaw {
-  readonly rows: number;
-  readonly columns: number;
-  readonly #seed: number;
+/** How likely each rank of ideal is in one draw. */
+class IdealLaw {
+  /** Where each range starts, and its length. */
+  readonly #ranges = new Float64Array(2 << rangeBits);
   /** The integral of the first term at both ends, up to a factor, and that term's share of all. */
   readonly #headPowers: number[];
   readonly #headShare: number;
+
+  constructor(private readonly columns: number) {
+    const [first, last] = (this.#headPowers = [0, columns].map(headPower));
+    const headMass = (head.weight * (first - last)) / (head.exponent - 1);
+    const count = 2 ** rangeBits;
+    const inHead = Math.round((count * headMass) / (headMass + tail.weight / (tail.exponent + 1)));
+    this.#headShare = inHead / count;
+    // By the inverse of each term's distribution.
+    const headRank = (u: number): number =>
+      root(first + (last - first) * u, 1 - head.exponent) - head.offset;
+    const tailRank = (u: number): number => columns * (1 - root(1 - u, tail.exponent + 1));
+    this.#cut(0, inHead, headRank);
+    this.#cut(inHead, count - inHead, tailRank);
+  }
+
+  draw(random: Random): number {
+    const range = 2 * (random.word() >>> (32 - rangeBits));
+    const rank = this.#ranges[range] + this.#ranges[range + 1] * random.fraction();
+    return Math.min(this.columns - 1, rank | 0);
+  }
+
+  /** The chance of a rank from `rank` on. */
+  beyond(rank: number): number {
+    const [first, last] = this.#headPowers;
+    const ofHead = (headPower(rank) - last) / (first - last);
+    const ofTail = (1 - rank / this.columns) ** (tail.exponent + 1);
+    return this.#headShare * ofHead + (1 - this.#headShare) * ofTail;
+  }
+
+  #cut(first: number, count: number, rankAt: (share: number) => number): void {
+    for (let i = 0, start = 0; i < count; i++) {
+      const end = rankAt((i + 1) / count);
+      this.#ranges[2 * (first + i)] = start;
+      this.#ranges[2 * (first + i) + 1] = end - start;
+      start = end;
+    }
+  }
+}
+
+function headPower(rank: number): number {
+  return (rank + head.offset) ** (1 - head.exponent);
+}
+
+/** Faster than a power. */
+function root(value: number, degree: number): number {
+  return Math.exp(Math.log(value) / degree);
+}
+
+function rowFactor(normal: number): number {
+  return Math.exp(spread * normal - spread ** 2 / 2);
+}
+
+export class SieveLaw {
+  readonly rows: number;
+  readonly columns: number;
+  readonly #weight: number;
+  readonly #seed: number;
+  readonly #ideals: IdealLaw;
+  readonly #repeats: RepeatCanceller;
   /** Draws for a row of the mean weight. Some cancel. */
   readonly #draws: number;
 
@@ -44,72 +108,63 @@ export class SieveLaw {
     this.columns = checkInteger(columns, "columns", 4, maxDimension);
     const heaviest = Math.min(Math.floor(columns / 4), 10_000);
     const { weight = Math.min(100, heaviest) } = options;
-    checkInteger(weight, "weight", 1, heaviest);
+    this.#weight = checkInteger(weight, "weight", 1, heaviest);
     this.#seed = checkInteger(seed, "seed");
-    this.#headPowers = [0, columns].map((rank) => (rank + head.offset) ** (1 - head.exponent));
-    const headMass =
-      (head.weight * (this.#headPowers[0] - this.#headPowers[1])) / (head.exponent - 1);
-    this.#headShare = headMass / (headMass + tail.weight / (tail.exponent + 1));
-    this.#draws = this.#drawsFor(weight);
+    this.#ideals = new IdealLaw(columns);
+    this.#repeats = new RepeatCanceller(columns);
+    const lightIdeals = Math.max(0, Math.min(columns, rows) - lightest.from * columns);
+    this.#draws = this.#drawsFor(weight - (lightest.multipliers.length * lightIdeals) / rows);
   }
 
-  /** Adds row `row` as the next line. It depends on no other row. */
-  addRow(builder: LinesBuilder, row: number): void {
-    this.#addRow(builder, row, this.#draws);
+  /** The rows from `first` up to `end`, or every `step`-th of them. Each depends on no other. */
+  lines(first = 0, end = this.rows, step = 1): Lines {
+    const builder = new LinesBuilder((1.1 * this.#weight * (end - first)) / step);
+    for (let row = first; row < end; row += step) this.#addRow(builder, row);
+    return builder.finish(this.columns);
   }
 
-  #addRow(builder: LinesBuilder, row: number, meanDraws: number): void {
+  #addRow(builder: LinesBuilder, row: number): void {
+    const { columns, rows } = this;
     const random = new Random(this.#seed, row);
     const normal =
       Math.sqrt(-2 * Math.log(random.fraction())) * Math.cos(2 * Math.PI * random.fraction());
-    const factor =
-      Math.exp(spread * normal - spread ** 2 / 2) * (1 + drift * (row / this.rows - 0.5));
-    const draws = Math.round(meanDraws * Math.min(factor, largestFactor));
-    for (let i = 0; i < draws; i++) builder.add(this.#ideal(random));
-    // Filtering leaves no ideal in fewer than three relations, so the lightest get three more.
-    const { columns, rows } = this;
-    for (const multiplier of [1, 7919, 104_729]) {
+    const factor = Math.min(rowFactor(normal) * (1 + drift * (row / rows - 0.5)), largestFactor);
+    const draws = Math.floor(this.#draws * factor + random.fraction());
+    for (let i = 0; i < draws; i++) builder.add(this.#ideals.draw(random));
+    for (const multiplier of lightest.multipliers) {
       const ideal = (row * multiplier + multiplier) % rows;
-      if (ideal < columns && ideal > 0.75 * columns) builder.add(ideal);
+      if (ideal < columns && ideal > lightest.from * columns) builder.add(ideal);
     }
-    builder.cancelRepeats();
-    builder.endLine();
+    builder.endLine(this.#repeats);
   }
 
-  /** By the inverse of each term's distribution. */
-  #ideal(random: Random): number {
-    const { columns } = this;
-    const [isHead, u] = [random.fraction() < this.#headShare, random.fraction()];
-    const [first, last] = this.#headPowers;
-    const rank = isHead
-      ? root(first + (last - first) * u, 1 - head.exponent) - head.offset
-      : columns * (1 - root(u, tail.exponent + 1));
-    return Math.max(0, Math.min(columns - 1, Math.floor(rank)));
-  }
-
-  /** Scales the draws until a sample of rows has the right mean weight. */
+  /** Scales the draws until the ideals that come up an odd number of times make the mean weight. */
   #drawsFor(weight: number): number {
+    const bands: { ideals: number; decay: number }[] = [];
+    for (let start = 0, end = 1; start < this.columns; start = end, end = Math.ceil(1.5 * end)) {
+      const ideals = Math.min(end, this.columns) - start;
+      const chance = (this.#ideals.beyond(start) - this.#ideals.beyond(start + ideals)) / ideals;
+      bands.push({ ideals, decay: Math.log(Math.max(1e-9, 1 - 2 * chance)) });
+    }
+    const kinds = tabulate(9, (i) => i - 4).map((normal) => ({
+      factor: Math.min(rowFactor(normal), largestFactor),
+      share: Math.exp(-(normal ** 2) / 2) / Math.sqrt(2 * Math.PI),
+    }));
     let draws = weight;
-    for (let round = 0; round < 6; round++) {
-      const sample = new LinesBuilder();
-      const count = Math.min(this.rows, Math.ceil(200_000 / weight));
-      for (let i = 0; i < count; i++)
-        this.#addRow(sample, Math.floor((i * this.rows) / count), draws);
-      draws *= (weight * count) / Math.max(1, sample.finish(this.columns).entries);
+    for (let round = 0; round < 8; round++) {
+      let mean = 0;
+      for (const { factor, share } of kinds) {
+        for (const { ideals, decay } of bands) {
+          mean -= (share * ideals * Math.expm1(draws * factor * decay)) / 2;
+        }
+      }
+      draws *= weight / mean;
     }
     return draws;
   }
 }
 
-/** Faster than a power. */
-function root(value: number, degree: number): number {
-  return Math.exp(Math.log(value) / degree);
-}
-
 /** A random matrix with the shape of a sieve's: a row for each relation, and its left kernel wanted. */
 export function sieveLikeMatrix(options: SieveLikeOptions): BitMatrix {
-  const law = new SieveLaw(options);
-  const builder = new LinesBuilder();
-  for (let row = 0; row < law.rows; row++) law.addRow(builder, row);
-  return new BitMatrix(builder.finish(law.columns), "rows", "left");
+  return new BitMatrix(new SieveLaw(options).lines(), "rows", "left");
 }

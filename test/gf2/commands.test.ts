@@ -72,6 +72,7 @@ describe("manycore generate", () => {
     matrix.forEachEntry((i, j) =>
       matrix.side === "left" ? relations[i].push(j) : relations[j].push(i),
     );
+    for (const relation of relations) relation.sort((a, b) => a - b);
     expect(relations).toEqual(rowsOf(sieveLikeMatrix({ rows: 5000, weight: 20 })));
   });
 });

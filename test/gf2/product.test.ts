@@ -86,7 +86,8 @@ describe("planBitProduct", () => {
     ["a GPU", gpuTarget, "gathers"],
     ["a GPU", gpuTarget, "sliced-coo"],
   ])("stays inside its memory on %s (%#)", (_, target, gpuFormat) => {
-    const matrix = layered(100, [
+    // A CPU would not pack a smaller matrix.
+    const matrix = layered(gpuFormat === undefined ? 2000 : 100, [
       [64, 0.6],
       [20, 0.1],
       [20, 0.01],

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { getDevice } from "../../../src/device/index.ts";
-import { writeSieveLike } from "../../../src/io/gf2/write.ts";
+import { writeSieveLike } from "../../../src/io/gf2/write-sieve-like.ts";
 import { readBitMatrix } from "../../../src/io/index.ts";
 import type { Contender } from "../../case.ts";
 import { missingScipy, python } from "../../peers/scipy.ts";

@@ -2,7 +2,11 @@ import { extname } from "node:path";
 import { Option, type Command } from "commander";
 import { ArgumentError } from "../../array/errors.ts";
 import type { SieveLikeOptions } from "../../gf2/index.ts";
-import { generatedFormats, writeSieveLike, type GeneratedFormat } from "../../io/gf2/write.ts";
+import {
+  generatedFormats,
+  writeSieveLike,
+  type GeneratedFormat,
+} from "../../io/gf2/write-sieve-like.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
 import { integer } from "../values.ts";
 

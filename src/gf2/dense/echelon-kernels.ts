@@ -7,7 +7,7 @@
  * in one visit, while that is in the cache.
  */
 import { buffer, defineKernel, family, i32, index, u32, u64 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Index, Staged, U64 } from "../../kernel/index.ts";
+import type { Bool, Buffer, Builder, Expr, Index, Staged, U64 } from "../../kernel/index.ts";
 import { vectorWords } from "../machine.ts";
 import { nibblesPerWord, NibbleTables, shareOut } from "./nibble-tables.ts";
 
@@ -111,7 +111,7 @@ class PivotSearch {
 
     p.masks.store(panel, mask.get());
     k.loop(0, 64, (bit) => {
-      const has = (bits: Expr<U64>) => bits.shr(bit).and(1).ne(0);
+      const has = (bits: Expr<U64>): Expr<Bool> => bits.shr(bit).and(1).ne(0);
       const other = has(occupied.get()).select(k.constant(i32, dependent), allZeros);
       const column = panel.mul(64).add(bit);
       p.pivots.store(column, has(mask.get()).select(chosen.load(bit).to(i32), other));

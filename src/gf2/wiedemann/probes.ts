@@ -81,14 +81,11 @@ async function multiplyTransposed(
   const share = await workspace.scoped(async (scratch) => {
     const source = new Block(scratch.keep(byPosition), columns.width, 1);
     const target = scratch.block(columns.count, 1);
-    let first = 0;
-    for (const { starts, indices } of columns.pages) {
-      const rows = starts.length - 1;
-      if (rows === 0) continue;
-      const lists = { starts: slot("read"), indices: slot("read"), weight: starts[rows] / rows };
+    for (const { first, count, weight, starts, indices } of columns.spans()) {
+      if (count === 0) continue;
+      const lists = { starts: slot("read"), indices: slot("read"), weight };
       const bindings = new Map([[lists.starts, starts]]).set(lists.indices, indices);
-      await scratch.run([sumRows(scratch, target.rowRange(first, rows), source, lists)], bindings);
-      first += rows;
+      await scratch.run([sumRows(scratch, target.rowRange(first, count), source, lists)], bindings);
     }
     return scratch.read(target);
   });

@@ -13,7 +13,8 @@ const layout = { noun: "row", headerWords: 0, trailerWords: 0 } as const;
 const discreteLogarithm =
   "holds a discrete-logarithm matrix, with coefficients; expected one over GF(2)";
 /** No column is listed twice in a row. Checking the first rows catches a file of another kind. */
-const rowsCheckedForRepeats = 256;
+const bytesCheckedForRepeats = 2 ** 12;
+const entriesCheckedForRepeats = 32;
 
 /** The file of heavy columns that goes with `NAME.sparse.bin`, if there is one. */
 export function denseFileBeside(path: string): string | undefined {
@@ -40,11 +41,12 @@ async function readWithDense(file: OpenFile, team: Team, read: RowReader): Promi
       : await withInputFile(densePath, (each) => read(each, keepHeavy));
   const heavyRows = heavy.finish(dense?.columns ?? 0);
 
-  const builder = new LinesBuilder();
-  const addHeavy: Parameters<Lines["forEach"]>[0] = (_, ...range) => builder.addRange(...range);
+  const builder = new LinesBuilder(heavyRows.entries + file.byteLength / 4 / team.size);
+  const addHeavy: Parameters<Lines["forEach"]>[0] = (_, indices, start, end) =>
+    builder.addRange(indices, start, end);
   const { rows, columns } = await read(file, (row, words, start, end, share) => {
     if (Math.floor(share * team.size) !== team.rank) return;
-    heavyRows.forEach(addHeavy, row, row + 1);
+    if (dense !== undefined) heavyRows.forEach(addHeavy, row, row + 1);
     builder.addRange(words, start, end, heavyRows.width);
     builder.endLine();
   });
@@ -86,7 +88,7 @@ const readBinaryRows: RowReader = async (file, sink) => {
         `${file.path}: row ${row} lists column ${largest}; expected less than ${limit.text}`,
       );
     }
-    if (row < rowsCheckedForRepeats && new Set(words.subarray(start, end)).size < end - start) {
+    if (byteOffset < bytesCheckedForRepeats && hasRepeats(words, start, end)) {
       throw new FormatError(
         `${file.path}: row ${row} lists a column twice; it is no CADO-NFS matrix`,
       );
@@ -100,6 +102,13 @@ const readBinaryRows: RowReader = async (file, sink) => {
   }
   return { rows, columns };
 };
+
+function hasRepeats(words: Uint32Array, start: number, end: number): boolean {
+  for (let i = start + 1; i < Math.min(end, start + entriesCheckedForRepeats); i++) {
+    for (let j = start; j < i; j++) if (words[i] === words[j]) return true;
+  }
+  return false;
+}
 
 /** Whether the first rows read as pairs of an index and a small coefficient, most often ±1. */
 function startsWithCoefficients(file: OpenFile): boolean {
@@ -124,27 +133,31 @@ const readTextRows: RowReader = async (file, sink) => {
   let size: { rows: number; columns: number } | undefined;
   let row = 0;
   await forEachLine(file, (line) => {
-    if (line.text.startsWith("#")) return;
+    if (line.startsWith("#")) return;
     if (size === undefined) {
       line.expectFields(2, "CADO-NFS's numbers of rows and columns, nor a %%MatrixMarket banner");
       size = line.dimensions(dimensionLimitOf(file));
       return;
     }
     if (row === size.rows) throw line.error(`there are more than the ${row} rows declared`);
-    const indices = indicesOf(line, size.columns);
-    sink(row, indices, 0, indices.length, row++ / size.rows);
+    const words = wordsOf(line, size.columns);
+    sink(row, words, 1, 1 + words[0], row++ / size.rows);
   });
   if (size !== undefined && row === size.rows) return size;
   throw new FormatError(`${file.path} is truncated: it has ${row} of ${size?.rows ?? "its"} rows`);
 };
 
-function indicesOf(line: TextLine, columns: number): Uint32Array {
+/** A row's count and then its columns. */
+function wordsOf(line: TextLine, columns: number): Uint32Array {
   const count = line.integer(0, "the row's count", 0, maxRecordEntries);
-  if (/^\d+\s+\d+:-?\d/.test(line.text) || (count > 0 && line.fields.length === 1 + 2 * count)) {
+  const hasPairs = !line.isPlain && /^\d+\s+\d+:-?\d/.test(line.text);
+  if (hasPairs || (count > 0 && line.fieldCount === 1 + 2 * count)) {
     throw line.error(`it ${discreteLogarithm}`);
   }
-  line.expectFields(1 + count, `a count and ${count} column(s)`);
-  return new Uint32Array(count).map((_, i) => line.integer(1 + i, "a column", 0, columns - 1));
+  if (line.fieldCount !== 1 + count) throw line.isNot(`a count and ${count} column(s)`);
+  const words = line.isPlain ? line.numbers : new Uint32Array(1 + count).fill(count);
+  for (let i = 1; i <= count; i++) words[i] = line.integer(i, "a column", 0, columns - 1);
+  return words;
 }
 
 /** Rows as a binary file holds them. */

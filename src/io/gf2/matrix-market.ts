@@ -2,7 +2,7 @@
 import { shareOf } from "../../array/communicator.ts";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder, LineScatter, maxDimension, type Lines } from "../../gf2/lines.ts";
+import { LineScatter, RepeatCanceller, type Lines } from "../../gf2/lines.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import type { OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";
@@ -33,7 +33,7 @@ export async function readMatrixMarket(
   let entries: EntryReader | undefined;
   await forEachLine(file, (line) => {
     if (banner === undefined) banner = parseBanner(line);
-    else if (line.text.startsWith("%")) return;
+    else if (line.startsWith("%")) return;
     else if (entries !== undefined) entries.read(line);
     else entries = new EntryReader(banner, parseSize(line, banner, file), team, side);
   });
@@ -46,11 +46,10 @@ export async function readMatrixMarket(
 }
 
 function parseBanner(line: TextLine): Banner {
-  const [mark, ...words] = line.fields.map((field) => field.toLowerCase());
-  line.expectFields(
-    /^%+matrixmarket$/.test(mark) ? 5 : NaN,
-    "a %%MatrixMarket banner of five words",
-  );
+  const [mark, ...words] = line.text.toLowerCase().split(/\s+/);
+  if (!/^%+matrixmarket$/.test(mark) || words.length !== 4) {
+    throw line.isNot("a %%MatrixMarket banner of five words");
+  }
   const named = Object.entries(banners).map(([name, choices], i) => {
     if (choices.includes(words[i])) return [name, words[i]];
     throw line.error(`the ${name} is "${words[i]}"; expected one of ${choices.join(", ")}`);
@@ -79,13 +78,23 @@ function parseSize(line: TextLine, { format, symmetry }: Banner, file: OpenFile)
   return { rows, columns, entries };
 }
 
+/** Numbers in each array of pairs. */
+const batchLength = 2 ** 22;
+
 class EntryReader {
   count = 0;
-  /** This rank's ones, each as a line of two numbers: its line of the result, and its position. */
-  readonly #pairs = new LinesBuilder();
-  readonly #share: { start: number; end: number };
-  /** Where the next value of an array goes. */
-  #next: [row: number, column: number];
+  /** This rank's ones, each as two numbers: its line of the result, and its position. */
+  readonly #batches: Uint32Array[] = [];
+  #pairs = new Uint32Array(0);
+  #used = 0;
+  readonly #lengths: Uint32Array;
+  readonly #firstLine: number;
+  readonly #isArray: boolean;
+  readonly #hasValues: boolean;
+  readonly #isMirrored: boolean;
+  /** The place of the entry that is being read. */
+  #row: number;
+  #column = 0;
 
   constructor(
     private readonly banner: Banner,
@@ -93,74 +102,76 @@ class EntryReader {
     team: Team,
     private readonly side: Side,
   ) {
-    this.#share = shareOf(side === "right" ? size.columns : size.rows, team.size, team.rank);
-    this.#next = [this.#firstRowOf(0), 0];
+    const { start, end } = shareOf(
+      side === "right" ? size.columns : size.rows,
+      team.size,
+      team.rank,
+    );
+    [this.#firstLine, this.#lengths] = [start, new Uint32Array(end - start)];
+    this.#isArray = banner.format === "array";
+    this.#hasValues = banner.field !== "pattern";
+    this.#isMirrored = banner.symmetry !== "general";
+    this.#row = this.#firstRowOf(0) - 1;
   }
 
   read(line: TextLine): void {
-    const { format, field, symmetry } = this.banner;
     if (this.count++ === this.size.entries) {
       throw line.error(`there are more than the ${this.size.entries} entries declared`);
     }
-    const [row, column] = format === "array" ? this.#advance(line) : this.#coordinates(line);
-    if (field !== "pattern" && !isOdd(line)) return;
-    this.#add(row, column);
-    if (symmetry !== "general" && row !== column) this.#add(column, row);
+    if (this.#isArray) this.#advance(line);
+    else this.#readCoordinates(line);
+    if (this.#hasValues && !isOdd(line)) return;
+    this.#add(this.#row, this.#column);
+    if (this.#isMirrored && this.#row !== this.#column) this.#add(this.#column, this.#row);
   }
 
   finish(): Lines {
-    const pairs = this.#pairs.finish(maxDimension);
     const width = this.side === "right" ? this.size.rows : this.size.columns;
-    const lengths = new Uint32Array(this.#share.end - this.#share.start);
-    pairs.forEach((_, numbers, start) => lengths[numbers[start]]++);
-    const scatter = new LineScatter(lengths);
-    pairs.forEach((_, numbers, start) => scatter.add(numbers[start], numbers[start + 1]));
-    const builder = new LinesBuilder();
-    scatter.finish(width).forEach((_, indices, start, end) => {
-      builder.addRange(indices, start, end);
-      builder.cancelRepeats();
-      builder.endLine();
-    });
-    return builder.finish(width);
+    const scatter = new LineScatter(this.#lengths);
+    for (const pairs of [...this.#batches, this.#pairs.subarray(0, this.#used)]) {
+      for (let i = 0; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i + 1]);
+    }
+    return scatter.finish(width, new RepeatCanceller(width));
   }
 
-  #coordinates(line: TextLine): [number, number] {
-    if (this.banner.field === "pattern") line.expectFields(2, "a row and a column");
-    else line.expectFields(3, "a row, a column and a value");
-    const { rows, columns } = this.size;
-    return [line.integer(0, "the row", 1, rows) - 1, line.integer(1, "the column", 1, columns) - 1];
+  #readCoordinates(line: TextLine): void {
+    if (this.#hasValues) line.expectFields(3, "a row, a column and a value");
+    else line.expectFields(2, "a row and a column");
+    this.#row = line.integer(0, "the row", 1, this.size.rows) - 1;
+    this.#column = line.integer(1, "the column", 1, this.size.columns) - 1;
   }
 
-  #advance(line: TextLine): [number, number] {
+  #advance(line: TextLine): void {
     line.expectFields(1, "one value");
-    const [row, column] = this.#next;
-    const endsColumn = row + 1 === this.size.rows;
-    this.#next = endsColumn ? [this.#firstRowOf(column + 1), column + 1] : [row + 1, column];
-    return [row, column];
+    if (++this.#row === this.size.rows) this.#row = this.#firstRowOf(++this.#column);
   }
 
   #firstRowOf(column: number): number {
-    const { symmetry } = this.banner;
-    return symmetry === "general" ? 0 : column + Number(symmetry === "skew-symmetric");
+    return this.#isMirrored ? column + Number(this.banner.symmetry === "skew-symmetric") : 0;
   }
 
   #add(row: number, column: number): void {
-    const [line, position] = this.side === "right" ? [column, row] : [row, column];
-    if (line < this.#share.start || line >= this.#share.end) return;
-    this.#pairs.add(line - this.#share.start);
-    this.#pairs.add(position);
-    this.#pairs.endLine();
+    const line = (this.side === "right" ? column : row) - this.#firstLine;
+    if (line < 0 || line >= this.#lengths.length) return;
+    if (this.#used === this.#pairs.length) {
+      this.#batches.push(this.#pairs);
+      this.#pairs = new Uint32Array(Math.min(batchLength, 2 * this.size.entries));
+      this.#used = 0;
+    }
+    this.#lengths[line]++;
+    this.#pairs[this.#used++] = line;
+    this.#pairs[this.#used++] = this.side === "right" ? row : column;
   }
 }
 
 function isOdd(line: TextLine): boolean {
-  const text = line.fields[line.fields.length - 1];
+  const last = line.fieldCount - 1;
+  return line.isPlain ? (line.numbers[last] & 1) === 1 : isOddText(line, line.field(last));
+}
+
+function isOddText(line: TextLine, text: string): boolean {
   if (/^[+-]?\d+$/.test(text)) return Number(text.slice(-1)) % 2 === 1;
   const value = /^[+-]?[\d.]+(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN;
   if (Number.isSafeInteger(value)) return value % 2 !== 0;
   throw line.error(`the value is ${JSON.stringify(text.slice(0, 30))}; expected a whole number`);
-}
-
-export function matrixMarketHeader(rows: number, columns: number, entries: number): string {
-  return `%%MatrixMarket matrix coordinate pattern general\n${rows} ${columns} ${entries}\n`;
 }

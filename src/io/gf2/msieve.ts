@@ -18,7 +18,7 @@ export async function readMsieve(file: OpenFile, team: Team): Promise<BitMatrix>
   const { rows, denseRows, columns } = readHeader(file);
   const trailerWords = ceilDiv(denseRows, 32);
   const layout = { noun: "column", headerWords: msieveHeaderWords, trailerWords } as const;
-  const builder = new LinesBuilder();
+  const builder = new LinesBuilder(file.byteLength / 4 / team.size);
   const count = await forEachRecord(file, layout, (column, words, start, end, byteOffset) => {
     if (Math.floor((byteOffset / file.byteLength) * team.size) !== team.rank) return;
     const largest = largestOf(words, start, end);

@@ -37,43 +37,47 @@ export async function readBitMatrix(
 ): Promise<BitMatrix> {
   const { side, cluster } = options;
   if (side !== undefined) checkChoice(side, "side", sides);
-  const format = checkChoice(options.format ?? (await formatOf(path)), "format", matrixFormats);
-  const own = format === "msieve" ? "right" : "left";
-  if (format !== "matrix-market" && side !== undefined && side !== own) {
-    throw new ArgumentError(
-      `side is "${side}"; expected "${own}" for a matrix in the ${format} format`,
-    );
-  }
-  return withInputFile(path, (file) => readers[format](nonEmpty(file), new Team(cluster), side));
+  if (options.format !== undefined) checkChoice(options.format, "format", matrixFormats);
+  return withInputFile(path, (file) => {
+    const format = options.format ?? detectFormat(file);
+    const own = format === "msieve" ? "right" : "left";
+    if (format !== "matrix-market" && side !== undefined && side !== own) {
+      throw new ArgumentError(
+        `side is "${side}"; expected "${own}" for a matrix in the ${format} format`,
+      );
+    }
+    return readers[format](nonEmpty(file), new Team(cluster), side);
+  });
 }
 
 export function formatOf(path: string): Promise<BitMatrixFormat> {
-  return withInputFile(path, async (file) => {
-    const head = Buffer.alloc(Math.min(256, nonEmpty(file).byteLength));
-    await file.readAsync(0, head);
-    const text = head.toString("latin1");
-    if (/^[^\0]{0,64}%matrixmarket/i.test(text)) return "matrix-market";
-    if (/\.[rc]w\.bin$/.test(path)) {
-      throw new FormatError(
-        `${path} holds a matrix's weights; expected the matrix, NAME.sparse.bin`,
-      );
-    }
-    const sparse = path.replace(/\.dense\.(bin|txt)$/, ".sparse.$1");
-    if (sparse !== path && existsSync(sparse)) {
-      throw new FormatError(`${path} holds only a matrix's heaviest columns; expected ${sparse}`);
-    }
-    if (text.startsWith("MATLAB"))
-      throw new FormatError(`${path} is MATLAB's; save it as Matrix Market`);
-    if (/\.bin$/i.test(path)) return "cado";
-    if (/\.mat$/i.test(path)) return "msieve";
-    if (/\.(gz|xz|bz2|zst|zip|br)$/i.test(path))
-      throw new FormatError(`${path} is compressed; unpack it first`);
-    if (/^(\xff\xfe|\xfe\xff)/.test(text))
-      throw new FormatError(`${path} is UTF-16; save it as UTF-8`);
-    if (!text.includes("\0")) return /\.mtx$/i.test(path) ? "matrix-market" : "cado-text";
-    const expected = "expected a name that ends in .bin (CADO-NFS) or .mat (msieve), or a format";
-    throw new FormatError(`${path} is binary, and of no known kind; ${expected}`);
-  });
+  return withInputFile(path, (file) => Promise.resolve(detectFormat(file)));
+}
+
+function detectFormat(file: OpenFile): BitMatrixFormat {
+  const { path } = file;
+  const head = Buffer.allocUnsafe(Math.min(256, nonEmpty(file).byteLength));
+  file.read(0, head);
+  const text = head.toString("latin1");
+  if (/^[^\0]{0,64}%matrixmarket/i.test(text)) return "matrix-market";
+  if (/\.[rc]w\.bin$/.test(path)) {
+    throw new FormatError(`${path} holds a matrix's weights; expected the matrix, NAME.sparse.bin`);
+  }
+  const sparse = path.replace(/\.dense\.(bin|txt)$/, ".sparse.$1");
+  if (sparse !== path && existsSync(sparse)) {
+    throw new FormatError(`${path} holds only a matrix's heaviest columns; expected ${sparse}`);
+  }
+  if (text.startsWith("MATLAB"))
+    throw new FormatError(`${path} is MATLAB's; save it as Matrix Market`);
+  if (/\.bin$/i.test(path)) return "cado";
+  if (/\.mat$/i.test(path)) return "msieve";
+  if (/\.(gz|xz|bz2|zst|zip|br)$/i.test(path))
+    throw new FormatError(`${path} is compressed; unpack it first`);
+  if (/^(\xff\xfe|\xfe\xff)/.test(text))
+    throw new FormatError(`${path} is UTF-16; save it as UTF-8`);
+  if (!text.includes("\0")) return /\.mtx$/i.test(path) ? "matrix-market" : "cado-text";
+  const expected = "expected a name that ends in .bin (CADO-NFS) or .mat (msieve), or a format";
+  throw new FormatError(`${path} is binary, and of no known kind; ${expected}`);
 }
 
 function nonEmpty(file: OpenFile): OpenFile {

@@ -1,8 +1,10 @@
 /** The binary files of CADO-NFS and msieve: record after record, each a u32 count and its words. */
+import type { TypedArray } from "../../array/dtype.ts";
 import { FormatError } from "../../array/errors.ts";
 import type { OpenFile } from "../files.ts";
 
 const bufferWords = 2 ** 18;
+const smallFileBytes = 2 ** 23;
 /** Far more than any sieve puts in a record. */
 export const maxRecordEntries = 2 ** 24;
 
@@ -23,6 +25,16 @@ export type RecordVisitor = (
   byteOffset: number,
 ) => void;
 
+/** A large file is read on another thread, which gives the event loop its turns. */
+export async function readPiece(
+  file: OpenFile,
+  byteOffset: number,
+  target: TypedArray,
+): Promise<void> {
+  if (file.byteLength <= smallFileBytes) file.read(byteOffset, target);
+  else await file.readAsync(byteOffset, target);
+}
+
 /** Streams the file, and returns the number of records. */
 export async function forEachRecord(
   file: OpenFile,
@@ -36,7 +48,7 @@ export async function forEachRecord(
   let [position, record] = [headerWords, 0];
   while (position < total) {
     const words = buffer.subarray(0, total - position);
-    await file.readAsync(4 * position, words);
+    await readPiece(file, 4 * position, words);
     let start = 0;
     while (start < words.length && start + 1 + words[start] + trailerWords <= words.length) {
       const end = start + 1 + words[start];
@@ -58,7 +70,8 @@ export async function forEachRecord(
 
 /** The largest of `words[start … end)`, or −1. */
 export function largestOf(words: Uint32Array, start: number, end: number): number {
-  let largest = -1;
-  for (let i = start; i < end; i++) if (words[i] > largest) largest = words[i];
+  if (start === end) return -1;
+  let largest = words[start];
+  for (let i = start + 1; i < end; i++) if (words[i] > largest) largest = words[i];
   return largest;
 }

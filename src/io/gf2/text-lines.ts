@@ -1,20 +1,86 @@
 import { FormatError } from "../../array/errors.ts";
+import { grown } from "../../gf2/lines.ts";
 import type { OpenFile } from "../files.ts";
 import type { DimensionLimit } from "./dimension-limit.ts";
+import { readPiece } from "./records.ts";
 
 const chunkBytes = 2 ** 20;
 const maxLineLength = 2 ** 26;
 
-/** A line of a text file that is not blank. */
-export class TextLine {
-  readonly fields: string[];
+const [tab, lineFeed, carriageReturn, space, zero] = [..."\t\n\r 0"].map((text) =>
+  text.charCodeAt(0),
+);
+/** More digits might not fit in 31 bits. */
+const mostDigits = 9;
 
-  constructor(
-    private readonly path: string,
-    readonly number: number,
-    readonly text: string,
-  ) {
-    this.fields = text.split(/\s+/);
+/**
+ * A cursor on the lines of a text file. Nearly all of them hold only small whole numbers, which it
+ * takes straight from the bytes. Only the others are decoded.
+ */
+export class TextLine {
+  number = 0;
+  /** Whether the line has only such numbers. They are then at the start of `numbers`. */
+  isPlain = true;
+  numbers = new Uint32Array(16);
+  fieldCount = 0;
+  #bytes: Buffer = Buffer.alloc(0);
+  #start = 0;
+  #end = 0;
+  #fields: string[] = [];
+
+  constructor(private readonly path: string) {}
+
+  get text(): string {
+    return this.#bytes.toString("utf8", this.#start, this.#end).trim();
+  }
+
+  field(position: number): string {
+    return (this.isPlain ? this.text.split(/\s+/) : this.#fields)[position];
+  }
+
+  startsWith(mark: string): boolean {
+    return !this.isPlain && this.#fields[0].startsWith(mark);
+  }
+
+  /** Visits the lines that are not blank. The last one ends at `end`, with its line break. */
+  scan(bytes: Buffer, end: number, visit: (line: TextLine) => void): void {
+    this.#bytes = bytes;
+    for (let start = 0; start < end; start = this.#end) {
+      this.#read(bytes, start);
+      if (!this.isPlain) {
+        this.#fields = this.text.split(/\s+/).filter((field) => field !== "");
+        this.fieldCount = this.#fields.length;
+      }
+      if (this.fieldCount > 0) visit(this);
+    }
+  }
+
+  #read(bytes: Buffer, start: number): void {
+    let position = start;
+    let count = 0;
+    let isPlain = true;
+    for (let byte = space; byte !== lineFeed;) {
+      byte = bytes[position++];
+      if ((byte - zero) >>> 0 < 10) {
+        const first = position;
+        let value = 0;
+        do {
+          value = (Math.imul(value, 10) + byte - zero) | 0;
+          byte = bytes[position++];
+        } while ((byte - zero) >>> 0 < 10);
+        if (position - first > mostDigits) isPlain = false;
+        if (count === this.numbers.length) this.numbers = grown(this.numbers, 2 * count);
+        this.numbers[count++] = value;
+      }
+      if (byte === space || byte === lineFeed || byte === tab) continue;
+      if (byte !== carriageReturn) isPlain = false;
+      else if (bytes[position] !== lineFeed) break;
+    }
+    this.number++;
+    this.#start = start;
+    this.#end = position;
+    this.isPlain = isPlain;
+    this.fieldCount = count;
   }
 
   error(problem: string): FormatError {
@@ -22,8 +88,11 @@ export class TextLine {
   }
 
   expectFields(count: number, meaning: string): void {
-    if (this.fields.length === count) return;
-    throw this.error(`${JSON.stringify(this.text.slice(0, 60))} is not ${meaning}`);
+    if (this.fieldCount !== count) throw this.isNot(meaning);
+  }
+
+  isNot(meaning: string): FormatError {
+    return this.error(`${JSON.stringify(this.text.slice(0, 60))} is not ${meaning}`);
   }
 
   /** The first two fields, as the size of a matrix. */
@@ -36,35 +105,45 @@ export class TextLine {
 
   /** A field that is a whole number in a range. */
   integer(field: number, name: string, least: number, most: number, mostText?: string): number {
-    const text = this.fields[field];
-    const value = /^\+?\d+$/.test(text) ? Number(text) : NaN;
+    const value = this.isPlain ? this.numbers[field] : wholeNumber(this.#fields[field]);
     if (value >= least && value <= most) return value;
-    const expected = `expected a whole number from ${least} to ${mostText ?? most}`;
-    throw this.error(`${name} is ${JSON.stringify(text.slice(0, 30))}; ${expected}`);
+    throw this.#outOfRange(field, name, `from ${least} to ${mostText ?? most}`);
   }
+
+  #outOfRange(field: number, name: string, range: string): FormatError {
+    const given = JSON.stringify(this.field(field).slice(0, 30));
+    return this.error(`${name} is ${given}; expected a whole number ${range}`);
+  }
+}
+
+function wholeNumber(text: string): number {
+  return /^\+?\d+$/.test(text) ? Number(text) : NaN;
 }
 
 /** Streams a file of UTF-8, with any line ending. */
 export async function forEachLine(file: OpenFile, visit: (line: TextLine) => void): Promise<void> {
-  const decoder = new TextDecoder();
-  const chunk = new Uint8Array(chunkBytes);
-  let [rest, number] = ["", 0];
-  for (let position = 0; position < file.byteLength; position += chunkBytes) {
-    const bytes = chunk.subarray(0, file.byteLength - position);
-    await file.readAsync(position, bytes);
-    const stream = position + chunkBytes < file.byteLength;
-    // A carriage return at the end of a chunk waits to see whether a line feed follows.
-    const lines = (rest + decoder.decode(bytes, { stream })).split(/\r\n|\n|\r(?!$)/);
-    rest = stream ? lines.pop()! : "";
-    for (const line of lines) {
-      number++;
-      const text = line.trim();
-      if (text !== "") visit(new TextLine(file.path, number, text));
+  const line = new TextLine(file.path);
+  // One more byte ends the last line.
+  let bytes = Buffer.allocUnsafe(Math.min(chunkBytes, file.byteLength) + 1);
+  for (let position = 0; position < file.byteLength;) {
+    const chunk = bytes.subarray(0, Math.min(bytes.length - 1, file.byteLength - position));
+    await readPiece(file, position, chunk);
+    const isLast = position + chunk.length === file.byteLength;
+    const end = isLast ? chunk.length : endOfWholeLines(chunk);
+    bytes[chunk.length] = lineFeed;
+    line.scan(bytes, end, visit);
+    position += end;
+    if (end > 0) continue;
+    if (chunk.length >= maxLineLength) {
+      const fault = `is longer than ${maxLineLength} characters`;
+      throw new FormatError(`${file.path}: line ${line.number + 1} ${fault}`);
     }
-    if (rest.length > maxLineLength) {
-      throw new FormatError(
-        `${file.path}: line ${number + 1} is longer than ${maxLineLength} characters`,
-      );
-    }
+    bytes = Buffer.allocUnsafe(2 * chunk.length + 1);
   }
+}
+
+/** A carriage return at the very end waits to see whether a line feed follows. */
+function endOfWholeLines(chunk: Buffer): number {
+  const feed = chunk.lastIndexOf(lineFeed);
+  return 1 + (feed >= 0 ? feed : chunk.lastIndexOf(carriageReturn, -2));
 }

@@ -1,0 +1,55 @@
+/** Writing Matrix Market's patterns. Rows and columns count from 0 here, and from 1 in the file. */
+import type { OpenFile } from "../files.ts";
+
+const bufferBytes = 2 ** 18;
+const longestLine = 32;
+const [lineFeed, space, zero] = [..."\n 0"].map((text) => text.charCodeAt(0));
+
+export function matrixMarketHeader(rows: number, columns: number, entries: number): string {
+  return `%%MatrixMarket matrix coordinate pattern general\n${rows} ${columns} ${entries}\n`;
+}
+
+export function coordinateBytes(row: number, column: number): number {
+  return digitsOf(row + 1) + digitsOf(column + 1) + 2;
+}
+
+/** Writes digits straight into bytes, which is many times quicker than joining strings. */
+export class CoordinateWriter {
+  readonly #bytes = Buffer.allocUnsafe(bufferBytes);
+  #length = 0;
+
+  constructor(
+    private readonly file: OpenFile,
+    private position: number,
+  ) {}
+
+  add(row: number, column: number): void {
+    if (this.#length > bufferBytes - longestLine) this.flush();
+    this.#addNumber(row + 1, space);
+    this.#addNumber(column + 1, lineFeed);
+  }
+
+  flush(): void {
+    this.file.write(this.position, this.#bytes.subarray(0, this.#length));
+    this.position += this.#length;
+    this.#length = 0;
+  }
+
+  #addNumber(value: number, separator: number): void {
+    const bytes = this.#bytes;
+    let position = this.#length + digitsOf(value);
+    bytes[position] = separator;
+    this.#length = position + 1;
+    for (let rest = value >>> 0; rest > 0;) {
+      const tens = (rest / 10) >>> 0;
+      bytes[--position] = zero + rest - 10 * tens;
+      rest = tens;
+    }
+  }
+}
+
+function digitsOf(value: number): number {
+  let digits = 1;
+  for (let power = 10; power <= value; power *= 10) digits++;
+  return digits;
+}
