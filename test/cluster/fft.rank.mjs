@@ -71,7 +71,9 @@ if (device === "native") {
   check({ shape: [3] });
   check({ shape: [0, 4], axes: [1] });
   // Long lines, with and without factors.
-  check({ shape: [2 ** 14], real: true });
+  check({ shape: [2 ** 18], real: true, passes: 3 });
+  check({ shape: [2 * 75 * 75], real: true, inverse: true, passes: 3 });
+  check({ shape: [75 * 75], real: true, passes: 2 });
   check({ shape: [10_007], inverse: true });
   check({ shape: [10_007], real: true, inverse: true });
   // Boxes of the caller's choice: in reverse order along the last axis, and all on one rank.

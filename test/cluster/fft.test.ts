@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it, vi } from "vitest";
-import { fftn, listDevices, realArray } from "../../src/index.ts";
+import { complexArray, fftn, irfftn, listDevices, realArray } from "../../src/index.ts";
 import { readNpy, writeNpy } from "../../src/io/index.ts";
 import { commandPath, reportPeakMemory, scratchFolder } from "../support/cli.ts";
 import { reportMissing } from "../support/devices.ts";
@@ -15,6 +15,12 @@ const killer = fileURLToPath(new URL("die-while-writing.mjs", import.meta.url));
 const matches = { status: 0, stdout: "all match\n" };
 const command = [commandPath, "fft", "in.npy", "-o", "out.npy"];
 
+async function expectOutput(cwd, expected) {
+  const actual = await readNpy(join(cwd, "out.npy"));
+  const errors = expected.data.map((value, i) => Math.abs(value - actual.data[i]));
+  expect(Math.max(...errors)).toBeLessThan(1e-12);
+}
+
 onEveryMpi("the distributed FFT", (family, rankCounts) => {
   it.each(rankCounts)("matches one process on %i ranks", (ranks) => {
     expect(mpirun(family, ranks, [script, "native"])).toMatchObject(matches);
@@ -26,10 +32,7 @@ onEveryMpi("the distributed FFT", (family, rankCounts) => {
     await writeNpy(join(cwd, "in.npy"), x);
     const { status, stdout } = mpirun(family, 3, [...command, "--json"], { cwd });
     expect([status, JSON.parse(stdout).ranks]).toEqual([0, 3]);
-    const [actual, expected] = [await readNpy(join(cwd, "out.npy")), fftn(x)];
-    expect(
-      Math.max(...expected.data.map((value, i) => Math.abs(value - actual.data[i]))),
-    ).toBeLessThan(1e-12);
+    await expectOutput(cwd, fftn(x));
     expect(fs.readdirSync(cwd)).toEqual(["in.npy", "out.npy"]);
   });
 
@@ -63,6 +66,15 @@ onEveryMpi("the distributed FFT", (family, rankCounts) => {
   });
 
   if (family !== "openmpi") return;
+
+  it("pads half a spectrum along an axis that is cut", async () => {
+    const cwd = scratchFolder();
+    const x = complexArray(uniform(2 * 12 * 11), [12, 11]);
+    await writeNpy(join(cwd, "in.npy"), x);
+    const flags = ["--real", "--inverse", "--shape", "16,20"];
+    expect(mpirun(family, 2, [...command, ...flags], { cwd })).toMatchObject({ status: 0 });
+    await expectOutput(cwd, irfftn(x, { shape: [16, 20] }));
+  });
 
   const opencl = listDevices().find(({ name }) => name === "opencl");
   if (!opencl.available) reportMissing("opencl", opencl.detail);

@@ -43,6 +43,7 @@ onEveryDevice("streaming with little memory", (device) => {
     ["dctn", [64, 16, 64], false, { norm: "ortho" }],
     ["fft", [2 ** 16], true, {}],
     ["rfft", [2 ** 16], false, {}],
+    ["irfft", [2 ** 15 + 1], true, {}],
   ])("gives the same %s of shape %j", (name, shape, isComplex, options) => {
     expectSameAsWhole(name, randomArray(shape, isComplex), { ...options, device, memory: 2 ** 21 });
   });
@@ -106,13 +107,26 @@ describe("streaming", () => {
   ];
 
   it.each(kinds)("folds a long line for %s (complex: %s, %j)", (name, isComplex, options) => {
-    for (const length of [25_600, 25_601])
-      expectSameAsWhole(name, randomArray([length], isComplex), options);
+    expectSameAsWhole(name, randomArray([25_600], isComplex), { ...options, memory: memory / 2 });
+    expectSameAsWhole(name, randomArray([25_601], isComplex), options);
   });
 
   it("folds a long axis among others, in single precision", () => {
     expectSameAsWhole("fftn", randomArray([3, 25_600, 2], true, Float32Array), {});
     expectSameAsWhole("irfftn", randomArray([25_601, 3], true, Float32Array), {});
+  });
+
+  it("halves a long real line, whether it is padded, cut, reversed or among others", () => {
+    const line = randomArray([51_200], false);
+    expect(planFft({ shape: line.shape, real: true, memory }).describe()).toContain("untangling");
+    expectSameAsWhole("ihfft", { ...line, stride: [-1], offset: 51_199 }, {});
+    for (const n of [2 * 175 * 175, 2 * 150 * 160]) {
+      expectSameAsWhole("rfft", line, { n, norm: "ortho" });
+      expectSameAsWhole("irfft", randomArray([25_601], true), { n });
+      expectSameAsWhole("hfft", randomArray([25_601], false), { n, memory: memory / 2 });
+    }
+    expectSameAsWhole("rfft", randomArray([2, 51_200, 3], false, Float32Array), { axis: 1 });
+    expectSameAsWhole("irfftn", randomArray([2, 25_601, 3], true), { axes: [0, 1] });
   });
 
   it("gives the same for any shape, axes, lengths and order of strides", () => {

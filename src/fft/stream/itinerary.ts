@@ -46,14 +46,15 @@ export class Traffic {
     const placement = (this.placement = direction === "read" ? pass.source : pass.target);
     // MPI forbids receiving into memory that is still being sent.
     const isOverwritten = direction === "read" && pass.source.medium === pass.target.medium;
+    const isReachable =
+      device.sharesHostMemory && isOnDisk !== true && pass.needsPackedTiles !== true;
     for (let peer = 0; peer < size; peer++) {
       const tile = tiling.tileOf(peer, round, placement);
       if (tile === undefined) continue;
       if (peer === rank) {
         const dtype = pass.dtypes[direction === "read" ? 0 : 1];
         this.port = new Port(placement, tile, this.#piecesIn(tile), dtype, {
-          isReachable: ({ owner }) =>
-            device.sharesHostMemory && isOnDisk !== true && owner === rank,
+          isReachable: ({ owner }) => isReachable && owner === rank,
           keepsOrder: cluster === undefined,
         });
         continue;

@@ -7,7 +7,6 @@
  * A length with no useful factors becomes a convolution, which takes four passes.
  */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
-import type { Box } from "../../array/box.ts";
 import { bytesOf, complexOf, type ComplexDType } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import { offsetBy, table, temporary, type Launch, type StridedPlace } from "../../device/index.ts";
@@ -19,76 +18,75 @@ import type { FftProblem, Sign } from "../problem.ts";
 import { embed, isIdentity, withChirps, type Embedding } from "./embedding.ts";
 import { modulator, type Fold, type Modulation } from "./modulate.ts";
 import { Placement } from "./placement.ts";
-import type { Leg, Pass, Planning } from "./planning.ts";
+import type { Leg, Pass, Planning, Stage } from "./planning.ts";
 
 /** What a tile holds beside whole rows or columns, at least, so that its runs are worth moving. */
 export const leastRun = 16;
 
-type Stage = Pass["launches"];
+type Factors = readonly [rows: number, columns: number];
 
 export function longLinePasses(planning: Planning, leg: Leg): Pass[] {
+  const { shape, orthogonalize = false } = planning.problem;
   const [transform] = leg.transforms;
-  const embedding = embed(
-    transform,
-    planning.problem.shape[transform.axis],
-    planning.problem.orthogonalize === true,
-  );
-  const line = new LongLine(planning, leg, transform.axis);
-  const { length } = embedding;
-  const rows = divisorsOf(length).findLast((divisor) => divisor * divisor <= length)!;
-  const hasFactors = rows >= (planning.place.cluster?.size ?? 1) && line.fits(length / rows);
-  return hasFactors ? line.fourStep(embedding, rows, length / rows) : line.convolution(embedding);
+  const embedding = embed(transform, shape[transform.axis], orthogonalize);
+  const line = new LongLine(planning, leg);
+  const factors = factorsOf(planning, embedding.length);
+  return factors === undefined ? line.convolution(embedding) : line.fourStep(embedding, factors);
 }
 
-class LongLine {
+/** The squarest fold of a line, if every rank gets a row and a tile holds enough of them. */
+export function factorsOf(planning: Planning, length: number, growth = 1): Factors | undefined {
+  const rows = divisorsOf(length).findLast((divisor) => divisor * divisor <= length)!;
+  const columns = length / rows;
+  const fits = growth * columns * leastRun <= planning.sizesFor([columns]).limit;
+  return fits && rows >= (planning.place.cluster?.size ?? 1) ? [rows, columns] : undefined;
+}
+
+export class LongLine {
   readonly #dtype: ComplexDType;
+  readonly #axis: number;
 
   constructor(
     private readonly planning: Planning,
     private readonly leg: Leg,
-    private readonly axis: number,
   ) {
     this.#dtype = complexOf(leg.source.dtype);
+    this.#axis = leg.transforms[0].axis;
   }
 
-  fits(length: number): boolean {
-    return length * leastRun <= this.planning.sizesFor([length]).limit;
-  }
-
-  fourStep({ length, sign, before, after }: Embedding, rows: number, columns: number): Pass[] {
-    const { axis } = this;
+  /** `middle` holds the line between the two passes. It may be the target, but not the source. */
+  fourStep(
+    { length, sign, before, after }: Embedding,
+    [rows, columns]: Factors,
+    middle = this.#middle(length),
+  ): Pass[] {
+    const axis = this.#axis;
     const { source, target, scale } = this.leg;
-    const canHoldMiddle =
-      target.medium !== source.medium &&
-      target.dtype === this.#dtype &&
-      target.shape[axis] === length;
-    const middle = canHoldMiddle ? target : this.#scratch(length);
     const turned = middle.folded(axis, columns, rows);
-    return [
-      this.#pass(
-        `${rows} of ${length} points`,
-        source.folded(axis, rows, columns),
-        turned.swapped(axis),
-        [axis],
-        this.#after(
-          before,
-          { axis, rowLength: columns },
-          this.#transform(axis, sign, { twiddleOver: length }),
-        ),
+    const first = this.#pass(
+      `${rows} of ${length} points`,
+      source.folded(axis, rows, columns),
+      turned.swapped(axis),
+      [axis],
+      this.#after(
+        before,
+        { axis, rowLength: columns },
+        this.#transform(sign, { twiddleOver: length }),
       ),
-      this.#pass(
-        `${columns} of ${length} points`,
-        turned,
-        target.folded(axis, columns, rows),
-        [axis],
-        this.#before(after, { axis, rowLength: rows }, this.#transform(axis, sign, { scale })),
-      ),
-    ];
+    );
+    const second = this.#pass(
+      `${columns} of ${length} points`,
+      turned,
+      target.folded(axis, columns, rows),
+      [axis],
+      this.#before(after, { axis, rowLength: rows }, this.#transform(sign, { scale })),
+    );
+    return [first, { ...second, usesPosition: !isIdentity(after) }];
   }
 
   /** The signal and the filter lie end to end in scratch, so that one tile can hold a part of each. */
   convolution(embedding: Embedding): Pass[] {
-    const { axis, planning } = this;
+    const [axis, planning] = [this.#axis, this.planning];
     const { source, target, scale } = this.leg;
     const origin = source.shape[axis] - 1;
     const least = origin + target.shape[axis];
@@ -102,7 +100,7 @@ class LongLine {
     );
     const nothing = new Placement(both.medium, this.#dtype, signal.shape, signal.stride, []);
     const fold = { axis, rowLength: columns };
-    const forward = this.#transform(axis, -1, { twiddleOver: length });
+    const forward = this.#transform(-1, { twiddleOver: length });
     const ones = table(floatsOf(floatOf(this.#dtype), Float64Array.of(1, 0)));
     const ofFilter = this.#after(filter, { ...fold, origin }, forward);
     const fromOnes: Stage = (tile, input, output) =>
@@ -130,18 +128,14 @@ class LongLine {
         signal,
         target.shifted(axis, origin).folded(axis, rows, columns),
         [axis],
-        this.#before(
-          after,
-          { ...fold, origin },
-          this.#transform(axis, 1, { scale: scale / length }),
-        ),
+        this.#before(after, { ...fold, origin }, this.#transform(1, { scale: scale / length })),
       ),
     ];
   }
 
   /** Finishes both forward transforms, multiplies them, and starts the inverse. */
   #product(length: number): Stage {
-    const { axis } = this;
+    const axis = this.#axis;
     return (tile, input, output) => {
       const spectra = this.#temporary(tile.shape);
       const factor = {
@@ -166,11 +160,8 @@ class LongLine {
     };
   }
 
-  #transform(
-    axis: number,
-    sign: Sign,
-    { scale, twiddleOver }: { scale?: number; twiddleOver?: number },
-  ): Stage {
+  #transform(sign: Sign, { scale, twiddleOver }: { scale?: number; twiddleOver?: number }): Stage {
+    const axis = this.#axis;
     return ({ start, shape }, input, output) => {
       const twiddle =
         twiddleOver === undefined
@@ -191,22 +182,24 @@ class LongLine {
   #after(modulation: Modulation, fold: Fold, stage: Stage): Stage {
     if (isIdentity(modulation)) return stage;
     const modulate = this.#modulator(modulation, fold);
-    return (tile, input, output) => [modulate(tile, input, output), ...stage(tile, output, output)];
+    return (tile, input, output) => [
+      ...modulate(tile, input, output),
+      ...stage(tile, output, output),
+    ];
   }
 
   /** `stage` before a modulation. */
   #before(modulation: Modulation, fold: Fold, stage: Stage): Stage {
     if (isIdentity(modulation)) return stage;
     const modulate = this.#modulator(modulation, fold);
-    return (tile, input, output) => [...stage(tile, input, output), modulate(tile, output, output)];
+    return (tile, input, output) => [
+      ...stage(tile, input, output),
+      ...modulate(tile, output, output),
+    ];
   }
 
-  #modulator(
-    modulation: Modulation,
-    fold: Fold,
-  ): (tile: Box, from: StridedPlace, to: StridedPlace) => Launch {
-    const { device, threads } = this.planning.place;
-    return modulator(device.target, threads, modulation, fold);
+  #modulator(modulation: Modulation, fold: Fold): Stage {
+    return modulator(this.planning.place, floatOf(this.#dtype), modulation, fold);
   }
 
   #launches(problem: FftProblem): Launch[] {
@@ -215,7 +208,7 @@ class LongLine {
   }
 
   #pass(what: string, source: Placement, target: Placement, axes: number[], launches: Stage): Pass {
-    const title = `axis ${this.axis}, ${what}`;
+    const title = `axis ${this.#axis}, ${what}`;
     return {
       title,
       source,
@@ -227,11 +220,17 @@ class LongLine {
     };
   }
 
+  #middle(length: number): Placement {
+    const { source, target } = this.leg;
+    const hasRoom = target.dtype === this.#dtype && target.shape[this.#axis] === length;
+    return hasRoom && target.medium !== source.medium ? target : this.#scratch(length);
+  }
+
   #scratch(length: number): Placement {
     return this.planning.scratch(
       this.#dtype,
-      this.leg.source.shape.with(this.axis, length),
-      this.axis,
+      this.leg.source.shape.with(this.#axis, length),
+      this.#axis,
     );
   }
 

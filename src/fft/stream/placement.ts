@@ -46,10 +46,7 @@ export class Placement {
 
   /** The array with index i along `axis` renamed to i + `by`. */
   shifted(axis: number, by: number): Placement {
-    const pieces = this.pieces.map(({ box, ...piece }) => ({
-      ...piece,
-      box: { ...box, start: box.start.with(axis, box.start[axis] + by) },
-    }));
+    const pieces = this.pieces.map((piece) => shiftPiece(piece, axis, by));
     return this.#with(this.shape.with(axis, this.shape[axis] + by), this.stride, pieces);
   }
 
@@ -75,6 +72,28 @@ export class Placement {
     return this.#with(swap(this.shape), swap(this.stride), pieces);
   }
 
+  /** The axis resized to `count` groups of `size` neighbours, which lie along a new last axis. */
+  grouped(axis: number, count: number, size: number): Placement {
+    let grouped = this.folded(axis, count, size);
+    for (let moved = axis + 1; moved < this.shape.length; moved++) grouped = grouped.swapped(moved);
+    return grouped;
+  }
+
+  /**
+   * The axis resized to `length`, and folded into its two halves. A tile's second row holds the
+   * mirror images of its first, in their own order. An odd length's middle is in `middleIn` rows.
+   */
+  mirrored(axis: number, length: number, middleIn: "both" | "first"): Placement {
+    const columns = ceilDiv(length, 2);
+    const skipped = middleIn === "both" ? 0 : length % 2;
+    const upper = this.shifted(axis, columns - length - skipped)
+      .resized(this.shape.with(axis, columns - skipped))
+      .shifted(axis, skipped);
+    const rows = [this, upper].map((half, row) => half.folded(axis, 1, columns).shifted(axis, row));
+    const pieces = rows.flatMap((row) => row.pieces);
+    return new Mirrored(axis, this.medium, this.dtype, rows[1].shape, rows[1].stride, pieces);
+  }
+
   /** A complex array as a real one, with a last axis for the two parts. */
   byParts(): Placement {
     const inFloats = (stride: readonly number[]): number[] => [
@@ -97,6 +116,29 @@ export class Placement {
   #with(shape: readonly number[], stride: readonly number[], pieces: readonly Piece[]): Placement {
     return new Placement(this.medium, this.dtype, shape, stride, pieces);
   }
+}
+
+class Mirrored extends Placement {
+  constructor(
+    private readonly axis: number,
+    ...placement: ConstructorParameters<typeof Placement>
+  ) {
+    super(...placement);
+  }
+
+  override within(tile: Box, owner?: number): Piece[] {
+    const across = this.axis + 1;
+    const [first, width] = [tile.start[across], tile.shape[across]];
+    return [first, this.shape[across] - first - width].flatMap((start, row) => {
+      const box = withExtent(withExtent(tile, this.axis, row, 1), across, start, width);
+      return super.within(box, owner).map((piece) => shiftPiece(piece, across, first - start));
+    });
+  }
+}
+
+function shiftPiece(piece: Piece, axis: number, by: number): Piece {
+  const { box } = piece;
+  return { ...piece, box: withExtent(box, axis, box.start[axis] + by, box.shape[axis]) };
 }
 
 /** Cuts a piece along its outer axes until the parts have `volume` elements or fewer. */

@@ -35,14 +35,18 @@ export interface Workplace {
   readonly cluster?: Communicator;
 }
 
+/** `tile` is in the source's indices. The output is the input, or apart from it. */
+export type Stage = (tile: Box, input: StridedPlace, output: StridedPlace) => Launch[];
+
 export interface Pass extends Geometry {
   readonly title: string;
   /** What the launches take and give. Pieces are converted if their own dtype differs. */
   readonly dtypes: readonly [input: DType, output: DType];
   /** Whether the launches depend on where a tile starts, and not only on its shape. */
   readonly usesPosition?: boolean;
-  /** `tile` is in the source's indices. The output is the input, or apart from it. */
-  launches(tile: Box, input: StridedPlace, output: StridedPlace): Launch[];
+  /** Whether the launches take only packed tiles, and so never work on an array where it lies. */
+  readonly needsPackedTiles?: boolean;
+  readonly launches: Stage;
 }
 
 /** The stages of a `Round` that follow `gather`. */

@@ -5,8 +5,15 @@
  */
 import { product } from "../../array/arithmetic.ts";
 import { volumeOf, wholeBox, type Box } from "../../array/box.ts";
-import { bytesOf, complexOf, realOf, type DType } from "../../array/dtype.ts";
-import { zeroedArray, getDevice, type Job } from "../../device/index.ts";
+import {
+  arrayClassOf,
+  bytesOf,
+  complexOf,
+  realOf,
+  type DType,
+  type FloatArray,
+} from "../../array/dtype.ts";
+import { Arena, freshArray, getDevice, type Job } from "../../device/index.ts";
 import { fftPasses } from "../passes.ts";
 import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
@@ -14,6 +21,7 @@ import type { Medium } from "./medium.ts";
 import type { Placement } from "./placement.ts";
 import { Planning } from "./planning.ts";
 import type { Leg, Pass, ScratchArea, Transform, Workplace } from "./planning.ts";
+import { realLinePasses } from "./real-line.ts";
 import { TiledPass } from "./tiled-pass.ts";
 import { coreSize, ranksPerSection, runOfTiles, type Geometry } from "./tiling.ts";
 
@@ -50,14 +58,19 @@ export class StreamedTransform {
   }
 
   *job(input: Medium, output: Medium, { scratch, onProgress }: RunOptions = {}): Job {
-    scratch ??= this.scratchAreas.map(
-      ({ dtype, length }) => zeroedArray(getDevice(), dtype, [length]).data,
-    );
-    for (const [number, pass] of this.passes.entries()) {
-      let done = 0;
-      yield* pass.job([input, output, ...scratch], () =>
-        onProgress?.(number, ++done / pass.tiling.rounds),
-      );
+    const arena = new Arena(getDevice());
+    try {
+      const media = [
+        input,
+        output,
+        ...(scratch ?? this.scratchAreas.map((area) => hostScratch(arena, area))),
+      ];
+      for (const [number, pass] of this.passes.entries()) {
+        let done = 0;
+        yield* pass.job(media, () => onProgress?.(number, ++done / pass.tiling.rounds));
+      }
+    } finally {
+      arena.release();
     }
   }
 
@@ -70,6 +83,12 @@ export class StreamedTransform {
       return { description, bytes: bytesIn(source) + bytesIn(target) };
     });
   }
+}
+
+/** Pooled where that is the host's own memory, since a fresh array's pages fault at every run. */
+function hostScratch(arena: Arena, { dtype, length }: ScratchArea): FloatArray {
+  if (!arena.device.sharesHostMemory) return freshArray(arena.device, dtype, [length]).data;
+  return arena.borrow(length * bytesOf(dtype)).view<FloatArray>(arrayClassOf(dtype));
 }
 
 function passesOf(planning: Planning, ends: Ends): Pass[] {
@@ -95,7 +114,12 @@ function passesOf(planning: Planning, ends: Ends): Pass[] {
     const isLast = count === rest.length;
     const target = isLast || !endsReal(rest) ? ends.output : spectrumHome(planning, source, ends);
     const leg = { transforms: rest.slice(0, count), source, target, scale: isLast ? scale : 1 };
-    passes.push(...(isLong ? longLinePasses(planning, leg) : [wholeLinePass(planning, leg)]));
+    if (isLong) {
+      const spare = (): Placement => spectrumHome(planning, leg.source, ends);
+      passes.push(...(realLinePasses(planning, leg, spare) ?? longLinePasses(planning, leg)));
+    } else {
+      passes.push(wholeLinePass(planning, leg));
+    }
     [source, rest] = [target, rest.slice(count)];
   }
   return passes;
@@ -129,7 +153,7 @@ function spectrumHome(
   )
     return source;
   const ranks = planning.place.cluster?.size;
-  if (ranks === undefined) return planning.scratchIn(dtype, source.shape, [wholeBox(source.shape)]);
+  if (ranks === undefined || !isWhole) return planning.scratch(dtype, source.shape, 0);
   const empty = wholeBox(source.shape.map(() => 0));
   const boxOf = (rank: number): Box =>
     source.pieces.find(({ owner }) => owner === rank)?.box ?? empty;

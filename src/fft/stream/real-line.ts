@@ -1,0 +1,84 @@
+/**
+ * A long real line of even length, as a complex one of half the length. That halves the work and
+ * needs no scratch on the way to a spectrum, for one more pass, which untangles it.
+ */
+import { withExtent } from "../../array/box.ts";
+import { complexOf, realOf, type DType } from "../../array/dtype.ts";
+import type { StridedPlace } from "../../device/index.ts";
+import { floatOf } from "../../kernel/index.ts";
+import { embed } from "./embedding.ts";
+import { factorsOf, LongLine } from "./long-line.ts";
+import type { Placement } from "./placement.ts";
+import type { Leg, Pass, Planning } from "./planning.ts";
+import { untangler } from "./untangle.ts";
+
+/**
+ * Undefined unless the leg is such a line, and half its length has useful factors. `spare` gives
+ * room for the half spectrum, which may be the source's own.
+ */
+export function realLinePasses(
+  planning: Planning,
+  leg: Leg,
+  spare: () => Placement,
+): Pass[] | undefined {
+  const [transform] = leg.transforms;
+  const { axis, kind } = transform;
+  const length = planning.problem.shape[axis];
+  if ((kind !== "realToComplex" && kind !== "complexToReal") || length % 2 !== 0) return undefined;
+  const half = length / 2;
+  // A tile's size counts both values of a pair.
+  const factors = factorsOf(planning, half, 2);
+  if (factors === undefined) return undefined;
+
+  const type = floatOf(leg.target.dtype);
+  const complex = complexOf(leg.target.dtype);
+  const untangling = (source: Placement, target: Placement): Pass => ({
+    title: `axis ${axis}, untangling`,
+    source: source.mirrored(axis, half + 1, "both"),
+    target: target.mirrored(axis, half + 1, "first"),
+    ...{ axes: [axis], dtypes: [complex, complex], usesPosition: true },
+    launches: untangler(planning.place, type, transform, length),
+  });
+  const embedding = embed({ ...transform, kind: "complex" }, half, false);
+  const fourStep = (
+    source: Placement,
+    middle: Placement,
+    target: Placement,
+    scale: number,
+  ): Pass[] =>
+    new LongLine(planning, { ...leg, source, target, scale }).fourStep(embedding, factors, middle);
+
+  if (kind === "realToComplex") {
+    const pairs = leg.source.grouped(axis, half, 2);
+    const [packed, spectrum] = [half, half + 1].map((count) => leg.target.grouped(axis, count, 1));
+    const passes = fourStep(pairs, packed, packed, leg.scale / 2);
+    return [...passes, untangling(packed, spectrum)].map(inPairs);
+  }
+  const [spectrum, pairs] = [
+    leg.source.grouped(axis, half + 1, 1),
+    leg.target.grouped(axis, half, 2),
+  ];
+  const passes = fourStep(pairs, spare().grouped(axis, half, 1), pairs, leg.scale);
+  return [untangling(spectrum, pairs), ...passes].map(inPairs);
+}
+
+/** Lets a complex pass take a side whose last axis holds two real values as one complex value. */
+function inPairs(pass: Pass): Pass {
+  const last = pass.source.shape.length - 1;
+  const isPaired = [pass.source, pass.target].map(({ shape }) => shape[last] === 2);
+  const dtypeOf = (side: 0 | 1): DType =>
+    isPaired[side] ? realOf(pass.dtypes[side]) : pass.dtypes[side];
+  const asComplex = (place: StridedPlace, side: 0 | 1): StridedPlace => {
+    if (!isPaired[side]) return place;
+    const stride = place.stride.map((step) => step / 2).with(last, 1);
+    return { start: place.start, dtype: pass.dtypes[side], stride };
+  };
+  return {
+    ...pass,
+    axes: [...pass.axes, last],
+    dtypes: [dtypeOf(0), dtypeOf(1)],
+    needsPackedTiles: isPaired.includes(true),
+    launches: (tile, input, output) =>
+      pass.launches(withExtent(tile, last, 0, 1), asComplex(input, 0), asComplex(output, 1)),
+  };
+}
