@@ -94,6 +94,11 @@ const hostCopies = new BoundedCache<string, Program>(64);
 
 /** Copies one host array to another of the same shape, on the default device. */
 export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number): void {
+  // For a small array, finding the program takes longer than the copy.
+  if (from.dtype === to.dtype && isPacked(from) && isPacked(to)) {
+    const source = spannedData(from);
+    if (source.byteLength < 2 * bytesPerThread) return spannedData(to).set(source);
+  }
   const device = getDevice();
   const sides = [from, to].map(({ dtype, stride }) => [dtype, stride]);
   const program = hostCopies.obtain(JSON.stringify([from.shape, sides, threads]), () => {

@@ -138,30 +138,39 @@ export class NativeDevice implements Device {
     return { words: script, address: this.#launcher.addressOf(script), patches, scratchBytes };
   }
 
-  /** Where nothing is borrowed, a run only has to fill in the addresses that have changed. */
+  /** A run only has to fill in the addresses that have changed. Temporaries follow the scratch. */
   shortcut(script: Script, places: readonly Place[]): Shortcut | undefined {
-    const { patches, scratchBytes } = script;
-    const borrows = places.some((place) => "kind" in place && place.kind !== "slot");
-    if (borrows || scratchBytes > keptScratchBytes) return undefined;
+    const { patches } = script;
+    let keptBytes = script.scratchBytes;
+    const temporaries: { position: number; byteOffset: number }[] = [];
+    for (const [position, place] of places.entries()) {
+      if (place instanceof DeviceMemory || place.kind !== "temporary") continue;
+      temporaries.push({ position, byteOffset: keptBytes });
+      keptBytes += roundUp(place.byteLength, 64);
+    }
+    if (keptBytes > keptScratchBytes) return undefined;
     const words = script.words.slice();
     const address = this.#launcher.addressOf(words);
     const bound = new Float64Array(places.length);
     // Comparing is quicker than looking up, but only small arrays may be kept alive for it.
     const held: (Memory | undefined)[] = [];
-    const bind = (position: number, memory: Memory): void => {
-      if (memory === held[position]) return;
-      held[position] = isSmall(memory) ? memory : undefined;
-      const start = this.#addressOf(memory);
+    const point = (position: number, start: number): void => {
       if (start === bound[position]) return;
       bound[position] = start;
       for (const { word, operand, byteOffset } of patches) {
         if (operand === position) words[word] = start + byteOffset;
       }
     };
+    const bind = (position: number, memory: Memory): void => {
+      if (memory === held[position]) return;
+      held[position] = isSmall(memory) ? memory : undefined;
+      point(position, this.#addressOf(memory));
+    };
     places.forEach((place, position) => place instanceof DeviceMemory && bind(position, place));
     return (bindings) => {
       for (let slot = 0; slot < bindings.length; slot++) bind(slot, bindings[slot]);
-      words[1] = this.#addressOf(this.#keptScratch(scratchBytes));
+      words[1] = this.#addressOf(this.#keptScratch(keptBytes));
+      for (const { position, byteOffset } of temporaries) point(position, words[1] + byteOffset);
       this.#launcher.run(address);
       return true;
     };
