@@ -22,7 +22,7 @@ import { directCycles, directLaunch, type DirectSums } from "./cpu/direct-sums.t
 import { smoothLengthsFrom } from "./math/lengths.ts";
 import { outputSlot, placeIn, type Layout } from "./operands.ts";
 import type { Draft } from "./programs.ts";
-import { fftPasses } from "./passes.ts";
+import { convolutionPasses } from "./passes.ts";
 import { alongAxes, type FftProblem, type Sign } from "./problem.ts";
 import type { ArrayKind } from "./recipe.ts";
 
@@ -143,26 +143,26 @@ export class Convolution {
     const shift = shape.map((_, axis) => b.shape[axis] - 1 - origin[axis]);
 
     const wide = this.#broadcast(a, output.shape);
-    const input = this.#spectrum(wide, shape, -1, isCorrelation ? shift : undefined);
-    const filter = isCorrelation && isComplex(b.dtype) ? this.#conjugated(b) : b;
-    const factor = this.#broadcast(
-      this.#spectrum(filter, shape, isCorrelation ? 1 : -1),
-      output.shape,
-    );
-    this.#transform({
-      ...{ shape, input, factor, overwritesInput: true },
+    const signal = this.#forward(wide, shape, -1, isCorrelation ? shift : undefined);
+    const taps = isCorrelation && isComplex(b.dtype) ? this.#conjugated(b) : b;
+    const filter = this.#forward(taps, shape, isCorrelation ? 1 : -1);
+    const inverse = {
+      ...{ shape, input: signal.output, overwritesInput: true },
+      factor: this.#broadcast(filter.output, output.shape),
       transforms: alongAxes(isComplex(dtype) ? "complex" : "complexToReal", axes, 1),
       output: { ...output, origin: isCorrelation ? undefined : origin },
       scale: 1 / product(axes.map((axis) => shape[axis])),
-    });
+    };
+    const passes = convolutionPasses(this.target, this.threads, [signal, filter, inverse]);
+    this.#launches.push(...passes.map(({ launch }) => launch));
   }
 
-  #spectrum(
+  #forward(
     array: Placed,
     padded: readonly number[],
     sign: Sign,
     origin?: readonly number[],
-  ): Placed {
+  ): FftProblem & { output: Placed } {
     const { axes, dtype } = this.crop;
     const shape = array.shape.map((length, axis) => (axes.includes(axis) ? padded[axis] : length));
     const last = axes[axes.length - 1];
@@ -171,14 +171,7 @@ export class Convolution {
       isComplex(dtype) ? shape : shape.with(last, shape[last] / 2 + 1),
     );
     const transforms = alongAxes(isComplex(dtype) ? "complex" : "realToComplex", axes, sign);
-    this.#transform({ shape, transforms, input: { ...array, origin }, output });
-    return output;
-  }
-
-  #transform(problem: FftProblem): void {
-    this.#launches.push(
-      ...fftPasses(this.target, this.threads, problem).map(({ launch }) => launch),
-    );
+    return { shape, transforms, input: { ...array, origin }, output };
   }
 
   #broadcast(array: Placed, shape: readonly number[]): Placed {

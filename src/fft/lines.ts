@@ -52,6 +52,8 @@ export interface LineTransform extends OnLines {
   readonly orthogonalize?: boolean;
   /** Its axis is one of the batch. */
   readonly twiddle?: Twiddle;
+  /** The output unless given. Only a schedule that has `rowLength` meets the other, or a real kind. */
+  readonly twiddledSide?: "input" | "output";
 }
 
 /** Work of a few flops for each element, whose iterations are independent. */
@@ -77,9 +79,20 @@ export interface Schedule {
    * divisor, or undefined for Bluestein's method.
    */
   split(transform: LineTransform): number | undefined;
+  /** Where a convolution with this forward transform is best done as in `cyclic.ts`, its n₂. */
+  rowLength?(forward: LineTransform): number | undefined;
   /** A smooth length of `least` or more, at which Bluestein's method should convolve. */
   paddedLength(least: number, type: Float): number;
   passes(operations: readonly LineOperation[]): Pass[];
+}
+
+export function mapping(
+  { type, batch }: LineTransform,
+  map: LineMap,
+  input: Lines,
+  output: Lines,
+): LineMapping {
+  return { kind: "map", type, batch, map, input, output };
 }
 
 export function placeOf(reference: Reference): Place {
@@ -100,7 +113,7 @@ export function isContiguous(lines: Addressing): boolean {
 }
 
 /** Applies one change of addressing to lines, their window and their factor alike. */
-export function readdress(lines: Lines, change: (old: Addressing) => Partial<Addressing>): Lines {
+function readdress(lines: Lines, change: (old: Addressing) => Partial<Addressing>): Lines {
   const { window, factor } = lines;
   return {
     ...lines,
@@ -108,6 +121,14 @@ export function readdress(lines: Lines, change: (old: Addressing) => Partial<Add
     window: window && { ...window, ...change(window) },
     factor: factor && { ...factor, ...change(factor) },
   };
+}
+
+/** Each line as many, along a new last axis. Their elements lie `along` apart, and they `across`. */
+export function splitView(lines: Lines, along: number, across: number): Lines {
+  return readdress(lines, ({ step, strides }) => ({
+    step: along * step,
+    strides: [...strides, across * step],
+  }));
 }
 
 /** Real lines, taken as complex lines of half the length. */
@@ -120,6 +141,11 @@ export function windowed(lines: Lines, first: number, count: number): Lines {
   const strides = lines.strides.map(() => 0);
   const imaginary = lines.imaginary === undefined ? undefined : 0;
   return { ...lines, window: { step: 1, imaginary, strides, first, end: first + count } };
+}
+
+/** Where a factor is needed: whole, at each element of which either part is in the window. */
+export function factorWindow(window: Window): Window {
+  return { ...window, imaginary: 0, first: window.first - (window.imaginary ?? 0) };
 }
 
 /** Lines of `length` elements, as the start of longer ones. */

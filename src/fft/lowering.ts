@@ -1,10 +1,11 @@
 /** Rewrites a transform that a schedule declines into shorter or simpler ones. */
 import { table, temporary } from "../device/index.ts";
 import { chirpOf } from "./chirp.ts";
-import { isContiguous, isPlain, narrowed, paired, placeOf, readdress } from "./lines.ts";
+import { MatrixView } from "./cyclic.ts";
+import { isContiguous, isPlain, mapping, narrowed, paired, placeOf, splitView } from "./lines.ts";
 import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
 import type { Strided } from "./lines.ts";
-import { copyMap, reductionOf, type LineMap, type LineShape } from "./math/reductions.ts";
+import { copyMap, reductionOf, type LineShape } from "./math/reductions.ts";
 import { floatsOf } from "./math/roots.ts";
 import { outputLength } from "./problem.ts";
 
@@ -20,15 +21,6 @@ function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] 
   const firstLength = schedule.split(transform);
   if (firstLength !== undefined) return fourStep(transform, firstLength, schedule);
   return bluestein(transform, schedule);
-}
-
-function mapping(
-  { type, batch }: LineTransform,
-  map: LineMap,
-  input: Lines,
-  output: Lines,
-): LineMapping {
-  return { kind: "map", type, batch, map, input, output };
 }
 
 /** Packed lines in fresh temporary memory, with their axes nested as the output's are. */
@@ -58,6 +50,14 @@ function workLines(
 /** Whether lines of the input or the output are as good as complex work lines. */
 function suits(lines: Lines, transform: LineTransform, schedule: Schedule): boolean {
   return isPlain(lines) && (isContiguous(lines) || schedule.wantsContiguous?.(transform) !== true);
+}
+
+/** Where a complex transform may keep its lines on the way: in its output, if that will do. */
+function freeLines(transform: LineTransform, schedule: Schedule): Lines {
+  const { length, input, output } = transform;
+  const isOutputFree =
+    suits(output, transform, schedule) && placeOf(input.start) !== placeOf(output.start);
+  return isOutputFree ? output : workLines(transform, { length, parts: 2 }, schedule);
 }
 
 /** A real transform as a simpler one between two maps. */
@@ -103,20 +103,13 @@ function fourStep(
 ): LineTransform[] {
   const { length, batch, input, output } = transform;
   const secondLength = length / firstLength;
-  const isOutputFree =
-    suits(output, transform, schedule) && placeOf(input.start) !== placeOf(output.start);
-  const middle = isOutputFree ? output : workLines(transform, { length, parts: 2 }, schedule);
-  const view = (lines: Lines, along: number, across: number): Lines =>
-    readdress(lines, ({ step, strides }) => ({
-      step: along * step,
-      strides: [...strides, across * step],
-    }));
+  const middle = freeLines(transform, schedule);
   const first = {
     ...transform,
     length: firstLength,
     batch: [...batch, secondLength],
-    input: view(input, secondLength, 1),
-    output: view(middle, 1, firstLength),
+    input: splitView(input, secondLength, 1),
+    output: splitView(middle, 1, firstLength),
     twiddle: { axis: batch.length, offset: 0, total: length },
     scale: 1,
   };
@@ -124,8 +117,8 @@ function fourStep(
     ...transform,
     length: secondLength,
     batch: [...batch, firstLength],
-    input: view(middle, firstLength, 1),
-    output: view(output, firstLength, 1),
+    input: splitView(middle, firstLength, 1),
+    output: splitView(output, firstLength, 1),
   };
   return [first, second];
 }
@@ -138,21 +131,30 @@ function bluestein(transform: LineTransform, schedule: Schedule): LineOperation[
   }
   const padded = schedule.paddedLength(2 * length - 2, type);
   const { chirp, spectrum } = chirpOf(length, padded, sign);
-  const [chirps, spectra] = [chirp, spectrum].map((values): Strided => {
+  const tableOf = (values: Float64Array): Strided => {
     const start = table(floatsOf(type, values));
     return { start, step: 2, imaginary: 1, strides: batch.map(() => 0) };
-  });
+  };
+  const chirps = tableOf(chirp);
+  const [from, to] = [input, output].map((lines) => ({
+    ...narrowed(lines, length),
+    factor: chirps,
+  }));
   const work = workLines(transform, { length: padded, parts: 2 }, schedule);
-  const chirped = (lines: Lines): Lines => ({ ...narrowed(lines, length), factor: chirps });
-  const [from, product, to] = [chirped(input), { ...work, factor: spectra }, chirped(output)];
   const inverse = { ...transform, length: padded, sign: 1, input: work, output: work } as const;
   const forward = { ...inverse, sign: -1, scale: 1 } as const;
-  if (schedule.wantsCopies?.({ ...inverse, input: product }) !== true) {
-    return [
-      { ...forward, input: from },
-      { ...inverse, input: product, output: to },
-    ];
+  const [first, last] = [
+    { ...forward, input: from },
+    { ...inverse, output: to },
+  ];
+
+  const rowLength = schedule.rowLength?.(forward);
+  if (rowLength !== undefined) {
+    const matrix = new MatrixView(first, last, rowLength);
+    return matrix.multiplyBy(tableOf(matrix.inRows(spectrum)));
   }
+  const product = { ...work, factor: tableOf(spectrum) };
+  if (schedule.wantsCopies?.(first) !== true) return [first, { ...last, input: product }];
   return [
     mapping(transform, copyMap(padded), from, work),
     forward,
@@ -165,7 +167,7 @@ function bluestein(transform: LineTransform, schedule: Schedule): LineOperation[
 /** Leaves windows, factors, absent imaginary parts and unwanted strides to copies. */
 function copiesApart(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { input, output, length } = transform;
-  const work = workLines(transform, { length, parts: 2 }, schedule);
+  const work = freeLines(transform, schedule);
   const [from, to] = [input, output].map((lines) =>
     suits(lines, transform, schedule) ? lines : work,
   );

@@ -1,7 +1,9 @@
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { lineTransforms } from "./axes.ts";
 import { CpuSchedule } from "./cpu/schedule.ts";
+import { MatrixView } from "./cyclic.ts";
 import { GpuSchedule } from "./gpu/schedule.ts";
+import type { Schedule } from "./lines.ts";
 import { lower } from "./lowering.ts";
 import type { FftProblem, Pass } from "./problem.ts";
 
@@ -11,10 +13,30 @@ import type { FftProblem, Pass } from "./problem.ts";
  */
 export function fftPasses(target: Target, threads: number, problem: FftProblem): Pass[] {
   if (problem.shape.includes(0)) return [];
-  const schedule = hasThreadGroups(target)
-    ? new GpuSchedule(target)
-    : new CpuSchedule(target, threads, problem);
+  const schedule = scheduleFor(target, threads, problem);
   // An input with an empty axis has no lines to transform until that axis has been padded.
   const transforms = lineTransforms(problem).filter(({ batch }) => !batch.includes(0));
   return schedule.passes(transforms.flatMap((each) => lower(each, schedule)));
+}
+
+/** The forward transforms of a signal and a filter, and the inverse of their product. */
+export function convolutionPasses(
+  target: Target,
+  threads: number,
+  problems: readonly [signal: FftProblem, filter: FftProblem, inverse: FftProblem],
+): Pass[] {
+  const schedule = scheduleFor(target, threads, problems[2]);
+  const [[signal, ...more], [filter], [inverse]] = problems.map(lineTransforms);
+  const rowLength = more.length === 0 ? schedule.rowLength?.(signal) : undefined;
+  if (rowLength === undefined) return problems.flatMap((each) => fftPasses(target, threads, each));
+  const { input, batch } = filter;
+  const strides = input.strides.map((stride, axis) => (batch[axis] === 1 ? 0 : stride));
+  const repeated = { ...filter, batch: signal.batch, input: { ...input, strides } };
+  return schedule.passes(new MatrixView(signal, inverse, rowLength).convolveWith(repeated));
+}
+
+function scheduleFor(target: Target, threads: number, problem: FftProblem): Schedule {
+  return hasThreadGroups(target)
+    ? new GpuSchedule(target)
+    : new CpuSchedule(target, threads, problem);
 }

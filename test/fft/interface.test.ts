@@ -35,6 +35,13 @@ onEveryDevice("the FFT's interface", (device) => {
     }
   });
 
+  it.each([1009, 20011])("pads an odd line to twice the prime %i", (m) => {
+    const x = randomArray("float64", [m]);
+    const padded = new Float64Array(2 * m);
+    padded.set(x.data);
+    expectClose(rfft(x, { n: 2 * m, device }), rfft(padded, { device }));
+  });
+
   it("scales as each norm says", () => {
     const x = randomArray("complex128", [12]);
     const y = directFourier(x, 0, 12, -1);

@@ -1,5 +1,5 @@
 /** Groups operations into passes, each of which finishes one item in cache before the next. */
-import { product, roundUp, tabulate } from "../../array/arithmetic.ts";
+import { product, roundUp } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
@@ -79,6 +79,9 @@ function tryGroup(
   for (const user of [problem, ...others]) {
     for (const side of sides) own.delete(placeOf(user[side].start));
   }
+  for (const { factor } of operations.flatMap(({ input, output }) => [input, output])) {
+    if (factor !== undefined) own.delete(placeOf(factor.start));
+  }
 
   const { l2, shared: lastLevel } = target.cacheBytes;
   const cycles = workOf(operations, shared, limits) / operations.length;
@@ -125,9 +128,14 @@ function sharedAxes(operations: readonly LineOperation[], limits: FusionLimits):
     Math.abs(strides[axis]) > Math.abs(step);
   const loopsOver = (axis: number) => (operation: LineOperation) =>
     operation.batch[axis] === batch[axis] && sides.every((side) => isOuter(axis, operation[side]));
-  // The axes that splitting adds differ from one operation to the next.
-  const common = tabulate(limits.problem.shape.length, Number)
-    .filter((axis) => batch[axis] > 1 && operations.every(loopsOver(axis)))
+  // An axis that splitting adds means the same to operations only if they step along it alike.
+  const isAlike = (axis: number): boolean =>
+    axis < limits.problem.shape.length ||
+    operations.every((each) =>
+      sides.every((side) => each[side].strides[axis] === input.strides[axis]),
+    );
+  const common = [...batch.keys()]
+    .filter((axis) => batch[axis] > 1 && isAlike(axis) && operations.every(loopsOver(axis)))
     .sort((a, b) => Math.abs(input.strides[a]) - Math.abs(input.strides[b]));
   const tolerable = starvation * workOf(operations, [], limits);
   while (workOf(operations, common, limits) > tolerable) common.shift();

@@ -5,12 +5,17 @@ import { divisorsOf, isSmooth } from "../math/lengths.ts";
 import { chirpedCost, hasStages, paddedLength, stagesCost, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf } from "./fold-sweep.ts";
 
+/** Folding beats a transposed tile if this share of its lanes is useful. */
+export const foldEfficiency = 0.85;
 /** The slowdown when the lines do not fill one vector. */
 const scatterCost = 2;
 /** Cycles to start one sweep on one line. */
 const startCycles = 100;
 /** A part that needs Bluestein's method may have a tile of this many second-level caches. */
 const chirpedCaches = 4;
+
+/** Rows are best this many times the square root of a line, since short columns move quickest. */
+const rowAspect = 6;
 
 interface Method {
   /** The first of the two lengths into which it splits the line, if it does. */
@@ -51,4 +56,22 @@ export function loneCost(length: number, type: Float, target: Target): number {
 /** A folded line may take half the second-level cache. */
 export function mayFold(length: number, type: Float, target: Target): boolean {
   return 2 * length * type.bytes <= target.cacheBytes.l2 / 2;
+}
+
+/** The best rows for `cyclic.ts`. A column's elements go `packing` to a complex value. */
+export function rowLengthOf(
+  length: number,
+  packing: number,
+  type: Float,
+  target: Target,
+): number | undefined {
+  const cost = (row: number): number => Math.abs(Math.log(row / (rowAspect * Math.sqrt(length))));
+  // A row shares the cache with another, its work line and its tile.
+  const folds = (row: number): boolean =>
+    mayFold(4 * row, type, target) &&
+    (foldingOf(row, type, target)?.efficiency ?? 0) >= foldEfficiency;
+  return divisorsOf(length / packing)
+    .filter(folds)
+    .sort((a, b) => cost(a) - cost(b))
+    .at(0);
 }

@@ -2,7 +2,13 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, f64, family, index, lanesOf, u64, u8 } from "../../kernel/index.ts";
 import type { Builder, Expr, Float, Index, Target } from "../../kernel/index.ts";
-import type { LineMapping, Lines } from "../lines.ts";
+import {
+  factorWindow,
+  type Addressing,
+  type LineMapping,
+  type Lines,
+  type Window,
+} from "../lines.ts";
 import { Complex } from "../math/complex.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";
@@ -46,10 +52,18 @@ interface MapChoices extends Record<Side, SideChoices> {
   readonly hasCoarse: boolean;
 }
 
+/** For the data and then the factor: a step and an imaginary offset, those of the window, and its ends. */
 function geometryOf(lines: Lines): BigUint64Array {
+  const numbersOf = (array?: Addressing, window?: Window): (number | undefined)[] => [
+    ...[array, window].flatMap((each) => [each?.step, each?.imaginary]),
+    ...[window?.first, window?.end],
+  ];
   const { factor, window } = lines;
-  const spacings = [lines, factor, window].flatMap((each) => [each?.step, each?.imaginary]);
-  return BigUint64Array.from([...spacings, window?.first, window?.end], (n) => BigInt(n ?? 0));
+  const numbers = [
+    ...numbersOf(lines, window),
+    ...numbersOf(factor, window && factorWindow(window)),
+  ];
+  return BigUint64Array.from(numbers, (n) => BigInt(n ?? 0));
 }
 
 /** One side's line, `lanes` elements at a time. */
@@ -65,7 +79,7 @@ class LineAccess {
     private readonly choices: SideChoices,
   ) {
     const geometry = readSettings(args.settings, mapFields)[side];
-    this.#numbers = tabulate(8, (word) => geometry.load(word).to(index));
+    this.#numbers = tabulate(12, (word) => geometry.load(word).to(index));
     this.#origin = new State(args.scratch).get(`${side}Window`);
   }
 
@@ -92,8 +106,9 @@ class LineAccess {
     lanes: number,
   ): [WindowPort, ...Parameters<WindowPort["load"]>] {
     const { k, args, type, side } = this;
-    const [step, imaginary] = this.#numbers.slice(array === "data" ? 0 : 2);
-    const [windowStep, windowImaginary, first, end] = this.#numbers.slice(4);
+    const [step, imaginary, windowStep, windowImaginary, first, end] = this.#numbers.slice(
+      array === "data" ? 0 : 6,
+    );
     const gap = Math.abs(slope);
     const style = this.choices[array]!;
     const whole = new Port(gap === 1 ? style : everyOther(style), lanes, {

@@ -1,8 +1,15 @@
 /** Plans the steps that bring a transform's lines into a tile and take them out. */
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
-import { isContiguous, lengthOf, partsIn, type Addressing, type LineTransform } from "../lines.ts";
+import {
+  factorWindow,
+  isContiguous,
+  lengthOf,
+  partsIn,
+  type Addressing,
+  type LineTransform,
+} from "../lines.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
-import { directMove, isTwiddled, moveFields, transposingMove, type Move } from "./movers.ts";
+import { directMove, moveFields, transposingMove, type Move, type Twiddling } from "./movers.ts";
 import { isDense, portStyle } from "./port.ts";
 import { settingsOf, type Values } from "./settings.ts";
 import { unpaced, type Side, type Step } from "./step.ts";
@@ -40,13 +47,12 @@ export class MovePlanner {
   }
 
   stores(rows: Rows): Step[] {
-    const { output, twiddle } = this.transform;
-    const twiddled = this.columns.strides.twiddle === 0 ? "twiddleAlike" : "twiddleEach";
+    const { output } = this.transform;
     return [
       ...(output.factor === undefined
         ? []
         : [this.#move("outputFactor", "output", output.factor, rows)]),
-      this.#move(twiddle === undefined ? "store" : twiddled, "output", output, rows),
+      this.#move("store", "output", output, rows),
     ];
   }
 
@@ -63,12 +69,22 @@ export class MovePlanner {
     return isWhole ? [0, lengthOf(this.transform, side)] : [window.first, window.end];
   }
 
+  #twiddling(move: Move): Twiddling {
+    const { twiddle, twiddledSide } = this.transform;
+    if (twiddle === undefined || move !== (twiddledSide === "input" ? "load" : "store"))
+      return false;
+    return this.columns.strides.twiddle === 0 ? "twiddleAlike" : "twiddleEach";
+  }
+
   #move(move: Move, side: Side, lines: Addressing, rows: Rows): Step {
     const { type, lanes, width } = this.tile;
-    const { window } = this.transform[side];
+    const isFactor = move === "inputFactor" || move === "outputFactor";
+    const { window: own } = this.transform[side];
+    const window = own !== undefined && isFactor ? factorWindow(own) : own;
     const { strides, length } = this.columns;
     const [first, end] = this.#range(side);
-    const columnStride = strides[move === "inputFactor" || move === "outputFactor" ? move : side];
+    const columnStride = strides[isFactor ? move : side];
+    const twiddling = this.#twiddling(move);
     const values = {
       ...unpaced,
       ...{ first, end, rows: rows.offsets, columnStride },
@@ -76,16 +92,17 @@ export class MovePlanner {
       ...{ windowStep: window?.step ?? 0, windowImaginary: window?.imaginary ?? 0 },
       windowStride: strides[`${side}Window`],
       ...{ windowFirst: window?.first ?? 0, windowEnd: window?.end ?? 0 },
-      ...(isTwiddled(move)
-        ? twiddlesOf(this.transform, move === "twiddleEach" ? lanes : 1)
-        : noTwiddles),
+      ...(twiddling === false
+        ? noTwiddles
+        : twiddlesOf(this.transform, twiddling === "twiddleEach" ? lanes : 1)),
     };
     const style = portStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
     const floats = (end - first) * style.parts;
-    if (isDense(style) || style.isClipped || !isContiguous(lines) || floats < lanes) {
+    const hasSquares = !style.isClipped && isContiguous(lines) && floats >= lanes;
+    if (isDense(style) || !hasSquares || (move === "load" && twiddling !== false)) {
       const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
       return {
-        routine: directMove(type, move, style),
+        routine: directMove(type, move, twiddling, style),
         settings: settingsOf(moveFields, values),
         rounds,
       };
@@ -99,8 +116,8 @@ export class MovePlanner {
     const isAlignedAlike = [...this.transform.output.strides, first * style.parts].every(
       (floats) => floats % lanes === 0,
     );
-    const streams = this.streams && isTwiddled(move) && isAlignedAlike;
-    return { routine: transposingMove(type, move, streams), settings, rounds, streams };
+    const streams = this.streams && twiddling !== false && isAlignedAlike;
+    return { routine: transposingMove(type, move, twiddling, streams), settings, rounds, streams };
   }
 }
 

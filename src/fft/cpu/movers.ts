@@ -10,15 +10,11 @@ import { defineStep, forEachVector, loadSplit, paceFields, stagingOffset } from 
 import { State, storeSplit, type Side, type StepArguments } from "./step.ts";
 import { WindowPort } from "./window-port.ts";
 
-/**
- * A factor is loaded like the data, and multiplies what the tile holds. The two twiddled moves are
- * stores: each line of the tile has its own twiddles, or all have them alike.
- */
-export type Move = "load" | "store" | "twiddleEach" | "twiddleAlike" | `${Side}Factor`;
+/** A factor is loaded like the data, and multiplies what the tile holds. */
+export type Move = "load" | "store" | `${Side}Factor`;
 
-export function isTwiddled(move: Move): boolean {
-  return move === "twiddleEach" || move === "twiddleAlike";
-}
+/** For a load or a store: whether each line of the tile has its own twiddles, or all have them alike. */
+export type Twiddling = false | "twiddleEach" | "twiddleAlike";
 
 export const moveFields = {
   ...paceFields,
@@ -50,18 +46,18 @@ function memoryOf(move: Move, args: StepArguments, type: Float): Buffer<Float> {
 
 /** Multiplies element k of lines c by w^(k·c), the product of two entries of a table. */
 function twiddler(
-  move: Move,
+  twiddling: Twiddling,
   settings: MoveSettings,
   state: State,
   inRow: Expr<Index>,
 ): (value: Complex, element: Expr<Index>) => Complex {
-  if (!isTwiddled(move)) return (value) => value;
+  if (twiddling === false) return (value) => value;
   const { twiddleCount, fineBits } = settings;
-  const start = state.get("twiddle").mulAdd(2, move === "twiddleEach" ? inRow : 0);
+  const start = state.get("twiddle").mulAdd(2, twiddling === "twiddleEach" ? inRow : 0);
   const fineCount = fineBits.constant(1).shl(fineBits);
   return (value, element) => {
     const twiddles = settings.twiddles.as(value.re.type).at(start.mul(twiddleCount));
-    const lanes = move === "twiddleEach" ? value.re.lanes : 1;
+    const lanes = twiddling === "twiddleEach" ? value.re.lanes : 1;
     const entries = [element.and(fineCount.sub(1)), element.shr(fineBits).add(fineCount)];
     const [fine, coarse] = entries.map((at) => loadSplit(twiddles.at(at.mul(2 * lanes)), lanes));
     return value.mul(fine.mul(coarse));
@@ -69,47 +65,47 @@ function twiddler(
 }
 
 /** Moves one element of every line at a time. It is quick when the lines are neighbours. */
-export const directMove = family((type: Float, move: Move, style: PortStyle) =>
-  defineStep([type.name, move, styleName(style)], (k, args) => {
-    const lanes = k.lanesOf(type);
-    const settings = readSettings(args.settings, moveFields);
-    const state = new State(args.scratch);
-    const distances = { lane: settings.columnStride, imaginary: settings.imaginary };
-    const window = {
-      ...{ lane: settings.windowStride, imaginary: settings.windowImaginary },
-      ...{ first: settings.windowFirst, end: settings.windowEnd },
-    };
-    const whole = new Port(style, lanes, distances, args.columns.min(lanes).sub(1));
-    const port = new WindowPort(k, whole, window, args.scratch.at(stagingOffset).as(type));
-    const origin = state.get(`${sideOf(move)}Window`);
+export const directMove = family(
+  (type: Float, move: Move, twiddling: Twiddling, style: PortStyle) =>
+    defineStep([type.name, move, twiddling, styleName(style)], (k, args) => {
+      const lanes = k.lanesOf(type);
+      const settings = readSettings(args.settings, moveFields);
+      const state = new State(args.scratch);
+      const distances = { lane: settings.columnStride, imaginary: settings.imaginary };
+      const window = {
+        ...{ lane: settings.windowStride, imaginary: settings.windowImaginary },
+        ...{ first: settings.windowFirst, end: settings.windowEnd },
+      };
+      const whole = new Port(style, lanes, distances, args.columns.min(lanes).sub(1));
+      const port = new WindowPort(k, whole, window, args.scratch.at(stagingOffset).as(type));
+      const origin = state.get(`${sideOf(move)}Window`);
 
-    const moveRow = (element: Expr<Index>): void => {
-      const rowStart = args.scratch.as(type).at(settings.rows.load(element).to(index));
-      const line = memoryOf(move, args, type).at(element.mul(settings.step));
-      forEachVector(k, args.columns, lanes, (inRow, column) => {
-        const [row, memory] = [rowStart.at(inRow), line.at(column.mul(settings.columnStride))];
-        const position = column.mulAdd(
-          settings.windowStride,
-          element.mulAdd(settings.windowStep, origin),
-        );
-        if (move === "store" || isTwiddled(move)) {
-          const twiddled = twiddler(move, settings, state, inRow);
-          return port.store(memory, position, twiddled(loadSplit(row, lanes), element));
-        }
-        const value = port.load(memory, position);
-        if (move !== "load") storeSplit(row, loadSplit(row, lanes).mul(value));
-        else if (style.parts === 2) storeSplit(row, value);
-        else row.store(0, value.re);
-      });
-    };
+      const moveRow = (element: Expr<Index>): void => {
+        const rowStart = args.scratch.as(type).at(settings.rows.load(element).to(index));
+        const line = memoryOf(move, args, type).at(element.mul(settings.step));
+        forEachVector(k, args.columns, lanes, (inRow, column) => {
+          const [row, memory] = [rowStart.at(inRow), line.at(column.mul(settings.columnStride))];
+          const position = column.mulAdd(
+            settings.windowStride,
+            element.mulAdd(settings.windowStep, origin),
+          );
+          const twiddled = twiddler(twiddling, settings, state, inRow);
+          if (move === "store")
+            return port.store(memory, position, twiddled(loadSplit(row, lanes), element));
+          const value = twiddled(port.load(memory, position), element);
+          if (move !== "load") storeSplit(row, loadSplit(row, lanes).mul(value));
+          else if (style.parts === 2) storeSplit(row, value);
+          else row.store(0, value.re);
+        });
+      };
 
-    withLookahead(k, args, settings, (advance) => {
-      k.loop(settings.first, settings.end, (element) => {
-        advance();
-        moveRow(element);
+      withLookahead(k, args, settings, (advance) => {
+        k.loop(settings.first, settings.end, (element) => {
+          advance();
+          moveRow(element);
+        });
       });
-    });
-  }),
+    }),
 );
 
 /** Lines that stream are all aligned alike. */
@@ -138,48 +134,54 @@ function multiplyRows(
   }
 }
 
-/** Moves contiguous lines by squares. `first` and `end` count floats, and span a vector or more. */
-export const transposingMove = family((type: Float, move: Move, streams: boolean) =>
-  defineStep([type.name, move, "transposing", streams && "streamed"], (k, args) => {
-    const lanes = k.lanesOf(type);
-    const settings = readSettings(args.settings, moveFields);
-    const state = new State(args.scratch);
-    const lastLane = args.columns.min(lanes).sub(1);
-    const lineOffsets = tabulate(lanes, (lane) => lastLane.min(lane).mul(settings.columnStride));
+/**
+ * Moves contiguous lines by squares. `first` and `end` count floats, and span a vector or more. Only
+ * a store may be twiddled.
+ */
+export const transposingMove = family(
+  (type: Float, move: Move, twiddling: Twiddling, streams: boolean) =>
+    defineStep([type.name, move, twiddling, "transposing", streams && "streamed"], (k, args) => {
+      const lanes = k.lanesOf(type);
+      const settings = readSettings(args.settings, moveFields);
+      const state = new State(args.scratch);
+      const lastLane = args.columns.min(lanes).sub(1);
+      const lineOffsets = tabulate(lanes, (lane) => lastLane.min(lane).mul(settings.columnStride));
 
-    const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
-      const tile = args.scratch.as(type).at(inRow);
-      const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
-      const twiddled = twiddler(move, settings, state, inRow);
+      const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
+        const tile = args.scratch.as(type).at(inRow);
+        const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
+        const twiddled = twiddler(twiddling, settings, state, inRow);
 
-      const moveSquare = (next: Expr<Index>): void => {
-        advance();
-        const start = next.min(settings.end.sub(lanes)).max(settings.first);
-        const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
-        const rowAt = (float: number): Buffer<Float> =>
-          tile.at(settings.rows.at(start).load(float).to(index));
-        if (move === "store" || isTwiddled(move)) {
-          const square = tabulate(lanes / 2, (i) => {
-            const [first, second] = [0, 1].map((part) => rowAt(2 * i + part).load(0, lanes));
-            const { re, im } = twiddled(new Complex(first, second), start.shr(1).add(i));
-            return [re, im];
-          });
-          return storeLines(k, lines, transpose(square.flat()), streams);
-        }
-        const square = transpose(lines.map((line) => line.load(0, lanes)));
-        if (move === "load") square.forEach((floats, float) => rowAt(float).store(0, floats));
-        else multiplyRows(k, rowAt, square, next.sub(start));
+        const moveSquare = (next: Expr<Index>): void => {
+          advance();
+          const start = next.min(settings.end.sub(lanes)).max(settings.first);
+          const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
+          const rowAt = (float: number): Buffer<Float> =>
+            tile.at(settings.rows.at(start).load(float).to(index));
+          if (move === "store") {
+            const square = tabulate(lanes / 2, (i) => {
+              const [first, second] = [0, 1].map((part) => rowAt(2 * i + part).load(0, lanes));
+              const { re, im } = twiddled(new Complex(first, second), start.shr(1).add(i));
+              return [re, im];
+            });
+            return storeLines(k, lines, transpose(square.flat()), streams);
+          }
+          const square = transpose(lines.map((line) => line.load(0, lanes)));
+          if (move === "load") square.forEach((floats, float) => rowAt(float).store(0, floats));
+          else multiplyRows(k, rowAt, square, next.sub(start));
+        };
+        // Squares that stream start early, by whole elements, to be aligned.
+        const pastAligned = firstLine.untilAligned(k.target.vectorBytes).neg();
+        const first = streams ? settings.first.sub(pastAligned.and(lanes - 2)) : settings.first;
+        k.loop(first, settings.end, moveSquare, { step: lanes });
       };
-      // Squares that stream start early, by whole elements, to be aligned.
-      const pastAligned = firstLine.untilAligned(k.target.vectorBytes).neg();
-      const first = streams ? settings.first.sub(pastAligned.and(lanes - 2)) : settings.first;
-      k.loop(first, settings.end, moveSquare, { step: lanes });
-    };
 
-    withLookahead(k, args, settings, (advance) => {
-      forEachVector(k, args.columns, lanes, (inRow, column) => moveVector(inRow, column, advance));
-    });
-  }),
+      withLookahead(k, args, settings, (advance) => {
+        forEachVector(k, args.columns, lanes, (inRow, column) =>
+          moveVector(inRow, column, advance),
+        );
+      });
+    }),
 );
 
 export const clearFields = { count: index, rows: buffer(i32) };

@@ -76,12 +76,16 @@ export function withPrefetching(
 function footprintOf(sweep: Sweep, side: Side, unit: Unit): Footprint | undefined {
   const { operation, columns } = sweep;
   const { step, window } = operation[side];
-  if (window !== undefined && (window.first > 0 || window.step !== 1)) return undefined;
+  if (window !== undefined && 2 * window.first > window.end) return undefined;
   if (operation.kind === "map" && sweep.columnTiles > 1 && unit === "tile") return undefined;
   const loops =
     unit === "item" ? [columns, ...sweep.loops] : [{ ...columns, length: sweep.tileLines }];
+  const length = lengthOf(operation, side);
   const extents = [
-    { length: window?.end ?? lengthOf(operation, side), stride: step },
+    {
+      length: window === undefined ? length : Math.min(length, ceilDiv(window.end, window.step)),
+      stride: step,
+    },
     ...loops.map(({ length, strides }) => ({ length, stride: strides[side] })),
   ]
     .filter(({ length, stride }) => length > 1 && stride !== 0)

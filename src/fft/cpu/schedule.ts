@@ -7,14 +7,12 @@ import type { FftProblem, Pass } from "../problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
 import { fuse, threadsWorth, type Group } from "./fusion.ts";
-import { loneCost, mayFold, rewritingOf } from "./lone-line.ts";
+import { foldEfficiency, loneCost, mayFold, rewritingOf, rowLengthOf } from "./lone-line.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
 import { loopsOf, type Sweep } from "./sweep.ts";
 import { chooseColumns, largestTile, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
 
-/** Folding beats a transposed tile if this share of its lanes is useful. */
-const foldEfficiency = 0.85;
 /** Where lines are too few for a tile, it beats two sweeps from this share on. */
 const loneEfficiency = 0.35;
 
@@ -63,6 +61,12 @@ export class CpuSchedule implements Schedule {
 
   split({ length, type }: LineTransform): number | undefined {
     return rewritingOf(length, type, this.target).firstLength;
+  }
+
+  rowLength(forward: LineTransform): number | undefined {
+    const { length } = chainOf(forward).core;
+    if (mayFold(length, forward.type, this.target)) return undefined;
+    return rowLengthOf(forward.length, forward.length / length, forward.type, this.target);
   }
 
   paddedLength(least: number, type: Float): number {

@@ -127,16 +127,19 @@ function shouldStream(transform: LineTransform, width: number, target: Target): 
 
 /** Where lines are plain neighbours, the outer stages go to memory themselves. */
 function endsOf(transform: LineTransform, columns: Loop, target: Target): Ends {
-  const { kind, length, twiddle } = transform;
+  const { kind, length, twiddle, twiddledSide = "output" } = transform;
   const lanes = lanesOf(target, transform.type);
   if (kind !== "complex" || !isSmooth(length) || columns.length < lanes) return {};
   const stepOf = (side: Side): number | undefined => {
     const { window, factor, imaginary, step } = transform[side];
-    const isPlain = window === undefined && factor === undefined;
+    const isPlain =
+      window === undefined &&
+      factor === undefined &&
+      (twiddle === undefined || side !== twiddledSide);
     return isPlain && imaginary === 1 && columns.strides[side] === 2 ? step : undefined;
   };
   const ends = { inputStep: stepOf("input"), outputStep: stepOf("output") };
   // A lone stage that works in place would meet its own output where two vectors overlap.
   const mayRepeat = columns.length % lanes !== 0 && isRadix(length);
-  return twiddle === undefined && !mayRepeat ? ends : { inputStep: ends.inputStep };
+  return mayRepeat ? { inputStep: ends.inputStep } : ends;
 }
