@@ -2,6 +2,7 @@ import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import type { Communicator, Transfer } from "../array/communicator.ts";
 import { bytePieces, type TypedArray } from "../array/dtype.ts";
+import { ArgumentError, ClusterError, describeValue } from "../array/errors.ts";
 import { handleCell, type Handle, type Mpi } from "./mpi.ts";
 
 /** MPI counts in `int`s, so a larger message goes as several. */
@@ -15,19 +16,32 @@ const flag = new Int32Array(1);
 /** MPI knows an array under way only by its address, so this keeps it from being collected. */
 const underWay = new Set<Transfer>();
 
+function checkMessage(data: TypedArray): TypedArray {
+  if (ArrayBuffer.isView(data) && "length" in data) return data;
+  throw new ArgumentError(`a message is ${describeValue(data)}; expected a typed array`);
+}
+
 export class MpiCommunicator implements Communicator {
   readonly rank: number;
   readonly size: number;
+  #handle?: Handle;
 
   constructor(
     readonly mpi: Mpi,
-    readonly handle: Handle,
+    handle: Handle,
   ) {
+    this.#handle = handle;
     mpi.MPI_Comm_set_errhandler(handle, mpi.MPI_ERRORS_RETURN);
     [this.rank, this.size] = [mpi.MPI_Comm_rank, mpi.MPI_Comm_size].map((query) => {
       query(handle, flag);
       return flag[0];
     });
+  }
+
+  /** MPI would follow the handle of a freed group into memory that is no longer its own. */
+  get handle(): Handle {
+    if (this.#handle === undefined) throw new ClusterError("this group of ranks has been freed");
+    return this.#handle;
   }
 
   send(to: number, source: TypedArray): Transfer {
@@ -40,7 +54,7 @@ export class MpiCommunicator implements Communicator {
 
   allGather<A extends TypedArray>(mine: A): A {
     const { mpi, handle, size } = this;
-    const { length, byteLength } = mine;
+    const { length, byteLength } = checkMessage(mine);
     const all = new (mine.constructor as new (length: number) => A)(length * size);
     if (all.byteLength <= maxMessageBytes) {
       mpi.MPI_Allgather(mine, byteLength, mpi.MPI_BYTE, all, byteLength, mpi.MPI_BYTE, handle);
@@ -55,7 +69,7 @@ export class MpiCommunicator implements Communicator {
   }
 
   broadcast(data: TypedArray, root: number): void {
-    for (const { bytes } of bytePieces(data, maxMessageBytes)) {
+    for (const { bytes } of bytePieces(checkMessage(data), maxMessageBytes)) {
       this.mpi.MPI_Bcast(bytes, bytes.length, this.mpi.MPI_BYTE, root, this.handle);
     }
   }
@@ -72,12 +86,13 @@ export class MpiCommunicator implements Communicator {
 
   free(): void {
     this.mpi.MPI_Comm_free(BigInt64Array.of(this.handle));
+    this.#handle = undefined;
   }
 
   #start(post: Mpi["MPI_Isend"], peer: number, data: TypedArray): Transfer {
     const { mpi, handle } = this;
     checkInteger(peer, "rank", 0, this.size - 1);
-    const pending = bytePieces(data, maxMessageBytes).map(({ bytes }) => {
+    const pending = bytePieces(checkMessage(data), maxMessageBytes).map(({ bytes }) => {
       const request = handleCell();
       post(bytes, bytes.length, mpi.MPI_BYTE, peer, tag, handle, request);
       return { request, bytes };

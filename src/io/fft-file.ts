@@ -36,6 +36,7 @@ export interface FftFileOptions extends DeviceOptions, ClusterOptions {
   memory?: number;
   /** Called as a streamed transform goes, with the pass from 0 and the share of it that is done. */
   onProgress?: (pass: number, fraction: number) => void;
+  /** Stops the work and leaves no output. Ignored with `cluster`: the other ranks would wait. */
   signal?: AbortSignal;
 }
 

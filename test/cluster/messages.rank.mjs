@@ -31,6 +31,8 @@ const half = cluster.split(rank % 2);
 const sameParity = everyRank.filter((other) => other % 2 === rank % 2);
 assert.deepEqual([...half.allGather(Int32Array.of(rank))], sameParity);
 half.free();
+assert.throws(() => half.barrier(), /has been freed/);
+assert.throws(() => cluster.send(next, [1, 2]), /expected a typed array/);
 
 cluster.barrier();
 if (rank === 0) console.log(`${size} ranks agree`);

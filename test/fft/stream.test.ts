@@ -153,6 +153,13 @@ describe("streaming", () => {
     expect(relativeError(manycore.fft(x, { memory, out }), expected)).toBeLessThan(2e-15);
   });
 
+  it("notices an array that is detached during an asynchronous call", async () => {
+    const x = randomArray([64, 16, 64], true);
+    const running = planFft({ shape: x.shape, device: "wasm", memory }).runAsync(x);
+    structuredClone(x.data, { transfer: [x.data.buffer] });
+    await expect(running).rejects.toThrow(/detached/);
+  });
+
   it("says how much memory is too little", () => {
     expect(() => planFft({ shape: [2 ** 30], memory: 2 ** 16 })).toThrow(
       /memory is 65536 bytes; this transform needs about/,

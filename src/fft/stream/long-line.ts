@@ -18,7 +18,7 @@ import type { FftProblem, Sign } from "../problem.ts";
 import { embed, isIdentity, withChirps, type Embedding } from "./embedding.ts";
 import { modulator, type Fold, type Modulation } from "./modulate.ts";
 import { Placement } from "./placement.ts";
-import type { Leg, Pass, Planning, Stage } from "./planning.ts";
+import type { Leg, Pass, Planning, TileWork } from "./planning.ts";
 
 /** What a tile holds beside whole rows or columns, at least, so that its runs are worth moving. */
 export const leastRun = 16;
@@ -103,7 +103,7 @@ export class LongLine {
     const forward = this.#transform(-1, { twiddleOver: length });
     const ones = table(floatsOf(floatOf(this.#dtype), Float64Array.of(1, 0)));
     const ofFilter = this.#after(filter, { ...fold, origin }, forward);
-    const fromOnes: Stage = (tile, input, output) =>
+    const fromOnes: TileWork = (tile, input, output) =>
       ofFilter(tile, { ...input, start: ones, stride: input.stride.map(() => 0) }, output);
 
     planning.checkFits(Math.max(rows, 2 * columns));
@@ -134,7 +134,7 @@ export class LongLine {
   }
 
   /** Finishes both forward transforms, multiplies them, and starts the inverse. */
-  #product(length: number): Stage {
+  #product(length: number): TileWork {
     const axis = this.#axis;
     return (tile, input, output) => {
       const spectra = this.#temporary(tile.shape);
@@ -160,7 +160,10 @@ export class LongLine {
     };
   }
 
-  #transform(sign: Sign, { scale, twiddleOver }: { scale?: number; twiddleOver?: number }): Stage {
+  #transform(
+    sign: Sign,
+    { scale, twiddleOver }: { scale?: number; twiddleOver?: number },
+  ): TileWork {
     const axis = this.#axis;
     return ({ start, shape }, input, output) => {
       const twiddle =
@@ -178,27 +181,27 @@ export class LongLine {
     };
   }
 
-  /** `stage` after a modulation. The input may be the caller's, so that writes to the output. */
-  #after(modulation: Modulation, fold: Fold, stage: Stage): Stage {
-    if (isIdentity(modulation)) return stage;
+  /** `work` after a modulation. The input may be the caller's, so that writes to the output. */
+  #after(modulation: Modulation, fold: Fold, work: TileWork): TileWork {
+    if (isIdentity(modulation)) return work;
     const modulate = this.#modulator(modulation, fold);
     return (tile, input, output) => [
       ...modulate(tile, input, output),
-      ...stage(tile, output, output),
+      ...work(tile, output, output),
     ];
   }
 
-  /** `stage` before a modulation. */
-  #before(modulation: Modulation, fold: Fold, stage: Stage): Stage {
-    if (isIdentity(modulation)) return stage;
+  /** `work` before a modulation. */
+  #before(modulation: Modulation, fold: Fold, work: TileWork): TileWork {
+    if (isIdentity(modulation)) return work;
     const modulate = this.#modulator(modulation, fold);
     return (tile, input, output) => [
-      ...stage(tile, input, output),
+      ...work(tile, input, output),
       ...modulate(tile, output, output),
     ];
   }
 
-  #modulator(modulation: Modulation, fold: Fold): Stage {
+  #modulator(modulation: Modulation, fold: Fold): TileWork {
     return modulator(this.planning.place, floatOf(this.#dtype), modulation, fold);
   }
 
@@ -207,7 +210,13 @@ export class LongLine {
     return fftPasses(device.target, threads, problem).map(({ launch }) => launch);
   }
 
-  #pass(what: string, source: Placement, target: Placement, axes: number[], launches: Stage): Pass {
+  #pass(
+    what: string,
+    source: Placement,
+    target: Placement,
+    axes: number[],
+    launches: TileWork,
+  ): Pass {
     const title = `axis ${this.#axis}, ${what}`;
     return {
       title,

@@ -1,6 +1,8 @@
 /** Moves the pieces that this rank holds between their medium and a buffer on the host. */
 import { forEachRun } from "../../array/box.ts";
 import { bytesOf, partsOf, type DType, type FloatArray } from "../../array/dtype.ts";
+import { ArgumentError } from "../../array/errors.ts";
+import { spanOf } from "../../array/ndarray.ts";
 import type { Store } from "../../array/store.ts";
 import { copyLaunches, getDevice, offsetBy, Program, slot } from "../../device/index.ts";
 import type { Piece } from "./placement.ts";
@@ -20,6 +22,8 @@ export interface Fragment {
 
 /** Copies the same fragments at every run. */
 export class Mover {
+  /** How many floats the medium must have. */
+  readonly #reach: number;
   #program?: Program;
 
   constructor(
@@ -27,11 +31,17 @@ export class Mover {
     private readonly dtype: DType,
     private readonly fragments: readonly Fragment[],
     private readonly threads: number,
-  ) {}
+  ) {
+    const ends = fragments.map(({ piece }) => spanOf({ ...piece, shape: piece.box.shape })[1]);
+    this.#reach = Math.max(0, ...ends) * partsOf(dtype);
+  }
 
   run(medium: Medium, buffer: FloatArray): void {
     // A device that needs copies would have to take in the whole medium to copy a piece of it.
     if (ArrayBuffer.isView(medium) && getDevice().sharesHostMemory) {
+      // Between the steps of an asynchronous call, the caller's own code runs.
+      if (medium.length < this.#reach)
+        throw new ArgumentError("an array was detached or shrunk during the call");
       (this.#program ??= this.#compile()).run([medium, buffer]);
     } else {
       for (const fragment of this.fragments) this.#moveRuns(fragment, medium, buffer);

@@ -5,7 +5,7 @@ import { buffer, defineKernel, family, index, u64 } from "../../kernel/index.ts"
 import type { Expr, Float, U64 } from "../../kernel/index.ts";
 import { loadComplex, rootArguments, rootAt, rootParameters, storeComplex } from "./elementwise.ts";
 import { stretchOf, tileArguments, tileParameters } from "./elementwise.ts";
-import type { Stage, Workplace } from "./planning.ts";
+import type { TileWork, Workplace } from "./planning.ts";
 
 /** Element n is multiplied by its weight and by exp(2πi·(quadratic·n² + linear·n + constant) / period). */
 export interface Modulation {
@@ -72,7 +72,7 @@ export function modulator(
   type: Float,
   { phase, weights }: Modulation,
   { axis, rowLength, origin = 0 }: Fold,
-): Stage {
+): TileWork {
   const { period } = phase;
   const residue = (value: number): number => ((value % period) + period) % period;
   const coefficients = [phase.quadratic, phase.linear, phase.constant, -origin].map(residue);

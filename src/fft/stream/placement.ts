@@ -23,6 +23,8 @@ export interface Piece {
  * and in which pieces. An index that no piece covers reads as zero and is dropped when written.
  */
 export class Placement {
+  readonly #byOwner: Piece[][] = [];
+
   constructor(
     readonly medium: number,
     readonly dtype: DType,
@@ -32,11 +34,15 @@ export class Placement {
     readonly pieces: readonly Piece[],
   ) {}
 
-  /** The parts of the pieces that lie in `box`. */
+  /** How many elements the pieces hold. */
+  get volume(): number {
+    return this.pieces.reduce((sum, { box }) => sum + volumeOf(box), 0);
+  }
+
+  /** The parts that lie in `box` of all the pieces, or of one rank's. */
   within(box: Box, owner?: number): Piece[] {
-    return this.pieces.flatMap((piece) =>
-      owner === undefined || piece.owner === owner ? (partOf(piece, box) ?? []) : [],
-    );
+    const pieces = owner === undefined ? this.pieces : this.#piecesOf(owner);
+    return pieces.flatMap((piece) => partOf(piece, box) ?? []);
   }
 
   /** The array cut or padded with zeros, at the far end of each axis. */
@@ -111,6 +117,11 @@ export class Placement {
       inFloats(this.stride),
       pieces,
     );
+  }
+
+  /** Remembered, since a rank asks for its own once for every peer in every round. */
+  #piecesOf(owner: number): Piece[] {
+    return (this.#byOwner[owner] ??= this.pieces.filter((piece) => piece.owner === owner));
   }
 
   #with(shape: readonly number[], stride: readonly number[], pieces: readonly Piece[]): Placement {

@@ -36,7 +36,7 @@ export interface Workplace {
 }
 
 /** `tile` is in the source's indices. The output is the input, or apart from it. */
-export type Stage = (tile: Box, input: StridedPlace, output: StridedPlace) => Launch[];
+export type TileWork = (tile: Box, input: StridedPlace, output: StridedPlace) => Launch[];
 
 export interface Pass extends Geometry {
   readonly title: string;
@@ -46,7 +46,7 @@ export interface Pass extends Geometry {
   readonly usesPosition?: boolean;
   /** Whether the launches take only packed tiles, and so never work on an array where it lies. */
   readonly needsPackedTiles?: boolean;
-  readonly launches: Stage;
+  readonly launches: TileWork;
 }
 
 /** The stages of a `Round` that follow `gather`. */

@@ -3,44 +3,19 @@
  * are: in host memory, in files or across ranks. A pass brings each tile to the device, transforms
  * it along as many axes as it holds whole, and sends it on, so no pass is spent on transposing.
  */
-import { product } from "../../array/arithmetic.ts";
-import { volumeOf, wholeBox, type Box } from "../../array/box.ts";
-import {
-  arrayClassOf,
-  bytesOf,
-  complexOf,
-  realOf,
-  type DType,
-  type FloatArray,
-} from "../../array/dtype.ts";
+import { arrayClassOf, bytesOf, type FloatArray } from "../../array/dtype.ts";
 import { Arena, freshArray, getDevice, type Job } from "../../device/index.ts";
-import { fftPasses } from "../passes.ts";
-import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../problem.ts";
-import { leastRun, longLinePasses } from "./long-line.ts";
 import type { Medium } from "./medium.ts";
+import { passesOf, type Ends } from "./pass-list.ts";
 import type { Placement } from "./placement.ts";
-import { Planning } from "./planning.ts";
-import type { Leg, Pass, ScratchArea, Transform, Workplace } from "./planning.ts";
-import { realLinePasses } from "./real-line.ts";
+import { Planning, type ScratchArea, type Transform, type Workplace } from "./planning.ts";
 import { TiledPass } from "./tiled-pass.ts";
-import { coreSize, ranksPerSection, runOfTiles, type Geometry } from "./tiling.ts";
-
-export interface Ends {
-  /** It may be longer or shorter than the transform; it shares the output's medium to work in place. */
-  readonly input: Placement;
-  readonly output: Placement;
-  /** Whether the input may serve as scratch. */
-  readonly mayOverwriteInput?: boolean;
-}
 
 export interface RunOptions {
   /** One for each of `scratchAreas`. By default they are in host memory. */
   readonly scratch?: readonly Medium[];
   readonly onProgress?: (pass: number, fraction: number) => void;
 }
-
-/** A line shorter than this is not worth sharing among ranks. */
-const leastSharedLength = 2 ** 12;
 
 export class StreamedTransform {
   readonly passes: readonly TiledPass[];
@@ -77,8 +52,7 @@ export class StreamedTransform {
   /** Each pass, with the bytes that all ranks together bring to their devices and take back. */
   describe(): { description: string; bytes: number }[] {
     return this.passes.map(({ pass: { title, source, target }, tiling }) => {
-      const bytesIn = ({ pieces, dtype }: Placement): number =>
-        pieces.reduce((sum, { box }) => sum + volumeOf(box) * bytesOf(dtype), 0);
+      const bytesIn = ({ volume, dtype }: Placement): number => volume * bytesOf(dtype);
       const description = `stream ${title}, in ${tiling.rounds} round(s) of ${tiling.tileSize} elements`;
       return { description, bytes: bytesIn(source) + bytesIn(target) };
     });
@@ -89,140 +63,4 @@ export class StreamedTransform {
 function hostScratch(arena: Arena, { dtype, length }: ScratchArea): FloatArray {
   if (!arena.device.sharesHostMemory) return freshArray(arena.device, dtype, [length]).data;
   return arena.borrow(length * bytesOf(dtype)).view<FloatArray>(arrayClassOf(dtype));
-}
-
-function passesOf(planning: Planning, ends: Ends): Pass[] {
-  const { shape, transforms, scale = 1 } = planning.problem;
-  const passes: Pass[] = [];
-  let source = ends.input.resized(inputShape(shape, transforms));
-  let rest = localFirst(planning, source);
-  while (rest.length > 0) {
-    let count = 1;
-    const trial = (length: number): Geometry => {
-      const some = rest.slice(0, length);
-      const target = length === rest.length || !endsReal(rest) ? ends.output : source;
-      return { source, target, axes: some.map(({ axis }) => axis) };
-    };
-    const isLong = needsFolding(planning, trial(1));
-    while (
-      !isLong &&
-      count < rest.length &&
-      isWorthJoining(planning, trial(count), trial(count + 1))
-    )
-      count++;
-
-    const isLast = count === rest.length;
-    const target = isLast || !endsReal(rest) ? ends.output : spectrumHome(planning, source, ends);
-    const leg = { transforms: rest.slice(0, count), source, target, scale: isLast ? scale : 1 };
-    if (isLong) {
-      const spare = (): Placement => spectrumHome(planning, leg.source, ends);
-      passes.push(...(realLinePasses(planning, leg, spare) ?? longLinePasses(planning, leg)));
-    } else {
-      passes.push(wholeLinePass(planning, leg));
-    }
-    [source, rest] = [target, rest.slice(count)];
-  }
-  return passes;
-}
-
-/** Axes that every rank holds whole go first, so that the data moves once. Real ones keep their end. */
-function localFirst({ problem, place }: Planning, source: Placement): AxisTransform[] {
-  const ends: Partial<Record<Kind, number>> = { realToComplex: -1, complexToReal: 2 };
-  const turn = ({ axis, kind }: AxisTransform): number =>
-    ends[kind] ??
-    Number(ranksPerSection({ source, target: source, axes: [axis] }, place.cluster?.size ?? 1) > 1);
-  return problem.transforms.toSorted((a, b) => turn(a) - turn(b));
-}
-
-function endsReal(transforms: readonly AxisTransform[]): boolean {
-  return transforms[transforms.length - 1].kind === "complexToReal";
-}
-
-/** Where a half spectrum lies between passes, since the real output has no room for it. */
-function spectrumHome(
-  planning: Planning,
-  source: Placement,
-  { input, mayOverwriteInput }: Ends,
-): Placement {
-  const dtype = complexOf(source.dtype);
-  const isWhole =
-    source.pieces.reduce((sum, { box }) => sum + volumeOf(box), 0) === product(source.shape);
-  if (
-    source.medium !== input.medium ||
-    (mayOverwriteInput === true && isWhole && source.dtype === dtype)
-  )
-    return source;
-  const ranks = planning.place.cluster?.size;
-  if (ranks === undefined || !isWhole) return planning.scratch(dtype, source.shape, 0);
-  const empty = wholeBox(source.shape.map(() => 0));
-  const boxOf = (rank: number): Box =>
-    source.pieces.find(({ owner }) => owner === rank)?.box ?? empty;
-  return planning.scratchIn(
-    dtype,
-    source.shape,
-    Array.from({ length: ranks }, (_, rank) => boxOf(rank)),
-  );
-}
-
-/** Whether a tile cannot hold enough whole lines of one axis, or there are too few for the ranks. */
-function needsFolding(planning: Planning, geometry: Geometry): boolean {
-  const [axis] = geometry.axes;
-  const sizes = planning.sizesFor([planning.problem.shape[axis]]);
-  const length = coreSize(geometry);
-  if (length > sizes.limit) return true;
-  if (length < leastSharedLength) return false;
-  const hasShortRuns = length * leastRun > sizes.limit && runOfTiles(geometry, sizes) < leastRun;
-  return hasShortRuns || leavesRanksIdle(planning, geometry);
-}
-
-function leavesRanksIdle({ place }: Planning, geometry: Geometry): boolean {
-  const ranks = place.cluster?.size ?? 1;
-  const lines = product(geometry.source.shape.filter((_, axis) => !geometry.axes.includes(axis)));
-  return lines < ranks && ranksPerSection(geometry, ranks) > 1;
-}
-
-/** Whether a pass should take one more axis, and so save a later one. */
-function isWorthJoining(planning: Planning, without: Geometry, joined: Geometry): boolean {
-  const sizes = planning.sizesFor(joined.axes.map((axis) => planning.problem.shape[axis]));
-  if (coreSize(joined) > sizes.limit || leavesRanksIdle(planning, joined)) return false;
-  const ranks = planning.place.cluster?.size ?? 1;
-  // Joined to an axis that needs an exchange, one that needs none would only widen the tiles.
-  const next = { ...joined, axes: joined.axes.slice(-1) };
-  const [before, alone, together] = [without, next, joined].map(
-    (each) => ranksPerSection(each, ranks) === 1,
-  );
-  if (!together && (before || alone)) return false;
-  // A pass with runs an eighth as long as is best still costs less than two passes.
-  return runOfTiles(joined, sizes) >= Math.min(sizes.run / 8, runOfTiles(without, sizes));
-}
-
-function wholeLinePass(
-  { problem, place }: Planning,
-  { transforms, source, target, scale }: Leg,
-): Pass {
-  const axes = transforms.map(({ axis }) => axis);
-  const [{ kind: first }, { kind: last }] = [transforms[0], transforms[transforms.length - 1]];
-  const takesComplex =
-    first === "complexToReal" || (first === "complex" && source.dtype === complexOf(source.dtype));
-  const dtypes: [DType, DType] = [
-    takesComplex ? complexOf(target.dtype) : realOf(target.dtype),
-    yieldsComplex(last) ? complexOf(target.dtype) : realOf(target.dtype),
-  ];
-  return {
-    title: `${axes.length === 1 ? "axis" : "axes"} ${axes.toSorted((a, b) => a - b).join(", ")}`,
-    ...{ source, target, axes, dtypes },
-    launches(tile, input, output) {
-      const shape = tile.shape.map((length, axis) =>
-        axes.includes(axis) ? problem.shape[axis] : length,
-      );
-      const part = { ...problem, shape, transforms, scale, input, output };
-      return fftPasses(place.device.target, place.threads, part).map(({ launch }) => launch);
-    },
-  };
-}
-
-function inputShape(shape: readonly number[], transforms: readonly AxisTransform[]): number[] {
-  const lengths = [...shape];
-  for (const { axis, kind } of transforms) lengths[axis] = inputLength(kind, shape[axis]);
-  return lengths;
 }

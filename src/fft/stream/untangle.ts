@@ -12,7 +12,7 @@ import { Complex } from "../math/complex.ts";
 import type { AxisTransform } from "../problem.ts";
 import { loadComplex, rootArguments, rootAt, rootParameters, storeComplex } from "./elementwise.ts";
 import { stretchOf, tileArguments, tileParameters } from "./elementwise.ts";
-import type { Stage, Workplace } from "./planning.ts";
+import type { TileWork, Workplace } from "./planning.ts";
 
 const untangleKernel = family((type: Float, isToReal: boolean, groupSize: number) => {
   const parameters = { ...tileParameters(type), ...rootParameters(type), first: buffer(u64) };
@@ -46,7 +46,7 @@ export function untangler(
   type: Float,
   { axis, kind, sign = -1 }: AxisTransform,
   length: number,
-): Stage {
+): TileWork {
   const groupSize = Math.min(256, device.target.maxGroupSize);
   const kernel = untangleKernel(type, kind === "complexToReal", groupSize);
   const roots = rootArguments(type, length, sign);
