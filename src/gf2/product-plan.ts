@@ -14,6 +14,9 @@ import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import { Team } from "./ranks/team.ts";
 import { PackedMatrix, type GpuFormat } from "./sparse/packed-matrix.ts";
 
+/** Fewer than this are neither packed nor shared among cores. */
+const manyEntries = 2 ** 15;
+
 export interface BitProductOptions extends ProductOptions {
   /** Vectors in a block; 64 by default. Wider blocks cost far less for each vector. */
   width?: 64 | 128 | 256 | 512;
@@ -87,13 +90,15 @@ function checkBlock(block: unknown, name: string, length: number): void {
 
 /** Putting a packed product's rows back in order costs as much as a few entries in each. */
 function paysToPack({ target }: Machine, entries: number, rows: number): boolean {
-  return hasThreadGroups(target) || entries > 2 ** 15 + 8 * rows;
+  return hasThreadGroups(target) || entries > manyEntries + 8 * rows;
 }
 
 function plainProduct(machine: Machine, rows: Lines, output: Block, input: Block): Launch[] {
+  // A second core would first have to fetch the block from this one.
+  const cores = rows.entries < manyEntries ? { ...machine, threads: 1 } : machine;
   return rows.spans().map(({ first, count, weight, starts, indices }) => {
     const lists = { starts: table(starts), indices: table(indices), weight };
-    return sumRows(machine, output.rowRange(first, count), input, lists);
+    return sumRows(cores, output.rowRange(first, count), input, lists);
   });
 }
 

@@ -3,7 +3,9 @@ import type { OpenFile } from "../files.ts";
 
 const bufferBytes = 2 ** 18;
 const longestLine = 32;
-const [lineFeed, space, zero] = [..."\n 0"].map((text) => text.charCodeAt(0));
+const lineFeed = 0x0a;
+const space = 0x20;
+const zero = 0x30;
 
 export function matrixMarketHeader(rows: number, columns: number, entries: number): string {
   return `%%MatrixMarket matrix coordinate pattern general\n${rows} ${columns} ${entries}\n`;

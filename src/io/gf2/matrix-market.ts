@@ -42,7 +42,7 @@ export async function readMatrixMarket(
       entries === undefined ? "no size" : `${entries.count} of ${entries.size.entries} entries`;
     throw new FormatError(`${file.path} is truncated: it has ${found}`);
   }
-  return new BitMatrix(entries.finish(), side === "right" ? "columns" : "rows", side);
+  return entries.finish();
 }
 
 function parseBanner(line: TextLine): Banner {
@@ -81,14 +81,51 @@ function parseSize(line: TextLine, { format, symmetry }: Banner, file: OpenFile)
 /** Numbers in each array of pairs. */
 const batchLength = 2 ** 22;
 
-class EntryReader {
-  count = 0;
-  /** This rank's ones, each as two numbers: its line of the result, and its position. */
+/** Ones as pairs of a row and a column, in the order in which they come. */
+class Pairs {
+  /** Whether the rows have never fallen. */
+  isByRows = true;
   readonly #batches: Uint32Array[] = [];
   #pairs = new Uint32Array(0);
   #used = 0;
-  readonly #lengths: Uint32Array;
-  readonly #firstLine: number;
+  #lastRow = 0;
+
+  constructor(private readonly expected: number) {}
+
+  add(row: number, column: number): void {
+    if (this.#used === this.#pairs.length) this.#newBatch();
+    if (row < this.#lastRow) this.isByRows = false;
+    this.#pairs[this.#used] = this.#lastRow = row;
+    this.#pairs[this.#used + 1] = column;
+    this.#used += 2;
+  }
+
+  lines(storedBy: "rows" | "columns", rows: number, columns: number): Lines {
+    const [line, count, width] = storedBy === "rows" ? [0, rows, columns] : [1, columns, rows];
+    const batches = [...this.#batches, this.#pairs.subarray(0, this.#used)];
+    const lengths = new Uint32Array(count);
+    for (const pairs of batches) {
+      for (let i = line; i < pairs.length; i += 2) lengths[pairs[i]]++;
+    }
+    const scatter = new LineScatter(lengths);
+    for (const pairs of batches) {
+      for (let i = line; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i ^ 1]);
+    }
+    return scatter.finish(width, new RepeatCanceller(width));
+  }
+
+  #newBatch(): void {
+    this.#batches.push(this.#pairs);
+    this.#pairs = new Uint32Array(Math.min(batchLength, 2 * this.expected));
+    this.#used = 0;
+  }
+}
+
+class EntryReader {
+  count = 0;
+  readonly #ones: Pairs;
+  /** This rank's part of the matrix. */
+  readonly #part: Record<"rows" | "columns", { start: number; end: number }>;
   readonly #isArray: boolean;
   readonly #hasValues: boolean;
   readonly #isMirrored: boolean;
@@ -102,12 +139,13 @@ class EntryReader {
     team: Team,
     private readonly side: Side,
   ) {
-    const { start, end } = shareOf(
-      side === "right" ? size.columns : size.rows,
-      team.size,
-      team.rank,
-    );
-    [this.#firstLine, this.#lengths] = [start, new Uint32Array(end - start)];
+    const partOf = (length: number, isShared: boolean): { start: number; end: number } =>
+      isShared ? shareOf(length, team.size, team.rank) : { start: 0, end: length };
+    this.#part = {
+      rows: partOf(size.rows, side === "left"),
+      columns: partOf(size.columns, side === "right"),
+    };
+    this.#ones = new Pairs(size.entries);
     this.#isArray = banner.format === "array";
     this.#hasValues = banner.field !== "pattern";
     this.#isMirrored = banner.symmetry !== "general";
@@ -125,13 +163,12 @@ class EntryReader {
     if (this.#isMirrored && this.#row !== this.#column) this.#add(this.#column, this.#row);
   }
 
-  finish(): Lines {
-    const width = this.side === "right" ? this.size.rows : this.size.columns;
-    const scatter = new LineScatter(this.#lengths);
-    for (const pairs of [...this.#batches, this.#pairs.subarray(0, this.#used)]) {
-      for (let i = 0; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i + 1]);
-    }
-    return scatter.finish(width, new RepeatCanceller(width));
+  /** A file in order of rows is quicker to store by rows, whichever side is wanted. */
+  finish(): BitMatrix {
+    const { rows, columns } = this.#part;
+    const storedBy = this.#ones.isByRows || this.side === "left" ? "rows" : "columns";
+    const lines = this.#ones.lines(storedBy, rows.end - rows.start, columns.end - columns.start);
+    return new BitMatrix(lines, storedBy, this.side);
   }
 
   #readCoordinates(line: TextLine): void {
@@ -151,16 +188,10 @@ class EntryReader {
   }
 
   #add(row: number, column: number): void {
-    const line = (this.side === "right" ? column : row) - this.#firstLine;
-    if (line < 0 || line >= this.#lengths.length) return;
-    if (this.#used === this.#pairs.length) {
-      this.#batches.push(this.#pairs);
-      this.#pairs = new Uint32Array(Math.min(batchLength, 2 * this.size.entries));
-      this.#used = 0;
-    }
-    this.#lengths[line]++;
-    this.#pairs[this.#used++] = line;
-    this.#pairs[this.#used++] = this.side === "right" ? row : column;
+    const { rows, columns } = this.#part;
+    if (row < rows.start || row >= rows.end || column < columns.start || column >= columns.end)
+      return;
+    this.#ones.add(row - rows.start, column - columns.start);
   }
 }
 

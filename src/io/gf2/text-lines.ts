@@ -7,9 +7,11 @@ import { readPiece } from "./records.ts";
 const chunkBytes = 2 ** 20;
 const maxLineLength = 2 ** 26;
 
-const [tab, lineFeed, carriageReturn, space, zero] = [..."\t\n\r 0"].map((text) =>
-  text.charCodeAt(0),
-);
+const tab = 0x09;
+const lineFeed = 0x0a;
+const carriageReturn = 0x0d;
+const space = 0x20;
+const zero = 0x30;
 /** More digits might not fit in 31 bits. */
 const mostDigits = 9;
 
