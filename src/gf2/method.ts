@@ -42,7 +42,7 @@ function eliminationSeconds({ target, threads }: Machine, size: SystemSize): num
   const [strips, panels] = [ceilDiv(size.unknowns, 64 * stripWords), ceilDiv(size.unknowns, 64)];
   const busyPanels = Math.min(panels, rows / 64 + 1);
   const laterStrips = strips - busyPanels / stripWords / 2;
-  const secondsPerRow = 1e-9 * (1 + (2 * stripWords) / vectorWords(target));
+  const secondsPerRow = 1.3e-9 * (1 + (2 * stripWords) / vectorWords(target));
   const updates = rows * busyPanels * (2 + laterStrips / threads) * secondsPerRow;
   return updates + 2e-9 * rows * panels + 1e-8 * strips ** 2;
 }

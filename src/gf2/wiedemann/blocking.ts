@@ -67,7 +67,7 @@ function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking
 }
 
 /** What the host spends on the launches for each term, in Krylov and lingen together. */
-const hostSecondsPerStep = 8e-4;
+const hostSecondsPerStep = 4e-4;
 
 /** What it spends on sorting, packing and verifying. */
 const hostSecondsPerEntry = 3e-8;
