@@ -20,11 +20,11 @@ export interface Job {
 export function nullspaceCommand(job: Job, flags: string[], launcher: string[] = []): Contender {
   const output = join(job.folder, "kernel");
   const [program, ...args] = [...launcher, process.execPath, commandPath, "nullspace", job.path];
-  let report = { seconds: 1, peakBytes: 0, stageSeconds: { lingen: 0 } };
+  let report = { seconds: 1, peakBytes: 0, stageSeconds: {} as { lingen?: number } };
   return {
     get name() {
       const peak = Math.round(report.peakBytes / 2 ** 20);
-      const share = Math.round((100 * report.stageSeconds.lingen) / report.seconds);
+      const share = Math.round((100 * (report.stageSeconds.lingen ?? 0)) / report.seconds);
       return `manycore (peak ${peak} MiB, lingen ${share}%)`;
     },
     run() {

@@ -11,13 +11,14 @@ const weight = 20;
 const matrixOf = (rows: number) => sieveLikeMatrix({ rows, weight });
 const linear = { cost: (rows: number) => rows, sizes: [1e3, 1e4, 1e5] };
 
+let scratch: ReturnType<typeof scratchFolder> | undefined;
+
 function reading(format: GeneratedFormat): Growth {
   return {
     ...{ ...linear, name: `readBitMatrix ${format}` },
     async work(rows) {
-      const { folder, dispose } = scratchFolder();
-      process.once("exit", dispose);
-      const path = join(folder, "matrix");
+      if (scratch === undefined) process.once("exit", (scratch = scratchFolder()).dispose);
+      const path = join(scratch.folder, `${format} ${rows}`);
       await writeSieveLike(path, format, { rows, weight });
       return () => readBitMatrix(path, { format });
     },

@@ -8,7 +8,8 @@ import { onEveryDevice } from "../support/devices.ts";
 import { mpirun, onEveryMpi } from "../support/mpi.ts";
 import { expectKernelFile, productOf } from "./support.ts";
 
-const script = fileURLToPath(new URL("cluster.rank.mjs", import.meta.url));
+const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+const script = here("cluster.rank.mjs");
 
 function expectSuccess({ status, stderr }) {
   expect(status, stderr).toBe(0);
@@ -21,6 +22,11 @@ onEveryMpi("nullSpace", (family, rankCounts) => {
     expectSuccess(mpirun(family, ranks, [script, "cpu", ...checkpoints]));
   });
   if (family !== "openmpi") return;
+
+  it("shares a lingen that divides and conquers, with a rank to spare", () => {
+    const source = ["--conditions=manycore-source", "--import", "tsx"];
+    expectSuccess(mpirun(family, 3, [...source, here("lingen.rank.ts")]));
+  });
 
   onEveryDevice("a grid", ({ name, sharesHostMemory }) => {
     it.skipIf(sharesHostMemory)("stages its messages", () => {

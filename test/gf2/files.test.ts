@@ -42,6 +42,14 @@ describe("readBitMatrix", () => {
     expect(rowsOf(matrix)).toEqual(long);
   });
 
+  it.each(["\n", "\r\n", "\r"])("streams text with the line ending %j", async (ending) => {
+    const long = [...range(2000, (i) => range(100, (j) => i + j)), range(200_000), [7]];
+    const lines = [`${long.length} 200000`, ...long.map((row) => `${row.length} ${row.join(" ")}`)];
+    expect(rowsOf(await read({ "m.txt": lines.join(ending) }))).toEqual(long);
+    const broken = read({ "m.txt": lines.with(-1, "1 x").join(ending) });
+    await expect(broken).rejects.toThrow('line 2003: a column is "x"');
+  });
+
   it.each([
     [
       "even, negative and repeated values",
@@ -90,6 +98,8 @@ describe("readBitMatrix", () => {
       "row 0 lists column 2; expected less than 2",
     ],
     [{ "m.bin": words(1, 2 ** 30) }, "row 0 lists column 1073741824"],
+    [{ "m.bin": words(2, 1, -2) }, "row 0 lists column 4294967294"],
+    [{ "m.mtx": market(pattern, "2 2 1", "4294967297 1") }, 'the row is "4294967297"'],
     [{ "m.bin": words([3, 0, 1, 5, 1, 7, -1], [2, 4, 1, 6, 2]) }, "discrete-logarithm"],
     [{ "m.sparse.bin": words(0, 0), "m.dense.bin": words(0) }, "truncated or from another job"],
     [{ "m.sparse.rw.bin": words(0) }, "holds a matrix's weights"],

@@ -4,7 +4,7 @@ import { bitMatrix, planBitProduct, sieveLikeMatrix } from "../../src/index.ts";
 import { hasThreadGroups } from "../../src/kernel/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { bareTarget, gpuTarget, referenceDevice } from "../support/reference-device.ts";
-import { productOf, randomRows, range } from "./support.ts";
+import { productOf, randomRows, range, rowsOf } from "./support.ts";
 
 const randomBlock = (length) => new BigUint64Array(new Random(5).words(2 * length).buffer);
 
@@ -53,6 +53,10 @@ onEveryDevice("planBitProduct", (device) => {
       }
     });
   });
+
+  it.each(["left", "right"])("multiplies a matrix too small to pack, on the %s", (side) =>
+    checkProduct(layered(300, [[200, 0.02]]), { device, side, width: 128 }),
+  );
 
   it("works in place, and asynchronously", async () => {
     const square = sieveLikeMatrix({ rows: 700, columns: 700 });
@@ -104,6 +108,22 @@ describe("planBitProduct", () => {
   });
 });
 
+describe("bitMatrix", () => {
+  it("cancels repeats in any kind of list", () => {
+    const rows = [[5, 1, 5, 5], Uint8Array.of(2, 2), new Set([4, 0]), [3, 3, 1].values(), []];
+    expect(rowsOf(bitMatrix(rows, 6))).toEqual([[1, 5], [], [0, 4], [1], []]);
+  });
+
+  it("keeps more entries than a page holds, and transposes them", () => {
+    const row = range(1500);
+    const matrix = bitMatrix(
+      range(3000, (i) => (i % 7 === 0 ? [i % 1500] : row)).concat(range(500, () => row)),
+      1500,
+    );
+    for (const side of ["left", "right"]) checkProduct(matrix, { side });
+  });
+});
+
 describe("sieveLikeMatrix", () => {
   it("has the weight asked for, heavy ideals and no nearly empty ones", () => {
     const matrix = sieveLikeMatrix({ rows: 20_000, weight: 80 });
@@ -114,5 +134,13 @@ describe("sieveLikeMatrix", () => {
     expect(matrix.entryCount / matrix.rowCount).toBeCloseTo(80, -0.8);
     expect(heaviest / matrix.entryCount).toBeCloseTo(0.12, 1);
     expect(weights.filter((weight) => weight < 3).length).toBeLessThan(5);
+  });
+
+  it.each([
+    [30_000, 1],
+    [5000, 6],
+    [2000, 450],
+  ])("gives %i rows a mean weight of %i", (rows, weight) => {
+    expect(sieveLikeMatrix({ rows, weight }).entryCount / rows / weight).toBeCloseTo(1, 1);
   });
 });

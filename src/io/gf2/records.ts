@@ -70,8 +70,14 @@ export async function forEachRecord(
 
 /** The largest of `words[start … end)`, or −1. */
 export function largestOf(words: Uint32Array, start: number, end: number): number {
-  if (start === end) return -1;
-  let largest = words[start];
-  for (let i = start + 1; i < end; i++) if (words[i] > largest) largest = words[i];
-  return largest;
+  let largest = -1;
+  let bits = 0;
+  for (let i = start; i < end; i++) {
+    // With no branch, which an unsorted record would often mispredict.
+    const excess = (words[i] - largest) | 0;
+    largest = (largest + (excess & ~(excess >> 31))) | 0;
+    bits |= words[i];
+  }
+  // That difference overflows only on numbers that no sound file has.
+  return bits >>> 30 === 0 ? largest : words.subarray(start, end).reduce((a, b) => Math.max(a, b));
 }
