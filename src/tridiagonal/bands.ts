@@ -33,12 +33,6 @@ export class Entries {
     return Math.atan2(this.im(row), this.re(row)) / (2 * Math.PI);
   }
 
-  set(row: number, re: number, im = 0): void {
-    const position = (this.offset + row * this.step) * this.parts;
-    this.data[position] = re;
-    if (this.parts === 2) this.data[position + 1] = im;
-  }
-
   /** The first row whose entry is not finite. */
   firstNotFinite(): number | undefined {
     for (let row = this.start; row < this.end; row++) {

@@ -7,7 +7,7 @@ import type { Checked, Device, DeviceOptions, Job, Memory } from "../device/inde
 import { explain, isSuspect, type Solve } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { apartFrom, converted, mapDiagonals, type Diagonals, type Output } from "./operands.ts";
-import { planFor, type Plan } from "./plan.ts";
+import { planFor, type Plan, type Task } from "./plan.ts";
 import { solveOverRanks } from "./ranks.ts";
 import { memoriesOf, runsDirectly, withinReach } from "./reach.ts";
 import { oneHolder } from "./singular.ts";
@@ -34,7 +34,7 @@ export class Call {
   readonly #ownsResult: boolean;
   readonly #threads: number;
   readonly #cluster?: Communicator;
-  #direct?: { plan: Plan; bindings: readonly Memory[] };
+  #direct?: { plan: Plan; arrays: readonly Memory[] };
 
   constructor(
     private readonly device: Device,
@@ -42,6 +42,7 @@ export class Call {
     given: Checked,
     options: TridiagonalOptions & { out?: Output },
     private readonly experience?: Experience,
+    private readonly task?: Task,
   ) {
     const axis = checkAxis(options.axis ?? -1, given.shape.length);
     const periodic = checkChoice(options.periodic ?? false, "periodic", booleans);
@@ -65,10 +66,11 @@ export class Call {
         this.#cluster === undefined && runsDirectly(this.device, this.solve.rhs.shape);
       if (!isDirect) return runJob(this.device, this.job());
       const plan = planFor(this.device, this.solve, this.#threads);
-      this.#direct = { plan, bindings: [...memoriesOf(this.solve), plan.findings] };
+      this.#direct = { plan, arrays: memoriesOf(this.solve) };
     }
-    const { plan, bindings } = this.#direct;
-    return this.#conclude(plan, plan.run(bindings, this.experience?.firstMethod), plan.findings);
+    const { plan, arrays } = this.#direct;
+    const method = plan.run(arrays, this.experience?.firstMethod ?? 0, this.task);
+    return this.#conclude(plan, method, plan.findings);
   }
 
   *job(): Job<NdArray | DeviceArray> {
@@ -80,7 +82,7 @@ export class Call {
     const plan = planFor(device, solve, this.#threads);
     const findings = new Int32Array(findingCount);
     const method = yield* withinReach(device, solve, experience !== undefined, (arrays) =>
-      plan.job(arrays, findings, experience?.firstMethod),
+      plan.job(arrays, findings, experience?.firstMethod ?? 0, this.task),
     );
     return this.#conclude(plan, method, findings);
   }

@@ -1,5 +1,5 @@
-export { factorTridiagonal, type TridiagonalFactorization } from "./factor.ts";
-export type { FactorOptions, FactorSolveOptions } from "./factor.ts";
+export { factorTridiagonal, type TridiagonalFactorization } from "./factored/factor.ts";
+export type { FactorOptions, FactorSolveOptions } from "./factored/factor.ts";
 export { TridiagonalError } from "./failure.ts";
 export type { Coefficients, TridiagonalMatrix } from "./operands.ts";
 export type { TridiagonalOptions } from "./call.ts";

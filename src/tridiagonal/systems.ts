@@ -94,6 +94,8 @@ export interface Lines extends Pick<Systems, "dtype" | "origin" | "rows" | "join
   readonly across: Axis;
   readonly perGroup: number;
   readonly outer: readonly Axis[];
+  /** Whether neighbouring groups take the same lines at different `outer` points. */
+  readonly isOuterFirst?: boolean;
   /** The rows before and after each line that the same arrays hold. None unless given. */
   readonly margins?: readonly [before: number, after: number];
 }
@@ -104,7 +106,7 @@ function parametersOf(dtype: DType) {
     findings: buffer(i32),
     geometry: buffer(u64),
     ...{ perGroup: index, outerRank: index, joinsBefore: index, joinsAfter: index },
-    ...{ marginBefore: index, marginAfter: index },
+    ...{ marginBefore: index, marginAfter: index, groupsPerTile: index },
   };
 }
 
@@ -133,6 +135,7 @@ export function lineArguments(
     nodes,
     geometry: table(BigUint64Array.from(words, BigInt)),
     ...{ perGroup, outerRank: outer.length },
+    groupsPerTile: lines.isOuterFirst === true ? countOf(outer) : 1,
     ...{ joinsBefore: Number(joins.before), joinsAfter: Number(joins.after) },
     ...{ marginBefore: margins[0], marginAfter: margins[1] },
   };
@@ -169,11 +172,13 @@ export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Ex
   };
   const [origin, rows, across] = [0, 1, 2].map(axisAt);
   const groupsAcross = across.length.add(given.perGroup).sub(1).div(given.perGroup);
-  const firstLine = group.rem(groupsAcross).mul(given.perGroup);
+  const { groupsPerTile } = given;
+  const tile = group.div(groupsPerTile);
+  const firstLine = tile.rem(groupsAcross).mul(given.perGroup);
   const offsets = recordOf(operandNames, (name) =>
     k.variable(firstLine.mulAdd(across.step[name], origin.step[name])),
   );
-  const rest = k.variable(group.div(groupsAcross));
+  const rest = k.variable(tile.div(groupsAcross).add(group.rem(groupsPerTile)));
   k.loop(0, given.outerRank, (position) => {
     const { length, step } = axisAt(position.add(3));
     const coordinate = rest.get().rem(length);

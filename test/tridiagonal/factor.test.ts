@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { complexArray, factorTridiagonal, realArray, solveTridiagonal } from "../../src/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { uniform } from "../support/random.ts";
+import { hardMatrices, hardMatrix } from "./matrices.ts";
 import { backwardError, randomArray, randomMatrix } from "./oracle.ts";
 
 const laplacian = { lower: -1, diagonal: 2, upper: -1 };
@@ -13,7 +14,7 @@ function transposeOf({ lower, diagonal, upper }) {
 
 onEveryDevice("factorTridiagonal", (device) => {
   it.each([false, true])("solves again and transposed, with periodic %s", async (periodic) => {
-    for (const shape of [[1], [2], [12, 50], [20_000]]) {
+    for (const shape of [[1], [2], [5, 50], [12, 50], [20_000]]) {
       const matrix = randomMatrix("float64", shape.slice(-1), 0);
       const factors = factorTridiagonal(matrix, { periodic, device });
       const [rhs, out] = [1, 2].map((seed) => randomArray("float64", shape, seed));
@@ -22,6 +23,22 @@ onEveryDevice("factorTridiagonal", (device) => {
       const x = await factors.solveAsync(rhs, { transposed: true });
       expect(backwardError(transposeOf(matrix), rhs, x, { periodic })).toBeLessThan(30);
     }
+  });
+
+  it("repeats its elimination stably on every hard matrix", () => {
+    for (const name of Object.keys(hardMatrices)) {
+      const [matrix, rhs] = [hardMatrix(name, 512), uniform(512)];
+      const x = factorTridiagonal(matrix, { device }).solve(rhs);
+      expect(backwardError(matrix, rhs, x), name).toBeLessThan(30);
+    }
+  });
+
+  it("describes a matrix of no rows, and of many", () => {
+    const [empty, long] = [0, 99].map((size) => factorTridiagonal(laplacian, { size, device }));
+    expect(empty.logDeterminant().logAbs.data[0]).toBe(0);
+    expect(empty.conditionEstimate().data[0]).toBe(0);
+    expect(long.logDeterminant().logAbs.data[0]).toBeCloseTo(Math.log(100), 10);
+    expect(long.conditionEstimate().data[0]).toBeCloseTo(5000, 6);
   });
 
   it("refuses a singular matrix at once, and a right side that is not finite later", () => {
@@ -49,6 +66,24 @@ it("refuses a matrix that is singular only in the precision of a right side", ()
   );
   expect(factors.solve(new Float64Array(90).fill(1e-9)).data[0]).toBeCloseTo(1, 5);
   expect(() => factors.solve(uniform(90, 1, Float32Array))).toThrow(/singular/);
+});
+
+it("refuses an entry that is not finite in a dominant matrix", () => {
+  for (const name of ["lower", "diagonal", "upper"]) {
+    for (const value of [NaN, Infinity]) {
+      const matrix = randomMatrix("float64", [40], 4);
+      matrix[name].data[7] = value;
+      expect(() => factorTridiagonal(matrix)).toThrow(`${value} in ${name}, at row 7`);
+    }
+  }
+});
+
+it("solves a short complex system again, at any scale", () => {
+  for (const scale of [1, 1e-30, 1e30]) {
+    const [matrix, rhs] = [randomMatrix("complex64", [90], 0), randomArray("complex64", [90], 1)];
+    for (const { data } of Object.values(matrix)) data.forEach((x, i) => (data[i] = x * scale));
+    expect(backwardError(matrix, rhs, factorTridiagonal(matrix).solve(rhs))).toBeLessThan(30);
+  }
 });
 
 it("checks the number of rows", () => {

@@ -1,25 +1,17 @@
 /** The CPU's kernels: each puts the sweeps on a tile of lines, or on one line. */
 import type { DType } from "../../array/dtype.ts";
 import { defineKernel, family, floatOf, index } from "../../kernel/index.ts";
-import type { Buffer, Expr, Float, Index } from "../../kernel/index.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { Findings } from "../math/findings.ts";
 import { solveByPivoting } from "../math/general.ts";
 import { Field, Num, type Real } from "../math/numbers.ts";
 import { endNames, solveRoot } from "../math/pairs.ts";
-import {
-  cellFields,
-  recordOf,
-  registerStrip,
-  type CellField,
-  type Row,
-  type Strip,
-} from "../math/strip.ts";
+import { recordOf, type Strip } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { checkRingColumns } from "../rings.ts";
-import { elementAt, elementsAt, lineParameters, shareOfGroup, surroundingsOf } from "../systems.ts";
-import type { OperandName, Share } from "../systems.ts";
+import { elementAt, lineParameters, shareOfGroup } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
+import { gatheredStrip } from "./few-lines.ts";
 import { Tile, tileParameters, type TileLayout } from "./tile.ts";
 
 /** Solves lines by Thomas's method if no row passes on more than `limit`, or runs `otherwise`. */
@@ -106,10 +98,7 @@ export const solvedKernel = family((dtype: DType) => {
   });
 });
 
-/**
- * Solves a few systems, one in each lane, straight from their arrays. Each row waits for a division
- * in the one before, and so the gathers cost nothing.
- */
+/** Solves each of `fewLines` as a system of its own. */
 export const fewLinesKernel = family((dtype: DType, lanes: number, hasShift: boolean) => {
   const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
   return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
@@ -119,29 +108,3 @@ export const fewLinesKernel = family((dtype: DType, lanes: number, hasShift: boo
     solveLines(strip, findings, given.limit, () => solveByPivoting(strip, findings));
   });
 });
-
-function gatheredStrip(field: Field, share: Share, hasShift: boolean): Strip {
-  const { k, lanes, parts } = field;
-  const cells = k.scratch(field.type);
-  const cellAt = (row: Expr<Index>, name: CellField): Buffer<Float> =>
-    cells.at(share.rows.mulAdd(cellFields.indexOf(name), row).mul(parts * lanes));
-  const at = (name: OperandName, row: Expr<Index> | number): Buffer<Float>[] =>
-    elementsAt(share, name, row, { firstLine: k.constant(index, 0), lanes });
-  const read = (name: keyof Row, row: Expr<Index>): Num => field.gather(at(name, row));
-  const shift = hasShift ? field.gather(at("shift", 0)) : undefined;
-  return registerStrip(field, {
-    rows: share.rows,
-    rowAt: (row) => ({
-      lower: field.branch(row.ge(share.lowerStart), () => read("lower", row)),
-      diagonal: shift?.add(read("diagonal", row)) ?? read("diagonal", row),
-      upper: field.branch(row.lt(share.upperEnd), () => read("upper", row)),
-      rhs: read("rhs", row),
-    }),
-    around: (row) => surroundingsOf(share, row, read),
-    cellAt: (row) => ({
-      get: (name) => field.load(cellAt(row, name)),
-      set: (name, value) => field.store(cellAt(row, name), value),
-    }),
-    solved: (row, x) => field.scatter(at("out", row), x),
-  });
-}

@@ -1,70 +1,32 @@
-/** Cuts systems into lines, and lines into tiles that suit the caches. */
+/** Picks a CPU's method for some systems, and cuts them into lines for it. */
 import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
-import { bytesOf, partsOf } from "../../array/dtype.ts";
-import {
-  launch,
-  type Grid,
-  type Launch,
-  type LaunchArguments,
-  type Reference,
-} from "../../device/index.ts";
+import { partsOf } from "../../array/dtype.ts";
+import { launch, type Launch, type Reference } from "../../device/index.ts";
 import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { precisionOf } from "../math/numbers.ts";
-import { cellFields, recordOf, rowNames } from "../math/strip.ts";
 import type { Schedule, Shortcut, Split } from "../schedule.ts";
 import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
-import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from "../systems.ts";
+import type { Places, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
-import {
-  blocksKernel,
-  fewLinesKernel,
-  linesKernel,
-  solvedKernel,
-  type BlockTask,
-} from "./kernels.ts";
-import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
-import type { InputOrder } from "./transfer.ts";
+import { fewLines } from "./few-lines.ts";
+import { blocksKernel, fewLinesKernel, linesKernel, solvedKernel } from "./kernels.ts";
+import type { BlockTask } from "./kernels.ts";
+import { Tiler, type Cut, type Tree } from "./tiling.ts";
 
-/** A longer system gains from being split over lanes and threads, if it is alone or a ring. */
-const maxLoneRows = 4096;
+/** A lone system gains from being split once its floats, times the lanes, are more than this. */
+const maxLoneWork = 2 ** 15;
+/** A ring is swept twice, so its rows should stay in the caches too. */
+const maxRingRows = 4096;
 /** Longer lines would push a tile out of the caches. */
 const maxLineRows = 2 ** 14;
-/** More lanes would take longer to gather than a row's division takes. */
-const gatheredLanes = 4;
 /** The error at a seam grows with the root of a block's length. */
 const maxBlockRows = 256;
 /** The fewest rows in which the watch for chains sees a whole column. */
 const leastBlockRows = 2;
-const rowsPerThread = 2 ** 11;
-
-/** `count` equal lines cut from each system, the first of them starting at row `start`. */
-interface Cut {
-  readonly start: number;
-  readonly rows: number;
-  readonly count?: number;
-  /** Rows from the start of one line to that of the next. */
-  readonly spacing?: number;
-  /** The rows of each line that are written, if not all. */
-  readonly keep?: readonly [start: number, end: number];
-  readonly firstBlock?: number;
-}
-
-/** Where the pairs and the ends of blocks go. */
-interface Tree {
-  readonly nodes: Reference;
-  readonly blocks: number;
-}
-
-type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead", number>;
-
-interface Tiling {
-  readonly layout: TileLayout;
-  readonly grid: Grid;
-  readonly args: LaunchArguments<LineSignature & typeof tileParameters>;
-}
 
 export class CpuSchedule implements Schedule {
   readonly blocks: number;
+  readonly #tiler: Tiler;
   readonly #blockRows: number;
   readonly #bodyBlocks: number;
   readonly #lanes: number;
@@ -77,6 +39,7 @@ export class CpuSchedule implements Schedule {
     private readonly places: Places,
     private readonly threads: number,
   ) {
+    this.#tiler = new Tiler(target, systems, places, threads);
     const type = floatOf(systems.dtype);
     this.#lanes = lanesOf(target, type);
     this.#roundoff = precisionOf(type).roundoff;
@@ -108,14 +71,17 @@ export class CpuSchedule implements Schedule {
     const cut = { start: 0, rows };
     if (this.systems.joins.before) {
       // A ring is swept twice either way, so it is split wherever that fills more lanes.
-      const most = count < 2 * this.#lanes ? 256 + 64 * count : maxLoneRows;
+      const most = count < 2 * this.#lanes ? 256 + 32 * count : maxRingRows;
       return rows > most ? undefined : [this.#onBlocks("ring", cut)];
     }
+    const maxLoneRows = maxLoneWork / this.#lanes / partsOf(this.systems.dtype);
     if (rows > (count > 1 ? maxLineRows : maxLoneRows)) return undefined;
     // Just under 1, so that a chain of balanced rows goes to the sweep that watches for it.
     const limit = 1 - 32 * this.#roundoff;
-    const lanes = count > 1 ? Math.min(gatheredLanes, this.#lanes) : 1;
-    return [count > 2 * lanes ? this.#solveLines(cut, limit, false) : this.#solveFew(lanes, limit)];
+    const { lines, grid } = fewLines(this.target, this.systems, this.threads);
+    if (count > 2 * lines.perGroup) return [this.#solveLines(cut, limit, false)];
+    const kernel = fewLinesKernel(lines.dtype, lines.perGroup, this.systems.hasShift);
+    return [launch(kernel, grid, { ...lineArguments(lines, this.places), limit })];
   }
 
   reduce(nodes: Reference): Launch[] {
@@ -183,7 +149,7 @@ export class CpuSchedule implements Schedule {
 
   #solveLines(cut: Cut, limit: number, isWindow: boolean): Launch {
     // A corner that counts multiplies a zero here, but it must be as small as the other entries.
-    const { layout, grid, args } = this.#tile(cut, this.systems.joins);
+    const { layout, grid, args } = this.#tiler.tile(cut, this.systems.joins);
     return launch(linesKernel(layout), grid, { ...args, limit, isWindow: Number(isWindow) });
   }
 
@@ -193,118 +159,7 @@ export class CpuSchedule implements Schedule {
       before: before || cut.start > 0,
       after: after || cut.start + cut.rows < this.#length,
     };
-    const { layout, grid, args } = this.#tile(cut, joins, tree);
+    const { layout, grid, args } = this.#tiler.tile(cut, joins, tree);
     return launch(blocksKernel(task, layout), grid, args);
-  }
-
-  #solveFew(lanes: number, limit: number): Launch {
-    const { dtype, batch, hasShift } = this.systems;
-    const across = this.#laneAxis([...batch, noAxis]);
-    const outer = batch.filter((axis) => axis !== across);
-    const lines = { ...this.systems, across, perGroup: lanes, outer };
-    const grid = {
-      groups: groupsOf(lines),
-      threads: this.#threadsFor(this.#length * countOf(batch)),
-      scratchBytes: this.#length * cellFields.length * lanes * bytesOf(dtype),
-    };
-    const args = { ...lineArguments(lines, this.places), limit };
-    return launch(fewLinesKernel(dtype, lanes, hasShift), grid, args);
-  }
-
-  #threadsFor(rows: number): number {
-    const work = rows * partsOf(this.systems.dtype);
-    return clamp(Math.floor(work / rowsPerThread), 1, this.threads);
-  }
-
-  #tile(cut: Cut, joins: Lines["joins"], tree?: Tree): Tiling {
-    const { dtype, rows, batch } = this.systems;
-    const { count = 1, spacing = 0, firstBlock = 0, keep = [0, cut.rows] } = cut;
-    const step = { ...advanced(noAxis.step, rows.step, spacing), nodes: nodeFields };
-    const axes = [
-      ...withNodeSpacing(batch, (tree?.blocks ?? 1) * nodeFields),
-      { length: count, step },
-    ];
-    const across = this.#laneAxis(axes);
-    const outer = axes.filter((axis) => axis !== across && axis.length !== 1);
-    const layout = this.#layout(across);
-    const shape = this.#tileShape(layout, across.length, cut.rows);
-    const origin = {
-      ...advanced(this.systems.origin, rows.step, cut.start),
-      nodes: firstBlock * nodeFields,
-    };
-    const lines = {
-      dtype,
-      origin,
-      rows: { ...rows, length: cut.rows },
-      joins,
-      across,
-      outer,
-      perGroup: shape.pitch,
-      margins: [cut.start, this.#length - cut.start - (count - 1) * spacing - cut.rows] as const,
-    };
-    const grid = {
-      groups: groupsOf(lines),
-      threads: this.#threadsFor(countOf(axes) * cut.rows),
-      scratchBytes: tileScratchBytes(dtype, this.#lanes, { ...shape, rows: cut.rows }),
-    };
-    const args = {
-      ...lineArguments(lines, this.places, tree?.nodes),
-      ...shape,
-      keepStart: keep[0],
-      keepEnd: keep[1],
-    };
-    return { layout, grid, args };
-  }
-
-  /** Of the axes that fill the lanes best, the one whose lines lie closest together. */
-  #laneAxis(axes: readonly Axis[]): Axis {
-    const filled = ({ length }: Axis): number => Math.min(length, this.#lanes);
-    const distance = ({ step }: Axis): number => Math.abs(step.rhs) + Math.abs(step.out);
-    return axes.toSorted((a, b) => filled(b) - filled(a) || distance(a) - distance(b))[0];
-  }
-
-  #layout(across: Axis): TileLayout {
-    const { dtype, rows, batch, hasShift, isInPlace } = this.systems;
-    const orderOf = (name: OperandName): Exclude<InputOrder, "shared"> =>
-      across.step[name] === 1 ? "across" : rows.step[name] === 1 ? "along" : "strided";
-    const inputOrderOf = (name: OperandName): InputOrder =>
-      across.step[name] === 0 || across.length === 1 ? "shared" : orderOf(name);
-    const out = orderOf("out");
-    const isLarge =
-      this.#length * countOf(batch) * bytesOf(dtype) > this.target.cacheBytes.shared / 4;
-    const staysAligned = out === "across" || (across.step.out * partsOf(dtype)) % this.#lanes === 0;
-    return {
-      dtype,
-      inputs: recordOf(rowNames, inputOrderOf),
-      shift: hasShift ? inputOrderOf("shift") : undefined,
-      out,
-      streaming: isLarge && staysAligned && !isInPlace,
-    };
-  }
-
-  #tileShape(layout: TileLayout, lines: number, rows: number): TileShape {
-    const { l1, l2 } = this.target.cacheBytes;
-    const lanes = this.#lanes;
-    const orders = Object.values(layout.inputs);
-    const isAcross = orders.includes("across");
-    const bundleBytes = rows * lanes * bytesOf(layout.dtype);
-    // Four bundles hide the latency of division, and lines side by side want long runs of memory.
-    // Against that, the cells of a tile should stay near the second-level cache.
-    const fitting = Math.floor(l2 / (2 * bundleBytes));
-    const wanted = isAcross ? clamp(fitting, 8, 32) : clamp(fitting + 1, 2, 4);
-    // Where that leaves one tile, a second thread gains more than long rows do.
-    const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
-    const bundles = ceilDiv(lines, tiles * lanes);
-    const pitch = bundles * lanes;
-    if (!orders.includes("along")) {
-      const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(layout.dtype))), 1, 32);
-      return { pitch, chunkRows, rowsAhead: 2 * chunkRows };
-    }
-    // Short vectors need more rows to make up for the calls that bring a chunk in.
-    const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
-    const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
-    const fetchesWholeTiles =
-      !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
-    return { pitch, chunkRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
   }
 }

@@ -1,7 +1,7 @@
 /**
  * Routines that move rows between a caller's array and a plane, which holds each row of every
  * line side by side, `pitch` floats long. A complex row is two such rows, the real one first.
- * A plane's lanes past the last line repeat real lines, so they raise no false alarm.
+ * Lanes past the last line repeat it, so they raise no false alarm and may be written over it.
  */
 import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
@@ -84,7 +84,6 @@ function eachVector(
  */
 function eachBundle(
   transfer: Transfer,
-  firstLine: Expr<Index> | number,
   body: (line: Expr<Index>, starts: Buffer<Float>[]) => void,
 ): void {
   const { k, lanes, array, lineStep, pitch, lines } = transfer;
@@ -101,14 +100,14 @@ function eachBundle(
       line,
       tabulate(lanes, (lane) => lineAt(transfer, line.add(lane))),
     );
-  k.loop(firstLine, whole, visitWhole, { step: lanes });
+  k.loop(0, whole, visitWhole, { step: lanes });
   k.loop(whole, pitch, visitPart, { step: lanes });
 }
 
 function readAlong(transfer: Transfer): void {
   const { lanes, parts, plane, pitch, rows, ahead, aheadStep } = transfer;
   eachVector(transfer, undefined, rows.mul(parts), (row, count) =>
-    eachBundle(transfer, 0, (line, starts) => {
+    eachBundle(transfer, (line, starts) => {
       const next = ahead.at(line.mulAdd(aheadStep, row));
       const square = starts.map((start, lane) => {
         next.prefetch(aheadStep.mul(lane), { level: 2 });
@@ -136,22 +135,26 @@ function writeAlong(transfer: Transfer, streaming: boolean): void {
 function readAcross(transfer: Transfer): void {
   const { k, lanes, parts, array, rowStep, plane, pitch, rows, lines, ahead } = transfer;
   const whole = lines.and(-lanes);
+  const laneNumbers = k.constant(plane.type, tabulate(lanes, Number));
   k.loop(0, rows, (row) => {
-    const readBundle = (line: Expr<Index>): void => {
-      const position = row.mulAdd(rowStep, line.mul(parts));
+    const source = array.at(row.mul(rowStep));
+    const readBundle = (line: Expr<Index>, count?: Expr<Index>): void => {
       const loaded = tabulate(parts, (half) => {
-        ahead.prefetch(position.add(half * lanes), { level: 2 });
-        return array.load(position.add(half * lanes), lanes);
+        const position = line.mulAdd(parts, half * lanes);
+        ahead.prefetch(row.mulAdd(rowStep, position), { level: 2 });
+        return source.load(position, lanes, { count: count?.mulAdd(parts, -half * lanes) });
       });
       for (let part = 0; part < parts; part++) {
         const picks = tabulate(lanes, (lane) => lane * parts + part);
         const floats = loaded[0].shuffle(picks, loaded[parts - 1]);
-        plane.store(row.mul(parts).add(part).mulAdd(pitch, line), floats);
+        const exists = count === undefined ? undefined : laneNumbers.lt(count.to(plane.type));
+        const filled = exists?.select(floats, source.load(lines.sub(1).mulAdd(parts, part))) ?? floats;
+        plane.store(row.mul(parts).add(part).mulAdd(pitch, line), filled);
       }
     };
-    k.loop(0, whole, readBundle, { step: lanes });
+    k.loop(0, whole, (line) => readBundle(line), { step: lanes });
+    k.loop(whole, pitch, (line) => readBundle(line, lines.sub(line)), { step: lanes });
   });
-  readStrided(transfer, whole);
 }
 
 function writeAcross(transfer: Transfer, streaming: boolean): void {
@@ -180,9 +183,9 @@ function readShared({ k, lanes, parts, array, rowStep, plane, pitch, rows }: Tra
   });
 }
 
-function readStrided(transfer: Transfer, firstLine: Expr<Index> | number = 0): void {
+function readStrided(transfer: Transfer): void {
   const { k, lanes, parts, rowStep, lineStep, plane, pitch, rows, ahead } = transfer;
-  eachBundle(transfer, firstLine, (line, starts) =>
+  eachBundle(transfer, (line, starts) =>
     k.loop(0, rows, (row) => {
       const position = row.mul(rowStep);
       // One lane at each row: a cache line holds several rows or several lines, or else none helps.

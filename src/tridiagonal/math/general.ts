@@ -4,13 +4,17 @@
  * x[j−1] + near·x[j] + far·x[j+1] = value in its cell.
  */
 import type { Findings } from "./findings.ts";
-import { Num, scaleFor, type Field } from "./numbers.ts";
+import { Num, scaleFor, type Field, type Real } from "./numbers.ts";
 import { beforeSeam, rotate, type Ends, type Equation, type Pair } from "./pairs.ts";
 import { recordOf, rowNames, type Bundle, type Row, type Strip } from "./strip.ts";
 
+function sizeOf(row: Row): Real {
+  return row.lower.size().max(row.upper.size()).max(row.diagonal.size());
+}
+
 /** The row, scaled exactly so that its largest coefficient is near 1. */
 function equilibrated(row: Row): Row {
-  const size = row.lower.size().max(row.upper.size()).max(row.diagonal.size());
+  const size = sizeOf(row);
   const scale = scaleFor(size);
   // An infinite diagonal would yield a plausible zero; 0·∞ turns the unknown into a NaN.
   const rhsScale = size.mulAdd(0, scale);
@@ -54,8 +58,29 @@ function reciprocalOfPivot(field: Field, pivot: Num): Num {
   );
 }
 
+/**
+ * What taking in one row does to any right side. With f the row's own, times `scale`, and w that of
+ * the row that waits, the cell's value is fromWaiting·w + fromOwn·f, and keep·w + take·f waits on.
+ */
+export const stepNames = [
+  "scale",
+  "fromWaiting",
+  "fromOwn",
+  "keep",
+  "take",
+  "near",
+  "far",
+] as const;
+type Step = Record<(typeof stepNames)[number], Num>;
+
+/** Steps in order: one for each row, and one more whose `keep` is the last pivot. */
+export interface Journal {
+  write(step: Step): void;
+  read(): Step;
+}
+
 /** Solves whole systems that are not periodic. */
-export function solveByPivoting(strip: Strip, findings: Findings): void {
+export function solveByPivoting(strip: Strip, findings: Findings, journal?: Journal): void {
   const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
   const watchChains = findings.watchChains(strip);
   const state = strip.carry(() => ({ lower: one, diagonal: zero, rhs: zero }));
@@ -77,13 +102,40 @@ export function solveByPivoting(strip: Strip, findings: Findings): void {
       diagonal: other.upper.subMul(multiplier, pivot.upper),
       rhs: other.rhs.subMul(multiplier, pivot.rhs),
     });
-    cell.set("near", pivot.diagonal.mul(inverse));
-    cell.set("far", pivot.upper.mul(inverse));
+    const [near, far] = [pivot.diagonal.mul(inverse), pivot.upper.mul(inverse)];
+    cell.set("near", near);
+    cell.set("far", far);
     cell.set("value", pivot.rhs.mul(inverse));
+    journal?.write({
+      ...{ scale: new Num(scaleFor(sizeOf(given))), near, far },
+      fromWaiting: Num.select(swaps, zero, inverse),
+      fromOwn: Num.select(swaps, inverse, zero),
+      keep: Num.select(swaps, one, multiplier.neg()),
+      take: Num.select(swaps, multiplier.neg(), one),
+    });
   });
   const endsOf = (bundle: Bundle): Pick<Ends, "last" | "after"> => {
     const { lower, rhs } = state.get(bundle);
+    journal?.write(recordOf(stepNames, () => lower));
     return { last: rhs.div(lower), after: zero };
+  };
+  substitute(strip, endsOf, findings);
+}
+
+/** Solves one bundle of systems by the steps that `solveByPivoting` wrote for their matrix. */
+export function repeatPivoting(strip: Strip, findings: Findings, journal: Journal): void {
+  const zero = strip.field.constant(0);
+  const state = strip.carry(() => ({ waiting: zero }));
+  strip.down((row, cell, bundle) => {
+    const [step, { waiting }] = [journal.read(), state.get(bundle)];
+    const own = row.rhs.scale(step.scale.re);
+    state.set(bundle, { waiting: own.mul(step.take).subMul(step.keep.neg(), waiting) });
+    cell.set("near", step.near);
+    cell.set("far", step.far);
+    cell.set("value", own.mul(step.fromOwn).subMul(step.fromWaiting.neg(), waiting));
+  });
+  const endsOf = (bundle: Bundle): Pick<Ends, "last" | "after"> => {
+    return { last: state.get(bundle).waiting.div(journal.read().keep), after: zero };
   };
   substitute(strip, endsOf, findings);
 }

@@ -42,6 +42,10 @@ export class Num {
     return new Num(this.re.constant(value));
   }
 
+  to(type: Float): Num {
+    return type === this.re.type ? this : new Num(this.re.to(type), this.im?.to(type));
+  }
+
   neg(): Num {
     return new Num(this.re.neg(), this.im?.neg());
   }

@@ -70,7 +70,10 @@ export function registerStrip(field: Field, line: Line): Strip {
     field,
     upperAbove: line.upperAbove,
     eachBundle: (body) => body(only),
-    carry: (initial) => inRegisters(field, initial(only)),
+    carry(initial) {
+      const state = inRegisters(field, initial(only));
+      return { get: () => state.get(), set: (_, values) => state.set(values) };
+    },
     down: (body, isFutile) =>
       k.loop(0, line.rows, (row) => {
         body(line.rowAt(row), line.cellAt(row), only, () => line.around(row));
@@ -80,14 +83,18 @@ export function registerStrip(field: Field, line: Line): Strip {
   };
 }
 
-function inRegisters<Name extends string>(field: Field, initial: Record<Name, Num>): Carried<Name> {
+/** Named numbers that change. A missing one is set to zero. */
+export function inRegisters<Name extends string>(
+  field: Field,
+  initial: Record<Name, Num>,
+): { get(): Record<Name, Num>; set(values: { readonly [N in Name]?: Num }): void } {
   const names = Object.keys(initial) as Name[];
   const declare = (name: Name): Variable<Float>[] =>
     field.split(initial[name]).map((part) => field.k.variable(part).named(name));
   const variables = recordOf(names, declare);
   return {
     get: () => recordOf(names, (name) => field.make((part) => variables[name][part].get())),
-    set(_, values) {
+    set(values) {
       for (const name of names) {
         const parts = field.split(values[name] ?? field.constant(0));
         parts.forEach((part, which) => variables[name][which].set(part));

@@ -1,0 +1,156 @@
+/** Gathers lines into tiles that suit the caches, and tells a kernel how they lie. */
+import { ceilDiv, clamp } from "../../array/arithmetic.ts";
+import { bytesOf, partsOf, type DType } from "../../array/dtype.ts";
+import type { Grid, LaunchArguments, Reference } from "../../device/index.ts";
+import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
+import { recordOf, rowNames } from "../math/strip.ts";
+import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
+import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from "../systems.ts";
+import { nodeFields } from "../tree.ts";
+import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
+import type { InputOrder } from "./transfer.ts";
+
+/** `count` equal lines cut from each system, the first of them starting at row `start`. */
+export interface Cut {
+  readonly start: number;
+  readonly rows: number;
+  readonly count?: number;
+  /** Rows from the start of one line to that of the next. */
+  readonly spacing?: number;
+  /** The rows of each line that are written, if not all. */
+  readonly keep?: readonly [start: number, end: number];
+  readonly firstBlock?: number;
+}
+
+/** Where the pairs and the ends of blocks go. */
+export interface Tree {
+  readonly nodes: Reference;
+  readonly blocks: number;
+}
+
+type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead", number>;
+
+interface Tiling {
+  readonly layout: TileLayout;
+  readonly grid: Grid;
+  readonly args: LaunchArguments<LineSignature & typeof tileParameters>;
+}
+
+function distanceOf({ step }: Axis): number {
+  return Math.abs(step.rhs) + Math.abs(step.out);
+}
+
+const floatsPerThread = 2 ** 11;
+
+export function threadsFor(dtype: DType, rows: number, most: number): number {
+  return clamp(Math.floor((rows * partsOf(dtype)) / floatsPerThread), 1, most);
+}
+
+/** Of the axes that fill the lanes best, the one whose lines lie closest together. */
+export function laneAxis(axes: readonly Axis[], lanes: number): Axis {
+  // Lines side by side need no gathers, which is worth half of the lanes.
+  const filled = ({ length, step }: Axis): number =>
+    Math.min(step.rhs === 1 ? 2 * length - 1 : length, lanes);
+  return axes.toSorted((a, b) => filled(b) - filled(a) || distanceOf(a) - distanceOf(b))[0];
+}
+
+export class Tiler {
+  readonly #lanes: number;
+
+  constructor(
+    private readonly target: Target,
+    private readonly systems: Systems,
+    private readonly places: Places,
+    private readonly threads: number,
+  ) {
+    this.#lanes = lanesOf(target, floatOf(systems.dtype));
+  }
+
+  tile(cut: Cut, joins: Lines["joins"], tree?: Tree): Tiling {
+    const { dtype, rows, batch } = this.systems;
+    const { count = 1, spacing = 0, firstBlock = 0, keep = [0, cut.rows] } = cut;
+    const step = { ...advanced(noAxis.step, rows.step, spacing), nodes: nodeFields };
+    const axes = [
+      ...withNodeSpacing(batch, (tree?.blocks ?? 1) * nodeFields),
+      { length: count, step },
+    ];
+    const across = laneAxis(axes, this.#lanes);
+    const outer = axes.filter((axis) => axis !== across && axis.length !== 1);
+    const layout = this.#layout(across);
+    const shape = this.#tileShape(layout, across.length, cut.rows);
+    const origin = {
+      ...advanced(this.systems.origin, rows.step, cut.start),
+      nodes: firstBlock * nodeFields,
+    };
+    const lines = {
+      dtype,
+      origin,
+      rows: { ...rows, length: cut.rows },
+      joins,
+      across,
+      outer,
+      perGroup: shape.pitch,
+      // Interleaved systems share cache lines, which should reach one core, and only once.
+      isOuterFirst:
+        across === axes.at(-1) && outer.every((axis) => distanceOf(axis) < distanceOf(rows)),
+      margins: [cut.start, rows.length - cut.start - (count - 1) * spacing - cut.rows] as const,
+    };
+    const grid = {
+      groups: groupsOf(lines),
+      threads: threadsFor(dtype, countOf(axes) * cut.rows, this.threads),
+      scratchBytes: tileScratchBytes(dtype, this.#lanes, { ...shape, rows: cut.rows }),
+    };
+    const args = {
+      ...lineArguments(lines, this.places, tree?.nodes),
+      ...shape,
+      keepStart: keep[0],
+      keepEnd: keep[1],
+    };
+    return { layout, grid, args };
+  }
+
+  #layout(across: Axis): TileLayout {
+    const { dtype, rows, batch, hasShift, isInPlace } = this.systems;
+    const orderOf = (name: OperandName): Exclude<InputOrder, "shared"> =>
+      across.step[name] === 1 ? "across" : rows.step[name] === 1 ? "along" : "strided";
+    const inputOrderOf = (name: OperandName): InputOrder =>
+      across.step[name] === 0 || across.length === 1 ? "shared" : orderOf(name);
+    const out = orderOf("out");
+    const isLarge =
+      rows.length * countOf(batch) * bytesOf(dtype) > this.target.cacheBytes.shared / 4;
+    const staysAligned = out === "across" || (across.step.out * partsOf(dtype)) % this.#lanes === 0;
+    return {
+      dtype,
+      inputs: recordOf(rowNames, inputOrderOf),
+      shift: hasShift ? inputOrderOf("shift") : undefined,
+      out,
+      streaming: isLarge && staysAligned && !isInPlace,
+    };
+  }
+
+  #tileShape(layout: TileLayout, lines: number, rows: number): TileShape {
+    const { l1, l2 } = this.target.cacheBytes;
+    const lanes = this.#lanes;
+    const orders = Object.values(layout.inputs);
+    const isAcross = orders.includes("across");
+    const bundleBytes = rows * lanes * bytesOf(layout.dtype);
+    // Four bundles hide the latency of division, and lines side by side want long runs of memory.
+    // Against that, the cells of a tile should stay near the second-level cache.
+    const fitting = Math.floor(l2 / (2 * bundleBytes));
+    const wanted = isAcross ? clamp(fitting, 8, 32) : clamp(fitting + 1, 2, 4);
+    // Where that leaves one tile, a second thread gains more than long rows do.
+    const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
+    const bundles = ceilDiv(lines, tiles * lanes);
+    const pitch = bundles * lanes;
+    if (!orders.includes("along")) {
+      const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(layout.dtype))), 1, 32);
+      return { pitch, chunkRows, rowsAhead: 2 * chunkRows };
+    }
+    // Short vectors need more rows to make up for the calls that bring a chunk in.
+    const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
+    const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
+    const fetchesWholeTiles =
+      !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
+    return { pitch, chunkRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
+  }
+}

@@ -1,0 +1,131 @@
+/**
+ * Estimates of ‖A‖₁·‖A⁻¹‖₁ by Hager's method with Higham's safeguard: a climb of ‖A⁻¹x‖₁ over the
+ * corners of the unit ball, in which a transposed solve gives the slope. All systems climb at once.
+ * Each survey reads the last solution as its `rhs`, and writes the next right side.
+ */
+import { f64, index, type Expr, type Index } from "../../kernel/index.ts";
+import { Num, type Real } from "../math/numbers.ts";
+import type { Method } from "../plan.ts";
+import { defineSurvey, modulusOf, type SurveyedSystem } from "./survey.ts";
+
+const maxSteps = 5;
+
+/** `rose` and `moved` are 1 if the last step raised the estimate, and chose another corner. */
+const note = { norm: 0, best: 1, rose: 2, corner: 3, moved: 4 } as const;
+const noteCount = 5;
+
+/** Right sides as small as the matrix keep the solutions of a tiny matrix in range. */
+function sizeOf(system: SurveyedSystem): Real {
+  return system.note(note.norm).min(1);
+}
+
+function fill(system: SurveyedSystem, entry: (row: Expr<Index>) => Real): void {
+  const size = sizeOf(system);
+  system.eachRow((row) => system.write(row, new Num(entry(row).mul(size))));
+}
+
+/** In a ring of one or two rows, entries share a place and add up. */
+function columnSum(system: SurveyedSystem, column: Expr<Index>): Real {
+  const { field, share } = system;
+  const [last, zero] = [share.rows.sub(1), field.constant(0)];
+  const above = system.entry("upper", column.eq(0).select(last, column.sub(1)));
+  const below = system.entry("lower", column.eq(last).select(0, column.add(1)));
+  const diagonal = system.entry("diagonal", column);
+  const sumOf = (...entries: Num[]): Num =>
+    new Num(entries.map(modulusOf).reduce((sum, modulus) => sum.add(modulus)));
+  const sumInTinyRing = (): Num => {
+    const [beside, isAlone] = [above.add(below), last.eq(0)];
+    return sumOf(
+      diagonal.add(Num.select(isAlone, beside, zero)),
+      Num.select(isAlone, zero, beside),
+    );
+  };
+  return field.branch(last.gt(1), () => sumOf(above, diagonal, below), sumInTinyRing).re;
+}
+
+const startAtCentre = defineSurvey("norm", noteCount, (system) => {
+  const norm = system.k.variable(system.field.real(0));
+  system.eachRow((column) => norm.update((most) => columnSum(system, column).max(most)));
+  system.setNote(note.norm, norm.get());
+  system.setNote(note.corner, system.field.real(-1));
+  const share = system.share.rows.to(f64).reciprocal();
+  fill(system, () => share);
+});
+
+/** Takes the 1-norm of a solution as an estimate, and leaves the conjugates of its signs. */
+const measure = defineSurvey("measure", noteCount, (system) => {
+  const { k, field } = system;
+  const [size, sum] = [sizeOf(system), k.variable(field.real(0))];
+  system.eachRow((row) => {
+    const x = system.entry("rhs", row);
+    const modulus = modulusOf(x);
+    sum.update((sofar) => sofar.add(modulus));
+    const sign = Num.select(modulus.eq(0), field.constant(1), x.div(new Num(modulus)));
+    system.write(row, sign.conjugate().scale(size));
+  });
+  const [estimate, best] = [
+    sum.get().div(size).mul(system.note(note.norm)),
+    system.note(note.best),
+  ];
+  system.setNote(note.rose, estimate.gt(best).select(field.real(1), 0));
+  system.setNote(note.best, estimate.max(best));
+});
+
+const goToSteepestCorner = defineSurvey("corner", noteCount, (system) => {
+  const { k, field } = system;
+  const [steepest, slope] = [k.variable(index, 0), k.variable(field.real(0))];
+  system.eachRow((row) => {
+    const modulus = modulusOf(system.entry("rhs", row));
+    k.when(modulus.gt(slope.get()), () => {
+      steepest.set(row);
+      slope.set(modulus);
+    });
+  });
+  const corner = steepest.get();
+  const hasMoved = system.note(note.corner).ne(corner.to(f64));
+  system.setNote(note.moved, hasMoved.select(field.real(1), 0));
+  system.setNote(note.corner, corner.to(f64));
+  fill(system, (row) => row.eq(corner).select(field.real(1), 0));
+});
+
+/** The safeguard: a vector of alternating signs and rising size. */
+const alternate = defineSurvey("alternate", noteCount, (system) => {
+  const rows = system.share.rows.to(f64);
+  const [start, slope] = [rows, rows.mul(rows.sub(1))].map((x) => x.mul(1.5).reciprocal());
+  fill(system, (row) => {
+    const size = row.to(f64).mulAdd(slope, start);
+    return row.and(1).eq(0).select(size, size.neg());
+  });
+});
+
+export interface Climber {
+  readonly systems: number;
+  readonly rows: number;
+  survey(method: Method, notes: Float64Array): void;
+  /** From the right sides that a survey wrote to the solutions that the next one reads. */
+  solve(transposed: boolean): void;
+}
+
+export function estimateConditions(climber: Climber): Float64Array {
+  const notes = new Float64Array(climber.systems * noteCount);
+  const notesOf = (which: number): Float64Array =>
+    new Float64Array(climber.systems).map((_, system) => notes[system * noteCount + which]);
+  const tryRightSides = (): void => {
+    climber.solve(false);
+    climber.survey(measure, notes);
+  };
+  if (climber.rows === 0) return notesOf(note.best);
+  climber.survey(startAtCentre, notes);
+  tryRightSides();
+  for (let step = 1; step < maxSteps && notesOf(note.rose).includes(1); step++) {
+    climber.solve(true);
+    climber.survey(goToSteepestCorner, notes);
+    if (!notesOf(note.moved).includes(1)) break;
+    tryRightSides();
+  }
+  if (climber.rows > 1) {
+    climber.survey(alternate, notes);
+    tryRightSides();
+  }
+  return notesOf(note.best);
+}

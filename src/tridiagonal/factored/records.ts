@@ -1,0 +1,60 @@
+/**
+ * The factors of one short matrix, on a CPU. A solve for a few right sides waits for a division in
+ * every row, and with the elimination on record it does not. Any other solve waits for memory.
+ */
+import { arrayClassOf, partsOf, type DType, type FloatArray } from "../../array/dtype.ts";
+import { launch } from "../../device/index.ts";
+import { buffer, defineKernel, family, floatOf, index } from "../../kernel/index.ts";
+import { fewLines, gatheredStrip } from "../cpu/few-lines.ts";
+import { Findings } from "../math/findings.ts";
+import { repeatPivoting, solveByPivoting, stepNames, type Journal } from "../math/general.ts";
+import { Field, Num } from "../math/numbers.ts";
+import { recordOf } from "../math/strip.ts";
+import { notesSlot, type Method } from "../plan.ts";
+import { lineArguments, lineParameters, shareOfGroup } from "../systems.ts";
+
+/** A longer system is solved sooner by splitting it. */
+export const maxRecordedRows = 4096;
+/** More would fill a tile's vectors. */
+export const maxRepeatedSystems = 8;
+
+export function emptyRecords(dtype: DType, rows: number): FloatArray {
+  return new (arrayClassOf(dtype))((rows + 1) * stepNames.length * partsOf(dtype));
+}
+
+const sweeps = { record: solveByPivoting, repeat: repeatPivoting };
+
+const recordsKernel = family((task: keyof typeof sweeps, dtype: DType, lanes: number) => {
+  const parameters = { ...lineParameters(dtype), records: buffer(floatOf(dtype)) };
+  return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
+    const [single, used] = [new Field(k, dtype), k.variable(index, 0)];
+    const nextPlace = (): typeof given.records => {
+      const start = used.get();
+      used.set(start.add(single.parts));
+      return given.records.at(start);
+    };
+    const readNext = (): Num => {
+      const { re, im } = single.load(nextPlace());
+      return new Num(re.broadcast(lanes), im?.broadcast(lanes));
+    };
+    const journal: Journal = {
+      write: (step) => stepNames.forEach((name) => single.store(nextPlace(), step[name])),
+      read: () => recordOf(stepNames, readNext),
+    };
+    const strip = gatheredStrip(new Field(k, dtype, lanes), shareOfGroup(k, given, k.group), false);
+    sweeps[task](strip, new Findings(k, given.findings), journal);
+  });
+});
+
+function methodOf(task: keyof typeof sweeps): Method {
+  return (target, systems, places, threads) => {
+    const { lines, grid } = fewLines(target, systems, threads);
+    const args = { ...lineArguments(lines, places), records: notesSlot };
+    return [launch(recordsKernel(task, systems.dtype, lines.perGroup), grid, args)];
+  };
+}
+
+/** Solves one system, and fills in its notes, which are `emptyRecords`. */
+export const record = methodOf("record");
+/** Solves any systems of that matrix from those notes. */
+export const repeat = methodOf("repeat");
