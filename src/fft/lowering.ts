@@ -60,13 +60,24 @@ function freeLines(transform: LineTransform, schedule: Schedule): Lines {
   return isOutputFree ? output : workLines(transform, { length, parts: 2 }, schedule);
 }
 
+/** Work lines in the memory of a real output, if it is free and they fit. */
+function inOutput({ length, input, output }: LineTransform, shape: LineShape): Lines | undefined {
+  const isFree = output.window === undefined && placeOf(input.start) !== placeOf(output.start);
+  if (!isFree || !isContiguous(output) || shape.length * shape.parts > length) return undefined;
+  return shape.parts === 2 ? paired(output) : output;
+}
+
 /** A real transform as a simpler one between two maps. */
 function reduce(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { before, inner, after, pairs } = reductionOf(transform);
   const { input, output } = transform;
   const work = (shape: LineShape): Lines => workLines(transform, shape, schedule);
   let [from, to] = [input, output];
-  if (before !== undefined) from = work(before.output);
+  if (before !== undefined) {
+    const mayBorrow =
+      after !== undefined && schedule.wantsWorkLines?.({ ...transform, ...inner }) === false;
+    from = (mayBorrow ? inOutput(transform, before.output) : undefined) ?? work(before.output);
+  }
   if (after !== undefined) {
     const mayShare = after.name === "untangle" && suits(output, transform, schedule);
     to = mayShare && schedule.wantsWorkLines?.(transform) !== true ? output : work(after.input);

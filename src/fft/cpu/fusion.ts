@@ -34,6 +34,8 @@ export interface FusionLimits {
 export const imbalance = 1.2;
 /** Lets fusion add this factor to the work, by leaving lanes empty. */
 const starvation = 1.25;
+/** Cycles for a byte that one pass leaves in another core's cache. */
+const handOverCycles = 0.14;
 /** A thread pays from about this much traffic on, or this much work. */
 const bytesPerThread = 2 ** 17;
 const cyclesPerThread = 2 ** 16;
@@ -84,13 +86,16 @@ function tryGroup(
   }
 
   const { l2, shared: lastLevel } = target.cacheBytes;
-  const cycles = workOf(operations, shared, limits) / operations.length;
-  const isTooSmallToShare = bytes < l2 / 8 && threadsWorth(0, cycles) === 1;
+  const cycles = workOf(operations, shared, limits);
+  const isTooSmallToShare = bytes < l2 / 8 && threadsWorth(0, cycles / operations.length) === 1;
+  const handingOver = handOverCycles * bytes * (operations.length - 1);
+  const isLoneLine = others.length === 0 && product(operations[0].batch) === 1;
+  const isTooLightToShare = isLoneLine && bytes <= 2 * l2 && cycles * (threads - 1) < handingOver;
   const isAtItsFinest = operations.some(
     (each) => limits.isFolded(each) && product(each.batch) === items,
   );
-  const isBalanced =
-    isTooSmallToShare || isAtItsFinest || roundUp(items, threads) <= imbalance * items;
+  const isEven = roundUp(items, threads) <= imbalance * items;
+  const isBalanced = isEven || isAtItsFinest || isTooSmallToShare || isTooLightToShare;
   const fitsCache = bytes / items <= Math.max(l2, lastLevel / (2 * threads));
   const savesMemory = own.size > 0 && items > threads;
   return isBalanced && (fitsCache || savesMemory) ? confine(operations, shared, own) : undefined;

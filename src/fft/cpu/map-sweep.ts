@@ -1,5 +1,6 @@
 /** Maps that run along one line at a time, around transforms that do not lie side by side. */
 import { tabulate } from "../../array/arithmetic.ts";
+import type { FloatArray } from "../../array/dtype.ts";
 import { buffer, f64, family, index, lanesOf, u64, u8 } from "../../kernel/index.ts";
 import type { Builder, Expr, Float, Index, Target } from "../../kernel/index.ts";
 import {
@@ -12,7 +13,8 @@ import {
 import { Complex } from "../math/complex.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";
-import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
+import { progressionsOf } from "../math/reductions.ts";
+import { floatsOf, joined, rootTable, splitRootTable } from "../math/roots.ts";
 import { Port, portStyle, reversedLanes, styleName, type PortStyle } from "./port.ts";
 import { readSettings, settingsOf } from "./settings.ts";
 import { defineStep, loadScalar, stagingOffset, State, tilesOffset } from "./step.ts";
@@ -30,10 +32,10 @@ const mapFields = {
   edge: f64,
   /** The iterations that may share a vector. */
   ...{ regularFirst: index, regularEnd: index },
-  /** The real parts of `fineCount` weights, then their imaginary parts. */
+  /** For each progression: the real parts of `fineCount` weights, then their imaginary parts. */
   fine: buffer(u8),
   fineCount: index,
-  /** One weight for every 2^`tileBits` iterations. */
+  /** For every 2^`tileBits` iterations, one weight and its fourth power. */
   coarse: buffer(u8),
   tileBits: index,
   /** The numbers of `geometryOf`. */
@@ -146,17 +148,23 @@ const mapStep = family((type: Float, choices: MapChoices) => {
       const output = new LineAccess(k, args, type, "output", choices.output);
       const start = new State(args.scratch).get("firstColumn");
       const end = start.add(args.columns);
-      const coarse = loadScalar(settings.coarse.as(type), start.shr(settings.tileBits));
+      const tile = start.shr(settings.tileBits);
+      const coarse = [0, 1].map((which) =>
+        loadScalar(settings.coarse.as(type), tile.mulAdd(2, which)),
+      );
 
       const iterate = (j: Expr<Index>, lanes: number): void =>
         runIteration(name, j, {
           ...{ k, isSine, n: settings.n, edge: settings.edge.to(type) },
           read: (position) => input.read(position, lanes),
           write: (position, value) => output.write(position, value),
-          weight() {
-            const entry = settings.fine.as(type).at(j.sub(start));
+          weight(power = 1) {
+            const which = Number(power > 1);
+            const entry = settings.fine
+              .as(type)
+              .at(settings.fineCount.mulAdd(2 * which, j.sub(start)));
             const fine = new Complex(entry.load(0, lanes), entry.load(settings.fineCount, lanes));
-            return hasCoarse ? fine.mul(coarse) : fine;
+            return hasCoarse ? fine.mul(coarse[which]) : fine;
           },
         });
 
@@ -180,28 +188,39 @@ function choicesOf(lines: Lines): SideChoices {
   };
 }
 
+/** A weight is the product of its tile's coarse one and a fine one that all tiles share. */
+function weightTables(
+  { type, map }: LineMapping,
+  tiles: number,
+  tileColumns: number,
+  fineCount: number,
+): Record<"fine" | "coarse", FloatArray> {
+  const fine = progressionsOf(map).map(({ first, step, total }) =>
+    splitRootTable(1, fineCount, total, (_, j) => first + j * step),
+  );
+  const { step = 0, total = 1 } = map.weights ?? {};
+  const turnsAt = (entry: number): number =>
+    Math.floor(entry / 2) * tileColumns * step * 4 ** (entry % 2);
+  const coarse = rootTable(fine.length === 0 ? 0 : 2 * tiles, total, turnsAt);
+  return { fine: floatsOf(type, joined(fine)), coarse: floatsOf(type, coarse) };
+}
+
 export function mapSweep(target: Target, mapping: LineMapping, leftOut: readonly number[]): Sweep {
   const { type, map, input, output } = mapping;
   const { name, isSine, n, edge, iterations } = map;
-  const { first, step, total } = map.weights ?? { first: 0, step: 0, total: 1 };
   const lanes = lanesOf(target, type);
   const loops = loopsOf(mapping, leftOut);
   const innerLoops = finerLoops(loops, { input: input.step, output: output.step });
   const tileColumns = innerLoops > 0 ? interleavedIterations : tileIterations;
   const columnTiles = tileCount(iterations, tileColumns, lanes);
   const regular = regularIterations(name, iterations);
-  const hasCoarse = map.weights !== undefined && columnTiles > 1;
-  const fineCount = map.weights === undefined ? 0 : Math.min(iterations, tileColumns + lanes);
-  const coarse = rootTable(hasCoarse ? columnTiles : 1, total, (tile) => tile * tileColumns * step);
+  const fineCount = Math.min(iterations, tileColumns + lanes);
   const settings = settingsOf(mapFields, {
     ...{ n, edge, fineCount, input: geometryOf(input), output: geometryOf(output) },
     ...{ regularFirst: regular.first, regularEnd: regular.end, tileBits: Math.log2(tileColumns) },
-    fine: floatsOf(
-      type,
-      splitRootTable(1, fineCount, total, (_, j) => first + j * step),
-    ),
-    coarse: floatsOf(type, coarse),
+    ...weightTables(mapping, columnTiles, tileColumns, fineCount),
   });
+  const hasCoarse = map.weights !== undefined && columnTiles > 1;
   const choices = { name, isSine, hasCoarse, input: choicesOf(input), output: choicesOf(output) };
   return {
     operation: mapping,

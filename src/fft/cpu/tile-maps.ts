@@ -11,6 +11,7 @@ export const tileMapFields = {
   edge: f64,
   sourceRows: buffer(i32),
   targetRows: buffer(i32),
+  /** One for each iteration, and then their fourth powers if the map has them. */
   weights: buffer(u8),
 };
 
@@ -40,7 +41,8 @@ export const tileMapStep = family(
               if (partsOut === 2) storeSplit(row, value);
               else row.store(0, value.re);
             },
-            weight: () => loadScalar(settings.weights.as(type), j),
+            weight: (power = 1) =>
+              loadScalar(settings.weights.as(type), power === 1 ? j : j.add(settings.iterations)),
           });
         });
       });

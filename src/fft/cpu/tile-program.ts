@@ -1,7 +1,13 @@
 /** Plans the arithmetic of any kind of transform inside a tile. */
 import { chirpOf } from "../chirp.ts";
-import { copyMap, reductionOf, type LineMap, type Transform } from "../math/reductions.ts";
-import { floatsOf, rootTable } from "../math/roots.ts";
+import {
+  copyMap,
+  progressionsOf,
+  reductionOf,
+  type LineMap,
+  type Transform,
+} from "../math/reductions.ts";
+import { floatsOf, joined, rootTable } from "../math/roots.ts";
 import { hasStages, stagedLength } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
 import { planRoundTrip, planStages, type Ends } from "./stage-plan.ts";
@@ -79,7 +85,10 @@ function head({ offsets, parts }: Rows, count: number): Rows {
   return { offsets: offsets.subarray(0, count), parts };
 }
 
-function weightsOf({ weights, iterations }: LineMap): Float64Array {
-  if (weights === undefined) return new Float64Array(0);
-  return rootTable(iterations, weights.total, (j) => weights.first + j * weights.step);
+function weightsOf(map: LineMap): Float64Array {
+  return joined(
+    progressionsOf(map).map(({ first, step, total }) =>
+      rootTable(map.iterations, total, (j) => first + j * step),
+    ),
+  );
 }

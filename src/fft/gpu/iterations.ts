@@ -39,7 +39,7 @@ export function runTogether(k: Builder, map: MapOnLine, iterations: readonly Ite
         const store = (): void => map.to.write(at, value);
         stores.push(condition === undefined ? store : () => k.when(condition, store));
       },
-      weight: () => map.weightOf(j),
+      weight: (power = 1) => map.weightOf(j.mul(power)),
     });
   }
   for (const store of stores) store();

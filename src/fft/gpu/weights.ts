@@ -26,12 +26,13 @@ export function weightParameters(type: Float): WeightParameters {
   return { weights: buffer(type), fineBits: u32 };
 }
 
-/** The first `count` weights: 2^fineBits small turns, less one, and then the coarse roots. */
+/** The weights of so many iterations: 2^fineBits small turns, less one, and then the coarse roots. */
 export function weightArguments(
   type: Float,
-  { first, step, total }: Progression = { first: 0, step: 0, total: 1 },
-  count = 1,
+  { first, step, total, hasFourthPowers }: Progression = { first: 0, step: 0, total: 1 },
+  iterations = 1,
 ): LaunchArguments<WeightParameters> {
+  const count = hasFourthPowers === true ? 4 * iterations : iterations;
   const fineBits = count <= listedCount ? 0 : Math.floor(Math.log2(count) / 2);
   const fineCount = 2 ** fineBits;
   const coarseCount = ceilDiv(count, fineCount);

@@ -8,6 +8,7 @@
  * outputs, and DST-III does the converse.
  */
 import type { Builder, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
+import type { Sign } from "../problem.ts";
 import { Complex } from "./complex.ts";
 import { LinePosition } from "./position.ts";
 
@@ -20,8 +21,8 @@ export interface MapContext {
   read(position: LinePosition): Complex;
   /** A real line takes the real part. */
   write(position: LinePosition, value: Complex): void;
-  /** This iteration's weight. */
-  weight(): Complex;
+  /** This iteration's weight, or its fourth power if the map asks for that. */
+  weight(power?: 1 | 4): Complex;
 }
 
 type Formula = (j: LinePosition, line: MapContext) => void;
@@ -80,27 +81,53 @@ function zipper(direction: "zip" | "unzip"): Formula {
     });
 }
 
+function untangle(j: LinePosition, line: MapContext, weight: Complex): void {
+  const mirror = j.below(line.n);
+  const high = line.read(mirror.orZeroIf(j.at.eq(0)));
+  const [first, second] = mirrorButterfly(line.read(j), high, weight);
+  line.write(j, first);
+  line.write(mirror, second);
+}
+
+function tangle(j: LinePosition, line: MapContext, weight: Complex): void {
+  const mirror = j.below(line.n);
+  const [low, high] = [j, mirror].map((position) => realAtZero(j, line.read(position)));
+  const [first, second] = mirrorButterfly(low, high, weight);
+  line.write(j, first);
+  unlessFirst(j, line, () => line.write(mirror, second));
+}
+
+/** Outputs k and n − k of type II, from element k of the spectrum. */
+function rotateOut(k: LinePosition, line: MapContext, value: Complex, weight: Complex): void {
+  const { re, im } = value.mul(weight);
+  unlessFirst(k, line, () => writeReal(line, reversedIfSine(k.below(line.n), line), im.neg()));
+  writeReal(line, reversedIfSine(k, line), k.at.eq(0).select(re.mul(line.edge), re));
+}
+
+/** Element k of the spectrum, from inputs k and n − k of type III. */
+function rotateIn(k: LinePosition, line: MapContext, weight: Complex): Complex {
+  const mirror = k.below(line.n).orZeroIf(k.at.eq(0));
+  const [low, high] = [k, mirror].map((at) => line.read(reversedIfSine(at, line)).re);
+  const value = new Complex(k.at.eq(0).select(low.mul(line.edge), low), high.neg());
+  return realAtZero(k, value).mul(weight);
+}
+
+/** exp(sign·2πi·k / 4n), where k is this iteration's j or n/2 − j. */
+function weightAt(k: LinePosition, line: MapContext, sign: Sign): Complex {
+  if (k.slope > 0) return line.weight();
+  const conjugate = line.weight().conjugate();
+  return conjugate.addScaled(conjugate.timesI(), sign).scale(Math.SQRT1_2);
+}
+
 const formulas = {
   copy: (j, line) => line.write(j, line.read(j)),
 
   weigh: (j, line) => line.write(j, line.read(j).mul(line.weight())),
 
   /** May work in place. */
-  untangle(j, line) {
-    const mirror = j.below(line.n);
-    const high = line.read(mirror.orZeroIf(j.at.eq(0)));
-    const [first, second] = mirrorButterfly(line.read(j), high, line.weight());
-    line.write(j, first);
-    line.write(mirror, second);
-  },
+  untangle: (j, line) => untangle(j, line, line.weight()),
 
-  tangle(j, line) {
-    const mirror = j.below(line.n);
-    const [low, high] = [j, mirror].map((position) => realAtZero(j, line.read(position)));
-    const [first, second] = mirrorButterfly(low, high, line.weight());
-    line.write(j, first);
-    unlessFirst(j, line, () => line.write(mirror, second));
-  },
+  tangle: (j, line) => tangle(j, line, line.weight()),
 
   /** The whole of a Hermitian line of odd length, from its first half. */
   mirror(j, line) {
@@ -133,17 +160,28 @@ const formulas = {
   unzip: zipper("unzip"),
   zip: zipper("zip"),
 
-  rotateOut(j, line) {
-    const { re, im } = line.read(j).mul(line.weight());
-    unlessFirst(j, line, () => writeReal(line, reversedIfSine(j.below(line.n), line), im.neg()));
-    writeReal(line, reversedIfSine(j, line), j.at.eq(0).select(re.mul(line.edge), re));
+  rotateOut: (j, line) => rotateOut(j, line, line.read(j), line.weight()),
+
+  rotateIn: (j, line) => line.write(j, rotateIn(j, line, line.weight())),
+
+  /** `untangle` and then `rotateOut`, for an even n. */
+  untangleOut(j, line) {
+    const write = (k: LinePosition, value: Complex): void =>
+      rotateOut(k, line, value, weightAt(k, line, -1));
+    untangle(
+      j,
+      { ...line, n: line.n.shr(1), write },
+      line
+        .weight(4)
+        .timesI()
+        .map((part) => part.neg()),
+    );
   },
 
-  rotateIn(j, line) {
-    const mirror = j.below(line.n).orZeroIf(j.at.eq(0));
-    const [low, high] = [j, mirror].map((at) => line.read(reversedIfSine(at, line)).re);
-    const value = new Complex(j.at.eq(0).select(low.mul(line.edge), low), high.neg());
-    line.write(j, realAtZero(j, value).mul(line.weight()));
+  /** `rotateIn` and then `tangle`, for an even n. */
+  tangleIn(j, line) {
+    const read = (k: LinePosition): Complex => rotateIn(k, line, weightAt(k, line, 1));
+    tangle(j, { ...line, n: line.n.shr(1), read }, line.weight(4).timesI());
   },
 
   /** Type IV of even length: element 2j and its mirror image make one complex value. */

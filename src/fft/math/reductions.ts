@@ -7,6 +7,16 @@ export interface Progression {
   readonly first: number;
   readonly step: number;
   readonly total: number;
+  /** Whether the map asks for their fourth powers too. Then `first` is zero. */
+  readonly hasFourthPowers?: boolean;
+}
+
+/** The progressions that a map's weights come from: their own, and perhaps their fourth powers'. */
+export function progressionsOf({ weights }: LineMap): Progression[] {
+  if (weights === undefined) return [];
+  return weights.hasFourthPowers === true
+    ? [weights, { ...weights, step: 4 * weights.step }]
+    : [weights];
 }
 
 export interface LineShape {
@@ -80,11 +90,12 @@ export function reductionOf(transform: Transform): Reduction {
   }
   const isSine = kind.startsWith("dst");
   const reduceType = [typeOne, typeTwo, typeThree, typeFour][Number(kind.at(-1)) - 1];
-  const { before, inner, after } = reduceType(length, scale, isSine);
+  const { before, inner, after, pairs } = reduceType(length, scale, isSine);
   const edge = transform.orthogonalize === true ? Math.SQRT2 : 1;
   return {
     before: { ...before, isSine, edge },
     inner,
+    pairs,
     after: { ...after, isSine, edge: 1 / edge },
   };
 }
@@ -114,7 +125,7 @@ function complexToReal({ length, sign, scale }: Transform): Reduction {
   };
 }
 
-type Trigonometric = Required<Omit<Reduction, "pairs">>;
+type Trigonometric = Reduction & Record<"before" | "after", LineMap>;
 
 /** The transform of the symmetric extension. Halving it again would cost accuracy. */
 function typeOne(n: number, scale: number, isSine: boolean): Trigonometric {
@@ -128,21 +139,31 @@ function typeOne(n: number, scale: number, isSine: boolean): Trigonometric {
 
 /** Makhoul, "A fast cosine transform in one and two dimensions", 1980. */
 function typeTwo(n: number, scale: number): Trigonometric {
-  const weights = { first: 0, step: -1, total: 4 * n };
-  return {
-    before: lineMap("unzip", n, Math.ceil(n / 2), real(n), real(n)),
-    inner: { kind: "realToComplex", length: n, sign: -1, scale: 2 * scale },
-    after: lineMap("rotateOut", n, half(n).length, half(n), real(n), weights),
-  };
+  const weights = { first: 0, step: -1, total: 4 * n, hasFourthPowers: n % 2 === 0 };
+  const before = lineMap("unzip", n, Math.ceil(n / 2), real(n), real(n));
+  if (n % 2 === 1) {
+    const after = lineMap("rotateOut", n, half(n).length, half(n), real(n), weights);
+    return {
+      before,
+      inner: { kind: "realToComplex", length: n, sign: -1, scale: 2 * scale },
+      after,
+    };
+  }
+  const m = n / 2;
+  const after = lineMap("untangleOut", n, half(m).length, complex(m), real(n), weights);
+  return { before, inner: { kind: "complex", length: m, sign: -1, scale }, after, pairs: "input" };
 }
 
 function typeThree(n: number, scale: number): Trigonometric {
-  const weights = { first: 0, step: 1, total: 4 * n };
-  return {
-    before: lineMap("rotateIn", n, half(n).length, real(n), half(n), weights),
-    inner: { kind: "complexToReal", length: n, sign: 1, scale },
-    after: lineMap("zip", n, Math.ceil(n / 2), real(n), real(n)),
-  };
+  const weights = { first: 0, step: 1, total: 4 * n, hasFourthPowers: n % 2 === 0 };
+  const after = lineMap("zip", n, Math.ceil(n / 2), real(n), real(n));
+  if (n % 2 === 1) {
+    const before = lineMap("rotateIn", n, half(n).length, real(n), half(n), weights);
+    return { before, inner: { kind: "complexToReal", length: n, sign: 1, scale }, after };
+  }
+  const m = n / 2;
+  const before = lineMap("tangleIn", n, half(m).length, real(n), complex(m), weights);
+  return { before, inner: { kind: "complex", length: m, sign: 1, scale }, after, pairs: "output" };
 }
 
 function typeFour(n: number, scale: number): Trigonometric {

@@ -53,6 +53,13 @@ export function splitRootTable(
   return values;
 }
 
+/** Tables of one length, end to end. */
+export function joined(tables: readonly Float64Array[]): Float64Array {
+  const values = new Float64Array(tables.length * (tables.at(0)?.length ?? 0));
+  tables.forEach((table, position) => values.set(table, position * table.length));
+  return values;
+}
+
 /** Values rounded to a kernel's precision. */
 export function floatsOf(type: Float, values: Float64Array): FloatArray {
   return type === f32 ? new Float32Array(values) : values;
