@@ -1,5 +1,5 @@
 /** What a checkpoint holds, and when one is written. A store decides where and how. */
-import { noVectors, type KernelVectors } from "./harvest.ts";
+import { noVectors, type KernelVectors } from "./kernel-vectors.ts";
 import type { ProgressReporter } from "./progress.ts";
 import type { Team } from "./ranks/team.ts";
 import type { Blocking } from "./wiedemann/blocking.ts";

@@ -6,14 +6,19 @@ import { ceilDiv, roundUp } from "../array/arithmetic.ts";
 import { BoundedCache } from "../array/bounded-cache.ts";
 import { Program, slot, type Device, type Launch, type Memory } from "../device/index.ts";
 import type { Slot } from "../device/index.ts";
-import { Block, isZero } from "./dense/block.ts";
+import { Block } from "./dense/block.ts";
 import { allZeros, dependent, multiplyStrips, paddedWords, reduce } from "./dense/echelon.ts";
-import { roomWords, solveForPivots, stripWords, unitVectors } from "./dense/echelon.ts";
+import { roomWords, setUnitVectors, solveForPivots, stripWords } from "./dense/echelon.ts";
+import { isZero } from "./dense/host-rows.ts";
 import { scatterBits } from "./dense/scatter-bits.ts";
 import { clear, copy, encodeChoices, listsAt } from "./dense/sum-rows.ts";
 import { transpose } from "./dense/transpose.ts";
-import { verificationFailure, vectorsTooLarge } from "./failures.ts";
-import { noVectors, type KernelVectors } from "./harvest.ts";
+import {
+  noVectors,
+  verificationFailure,
+  zeroVectors,
+  type KernelVectors,
+} from "./kernel-vectors.ts";
 import type { Lines } from "./lines.ts";
 import type { ProgressReporter } from "./progress.ts";
 import { Random } from "./random.ts";
@@ -24,6 +29,9 @@ export const maxSparseBasisColumns = 1024;
 
 /** Words of the matrix to update between turns of the event loop. */
 const wordsPerBatch = 2 ** 21;
+
+/** A matrix of this many words is done sooner than it could be handed to another thread. */
+const briefWords = 2 ** 15;
 
 export interface SystemSize {
   readonly equations: number;
@@ -51,7 +59,12 @@ export async function eliminate(
     const elimination = new Elimination(workspace, system);
     await elimination.load();
     const pivots = await elimination.reduce(progress);
-    const { count, words, vectors } = chooseFreeEntries(pivots, system.unknowns, wanted);
+    const { count, words, vectors } = chooseFreeEntries(
+      workspace.device,
+      pivots,
+      system.unknowns,
+      wanted,
+    );
     if (count > 0) await elimination.solve(vectors, words, pivots);
     return { count, words, vectors: vectors.subarray(0, 2 * words * system.unknowns) };
   });
@@ -66,7 +79,12 @@ export function eliminationBytes(size: SystemSize): number {
  * Each vector gets a 1 in a column of its own that has no pivot, which makes them independent.
  * Columns of zeros come last. The free columns that are left over are zero, or else random.
  */
-function chooseFreeEntries(pivots: Int32Array, unknowns: number, wanted: Wanted): KernelVectors {
+function chooseFreeEntries(
+  device: Device,
+  pivots: Int32Array,
+  unknowns: number,
+  wanted: Wanted,
+): KernelVectors {
   const [free, empty]: number[][] = [[], []];
   for (let column = wanted === "last" ? unknowns - 1 : 0; column < unknowns; column++) {
     if (pivots[column] === dependent) free.push(column);
@@ -75,12 +93,7 @@ function chooseFreeEntries(pivots: Int32Array, unknowns: number, wanted: Wanted)
   const own = free.concat(empty).slice(0, wanted === "last" ? 1 : wanted.count);
   const [count, words] = [own.length, paddedWords(own.length)];
   if (count === 0) return noVectors;
-  let vectors: Uint32Array;
-  try {
-    vectors = unitVectors(own, pivots.length, words);
-  } catch (cause) {
-    throw vectorsTooLarge(count, unknowns, cause);
-  }
+  const vectors = setUnitVectors(zeroVectors(pivots.length, words, device), words, own);
   if (wanted === "last" || unknowns - empty.length <= maxSparseBasisColumns) {
     return { count, words, vectors };
   }
@@ -192,7 +205,7 @@ class Elimination {
         multiplyStrips(workspace, room, given, block),
       ];
     };
-    const image = new Uint32Array(2 * given.rows * words);
+    const image = zeroVectors(given.rows, words, workspace.device);
     const bindings = [encodeChoices(pivots), vectors, image];
     await this.#run(`solve ${words}`, launches, [firstInput, result, check], bindings);
     if (!isZero(image)) throw verificationFailure();
@@ -214,12 +227,19 @@ class Elimination {
     return [transpose(this.workspace, this.#layout.given, bands)];
   }
 
-  #run(step: string, launches: () => Launch[], slots: Slot[], bindings: Memory[]): Promise<void> {
+  #run(
+    step: string,
+    launches: () => Launch[],
+    slots: Slot[],
+    bindings: Memory[],
+  ): Promise<void> | void {
     const { device } = this.workspace;
     let cache = programs.get(device);
     if (cache === undefined) programs.set(device, (cache = new BoundedCache(256)));
     const create = (): Program => new Program(device, [work, ...slots], launches());
     const program = cache.obtain(`${this.#shape} ${step}`, create);
-    return this.workspace.runProgram(program, [this.#memory, ...bindings]);
+    const all = [this.#memory, ...bindings];
+    const isBrief = this.#layout.words <= briefWords;
+    return isBrief ? program.run(all) : this.workspace.runProgram(program, all);
   }
 }

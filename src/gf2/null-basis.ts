@@ -1,7 +1,6 @@
 import { ceilDiv } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
-import { vectorsTooLarge } from "./failures.ts";
-import type { KernelVectors } from "./harvest.ts";
+import { zeroVectors, type KernelVectors } from "./kernel-vectors.ts";
 import type { Lines } from "./lines.ts";
 import type { SharedMatrix } from "./ranks/shared-matrix.ts";
 
@@ -90,7 +89,7 @@ export function basisAmong(
   const empty = system.team.prefixSum(columns.count - columns.nonEmpty().count);
   const count = Math.min(wanted, found.count + empty.total);
   const [kept, stride] = [Math.min(count, found.count), 2 * ceilDiv(count, 64)];
-  const halves = allocateBasis(columns.count, stride, count);
+  const halves = zeroVectors(columns.count, stride / 2);
   let [row, trivial] = [system.firstColumn, kept + empty.before];
   const endRow = row + system.columns.count;
   columns.forEach((column, _, start, end) => {
@@ -105,12 +104,4 @@ export function basisAmong(
     }
   });
   return new NullBasis(count, columns.count, count < wanted, halves);
-}
-
-function allocateBasis(length: number, stride: number, count: number): Uint32Array {
-  try {
-    return new Uint32Array(length * stride);
-  } catch (cause) {
-    throw vectorsTooLarge(count, length, cause);
-  }
 }

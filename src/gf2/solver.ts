@@ -1,10 +1,9 @@
 import { getDevice, threadLimit } from "../device/index.ts";
 import { Checkpoints, type CheckpointStore, type StageState } from "./checkpoints.ts";
-import { isZero } from "./dense/block.ts";
+import { isZero } from "./dense/host-rows.ts";
 import { eliminate, maxSparseBasisColumns, type System, type SystemSize } from "./elimination.ts";
-import { verificationFailure } from "./failures.ts";
 import { fingerprint } from "./fingerprint.ts";
-import { noVectors, type KernelVectors } from "./harvest.ts";
+import { noVectors, verificationFailure, type KernelVectors } from "./kernel-vectors.ts";
 import { suitsElimination } from "./method.ts";
 import type { BitSolveOptions } from "./options.ts";
 import { ProgressReporter } from "./progress.ts";

@@ -136,6 +136,7 @@ function faultyDevice(shouldFlip) {
       if (isProduct) targets.set(prepared, steps.at(-1).args[0]);
       return prepared;
     },
+    shortcut: () => undefined,
     perform: (command) => (native.perform(command), flip(command)),
     performAsync: async (command) => overrides.perform(command),
   };

@@ -89,9 +89,3 @@ export function commonAlignment(limit: number, ...blocks: Block[]): number {
   }
   return alignment;
 }
-
-export function isZero(halves: Uint32Array): boolean {
-  let bits = 0;
-  for (let i = 0; i < halves.length; i++) bits |= halves[i];
-  return bits === 0;
-}

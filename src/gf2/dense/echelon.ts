@@ -99,9 +99,12 @@ export function solveForPivots(
   ];
 }
 
-/** A block of `rows` × `words` in which vector k has a single 1, in row `ones[k]`. */
-export function unitVectors(ones: readonly number[], rows: number, words: number): Uint32Array {
-  const halves = new Uint32Array(2 * rows * words);
-  ones.forEach((row, k) => (halves[2 * words * row + (k >>> 5)] = 1 << k));
-  return halves;
+/** Gives vector k of a block of zeros, with `words` to a row, a single 1 in row `ones[k]`. */
+export function setUnitVectors(
+  zeros: Uint32Array,
+  words: number,
+  ones: readonly number[],
+): Uint32Array {
+  for (let k = 0; k < ones.length; k++) zeros[2 * words * ones[k] + (k >>> 5)] = 1 << k;
+  return zeros;
 }

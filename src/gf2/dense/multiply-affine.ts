@@ -72,7 +72,8 @@ export const multiplyByAffine = family((shape: TileShape) =>
     const sums = k.local(u64, shape.rows * shape.words, "sums");
     const tile = tileOf(k, p, shape);
 
-    const cutRight = (round: Round, strip: Expr<Index>): void => {
+    /** Returns the bits that any of its vectors has. */
+    const cutRight = (round: Round, strip: Expr<Index>): Lanes<U64> => {
       const rows = tabulate(8, (row) => round.rowOfB(strip.mul(8).add(7 - row)));
       for (const row of rows) row.prefetch(round.bAhead, { level: 2 });
       const loaded = rows.map((row) => row.load(0, shape.words));
@@ -80,6 +81,7 @@ export const multiplyByAffine = family((shape: TileShape) =>
         const operand = affineBytes(squares.constant(antidiagonal), squares);
         right.store(strip.mul(stripOfB).add(vector * lanes), operand);
       });
+      return loaded.reduce((a, b) => a.or(b));
     };
 
     const cutLeft = (round: Round, firstRow: Expr<Index>): void => {
@@ -126,12 +128,16 @@ export const multiplyByAffine = family((shape: TileShape) =>
 
     const addRound = (round: Round): void => {
       const depth = round.words.mul(8);
-      k.loop(0, depth, (strip) => cutRight(round, strip));
+      const seen = k.variable(u64, 0, shape.words);
+      k.loop(0, depth, (strip) => seen.update((bits) => bits.or(cutRight(round, strip))));
       const multiplyRows = (firstRow: Expr<Index>): void => {
         cutLeft(round, firstRow);
         multiplyStrips(firstRow, depth);
       };
-      k.loop(0, tile.rows, multiplyRows, { step: 8 * strips });
+      // The basis of a wide matrix's kernel is mostly blocks of zeros.
+      k.when(seen.get().ne(0).any(), () =>
+        k.loop(0, tile.rows, multiplyRows, { step: 8 * strips }),
+      );
     };
 
     const finishStrip = (firstRow: Expr<Index>): void => {

@@ -8,6 +8,7 @@
  */
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { shareOf } from "../../array/communicator.ts";
+import { addRows, packedRows, type Rows } from "../dense/host-rows.ts";
 import type { Team } from "./team.ts";
 
 /** How the groups' blocks make up the whole one: as its columns, or as terms of a sum. */
@@ -60,7 +61,7 @@ export class Grid {
     const partHalves = this.#partHalves(halves, joining);
     const part = new Uint32Array(this.partRows(whole.length / halves) * partHalves);
     if (joining === "summed" && rank >= this.size) return part;
-    this.#pair(whole, halves, joining, rank, (inWhole, inPart) => (part[inPart] = whole[inWhole]));
+    addRows(packedRows(part, partHalves), this.#rowsOf(rank, whole, halves, joining), partHalves);
     return part;
   }
 
@@ -75,13 +76,8 @@ export class Grid {
     if (this.team.size === 1) return part.subarray(0, rows * halves);
     const whole = new Uint32Array(this.team.isRoot ? rows * halves : 0);
     this.team.gather(part, (each, rank) => {
-      this.#pair(
-        whole,
-        halves,
-        joining,
-        rank,
-        (inWhole, inPart) => (whole[inWhole] ^= each[inPart]),
-      );
+      const partHalves = this.#partHalves(halves, joining);
+      addRows(this.#rowsOf(rank, whole, halves, joining), packedRows(each, partHalves), partHalves);
     });
     return whole;
   }
@@ -91,10 +87,12 @@ export class Grid {
     if (this.team.size === 1) return mine;
     const sum = new Uint32Array(this.team.isRoot ? mine.length * this.groups : 0);
     this.team.gather(mine, (part, rank) => {
-      let inSum = Math.floor(rank / this.size) * partHalves;
-      for (let row = 0; row < part.length; row += partHalves, inSum += this.groups * partHalves) {
-        for (let half = 0; half < partHalves; half++) sum[inSum + half] ^= part[row + half];
-      }
+      const first = Math.floor(rank / this.size) * partHalves;
+      addRows(
+        { bits: sum, first, stride: this.groups * partHalves },
+        packedRows(part, partHalves),
+        partHalves,
+      );
     });
     return sum;
   }
@@ -103,18 +101,10 @@ export class Grid {
     return joining === "summed" ? halves : halves / this.groups;
   }
 
-  #pair(
-    whole: Uint32Array,
-    halves: number,
-    joining: Joining,
-    rank: number,
-    visit: (inWhole: number, inPart: number) => void,
-  ): void {
-    const partHalves = this.#partHalves(halves, joining);
-    const firstHalf = joining === "summed" ? 0 : Math.floor(rank / this.size) * partHalves;
-    let inPart = 0;
-    for (let row = (rank % this.size) * halves; row < whole.length; row += this.size * halves) {
-      for (let half = 0; half < partHalves; half++) visit(row + firstHalf + half, inPart++);
-    }
+  /** Where a rank's part lies in the whole block. */
+  #rowsOf(rank: number, whole: Uint32Array, halves: number, joining: Joining): Rows {
+    const group = joining === "summed" ? 0 : Math.floor(rank / this.size);
+    const first = (rank % this.size) * halves + group * this.#partHalves(halves, joining);
+    return { bits: whole, first, stride: this.size * halves };
   }
 }

@@ -45,7 +45,7 @@ export function chooseBlocking(machine: Machine, workload: Workload): Blocking {
 export function wiedemannSeconds(machine: Machine, rank: number, entries: number): number {
   const workload = { rank, entries, leastWidth: 128, groups: 1, groupSize: 1 };
   const stages = predictSeconds(machine, workload, chooseBlocking(machine, workload));
-  return stages + entries * hostSecondsPerEntry;
+  return startUpSeconds + stages + entries * hostSecondsPerEntry;
 }
 
 /** Lingen's peak should stay near 600 bytes a row for each sequence. */
@@ -69,6 +69,8 @@ function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking
 /** What the host spends on the launches for each term, in Krylov and lingen together. */
 const hostSecondsPerStep = 4e-4;
 
+/** Most processes solve once, and so pay for generating and loading all the kernels. */
+const startUpSeconds = 0.15;
 /** What it spends on sorting, packing and verifying. */
 const hostSecondsPerEntry = 3e-8;
 

@@ -1,7 +1,8 @@
 /** Runs an iteration under the online check, and goes back to a sound vector when it fails. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { SolveError } from "../../array/errors.ts";
-import { isZero, type Block } from "../dense/block.ts";
+import type { Block } from "../dense/block.ts";
+import { isZero } from "../dense/host-rows.ts";
 import { copy } from "../dense/sum-rows.ts";
 import type { Stage } from "../progress.ts";
 import type { Workspace } from "../workspace.ts";

@@ -1,10 +1,11 @@
 /** From the generator F to vectors: w = Σ Aᵈ⁻ᵏ·z·Fₖ by Horner's rule, which A should then cancel. */
 import { roundUp } from "../../array/arithmetic.ts";
 import type { StageState } from "../checkpoints.ts";
-import { isZero, type Block } from "../dense/block.ts";
+import type { Block } from "../dense/block.ts";
+import { isZero } from "../dense/host-rows.ts";
 import { multiply } from "../dense/multiply.ts";
-import type { Candidates } from "../harvest.ts";
 import type { Workspace } from "../workspace.ts";
+import type { Candidates } from "./harvest.ts";
 import { iterate } from "./iterate.ts";
 import { checkInterval } from "./probes.ts";
 import { writeZ, type Setting } from "./setting.ts";

@@ -1,30 +1,19 @@
 /** Finds the combinations of candidate vectors that a matrix B cancels, by elimination. */
-import { ceilDiv, roundUp } from "../array/arithmetic.ts";
-import { table } from "../device/index.ts";
-import type { Block } from "./dense/block.ts";
-import { reduce, roomWords, solveForPivots, stripsOf } from "./dense/echelon.ts";
-import { paddedWords, unitVectors } from "./dense/echelon.ts";
-import { multiply } from "./dense/multiply.ts";
-import { copy, encodeChoices, listsAt } from "./dense/sum-rows.ts";
-import type { Workspace } from "./workspace.ts";
-
-/** Vectors as the columns of a block with `words` to a row. */
-export interface Vectors {
-  readonly words: number;
-  readonly vectors: Uint32Array;
-}
+import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
+import { table } from "../../device/index.ts";
+import type { Block } from "../dense/block.ts";
+import { reduce, roomWords, solveForPivots, stripsOf } from "../dense/echelon.ts";
+import { paddedWords, setUnitVectors } from "../dense/echelon.ts";
+import { addRows, packedRows } from "../dense/host-rows.ts";
+import { multiply } from "../dense/multiply.ts";
+import { copy, encodeChoices, listsAt } from "../dense/sum-rows.ts";
+import type { KernelVectors, Vectors } from "../kernel-vectors.ts";
+import type { Workspace } from "../workspace.ts";
 
 export interface Candidates extends Vectors {
   /** B times the vectors. */
   readonly images: Uint32Array;
 }
-
-/** Independent vectors of the kernel. Columns from `count` on are zero. */
-export interface KernelVectors extends Vectors {
-  readonly count: number;
-}
-
-export const noVectors: KernelVectors = { count: 0, words: 0, vectors: new Uint32Array(0) };
 
 export interface Harvest {
   /** A basis of the kernel's part of the span of what was found before and the candidates. */
@@ -44,9 +33,11 @@ export function harvest(
     const blocks = [{ ...found, images: new Uint32Array(0) }, ...candidates];
     const images = await sideBySide(workspace, blocks, "images", rowCount);
     const imagePivots = await reduceBlock(workspace, images);
-    const size = 64 * images.words;
-    const units = unitVectors(columnsWhere(imagePivots, false), size, images.words);
-    const cancelling = await workspace.blockOf(units, size, images.words);
+    const unitVectors = (ones: number[], words: number): Promise<Block> => {
+      const zeros = new Uint32Array(2 * words * imagePivots.length);
+      return workspace.blockOf(setUnitVectors(zeros, words, ones), imagePivots.length, words);
+    };
+    const cancelling = await unitVectors(columnsWhere(imagePivots, false), images.words);
     const pivots = listsAt(table(encodeChoices(imagePivots)));
     const room = workspace.block(images.rows, images.words);
     await workspace.run(solveForPivots(workspace, cancelling, stripsOf(images), { pivots, room }));
@@ -62,7 +53,7 @@ export function harvest(
     const independent = columnsWhere(await reduceBlock(workspace, vectors), true);
 
     const [count, words] = [independent.length, ceilDiv(independent.length, 64)];
-    const choice = await workspace.blockOf(unitVectors(independent, size, words), size, words);
+    const choice = await unitVectors(independent, words);
     const chosen = vectors.narrowed(words);
     if (count > 0) await workspace.run([multiply(workspace, chosen, inKernel, choice)]);
     return {
@@ -83,9 +74,7 @@ function sideBySide(
   const whole = new Uint32Array(2 * words * rows);
   let first = 0;
   for (const { [part]: bits, words: own } of blocks) {
-    for (let from = 0, to = first; from < bits.length; to += 2 * words) {
-      for (let half = 0; half < 2 * own; half++) whole[to + half] = bits[from++];
-    }
+    addRows({ bits: whole, first, stride: 2 * words }, packedRows(bits, 2 * own), 2 * own);
     first += 2 * own;
   }
   return workspace.blockOf(whole, roundUp(rows, 64), words);
