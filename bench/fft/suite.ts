@@ -1,6 +1,6 @@
 import { product, tabulate } from "../../src/array/arithmetic.ts";
 import { bytesOf, type DType, type RealDType } from "../../src/array/dtype.ts";
-import { smoothLengthsFrom } from "../../src/fft/math/lengths.ts";
+import { leastSmoothLength } from "../../src/fft/math/lengths.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Suite } from "../case.ts";
 import { compareConvolution } from "./convolution.ts";
@@ -26,7 +26,7 @@ const smallLengths = [
 function randomShapes(seed: number): Shaped[] {
   const random = randomSource(seed);
   const near = (length: number): number =>
-    smoothLengthsFrom(Math.round(length * (0.6 + random())), [2, 3, 5, 7])[0];
+    leastSmoothLength(Math.round(length * (0.6 + random())), [2, 3, 5, 7]);
   return [1, 2, 3].map((rank) => ({ shape: tabulate(rank, () => near(1e7 ** (1 / rank))) }));
 }
 

@@ -19,7 +19,7 @@ import {
 import type { Float, Target } from "../kernel/index.ts";
 import type { Slide } from "./cpu/direct-kernel.ts";
 import { directCycles, directLaunch, type DirectSums } from "./cpu/direct-sums.ts";
-import { smoothLengthsFrom } from "./math/lengths.ts";
+import { leastSmoothLength } from "./math/lengths.ts";
 import { outputSlot, placeIn, type Layout } from "./operands.ts";
 import type { Draft } from "./programs.ts";
 import { convolutionPasses } from "./passes.ts";
@@ -35,7 +35,7 @@ export interface Crop extends ArrayKind {
 /** A quick length. Long ones are multiples of a whole vector of complex values, even if real. */
 function paddedLength(least: number): number {
   const unit = least > 256 ? 32 : 2;
-  return unit * smoothLengthsFrom(ceilDiv(least, unit), [2, 3, 5])[0];
+  return unit * leastSmoothLength(ceilDiv(least, unit), [2, 3, 5]);
 }
 
 type Placed = StridedPlace & { readonly shape: readonly number[] };

@@ -2,7 +2,7 @@
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { NdArray } from "../array/ndarray.ts";
-import { smoothLengthsFrom } from "./math/lengths.ts";
+import { leastSmoothLength } from "./math/lengths.ts";
 import { checkOptions } from "./options.ts";
 import { checkFlag, maxLength } from "./recipe.ts";
 
@@ -42,5 +42,5 @@ export function nextFastLength(target: number, options: { real?: boolean } = {})
   checkOptions(options);
   if (checkInteger(target, "target", 0, maxLength) <= 1) return target;
   const unit = checkFlag(options.real ?? false, "real") ? 2 : 1;
-  return unit * smoothLengthsFrom(Math.ceil(target / unit), [2, 3, 5, 7])[0];
+  return unit * leastSmoothLength(Math.ceil(target / unit), [2, 3, 5, 7]);
 }

@@ -9,8 +9,8 @@ const arithmetic: Record<number, number> = {
 };
 const radices = Object.keys(arithmetic).map(Number);
 
-/** Above this, Bluestein's method is quicker than a prime's direct sums. */
-const largestLoopedPrime = 113;
+/** From this cost on, Bluestein's method is quicker than a prime's direct sums. */
+const loopedLimit = 62;
 
 /** Loading and storing it, which every stage does. */
 const traffic = 2;
@@ -32,9 +32,14 @@ export function isRadix(radix: number): boolean {
   return radix === 1 || radix in arithmetic;
 }
 
+/** The stage of a prime that has no straight-line butterfly. */
+function loopedCost(prime: number, { features }: Target): number {
+  return 2 * traffic + (features.has("fma") ? prime / 2 : prime);
+}
+
 /** Whether a length is done in stages, one for each radix or larger prime. */
-export function hasStages(length: number): boolean {
-  return primeFactors(length).every((prime) => prime <= largestLoopedPrime);
+export function hasStages(length: number, target: Target): boolean {
+  return primeFactors(length).every((prime) => loopedCost(prime, target) < loopedLimit);
 }
 
 export function stageCost(radix: number, { vectorRegisters }: Target): number {
@@ -55,7 +60,7 @@ function factoringOf(length: number, target: Target): Factoring {
   const looped = primeFactors(length).find((prime) => !isRadix(prime));
   if (looped !== undefined) {
     const rest = factoringOf(length / looped, target);
-    return { radices: [looped, ...rest.radices], cost: rest.cost + 2 * traffic + looped / 2 };
+    return { radices: [looped, ...rest.radices], cost: rest.cost + loopedCost(looped, target) };
   }
   const known = factorings.get(target) ?? new Map<number, Factoring>();
   factorings.set(target, known);
@@ -114,7 +119,7 @@ export function paddedLength(least: number, target: Target, unit: number): numbe
 
 /** The length that a tile's stages work on. */
 export function stagedLength(length: number, target: Target): number {
-  return hasStages(length) ? length : paddedLength(2 * length - 2, target, 1);
+  return hasStages(length, target) ? length : paddedLength(2 * length - 2, target, 1);
 }
 
 /** Bluestein's method, given the cost of one of its two transforms. */

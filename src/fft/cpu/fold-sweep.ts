@@ -1,5 +1,5 @@
 /** Plans the sweep that transforms contiguous lines one at a time, each as a tile of its own. */
-import { ceilDiv } from "../../array/arithmetic.ts";
+import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { isContiguous, isPlain, type LineTransform } from "../lines.ts";
 import { isSmooth } from "../math/lengths.ts";
@@ -27,7 +27,11 @@ export interface Folding {
 }
 
 /** A line of up to this many vectors' worth of elements may be better off with half-width ones. */
-const shortLineVectors = 32;
+const shortLineVectors = 64;
+/** Such a vector against a whole one. */
+const halfWidthCost = 0.7;
+/** Twiddling and transposing a vector again where two squares overlap, in the cycles of `costs.ts`. */
+const turningCost = 5;
 
 /** The best way to fold a line of this length, if there is one. */
 export function foldingOf(length: number, type: Float, target: Target): Folding | undefined {
@@ -52,13 +56,21 @@ function foldingBy(
   type: Float,
   target: Target,
 ): Folding {
-  const use = (count: number): number => count / (ceilDiv(count, lanes) * lanesOf(target, type));
+  const use = (count: number): number => count / roundUp(count, lanes);
   const first = foldWork * stageCost(radix, target) + conflictCost(radix, 2 * rest * type.bytes);
   const second = stagesCost(rest, target);
+  const width = lanes / lanesOf(target, type);
   const work = first / use(rest) + second / use(radix);
+  const efficiency = (width * (first + second)) / work;
+  const repeats = (turningCost * (1 / use(radix) - 1)) / use(rest);
   // With short vectors it pays to have many in a row, which share a butterfly's set-up.
-  const cost = work + (target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes));
-  return { radix, lanes, cost, efficiency: (first + second) / work };
+  const setUp = target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes);
+  return {
+    radix,
+    lanes,
+    efficiency,
+    cost: (work + repeats + setUp) * (width < 1 ? halfWidthCost / width : 1),
+  };
 }
 
 export function isFoldable({ kind, input, output, twiddle }: LineTransform): boolean {

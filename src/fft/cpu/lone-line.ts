@@ -31,7 +31,9 @@ export function rewritingOf(length: number, type: Float, target: Target): Method
     const columns = length / part;
     const waste = (roundUp(columns, lanes) / columns) * (columns < lanes ? scatterCost : 1);
     const fits = 4 * part * target.vectorBytes <= chirpedCaches * target.cacheBytes.l2;
-    return fits || hasStages(part) ? waste * (tileCost(part, target) + sweepCost) : Infinity;
+    return fits || hasStages(part, target)
+      ? waste * (tileCost(part, target) + sweepCost)
+      : Infinity;
   };
   const methods: Method[] = divisorsOf(length)
     .slice(1, -1)

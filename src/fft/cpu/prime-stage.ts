@@ -1,7 +1,7 @@
 /** The stage of a prime that has no straight-line butterfly. One routine serves every such prime. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, family, index, u8 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Target } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
 import { rootTable } from "../math/roots.ts";
 import { readSettings } from "./settings.ts";
@@ -19,10 +19,13 @@ export const primeStageFields = {
 };
 
 /** Pairs of outputs that are summed at once, so that each input that is loaded serves several. */
-const outputsAtOnce = 2;
+function outputsAtOnceOn({ features, vectorRegisters }: Target): number {
+  return features.has("fma") ? vectorRegisters / 8 : 1;
+}
 
 /** w^(j·k) for j and k from 1 to (p − 1) / 2, in the order of the sums. */
-export function primeRoots(prime: number): Float64Array {
+export function primeRoots(prime: number, target: Target): Float64Array {
+  const outputsAtOnce = outputsAtOnceOn(target);
   const half = (prime - 1) / 2;
   const perRound = half * outputsAtOnce;
   return rootTable(Math.ceil(half / outputsAtOnce) * perRound, prime, (entry) => {
@@ -52,6 +55,7 @@ class ComplexSum {
 export const primeStageStep = family((type: Float) =>
   defineStep([type.name, "prime"], (k, args) => {
     const lanes = k.lanesOf(type);
+    const outputsAtOnce = outputsAtOnceOn(k.target);
     const settings = readSettings(args.settings, primeStageFields);
     const { half, firstLeg, sourceLeg, targetLeg } = settings;
     const tile = args.scratch.as(type);

@@ -33,7 +33,7 @@ export class CpuSchedule implements Schedule {
     if (length < Math.max(32, 4 * lanesOf(this.target, type))) return true;
     const tileBytes = narrowTileBytes(transform, this.target);
     if (tileBytes > largestTile) return false;
-    if (hasStages(chainOf(transform).core.length) && this.#fillsLanes(transform)) {
+    if (hasStages(chainOf(transform).core.length, this.target) && this.#fillsLanes(transform)) {
       return tileBytes <= this.target.cacheBytes.l2 || ![input, output].some(isContiguous);
     }
     return this.#isQuickerSideBySide(transform);
@@ -56,7 +56,7 @@ export class CpuSchedule implements Schedule {
     const fillsLanes = loopsOf(transform, []).some(
       (loop) => loop.strides.output === 2 && loop.length >= lanesOf(this.target, type),
     );
-    return kind !== "complex" || !hasStages(length) || !fillsLanes;
+    return kind !== "complex" || !hasStages(length, this.target) || !fillsLanes;
   }
 
   split({ length, type }: LineTransform): number | undefined {

@@ -120,7 +120,11 @@ function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step 
   };
   if (!isRadix(radix)) {
     const spare = tile.allocate(2 * radix * tile.lanes);
-    const own = { half: (radix - 1) / 2, roots: floatsOf(type, primeRoots(radix)), spare };
+    const own = {
+      half: (radix - 1) / 2,
+      roots: floatsOf(type, primeRoots(radix, tile.target)),
+      spare,
+    };
     const settings = settingsOf(primeStageFields, { ...values, ...own });
     return { routine: primeStageStep(type), settings, blocks };
   }

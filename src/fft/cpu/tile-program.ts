@@ -18,7 +18,7 @@ import type { Rows, Tile, TileProgram } from "./tile.ts";
 /** `ends` are only for a smooth complex transform. */
 export function tileProgram(tile: Tile, transform: Transform, ends: Ends = {}): TileProgram {
   if (transform.kind !== "complex") return reduced(tile, transform);
-  return hasStages(transform.length)
+  return hasStages(transform.length, tile.target)
     ? planStages(tile, transform, ends)
     : bluestein(tile, transform);
 }

@@ -44,3 +44,18 @@ export function smoothLengthsFrom(least: number, primes: readonly number[]): num
   }
   return lengths.filter((length) => length >= least).sort((a, b) => a - b);
 }
+
+/** The first of those, without listing the others. `primes` start with 2. */
+export function leastSmoothLength(least: number, primes: readonly number[]): number {
+  const search = (factor: number, position: number): number => {
+    let length = factor;
+    if (position === 0) {
+      while (length < least) length *= 2;
+      return length;
+    }
+    let best = search(length, position - 1);
+    while ((length *= primes[position]) < best) best = Math.min(best, search(length, position - 1));
+    return best;
+  };
+  return search(1, primes.length - 1);
+}
