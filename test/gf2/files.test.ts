@@ -51,6 +51,26 @@ describe("readBitMatrix", () => {
   });
 
   it.each([
+    ["rows", (a, b) => a[0] - b[0]],
+    ["columns", (a, b) => a[1] - b[1]],
+    ["nothing", () => 0],
+  ])("streams Matrix Market in order of %s", async (_, order) => {
+    const below = integersFrom(2);
+    const entries = range(120_000, () => [below(900), below(700), below(4)]).sort(order);
+    const ending = (i) => (i % 5000 === 9 ? " \n% a note\n" : i % 3 === 0 ? "\r\n" : "\n");
+    const lines = entries.map(
+      ([row, column, value], i) => `${row + 1} ${column + 1} ${value}${ending(i)}`,
+    );
+    const head = market("coordinate integer general", `903 700 ${lines.length}`);
+    const expected = range(903, () => []);
+    for (const [row, column, value] of entries) if (value % 2 === 1) expected[row].push(column);
+    const matrix = await read({ "m.mtx": head + lines.join("") });
+    expect(rowsOf(matrix)).toEqual(rowsOf(bitMatrix(expected, 700)));
+    const broken = read({ "m.mtx": head + lines.with(-2, "1 701 1\n").join("") });
+    await expect(broken).rejects.toThrow('line 120025: the column is "701"');
+  });
+
+  it.each([
     [
       "even, negative and repeated values",
       market(

@@ -1,11 +1,11 @@
 /** Matrix Market, with whole numbers taken mod 2. Repeated entries add, as they do in SciPy. */
 import { shareOf } from "../../array/communicator.ts";
 import { FormatError } from "../../array/errors.ts";
-import { BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
-import { LineScatter, RepeatCanceller, type Lines } from "../../gf2/lines.ts";
+import type { BitMatrix, Side } from "../../gf2/bit-matrix.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import type { OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";
+import { EntryCollector } from "./entry-collector.ts";
 import { forEachLine, type TextLine } from "./text-lines.ts";
 
 const banners = {
@@ -78,52 +78,13 @@ function parseSize(line: TextLine, { format, symmetry }: Banner, file: OpenFile)
   return { rows, columns, entries };
 }
 
-/** Numbers in each array of pairs. */
-const batchLength = 2 ** 22;
-
-/** Ones as pairs of a row and a column, in the order in which they come. */
-class Pairs {
-  /** Whether the rows have never fallen. */
-  isByRows = true;
-  readonly #batches: Uint32Array[] = [];
-  #pairs = new Uint32Array(0);
-  #used = 0;
-  #lastRow = 0;
-
-  constructor(private readonly expected: number) {}
-
-  add(row: number, column: number): void {
-    if (this.#used === this.#pairs.length) this.#newBatch();
-    if (row < this.#lastRow) this.isByRows = false;
-    this.#pairs[this.#used] = this.#lastRow = row;
-    this.#pairs[this.#used + 1] = column;
-    this.#used += 2;
-  }
-
-  lines(storedBy: "rows" | "columns", rows: number, columns: number): Lines {
-    const [line, count, width] = storedBy === "rows" ? [0, rows, columns] : [1, columns, rows];
-    const batches = [...this.#batches, this.#pairs.subarray(0, this.#used)];
-    const lengths = new Uint32Array(count);
-    for (const pairs of batches) {
-      for (let i = line; i < pairs.length; i += 2) lengths[pairs[i]]++;
-    }
-    const scatter = new LineScatter(lengths);
-    for (const pairs of batches) {
-      for (let i = line; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i ^ 1]);
-    }
-    return scatter.finish(width, new RepeatCanceller(width));
-  }
-
-  #newBatch(): void {
-    this.#batches.push(this.#pairs);
-    this.#pairs = new Uint32Array(Math.min(batchLength, 2 * this.expected));
-    this.#used = 0;
-  }
-}
+/** Entries that are taken from the text in one go. */
+const linesAtOnce = 2 ** 10;
 
 class EntryReader {
   count = 0;
-  readonly #ones: Pairs;
+  readonly #ones: EntryCollector;
+  readonly #table = new Int32Array(3 * linesAtOnce);
   /** This rank's part of the matrix. */
   readonly #part: Record<"rows" | "columns", { start: number; end: number }>;
   readonly #isArray: boolean;
@@ -145,7 +106,12 @@ class EntryReader {
       rows: partOf(size.rows, side === "left"),
       columns: partOf(size.columns, side === "right"),
     };
-    this.#ones = new Pairs(size.entries);
+    const { rows, columns } = this.#part;
+    this.#ones = new EntryCollector(
+      rows.end - rows.start,
+      columns.end - columns.start,
+      size.entries,
+    );
     this.#isArray = banner.format === "array";
     this.#hasValues = banner.field !== "pattern";
     this.#isMirrored = banner.symmetry !== "general";
@@ -158,17 +124,26 @@ class EntryReader {
     }
     if (this.#isArray) this.#advance(line);
     else this.#readCoordinates(line);
-    if (this.#hasValues && !isOdd(line)) return;
-    this.#add(this.#row, this.#column);
-    if (this.#isMirrored && this.#row !== this.#column) this.#add(this.#column, this.#row);
+    if (!this.#hasValues || isOdd(line)) this.#addEntry(this.#row, this.#column);
+    if (!this.#isArray && line.isPlain) this.#readPlainRun(line);
   }
 
-  /** A file in order of rows is quicker to store by rows, whichever side is wanted. */
   finish(): BitMatrix {
-    const { rows, columns } = this.#part;
-    const storedBy = this.#ones.isByRows || this.side === "left" ? "rows" : "columns";
-    const lines = this.#ones.lines(storedBy, rows.end - rows.start, columns.end - columns.start);
-    return new BitMatrix(lines, storedBy, this.side);
+    return this.#ones.finish(this.side);
+  }
+
+  /** The sound entries that follow, in bulk. Any other line is left for `read` to judge. */
+  #readPlainRun(line: TextLine): void {
+    const { rows, columns, entries } = this.size;
+    const [table, fields] = [this.#table, this.#hasValues ? 3 : 2];
+    const limits = { fields, first: rows, second: columns };
+    for (let taken = linesAtOnce; taken === linesAtOnce; this.count += taken) {
+      taken = line.takeCoordinates(table, Math.min(linesAtOnce, entries - this.count), limits);
+      for (let i = 0; i < fields * taken; i += fields) {
+        if (fields === 2 || (table[i + 2] & 1) === 1)
+          this.#addEntry(table[i] - 1, table[i + 1] - 1);
+      }
+    }
   }
 
   #readCoordinates(line: TextLine): void {
@@ -185,6 +160,11 @@ class EntryReader {
 
   #firstRowOf(column: number): number {
     return this.#isMirrored ? column + Number(this.banner.symmetry === "skew-symmetric") : 0;
+  }
+
+  #addEntry(row: number, column: number): void {
+    this.#add(row, column);
+    if (this.#isMirrored && row !== column) this.#add(column, row);
   }
 
   #add(row: number, column: number): void {

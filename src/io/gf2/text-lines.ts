@@ -12,6 +12,7 @@ const lineFeed = 0x0a;
 const carriageReturn = 0x0d;
 const space = 0x20;
 const zero = 0x30;
+const nine = 0x39;
 /** More digits might not fit in 31 bits. */
 const mostDigits = 9;
 
@@ -28,6 +29,8 @@ export class TextLine {
   #bytes: Buffer = Buffer.alloc(0);
   #start = 0;
   #end = 0;
+  /** Where the whole lines in `#bytes` end. */
+  #limit = 0;
   #fields: string[] = [];
 
   constructor(private readonly path: string) {}
@@ -46,7 +49,7 @@ export class TextLine {
 
   /** Visits the lines that are not blank. The last one ends at `end`, with its line break. */
   scan(bytes: Buffer, end: number, visit: (line: TextLine) => void): void {
-    this.#bytes = bytes;
+    [this.#bytes, this.#limit] = [bytes, end];
     for (let start = 0; start < end; start = this.#end) {
       this.#read(bytes, start);
       if (!this.isPlain) {
@@ -57,19 +60,56 @@ export class TextLine {
     }
   }
 
+  /**
+   * Moves past up to `most` lines that have just `fields` numbers, one space apart, of which the
+   * first two count from 1 to their limits. Puts the numbers in `table`, and counts the lines.
+   */
+  takeCoordinates(
+    table: Int32Array,
+    most: number,
+    { fields, first, second }: { fields: number; first: number; second: number },
+  ): number {
+    const bytes = this.#bytes;
+    const limit = this.#limit;
+    let end = this.#end | 0;
+    let lines = 0;
+    for (let count = 0; lines < most && end < limit; lines++) {
+      const row = count;
+      let position = end;
+      let byte;
+      do {
+        const start = position;
+        let value = 0;
+        for (byte = bytes[position++]; byte >= zero && byte <= nine; byte = bytes[position++]) {
+          value = (Math.imul(value, 10) + byte - zero) | 0;
+        }
+        if (position === start + 1 || position > start + 1 + mostDigits) byte = 0;
+        table[count++] = value;
+      } while (byte === space && count < row + fields);
+      if (byte === carriageReturn) byte = bytes[position++];
+      if (byte !== lineFeed || count < row + fields) break;
+      if (table[row] < 1 || table[row] > first || table[row + 1] < 1 || table[row + 1] > second)
+        break;
+      end = position;
+    }
+    this.#end = end;
+    this.number += lines;
+    return lines;
+  }
+
   #read(bytes: Buffer, start: number): void {
     let position = start;
     let count = 0;
     let isPlain = true;
     for (let byte = space; byte !== lineFeed;) {
       byte = bytes[position++];
-      if ((byte - zero) >>> 0 < 10) {
+      if (byte >= zero && byte <= nine) {
         const first = position;
         let value = 0;
         do {
           value = (Math.imul(value, 10) + byte - zero) | 0;
           byte = bytes[position++];
-        } while ((byte - zero) >>> 0 < 10);
+        } while (byte >= zero && byte <= nine);
         if (position - first > mostDigits) isPlain = false;
         if (count === this.numbers.length) this.numbers = grown(this.numbers, 2 * count);
         this.numbers[count++] = value;

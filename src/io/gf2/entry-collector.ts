@@ -1,0 +1,77 @@
+import { BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
+import { LinesBuilder, LineScatter, RepeatCanceller, type Lines } from "../../gf2/lines.ts";
+
+/** Numbers in each array of pairs. */
+const batchLength = 2 ** 22;
+
+/**
+ * Collects the ones of a matrix in any order. As long as they come in order of rows, they go
+ * straight into rows. Otherwise they wait as pairs, until every line's length is known.
+ */
+export class EntryCollector {
+  #rows?: LinesBuilder;
+  readonly #repeats: RepeatCanceller;
+  readonly #batches: Uint32Array[] = [];
+  #pairs = new Uint32Array(0);
+  #used = 0;
+
+  constructor(
+    private readonly rowCount: number,
+    private readonly columnCount: number,
+    private readonly expected: number,
+  ) {
+    this.#rows = new LinesBuilder(expected);
+    this.#repeats = new RepeatCanceller(Math.max(rowCount, columnCount));
+  }
+
+  add(row: number, column: number): void {
+    const rows = this.#rows;
+    if (rows === undefined || row < rows.count) return this.#addPair(row, column);
+    while (rows.count < row) rows.endLine(this.#repeats);
+    rows.add(column);
+  }
+
+  finish(side: Side): BitMatrix {
+    const rows = this.#rows;
+    if (rows === undefined) {
+      return new BitMatrix(this.#sortPairs(side), side === "left" ? "rows" : "columns", side);
+    }
+    while (rows.count < this.rowCount) rows.endLine(this.#repeats);
+    return new BitMatrix(rows.finish(this.columnCount), "rows", side);
+  }
+
+  #addPair(row: number, column: number): void {
+    if (this.#rows !== undefined) this.#turnRowsIntoPairs(this.#rows);
+    if (this.#used === this.#pairs.length) {
+      this.#batches.push(this.#pairs);
+      [this.#pairs, this.#used] = [new Uint32Array(Math.min(batchLength, 2 * this.expected)), 0];
+    }
+    this.#pairs[this.#used++] = row;
+    this.#pairs[this.#used++] = column;
+  }
+
+  #turnRowsIntoPairs(rows: LinesBuilder): void {
+    this.#rows = undefined;
+    rows.endLine();
+    rows.finish(this.columnCount).forEach((row, columns, start, end) => {
+      for (let i = start; i < end; i++) this.#addPair(row, columns[i]);
+    });
+  }
+
+  /** The lines that a vector on that side combines. */
+  #sortPairs(side: Side): Lines {
+    const { rowCount, columnCount } = this;
+    const [line, count, width] =
+      side === "left" ? [0, rowCount, columnCount] : [1, columnCount, rowCount];
+    const batches = [...this.#batches, this.#pairs.subarray(0, this.#used)];
+    const lengths = new Uint32Array(count);
+    for (const pairs of batches) {
+      for (let i = line; i < pairs.length; i += 2) lengths[pairs[i]]++;
+    }
+    const scatter = new LineScatter(lengths);
+    for (const pairs of batches) {
+      for (let i = line; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i ^ 1]);
+    }
+    return scatter.finish(width, this.#repeats);
+  }
+}
