@@ -53,7 +53,10 @@ export class BitProductPlan {
   }
 
   /** M·block, or Mᵀ·block on the left side. `out` may be `block`, or be left out. */
-  run(block: BigUint64Array, out = new BigUint64Array(this.outputLength)): BigUint64Array {
+  run(
+    block: BigUint64Array,
+    out: BigUint64Array = new BigUint64Array(this.outputLength),
+  ): BigUint64Array {
     if (this.#check(block, out)) this.#program.run([block, out]);
     return out;
   }
@@ -61,7 +64,7 @@ export class BitProductPlan {
   /** The same, leaving the event loop free. Leave both arrays alone until it resolves. */
   async runAsync(
     block: BigUint64Array,
-    out = new BigUint64Array(this.outputLength),
+    out: BigUint64Array = new BigUint64Array(this.outputLength),
   ): Promise<BigUint64Array> {
     const program = this.#program;
     if (this.#check(block, out)) await runJobAsync(program.device, program.job([block, out]));

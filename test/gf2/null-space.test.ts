@@ -69,6 +69,11 @@ function transposeOf(matrix) {
 onEveryDevice("nullSpace", (device) => {
   it("eliminates a tiny matrix", () => checkAgainstRank(randomRows(90, 100, 5), 100, { device }));
 
+  it("eliminates matrices with no entries", async () => {
+    for (const rows of [[], [[], []]])
+      await checkAgainstRank(rows, 70, { device, method: methods[0] });
+  });
+
   it("solves a matrix shaped like a sieve's", async () => {
     const matrix = sieveLikeMatrix({ rows: 3000, weight: 60 });
     expectKernel(matrix, await nullSpace(matrix, { device, method }), 64);

@@ -43,7 +43,7 @@ const files: Record<
   },
 };
 
-export function writeMatrix(
+function writeMatrix(
   folder: string,
   format: BitMatrixFormat,
   lines: number[][],
