@@ -78,7 +78,8 @@ function compare(
   };
   const missing = missingFftwMpi();
   const peers = missing ? [missing] : [fftw("FFTW-MPI in place", input), fftw("FFTW-MPI", output)];
-  return { ours, peers, tolerance: 1e-14, rounds: 5 };
+  // The engine optimises a plan's own code during its first few runs, on the rank's only core.
+  return { ours, peers, tolerance: 1e-14, rounds: side > 256 ? 5 : 15 };
 }
 
 function outerProduct(factors: readonly ArrayLike<number>[], { start, shape }: Box): Float64Array {

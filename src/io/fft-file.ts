@@ -1,7 +1,7 @@
 /** The Fourier transform of one file into another, whatever their size. */
 import type { ClusterOptions, Communicator } from "../array/communicator.ts";
 import type { DType } from "../array/dtype.ts";
-import { packedStride, sameShape, type NdArray } from "../array/ndarray.ts";
+import { packedStride, type NdArray } from "../array/ndarray.ts";
 import {
   getDevice,
   runJob,
@@ -15,14 +15,12 @@ import { ClusterFftPlan } from "../fft/distributed/cluster-plan.ts";
 import { fourierVariant, recipeOf, type ArrayKind, type Norm, type Recipe } from "../fft/recipe.ts";
 import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
 import { Streamer } from "../fft/stream/streamer.ts";
-import { runnerFor } from "../fft/stream/streaming-runner.ts";
 import { checkSharedFormat, isCsv, readArrayPart, writeArrayPart } from "./array-file.ts";
-import { checkCsvShape, readCsv, writeCsv } from "./csv-array.ts";
+import { checkCsvShape, readCsv } from "./csv-array.ts";
+import { InMemoryTransform, keepsKind } from "./fft-in-memory.ts";
 import { withInputFile, type OpenFile } from "./files.ts";
 import { NpyArray, npyOutput } from "./npy.ts";
 import { checkWritable, openScratchFile, withOutputFile } from "./output-file.ts";
-import { releasePages } from "./page-hints.ts";
-import { slabsOf, writeInSlabs } from "./slab-writer.ts";
 
 export interface FftFileOptions extends DeviceOptions, ClusterOptions {
   inverse?: boolean;
@@ -72,13 +70,10 @@ export async function fftFile(
     const stored = new NpyArray(file);
     const recipe = task.recipeFor(stored);
     return task.fitsInMemory(recipe)
-      ? task.inMemory(recipe, await stored.load())
+      ? task.inMemory(recipe, stored.load())
       : task.streamed(recipe, stored);
   });
 }
-
-/** With fewer slabs, too little of the writing is overlapped to pay for it. */
-const leastSlabs = 8;
 
 class FileTransform {
   readonly #device: Device;
@@ -106,21 +101,13 @@ class FileTransform {
     return cannotStream || footprintOf(recipe) <= (this.options.memory ?? hostFreeBytes() * 0.8);
   }
 
-  /** The array is packed, and is used up. */
-  async inMemory(recipe: Recipe, array: NdArray): Promise<FftFileResult> {
-    const {
-      output,
-      options: { signal },
-    } = this;
-    const late = this.#lateAxes(recipe, array);
-    if (late.length > 0) {
-      if (late.length < recipe.transforms.length) await this.#transformAlong([0], array);
-      await writeInSlabs(output, array, signal, (slab) => this.#transformAlong(late, slab));
-    } else {
-      const result = await this.#transform(recipe, array);
-      if (!keepsKind(recipe)) releasePages(array.data);
-      await (isCsv(output) ? writeCsv(output, result) : writeInSlabs(output, result, signal));
-    }
+  async inMemory(recipe: Recipe, loading: NdArray | Promise<NdArray>): Promise<FftFileResult> {
+    const options = { ...this.options, device: this.#device, threads: this.#threads };
+    const planning = Promise.resolve().then(
+      () => new InMemoryTransform(recipe, this.output, options),
+    );
+    const [array, transform] = await Promise.all([loading, planning]);
+    await transform.run(array);
     return resultOf(recipe, 1);
   }
 
@@ -180,33 +167,6 @@ class FileTransform {
     await writeArrayPart(cluster, this.output, part);
     return resultOf(recipe, 1);
   }
-
-  /** The axes that wait, to be transformed slab by slab as the file is written. */
-  #lateAxes(recipe: Recipe, array: NdArray): number[] {
-    const isInPlace = keepsKind(recipe) && this.options.real !== true;
-    const hasSlabs = slabsOf(array).length >= leastSlabs && !isCsv(this.output);
-    if (!isInPlace || !hasSlabs || !this.#device.sharesHostMemory) return [];
-    return recipe.transforms.map(({ axis }) => axis).filter((axis) => axis > 0);
-  }
-
-  #transformAlong(axes: readonly number[], array: NdArray): Promise<NdArray> {
-    const { norm } = this.options;
-    const { dtype, shape } = array;
-    return this.#transform(
-      recipeOf(fourierVariant(this.options), { dtype, shape }, { axes, norm }),
-      array,
-    );
-  }
-
-  async #transform(recipe: Recipe, array: NdArray): Promise<NdArray> {
-    const { memory, signal } = this.options;
-    const runner = runnerFor(this.#device, this.#threads, recipe, memory);
-    return (await runner.runAsync(array, keepsKind(recipe) ? array : undefined, signal)) as NdArray;
-  }
-}
-
-function keepsKind({ input, output }: Recipe): boolean {
-  return input.dtype === output.dtype && sameShape(input.shape, output.shape);
 }
 
 function resultOf({ output, shape, transforms }: Recipe, passes: number): FftFileResult {

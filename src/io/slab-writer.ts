@@ -1,6 +1,6 @@
 /** Writes a result while the rest of it is being computed, and frees it as it goes. */
-import { clamp, product, tabulate } from "../array/arithmetic.ts";
-import { partsOf } from "../array/dtype.ts";
+import { product, tabulate } from "../array/arithmetic.ts";
+import { bytesOf } from "../array/dtype.ts";
 import type { NdArray } from "../array/ndarray.ts";
 import { formatNpyHeader } from "./npy-header.ts";
 import { withOutputFile } from "./output-file.ts";
@@ -8,12 +8,15 @@ import { releasePages, reserveBlocks } from "./page-hints.ts";
 
 const slabBytes = 2 ** 25;
 
-/** A packed array, cut along axis 0 into slabs. All but the last have one shape. */
-export function slabsOf(array: NdArray): NdArray[] {
+/** How many indices of axis 0 make a slab. */
+export function slabPlanes({ dtype, shape }: Pick<NdArray, "dtype" | "shape">): number {
+  return Math.max(1, Math.floor(slabBytes / bytesOf(dtype) / product(shape.slice(1))));
+}
+
+function slabsOf(array: NdArray): NdArray[] {
   const { data, dtype, shape } = array;
   if (data.byteLength <= slabBytes) return [array];
-  const planeLength = product(shape.slice(1)) * partsOf(dtype);
-  const planes = clamp(Math.floor(slabBytes / data.BYTES_PER_ELEMENT / planeLength), 1, shape[0]);
+  const [planes, planeLength] = [slabPlanes(array), data.length / shape[0]];
   return tabulate(Math.ceil(shape[0] / planes), (slab) => {
     const [start, end] = [slab * planes, Math.min(shape[0], (slab + 1) * planes)];
     const part = data.subarray(start * planeLength, end * planeLength);

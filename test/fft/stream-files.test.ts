@@ -17,7 +17,7 @@ withScipy("manycore fft and SciPy", () => {
 
   it.each([
     // Large enough to be finished slab by slab, with a short slab at the end.
-    [complex("(240, 256, 256)"), "--inverse", "ifftn(x)"],
+    [complex("(260, 256, 256)"), "--inverse", "ifftn(x)"],
     ["r.standard_normal((6, 2))", "--real --inverse", "irfftn(x)"],
     [
       "r.integers(-9, 9, (6, 10, 15))",
