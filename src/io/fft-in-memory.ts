@@ -34,8 +34,8 @@ export class InMemoryTransform {
     if (this.#lateAxes.length === 0) {
       this.#first = this.#runner(recipe);
     } else {
-      if (axes.includes(0)) this.#first = this.#runnerAlong([0], recipe.input);
-      this.#runnerAlong(this.#lateAxes, { dtype, shape: shape.with(0, planes) });
+      if (axes.includes(0)) this.#first = this.#runner(this.#along([0], recipe.input));
+      this.#slabRunner({ dtype, shape: shape.with(0, planes) });
     }
   }
 
@@ -44,8 +44,7 @@ export class InMemoryTransform {
     const result = this.#first === undefined ? array : await this.#apply(this.#first, array);
     if (result.data.buffer !== array.data.buffer) releasePages(array.data);
     if (isCsv(this.output)) return writeCsv(this.output, result);
-    const finish = (slab: NdArray): Promise<NdArray> =>
-      this.#apply(this.#runnerAlong(this.#lateAxes, slab), slab);
+    const finish = (slab: NdArray): Promise<NdArray> => this.#apply(this.#slabRunner(slab), slab);
     const { signal } = this.options;
     return writeInSlabs(
       this.output,
@@ -60,14 +59,19 @@ export class InMemoryTransform {
     return runner.runAsync(array, out, this.options.signal) as Promise<NdArray>;
   }
 
-  #runnerAlong(axes: readonly number[], { dtype, shape }: ArrayKind): Runner {
+  /** It leaves a core to the writing, which only one thread can do and which sets the pace. */
+  #slabRunner(slab: ArrayKind): Runner {
+    return this.#runner(this.#along(this.#lateAxes, slab), Math.max(1, this.options.threads - 1));
+  }
+
+  #along(axes: readonly number[], { dtype, shape }: ArrayKind): Recipe {
     const choices = { axes, norm: this.options.norm };
-    return this.#runner(recipeOf(fourierVariant(this.options), { dtype, shape }, choices));
+    return recipeOf(fourierVariant(this.options), { dtype, shape }, choices);
   }
 
   /** Programs are cached, so a second runner of one recipe costs next to nothing. */
-  #runner(recipe: Recipe): Runner {
-    const { device, threads, memory } = this.options;
+  #runner(recipe: Recipe, threads = this.options.threads): Runner {
+    const { device, memory } = this.options;
     const runner = runnerFor(device, threads, recipe, memory);
     const placing = keepsKind(recipe) ? "inPlace" : "apart";
     if (!(runner instanceof StreamingRunner)) runner.packedProgram(placing);
