@@ -1,14 +1,10 @@
 /** From a problem to one transform of lines for each of its axes. */
-import { product } from "../array/arithmetic.ts";
 import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
-import { packedStride } from "../array/ndarray.ts";
-import { offsetBy, temporary, type StridedPlace } from "../device/index.ts";
+import { offsetBy, type StridedPlace } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
 import { windowed, type Lines, type LineTransform } from "./lines.ts";
-import { inputLength, outputLength, yieldsComplex } from "./problem.ts";
-import type { FftProblem, Operand } from "./problem.ts";
-
-type Stage = Operand & { readonly shape: readonly number[] };
+import { inputLength, outputLength, temporaryArray, yieldsComplex } from "./problem.ts";
+import type { FftProblem, Placed } from "./problem.ts";
 
 /** Lines that padding makes zero, or that cropping drops, are never transformed. */
 export function lineTransforms(problem: FftProblem): LineTransform[] {
@@ -31,29 +27,25 @@ export function lineTransforms(problem: FftProblem): LineTransform[] {
 }
 
 /** Where the data lies before each transform, and after the last. */
-function stagesOf({ shape, transforms, input, output, overwritesInput }: FftProblem): Stage[] {
+function stagesOf({ shape, transforms, input, output, overwritesInput }: FftProblem): Placed[] {
   const [whole, result] = [[...shape], [...shape]];
   for (const { axis, kind } of transforms) {
     whole[axis] = inputLength(kind, shape[axis]);
     result[axis] = outputLength(kind, shape[axis]);
   }
   const last = { ...output, shape: output.shape ?? result };
-  const stages: Stage[] = [{ ...input, shape: input.shape ?? whole }];
+  const stages: Placed[] = [{ ...input, shape: input.shape ?? whole }];
   for (const { axis, kind } of transforms.slice(0, -1)) {
     const before = stages[stages.length - 1];
     const dtype = (yieldsComplex(kind) ? complexOf : realOf)(input.dtype);
     const lengths = before.shape.with(axis, last.shape[axis]);
-    const fitsIn = (stage: Stage): boolean =>
+    const fitsIn = (stage: Placed): boolean =>
       stage.dtype === dtype && lengths.every((length, each) => length <= stage.shape[each]);
     const isKept = (stages.length > 1 || overwritesInput === true) && fitsIn(before);
-    const home = fitsIn(last) ? last : isKept ? before : workArray(dtype, lengths);
+    const home = fitsIn(last) ? last : isKept ? before : temporaryArray(dtype, lengths);
     stages.push({ ...home, shape: lengths });
   }
   return [...stages, last];
-}
-
-function workArray(dtype: Operand["dtype"], shape: readonly number[]): StridedPlace {
-  return { start: temporary(product(shape) * bytesOf(dtype)), dtype, stride: packedStride(shape) };
 }
 
 function stridedLines({ start, dtype, stride }: StridedPlace, axis: number): Lines {
@@ -63,7 +55,7 @@ function stridedLines({ start, dtype, stride }: StridedPlace, axis: number): Lin
 }
 
 /** Lines of `length` elements, of which the stage holds those from `first` on. */
-function linesOf(stage: Stage, axis: number, first: number | undefined, length: number): Lines {
+function linesOf(stage: Placed, axis: number, first: number | undefined, length: number): Lines {
   const lines = stridedLines(stage, axis);
   if (stage.shape[axis] >= length) return lines;
   const start = offsetBy(lines.start, -(first ?? 0) * stage.stride[axis] * bytesOf(stage.dtype));

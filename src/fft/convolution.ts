@@ -3,10 +3,9 @@
  * by direct sums where those are quicker.
  */
 import { ceilDiv, product } from "../array/arithmetic.ts";
-import { bytesOf, complexOf, isComplex, realOf, type DType } from "../array/dtype.ts";
-import { packedStride } from "../array/ndarray.ts";
-import { copyLaunch, launch, offsetBy, slot, temporary } from "../device/index.ts";
-import type { Launch, StridedPlace } from "../device/index.ts";
+import { bytesOf, complexOf, isComplex, realOf } from "../array/dtype.ts";
+import { copyLaunch, launch, offsetBy, slot } from "../device/index.ts";
+import type { Launch } from "../device/index.ts";
 import {
   buffer,
   defineKernel,
@@ -23,7 +22,7 @@ import { leastSmoothLength } from "./math/lengths.ts";
 import { outputSlot, placeIn, type Layout } from "./operands.ts";
 import type { Draft } from "./programs.ts";
 import { convolutionPasses } from "./passes.ts";
-import { alongAxes, type FftProblem, type Sign } from "./problem.ts";
+import { alongAxes, temporaryArray, type FftProblem, type Placed, type Sign } from "./problem.ts";
 import type { ArrayKind } from "./recipe.ts";
 
 /** The part of the full result that is wanted. */
@@ -36,17 +35,6 @@ export interface Crop extends ArrayKind {
 function paddedLength(least: number): number {
   const unit = least > 256 ? 32 : 2;
   return unit * leastSmoothLength(ceilDiv(least, unit), [2, 3, 5]);
-}
-
-type Placed = StridedPlace & { readonly shape: readonly number[] };
-
-function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
-  return {
-    start: temporary(product(shape) * bytesOf(dtype)),
-    dtype,
-    shape,
-    stride: packedStride(shape),
-  };
 }
 
 function reversed(array: Placed, axes: readonly number[]): Placed {

@@ -3,19 +3,13 @@ import { checkChoice } from "../array/checks.ts";
 import { complexOf, isComplex, realOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
-import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
-import {
-  bindingOf,
-  checkInput,
-  overlaps,
-  resultFor,
-  type AnyArray,
-  type Result,
-} from "../device/index.ts";
+import { bindingOf, checkInput, DeviceArray, deviceFor, overlaps } from "../device/index.ts";
+import { resultFor, threadLimit } from "../device/index.ts";
+import type { AnyArray, DeviceOptions, Result } from "../device/index.ts";
 import { Convolution, type Crop } from "./convolution.ts";
 import { layoutOf } from "./operands.ts";
-import { cachedProgram, type Draft } from "./programs.ts";
 import { checkOptions } from "./options.ts";
+import { cachedProgram, type Draft } from "./programs.ts";
 import { checkAxes, type ArrayKind } from "./recipe.ts";
 
 const modes = ["full", "same", "valid"] as const;
@@ -35,7 +29,7 @@ export interface ConvolveOptions<Out = AnyArray | undefined> extends DeviceOptio
   out?: Out;
 }
 
-/** y[k] = Σ a[j]·b[k − j], as `scipy.signal.fftconvolve`. The result has the wider of the dtypes. */
+/** y[k] = Σ a[j]·b[k − j], as `scipy.signal.convolve`. The result has the wider of the dtypes. */
 export function convolve<
   A extends AnyArray,
   B extends AnyArray,

@@ -1,13 +1,13 @@
 /** Rewrites a transform that a schedule declines into shorter or simpler ones. */
-import { table, temporary } from "../device/index.ts";
+import { table } from "../device/index.ts";
 import { chirpOf } from "./chirp.ts";
 import { MatrixView } from "./cyclic.ts";
-import { isContiguous, isPlain, mapping, narrowed, paired, placeOf, splitView } from "./lines.ts";
+import { mapping, narrowed, paired, splitView, type Strided } from "./lines.ts";
 import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
-import type { Strided } from "./lines.ts";
 import { copyMap, reductionOf, type LineShape } from "./math/reductions.ts";
 import { floatsOf } from "./math/roots.ts";
 import { outputLength } from "./problem.ts";
+import { freeLines, inOutput, suits, workLines } from "./work-lines.ts";
 
 export function lower(operation: LineOperation, schedule: Schedule): LineOperation[] {
   if (operation.kind === "map" || schedule.accepts(operation)) return [operation];
@@ -21,50 +21,6 @@ function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] 
   const firstLength = schedule.split(transform);
   if (firstLength !== undefined) return fourStep(transform, firstLength, schedule);
   return bluestein(transform, schedule);
-}
-
-/** Packed lines in fresh temporary memory, with their axes nested as the output's are. */
-function workLines(
-  transform: LineTransform,
-  { length, parts }: LineShape,
-  schedule: Schedule,
-): Lines {
-  const { type, batch, output } = transform;
-  const lengths = [length, ...batch];
-  const step = schedule.wantsContiguous?.(transform) === true ? 0 : output.step;
-  const reaches = [step, ...output.strides].map(Math.abs);
-  const strides = lengths.map(() => 0);
-  let floats: number = parts;
-  for (const axis of [...lengths.keys()].sort((a, b) => reaches[a] - reaches[b])) {
-    if (axis === 0 || lengths[axis] > 1) strides[axis] = floats;
-    floats *= lengths[axis];
-  }
-  return {
-    start: temporary(floats * type.bytes),
-    step: strides[0],
-    imaginary: parts === 2 ? 1 : undefined,
-    strides: strides.slice(1),
-  };
-}
-
-/** Whether lines of the input or the output are as good as complex work lines. */
-function suits(lines: Lines, transform: LineTransform, schedule: Schedule): boolean {
-  return isPlain(lines) && (isContiguous(lines) || schedule.wantsContiguous?.(transform) !== true);
-}
-
-/** Where a complex transform may keep its lines on the way: in its output, if that will do. */
-function freeLines(transform: LineTransform, schedule: Schedule): Lines {
-  const { length, input, output } = transform;
-  const isOutputFree =
-    suits(output, transform, schedule) && placeOf(input.start) !== placeOf(output.start);
-  return isOutputFree ? output : workLines(transform, { length, parts: 2 }, schedule);
-}
-
-/** Work lines in the memory of a real output, if it is free and they fit. */
-function inOutput({ length, input, output }: LineTransform, shape: LineShape): Lines | undefined {
-  const isFree = output.window === undefined && placeOf(input.start) !== placeOf(output.start);
-  if (!isFree || !isContiguous(output) || shape.length * shape.parts > length) return undefined;
-  return shape.parts === 2 ? paired(output) : output;
 }
 
 /** A real transform as a simpler one between two maps. */

@@ -99,7 +99,7 @@ export function planFft(
   return new FftPlan(runner);
 }
 
-export function planRecipe(options: FftPlanOptions): Recipe {
+function planRecipe(options: FftPlanOptions): Recipe {
   checkOptions(options, {
     axis: "axes",
     n: "shape",

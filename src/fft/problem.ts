@@ -1,5 +1,8 @@
 /** A transform as plain data, and the passes that a planner makes of it. */
-import type { Launch, StridedPlace } from "../device/index.ts";
+import { product } from "../array/arithmetic.ts";
+import { bytesOf, type DType } from "../array/dtype.ts";
+import { packedStride } from "../array/ndarray.ts";
+import { temporary, type Launch, type StridedPlace } from "../device/index.ts";
 
 /** Real to real, unnormalised as in SciPy. "hartley" is Σ x·(cos + sin), its own inverse up to n. */
 export type RealKind = `${"dct" | "dst"}${1 | 2 | 3 | 4}` | "hartley";
@@ -30,6 +33,17 @@ export interface Operand extends StridedPlace {
   readonly shape?: readonly number[];
   /** The indices, in the padded input or the whole result, of the array's first element. */
   readonly origin?: readonly number[];
+}
+
+export type Placed = Operand & { readonly shape: readonly number[] };
+
+export function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
+  return {
+    start: temporary(product(shape) * bytesOf(dtype)),
+    dtype,
+    shape,
+    stride: packedStride(shape),
+  };
 }
 
 /** Multiplies output k, at index c along `axis`, by exp(sign·2πi·k·(c + offset) / total). */

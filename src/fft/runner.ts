@@ -1,25 +1,9 @@
 /** Runs one recipe on callers' arrays, however they are laid out. */
-import { product } from "../array/arithmetic.ts";
 import { bytesOf, isComplex, partsOf, realOf, type FloatArray } from "../array/dtype.ts";
 import { checkKind, isPacked, mayShareBytes, sameShape, type NdArray } from "../array/ndarray.ts";
-import {
-  copyLaunch,
-  DeviceArray,
-  deviceFor,
-  freshArray,
-  runJobAsync,
-  slot,
-  temporary,
-} from "../device/index.ts";
-import type { Device, Memory, Program, StridedPlace } from "../device/index.ts";
-import {
-  bindingOf,
-  checkInput,
-  overlaps,
-  resultFor,
-  type AnyArray,
-  type Checked,
-} from "../device/index.ts";
+import { bindingOf, checkInput, copyLaunch, DeviceArray, deviceFor } from "../device/index.ts";
+import { freshArray, overlaps, resultFor, runJobAsync, slot } from "../device/index.ts";
+import type { AnyArray, Checked, Device, Memory, Program, StridedPlace } from "../device/index.ts";
 import {
   layoutOf,
   outputSlot,
@@ -28,9 +12,9 @@ import {
   placeIn,
   type Layout,
 } from "./operands.ts";
-import { cachedProgram, type Draft } from "./programs.ts";
 import { fftPasses } from "./passes.ts";
-import { inputLength, type FftProblem, type Pass } from "./problem.ts";
+import { inputLength, temporaryArray, type FftProblem, type Pass } from "./problem.ts";
+import { cachedProgram, type Draft } from "./programs.ts";
 import type { Recipe } from "./recipe.ts";
 
 /** How the output lies against the input. One that overlaps it otherwise needs the input copied. */
@@ -172,8 +156,7 @@ export class Runner {
           launches: this.#passes(from, to, placing === "inPlace").map(({ launch }) => launch),
         };
       }
-      const start = temporary(product(input.shape) * bytesOf(input.dtype));
-      const copy = { start, dtype: input.dtype, stride: packedLayout(input).stride };
+      const copy = temporaryArray(input.dtype, input.shape);
       const launches = this.#passes(copy, to, true).map(({ launch }) => launch);
       return {
         slots,

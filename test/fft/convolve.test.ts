@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { ArgumentError, convolve, correlate, realArray, toDevice } from "../../src/index.ts";
+import { hasThreadGroups } from "../../src/kernel/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { arbitraryLayout, laidOut } from "./layouts.ts";
 import { dense, distance, forEachIndex, randomArray, sizeOf } from "./reference.ts";
@@ -20,6 +21,7 @@ function direct(a, b, mode, isCorrelation) {
   forEachIndex(b.shape, (j, flat) => {
     const tap = isCorrelation ? sizeOf(b.shape) - 1 - flat : flat;
     const [re, im] = [h[2 * tap], isCorrelation ? -h[2 * tap + 1] : h[2 * tap + 1]];
+    if (re === 0 && im === 0) return;
     forEachIndex(a.shape, (i, from) => {
       let to = 0;
       for (let axis = 0; axis < shape.length; axis++) {
@@ -76,6 +78,26 @@ onEveryDevice("convolution", (device) => {
     expect(y.dtype).toBe(taps);
     expect(distance(y, direct(a, b, "same", true))).toBeLessThan(taps === "float32" ? 1e-6 : 1e-14);
   });
+
+  it.each([
+    ["float64", "full", correlate],
+    ["complex128", "same", convolve],
+  ])("takes two long %s lines in mode %s", (dtype, mode, slide) => {
+    const [a, b] = [randomArray(dtype, [70001]), randomArray(dtype, [3001], 2)];
+    b.data.fill(0, 6, -6);
+    const expected = direct(a, b, mode, slide === correlate);
+    expect(distance(slide(a, b, { mode, device }), expected)).toBeLessThan(1e-14);
+  });
+
+  it.runIf(!hasThreadGroups(device.target))(
+    "sums a small filter directly, whichever operand it is",
+    () => {
+      const [a, b] = [randomArray("float64", [7, 2500]), randomArray("float64", [3, 4], 2)];
+      expect(distance(correlate(b, a, { device }), direct(b, a, "full", true))).toBeLessThan(1e-15);
+      a.data[9000] = NaN;
+      expect(convolve(a, b, { device }).data.filter(Number.isNaN)).toHaveLength(12);
+    },
+  );
 
   it("repeats a single filter over the other axes, and may write over its input", () => {
     const [a, b] = [randomArray("float64", [9, 50]), randomArray("float64", [1, 6], 2)];

@@ -29,6 +29,8 @@ const cases = [
   ["complex128", [72, 80, 90]],
   ["float32", [3030, 2100]],
   ["complex128", [70000, 9]],
+  ["complex128", [20011, 3]],
+  ["float64", [3, 60 * 521]],
 ];
 
 onEveryDevice("large transforms", (device) => {
@@ -55,11 +57,15 @@ onEveryDevice("large transforms", (device) => {
     expect(first.equals(second)).toBe(true);
   });
 
-  it("takes a long cosine transform there and back, keeping its norm", () => {
-    const x = randomArray("float64", [100000]);
-    const y = dctn(x, { norm: "ortho", device });
+  it.each([
+    [2, [100000]],
+    [4, [3375, 2]],
+  ])("takes a long cosine transform of type %i there and back, keeping its norm", (type, shape) => {
+    const x = randomArray("float64", shape);
+    const options = { type, norm: "ortho", device };
+    const y = dctn(x, options);
     const norm = ({ data }) => Math.sqrt(data.reduce((sum, value) => sum + value ** 2, 0));
     expect(norm(y) / norm(x)).toBeCloseTo(1, 12);
-    expect(distance(idctn(y, { norm: "ortho", device }), x)).toBeLessThan(2e-15);
+    expect(distance(idctn(y, options), x)).toBeLessThan(2e-15);
   });
 });

@@ -3,8 +3,8 @@ import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { directKernel, slideFields, sumsAtOnce, tileVectors, type Slide } from "./direct-kernel.ts";
-import { threadsWorth } from "./fusion.ts";
 import { portStyle, type PortStyle } from "./port.ts";
+import { threadsWorth } from "./threads.ts";
 
 export interface DirectSums {
   readonly type: Float;

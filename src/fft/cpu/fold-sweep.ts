@@ -2,6 +2,7 @@
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { isContiguous, isPlain, type LineTransform } from "../lines.ts";
+import { loopOf, loopsOf } from "../loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
 import { conflictCost, isRadix, stageCost, stagesCost } from "./costs.ts";
@@ -9,7 +10,7 @@ import { settingsOf } from "./settings.ts";
 import { planStages } from "./stage-plan.ts";
 import { foldFields, foldStep, legOrder } from "./stages.ts";
 import { unpaced } from "./step.ts";
-import { loopOf, loopsOf, type Sweep } from "./sweep.ts";
+import type { Sweep } from "./sweep.ts";
 import { Tile } from "./tile.ts";
 
 /** A table of all the twiddles may take this share of the first-level cache. */
@@ -27,7 +28,7 @@ export interface Folding {
 }
 
 /** A line of up to this many vectors' worth of elements may be better off with half-width ones. */
-const shortLineVectors = 64;
+const shortLineVectors = 48;
 /** Such a vector against a whole one. */
 const halfWidthCost = 0.7;
 /** Twiddling and transposing a vector again where two squares overlap, in the cycles of `costs.ts`. */

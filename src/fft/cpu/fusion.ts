@@ -1,10 +1,11 @@
 /** Groups operations into passes, each of which finishes one item in cache before the next. */
-import { product, roundUp } from "../../array/arithmetic.ts";
+import { product } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
 import type { FftProblem } from "../problem.ts";
 import { sides, type Side } from "./step.ts";
+import { isEven, threadsWorth } from "./threads.ts";
 
 export interface Group {
   readonly operations: readonly LineOperation[];
@@ -30,19 +31,10 @@ export interface FusionLimits {
   isFolded(operation: LineOperation): boolean;
 }
 
-/** Lets threads' shares of the items differ by this factor. */
-export const imbalance = 1.2;
 /** Lets fusion add this factor to the work, by leaving lanes empty. */
 const starvation = 1.25;
 /** Cycles for a byte that one pass leaves in another core's cache. */
 const handOverCycles = 0.14;
-/** A thread pays from about this much traffic on, or this much work. */
-const bytesPerThread = 2 ** 17;
-const cyclesPerThread = 2 ** 16;
-
-export function threadsWorth(bytes: number, cycles: number): number {
-  return Math.max(1, Math.floor(Math.max(bytes / bytesPerThread, cycles / cyclesPerThread)));
-}
 
 /** Takes the longest run of operations that fuses, then the longest after that. */
 export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Group[] {
@@ -86,19 +78,30 @@ function tryGroup(
   }
 
   const { l2, shared: lastLevel } = target.cacheBytes;
-  const cycles = workOf(operations, shared, limits);
-  const isTooSmallToShare = bytes < l2 / 8 && threadsWorth(0, cycles / operations.length) === 1;
-  const handingOver = handOverCycles * bytes * (operations.length - 1);
-  const isLoneLine = others.length === 0 && product(operations[0].batch) === 1;
-  const isTooLightToShare = isLoneLine && bytes <= 2 * l2 && cycles * (threads - 1) < handingOver;
-  const isAtItsFinest = operations.some(
-    (each) => limits.isFolded(each) && product(each.batch) === items,
-  );
-  const isEven = roundUp(items, threads) <= imbalance * items;
-  const isBalanced = isEven || isAtItsFinest || isTooSmallToShare || isTooLightToShare;
   const fitsCache = bytes / items <= Math.max(l2, lastLevel / (2 * threads));
   const savesMemory = own.size > 0 && items > threads;
-  return isBalanced && (fitsCache || savesMemory) ? confine(operations, shared, own) : undefined;
+  const keepsThreadsBusy =
+    isEven(items, threads) ||
+    operations.some((each) => limits.isFolded(each) && product(each.batch) === items) ||
+    suitsOneThread(operations, bytes, others.length === 0, limits);
+  return keepsThreadsBusy && (fitsCache || savesMemory)
+    ? confine(operations, shared, own)
+    : undefined;
+}
+
+/** Whether the operations are too small to share, or so light that handing their line over costs more. */
+function suitsOneThread(
+  operations: readonly LineOperation[],
+  bytes: number,
+  isWholePlan: boolean,
+  limits: FusionLimits,
+): boolean {
+  const { l2 } = limits.target.cacheBytes;
+  const cycles = workOf(operations, [], limits);
+  if (bytes < l2 / 8 && threadsWorth(0, cycles / operations.length) === 1) return true;
+  const isLoneLine = isWholePlan && product(operations[0].batch) === 1;
+  const handingOver = handOverCycles * bytes * (operations.length - 1);
+  return isLoneLine && bytes <= 2 * l2 && cycles * (limits.threads - 1) < handingOver;
 }
 
 /** Makes every item use the same part of the group's own temporaries. */

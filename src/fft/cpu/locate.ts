@@ -1,9 +1,9 @@
 /** Finds a tile from its number. */
 import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
+import { tracks } from "../loops.ts";
 import { readSettings } from "./settings.ts";
 import { State } from "./step.ts";
-import { tracks } from "./sweep.ts";
 
 export const sweepFields = {
   tilesPerItem: index,
@@ -11,7 +11,7 @@ export const sweepFields = {
   tileColumns: index,
   /** The first column of the last tile, which takes all that are left. */
   lastTileStart: index,
-  /** For each of `rank` loops: a length, and a stride for each track. */
+  /** For each of `rank` loops: a length, a stride for each track, and a step in columns. */
   loops: buffer(u64),
   rank: index,
   blocks: index,
@@ -23,6 +23,8 @@ export const sweepFields = {
   outputFootprint: buffer(u64),
 };
 
+const words = [...tracks, "firstColumn"] as const;
+
 const locateParameters = { settings: buffer(u8), scratch: buffer(u8), tile: index };
 
 /** Writes a tile's offsets and extent to the state. */
@@ -31,7 +33,7 @@ export const locateTile = defineRoutine(
   (k, args) => {
     const sweep = readSettings(args.settings, sweepFields);
     const state = new State(args.scratch);
-    const offsets = tracks.map(() => k.variable(index, 0));
+    const offsets = words.map(() => k.variable(index, 0));
     const rest = k.variable(args.tile);
     const takeDigit = (radix: Expr<Index>): Expr<Index> => {
       const digit = k.variable(rest.get());
@@ -44,14 +46,14 @@ export const locateTile = defineRoutine(
     };
 
     k.loop(0, sweep.rank, (level) => {
-      const loop = sweep.loops.at(level.mul(tracks.length + 1));
+      const loop = sweep.loops.at(level.mul(words.length + 1));
       const digit = takeDigit(loop.load(0).to(index));
       offsets.forEach((offset, track) => {
         offset.update((sum) => digit.mulAdd(loop.load(track + 1).to(index), sum));
       });
     });
-    tracks.forEach((track, position) => state.set(track, offsets[position].get()));
-    const firstColumn = offsets[tracks.indexOf("firstColumn")].get();
+    words.forEach((track, position) => state.set(track, offsets[position].get()));
+    const firstColumn = offsets[tracks.length].get();
     const isLast = firstColumn.eq(sweep.lastTileStart);
     state.set("columns", isLast.select(sweep.columns.sub(firstColumn), sweep.tileColumns));
   },

@@ -10,6 +10,7 @@ import {
   type Lines,
   type Window,
 } from "../lines.ts";
+import { loopOf, loopsOf } from "../loops.ts";
 import { Complex } from "../math/complex.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";
@@ -19,7 +20,7 @@ import { Port, portStyle, reversedLanes, styleName, type PortStyle } from "./por
 import { readSettings, settingsOf } from "./settings.ts";
 import { defineStep, loadScalar, stagingOffset, State, tilesOffset } from "./step.ts";
 import type { Side, StepArguments } from "./step.ts";
-import { finerLoops, loopOf, loopsOf, tileCount, type Sweep } from "./sweep.ts";
+import { finerLoops, tileCount, type Sweep } from "./sweep.ts";
 import { WindowPort } from "./window-port.ts";
 
 /** Iterations in a tile. Each tile has a coarse weight, and all share the fine ones. */

@@ -8,12 +8,12 @@ import {
   type Addressing,
   type LineTransform,
 } from "../lines.ts";
+import type { Loop } from "../loops.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
 import { directMove, moveFields, transposingMove, type Move, type Twiddling } from "./movers.ts";
 import { isDense, portStyle } from "./port.ts";
 import { settingsOf, type Values } from "./settings.ts";
 import { unpaced, type Side, type Step } from "./step.ts";
-import type { Loop } from "./sweep.ts";
 import type { Rows, Tile } from "./tile.ts";
 
 type TwiddleValues = Pick<Values<typeof moveFields>, "twiddles" | "twiddleCount" | "fineBits">;

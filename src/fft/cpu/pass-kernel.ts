@@ -16,11 +16,11 @@ import type {
   Staged,
   U8,
 } from "../../kernel/index.ts";
+import type { ArrayTrack } from "../loops.ts";
 import { locateTile, sweepFields } from "./locate.ts";
 import { aimCursor } from "./lookahead.ts";
 import { readSettings, recordAt } from "./settings.ts";
 import { sides, State, type Side, type StepRoutine } from "./step.ts";
-import type { ArrayTrack } from "./sweep.ts";
 
 export interface SweepShape {
   /** Its number in the pass, and that of its record. Its steps' records follow. */

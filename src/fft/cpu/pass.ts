@@ -4,6 +4,7 @@ import { launch, table, type Grid, type Reference } from "../../device/index.ts"
 import type { Place } from "../../device/launch.ts";
 import { cacheLineBytes, type Target } from "../../kernel/index.ts";
 import { describeOperation, placeOf } from "../lines.ts";
+import { arrayTracks, loopAlong, tracks, type ArrayTrack } from "../loops.ts";
 import type { Pass } from "../problem.ts";
 import type { Group } from "./fusion.ts";
 import { sweepFields } from "./locate.ts";
@@ -11,8 +12,7 @@ import { passKernel, type SweepShape } from "./pass-kernel.ts";
 import { withPrefetching, type PacedSweep } from "./prefetch-plan.ts";
 import { packSettings, settingsOf, type Settings } from "./settings.ts";
 import { sides, type Side } from "./step.ts";
-import { countsFloats, loopAlong, tileLoops, tilesIn, tracks } from "./sweep.ts";
-import type { ArrayTrack, Loop, Sweep } from "./sweep.ts";
+import { tileLoops, tilesIn, type Sweep, type TileLoop } from "./sweep.ts";
 
 /** An item is prefetched whole if it takes at most this share of the second-level cache. */
 const itemShare = 0.25;
@@ -116,9 +116,12 @@ function sweepSettings(
 ): Settings {
   const { operation, columns, tileColumns, columnTiles, footprints } = sweep;
   const loops = [...tileLoops(sweep), ...group.shared.map((axis) => loopAlong(operation, axis))];
-  const numbers = ({ length, strides }: Loop): number[] => [
+  const numbers = ({ length, strides, columnStep = 0 }: TileLoop): number[] => [
     length,
-    ...tracks.map((track) => strides[track] * (countsFloats(track) ? operation.type.bytes : 1)),
+    ...tracks.map(
+      (track, i) => strides[track] * (i < arrayTracks.length ? operation.type.bytes : 1),
+    ),
+    columnStep,
   ];
   const [inputHome, outputHome] = sides.map((side) => {
     const { start } = operation[side];

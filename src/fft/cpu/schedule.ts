@@ -3,14 +3,16 @@ import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../chain.ts";
 import { isContiguous, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
+import { loopsOf } from "../loops.ts";
 import type { FftProblem, Pass } from "../problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
-import { fuse, threadsWorth, type Group } from "./fusion.ts";
+import { fuse, type Group } from "./fusion.ts";
 import { foldEfficiency, loneCost, mayFold, rewritingOf, rowLengthOf } from "./lone-line.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
-import { loopsOf, type Sweep } from "./sweep.ts";
+import type { Sweep } from "./sweep.ts";
+import { threadsWorth } from "./threads.ts";
 import { chooseColumns, largestTile, narrowTileBytes, tileSweep } from "./tile-sweep.ts";
 
 /** Where lines are too few for a tile, it beats two sweeps from this share on. */

@@ -4,13 +4,15 @@ import { lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../chain.ts";
 import { bytesOn, isContiguous, partsIn, placeOf } from "../lines.ts";
 import type { Lines, LineTransform } from "../lines.ts";
+import { loopOf, loopsOf, type Loop } from "../loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { isRadix, stagedLength } from "./costs.ts";
-import { imbalance, type Group } from "./fusion.ts";
+import type { Group } from "./fusion.ts";
 import { MovePlanner } from "./move-plan.ts";
 import type { Ends } from "./stage-plan.ts";
 import type { Side } from "./step.ts";
-import { finerLoops, loopOf, loopsOf, tileCount, type Loop, type Sweep } from "./sweep.ts";
+import { finerLoops, tileCount, type Sweep } from "./sweep.ts";
+import { evenWidth } from "./threads.ts";
 import { tileProgram } from "./tile-program.ts";
 import { Tile } from "./tile.ts";
 
@@ -64,26 +66,17 @@ function widthOf(transform: LineTransform, target: Target): number {
   return 2 ** Math.floor(Math.log2(clamp(isAlong ? fitting(l1 / 2) : across, 1, long)));
 }
 
-/** Narrows the tiles until threads' shares of them are about equal. */
-function sharedWidth(width: number, vectors: number, lines: number, threads: number): number {
-  const share = (each: number): number => each * ceilDiv(lines * ceilDiv(vectors, each), threads);
-  const longestShare = (each: number): number =>
-    each >= vectors ? vectors * ceilDiv(lines, threads) : Math.min(share(each), lines * vectors);
-  while (width > 1 && longestShare(width) > imbalance * longestShare(1)) width /= 2;
-  return width;
-}
-
 export function tileSweep(target: Target, transform: LineTransform, group: Group): Sweep {
   const lanes = lanesOf(target, transform.type);
   const isAlone = group.operations.length === 1;
   const [columns, ...loops] = chooseColumns(transform, group.shared, lanes);
-  const [vectors, repeats] = [
-    ceilDiv(columns.length, lanes),
-    product(loops.map((loop) => loop.length)),
-  ];
-  const width = widthOf(transform, target);
-  const threads = isAlone ? group.threads : 1;
-  const tileColumns = (threads > 1 ? sharedWidth(width, vectors, repeats, threads) : width) * lanes;
+  const repeats = product(loops.map(({ length }) => length));
+  const work = {
+    vectors: ceilDiv(columns.length, lanes),
+    repeats,
+    threads: isAlone ? group.threads : 1,
+  };
+  const tileColumns = evenWidth(widthOf(transform, target), work) * lanes;
   const columnTiles = tileCount(columns.length, tileColumns, lanes);
   const lastColumns = columns.length - (columnTiles - 1) * tileColumns;
   const widest = columnTiles > 1 ? Math.max(tileColumns, lastColumns) : lastColumns;

@@ -50,7 +50,7 @@ const generalKernel = family((type: Float, groupSize: number) => {
     onLine(writer, () => {
       const offsets = lineOffsets(k, p, writer.lineIn(k.group));
       const output = new GlobalLine(k, p, "output", offsets);
-      const column = offsets.column.add(p.firstColumn);
+      const column = offsets.twiddle.add(p.firstColumn);
       writer.share(p.length, (frequency) => {
         const at = frequency.to(index);
         const value = loadPair(cellsOf(writer).at(p.positions.load(frequency).mul(2)));

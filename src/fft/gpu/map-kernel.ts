@@ -42,7 +42,7 @@ const mapKernel = family((design: Design) => {
       const output = new GlobalLine(k, p, "output", offsets, forms?.output);
       const weightOf = (j: Expr<Index>): Complex => weightAt(p, j);
       const write = (j: Expr<Index>, value: Complex): void =>
-        output.write(j, value.mul(weightOf(j.mul(offsets.column.add(p.firstColumn)))));
+        output.write(j, value.mul(weightOf(j.mul(offsets.twiddle.add(p.firstColumn)))));
       const to = isTwiddled ? { write } : output;
       const iterations = tabulate(rounds, (round) => {
         const j = team.mulAdd(round, first);

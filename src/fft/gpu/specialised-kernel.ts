@@ -190,7 +190,7 @@ class Body {
   ): (q: number, value: Complex) => Complex {
     const { p } = this;
     if (!this.design.isTwiddled) return (_, value) => scaled(value, p.scale, p.flip);
-    const column = offsets.column.add(p.firstColumn);
+    const column = offsets.twiddle.add(p.firstColumn);
     const own = weightAt(p, b.to(index).mul(column));
     const twiddleOf = (q: number): Complex =>
       q === 0 ? own : own.mul(weightAt(p, column.mul(q * count)));
