@@ -148,7 +148,8 @@ function readAcross(transfer: Transfer): void {
         const picks = tabulate(lanes, (lane) => lane * parts + part);
         const floats = loaded[0].shuffle(picks, loaded[parts - 1]);
         const exists = count === undefined ? undefined : laneNumbers.lt(count.to(plane.type));
-        const filled = exists?.select(floats, source.load(lines.sub(1).mulAdd(parts, part))) ?? floats;
+        const filled =
+          exists?.select(floats, source.load(lines.sub(1).mulAdd(parts, part))) ?? floats;
         plane.store(row.mul(parts).add(part).mulAdd(pitch, line), filled);
       }
     };

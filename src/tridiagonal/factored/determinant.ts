@@ -19,7 +19,7 @@ const range = 2 ** 400;
 type Minors = Record<"u" | "v", Num>;
 
 function advance({ u, v }: Minors, { lower, diagonal, upper }: Diagonals<Num>): Minors {
-  return { u: lower.mul(v).neg().subMul(diagonal.neg(), u), v: upper.mul(u) };
+  return { u: lower.neg().mul(v).subMul(diagonal.neg(), u), v: upper.mul(u) };
 }
 
 /** Of a power of two. */

@@ -15,7 +15,7 @@ import { planFor, type Method, type Task } from "../plan.ts";
 import { memoriesOf } from "../reach.ts";
 import { estimateConditions } from "./condition.ts";
 import { logDeterminantOf, notesPerDeterminant, noteTerms } from "./determinant.ts";
-import { countWeakRows } from "./dominance.ts";
+import { findWeakRow } from "./dominance.ts";
 import { frameOf, transposeOf, type Matrix } from "./matrix-forms.ts";
 import { emptyRecords, maxRecordedRows, maxRepeatedSystems, record, repeat } from "./records.ts";
 
@@ -196,9 +196,9 @@ export class TridiagonalFactorization {
 
   #isClearlyDominant(): boolean {
     if (!this.#isLone(maxSurveyedRows)) return false;
-    const weakRows = new Float64Array(1);
-    this.#survey(countWeakRows, weakRows);
-    return weakRows[0] === 0;
+    const notes = new Float64Array(1);
+    this.#survey(findWeakRow, notes);
+    return notes[0] === 0;
   }
 
   #record(form: Form): FloatArray {
