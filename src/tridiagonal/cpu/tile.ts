@@ -8,7 +8,7 @@ import { floatOf, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { cellFields, recordOf, rowNames } from "../math/strip.ts";
-import type { Bundle, Carried, Cell, CellField, Row, RowVisitor, Strip } from "../math/strip.ts";
+import type { Bundle, Carried, Cell, Row, RowVisitor, Strip } from "../math/strip.ts";
 import { elementAt, elementsAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
 import { Node } from "../tree.ts";
 import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transfer.ts";
@@ -28,6 +28,8 @@ export const tileParameters = {
   /** The lines of a full tile, rounded up to whole vectors. */
   pitch: index,
   chunkRows: index,
+  /** The rows that are written at once, on the way up. */
+  writeRows: index,
   /** How many rows ahead to prefetch; 0 for the whole of the next tile, in the order of memory. */
   rowsAhead: index,
   /** The rows whose unknowns are written. */
@@ -38,18 +40,22 @@ export const tileParameters = {
 /** Most numbers that the sweeps of one kernel carry. */
 const maxCarried = 40;
 
+const planeNames = [...rowNames, "out", ...cellFields] as const;
+type PlaneName = (typeof planeNames)[number];
+
 /** The rows of a plane in each part of the scratch memory. Transposes overrun by a vector's lanes. */
-function planeRows<T>(rows: T, chunkRows: T, padded: (rows: T) => T): T[] {
-  return [...rowNames.map(() => padded(chunkRows)), ...cellFields.map(() => padded(rows))];
+function planeRows<T>(sizes: Record<"rows" | "chunkRows" | "writeRows", T>): Record<PlaneName, T> {
+  const { rows, chunkRows, writeRows } = sizes;
+  return { ...recordOf(rowNames, () => chunkRows), out: writeRows, ...recordOf(cellFields, () => rows) };
 }
 
 export function tileScratchBytes(
   dtype: DType,
   lanes: number,
-  { pitch, rows, chunkRows }: Record<"pitch" | "rows" | "chunkRows", number>,
+  { pitch, ...sizes }: Record<"pitch" | "rows" | "chunkRows" | "writeRows", number>,
 ): number {
-  const planes = planeRows(rows, chunkRows, (count) => count + lanes + 1);
-  const allRows = planes.reduce((sum, count) => sum + count, maxCarried + 1);
+  const planes = planeRows(sizes);
+  const allRows = planeNames.reduce((sum, name) => sum + planes[name] + lanes + 1, maxCarried + 1);
   return allRows * pitch * partsOf(dtype) * floatOf(dtype).bytes;
 }
 
@@ -58,7 +64,7 @@ export class Tile implements Strip {
   readonly #pitch: Expr<Index>;
   readonly #carried: Buffer<Float>;
   readonly #shift: Buffer<Float>;
-  readonly #planes: Record<InputName | CellField, Buffer<Float>>;
+  readonly #planes: Record<PlaneName, Buffer<Float>>;
   #carriedCount = 0;
 
   constructor(
@@ -72,10 +78,10 @@ export class Tile implements Strip {
     this.#carried = k.scratch(this.field.type);
     this.#shift = this.#rowOf(this.#carried, maxCarried);
     let free = this.#rowOf(this.#shift, 1);
-    const sizes = planeRows(share.rows, given.chunkRows, (rows) => rows.add(this.field.lanes + 1));
-    this.#planes = recordOf([...rowNames, ...cellFields], (_, which) => {
+    const sizes = planeRows({ ...given, rows: share.rows });
+    this.#planes = recordOf(planeNames, (name) => {
       const plane = free;
-      free = this.#rowOf(free, sizes[which]);
+      free = this.#rowOf(free, sizes[name].add(this.field.lanes + 1));
       return plane;
     });
     if (layout.shift === undefined) return;
@@ -127,19 +133,29 @@ export class Tile implements Strip {
   }
 
   up(body: (cell: Cell, bundle: Bundle) => Num): void {
-    const { k, share, layout } = this;
-    const { keepStart, keepEnd } = this.given;
-    k.loopDown(keepStart, share.rows, (row) =>
-      this.eachBundle((bundle) => {
-        const cell = this.#cellAt(row, bundle);
-        cell.set("value", body(cell, bundle));
-      }),
-    );
-    const array = elementAt(share.out, keepStart);
-    k.call(writeRoutine(layout.dtype, layout.out, layout.streaming), {
-      ...{ array, rowStep: share.out.rowStep, lineStep: share.out.lineStep },
-      ...{ plane: this.#rowOf(this.#planes.value, keepStart), pitch: this.#pitch },
-      ...{ rows: keepEnd.sub(keepStart), lines: share.lines, ahead: array, aheadStep: 0 },
+    const { k, share, layout, field } = this;
+    const { keepStart, keepEnd, writeRows } = this.given;
+    const { rowStep, lineStep } = share.out;
+    // Where a line's rows are adjacent, each chunk but the first starts a cache line.
+    const lead = elementAt(share.out, keepStart).untilAligned(k.target.vectorBytes).div(field.parts);
+    const origin = keepStart.add(rowStep.eq(field.parts).select(lead, 0)).sub(writeRows);
+    const chunks = share.rows.sub(origin).add(writeRows).sub(1).div(writeRows);
+    k.loopDown(0, chunks, (chunk) => {
+      const start = chunk.mulAdd(writeRows, origin).max(keepStart);
+      const end = chunk.add(1).mulAdd(writeRows, origin).min(share.rows);
+      k.loopDown(start, end, (row) =>
+        this.eachBundle((bundle) => {
+          const x = body(this.#cellAt(row, bundle), bundle);
+          this.#store(this.#planes.out, row.sub(start), bundle, x);
+        }),
+      );
+      const rows = end.min(keepEnd).sub(start);
+      k.when(rows.gt(0), () =>
+        k.call(writeRoutine(layout.dtype, layout.out, layout.streaming), {
+          ...{ array: elementAt(share.out, start), rowStep, lineStep },
+          ...{ plane: this.#planes.out, pitch: this.#pitch, rows, lines: share.lines },
+        }),
+      );
     });
   }
 

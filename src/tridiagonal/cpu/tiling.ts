@@ -28,7 +28,7 @@ export interface Tree {
   readonly blocks: number;
 }
 
-type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead", number>;
+type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead" | "writeRows", number>;
 
 interface Tiling {
   readonly layout: TileLayout;
@@ -40,7 +40,7 @@ function distanceOf({ step }: Axis): number {
   return Math.abs(step.rhs) + Math.abs(step.out);
 }
 
-const floatsPerThread = 2 ** 11;
+const floatsPerThread = 1800;
 
 export function threadsFor(dtype: DType, rows: number, most: number): number {
   return clamp(Math.floor((rows * partsOf(dtype)) / floatsPerThread), 1, most);
@@ -142,15 +142,16 @@ export class Tiler {
     const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
     const bundles = ceilDiv(lines, tiles * lanes);
     const pitch = bundles * lanes;
+    const writeRows = layout.out === "across" ? 16 : 32;
     if (!orders.includes("along")) {
       const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(layout.dtype))), 1, 32);
-      return { pitch, chunkRows, rowsAhead: 2 * chunkRows };
+      return { pitch, chunkRows, writeRows, rowsAhead: 2 * chunkRows };
     }
     // Short vectors need more rows to make up for the calls that bring a chunk in.
     const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
     const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
     const fetchesWholeTiles =
       !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
-    return { pitch, chunkRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
+    return { pitch, chunkRows, writeRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
   }
 }

@@ -14,7 +14,7 @@ import {
   pack,
   transpose,
 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Routine, Staged } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 
 /** Which neighbours are adjacent in the array: a line's rows, a row's lines, or neither. */
 export type Order = "along" | "across" | "strided";
@@ -26,8 +26,6 @@ function parametersOf(dtype: DType) {
   return {
     ...{ array: floats, rowStep: index, lineStep: index },
     ...{ plane: floats, pitch: index, rows: index, lines: index },
-    /** What to prefetch meanwhile, and the floats between the pieces of it. */
-    ...{ ahead: floats, aheadStep: index },
   };
 }
 
@@ -39,25 +37,30 @@ interface Transfer extends Staged<Parameters> {
   readonly parts: number;
 }
 
-function defineTransfer(
-  name: string,
-  dtype: DType,
-  body: (transfer: Transfer) => void,
-): Routine<Parameters> {
-  return defineRoutine({ name, parameters: parametersOf(dtype) }, (k, given) =>
-    body({ ...given, k, lanes: k.lanesOf(floatOf(dtype)), parts: partsOf(dtype) }),
-  );
+interface Read extends Transfer {
+  /** What to prefetch meanwhile, and the floats between the pieces of it. */
+  readonly ahead: Buffer<Float>;
+  readonly aheadStep: Expr<Index>;
+}
+
+function vectorsOf(k: Builder, dtype: DType): Omit<Transfer, keyof Parameters> {
+  return { k, lanes: k.lanesOf(floatOf(dtype)), parts: partsOf(dtype) };
 }
 
 export const readRoutine = family((dtype: DType, order: InputOrder) => {
   const bodies = { along: readAlong, across: readAcross, strided: readStrided, shared: readShared };
-  return defineTransfer(`read_${order}`, dtype, bodies[order]);
+  const parameters = { ...parametersOf(dtype), ahead: buffer(floatOf(dtype)), aheadStep: index };
+  return defineRoutine({ name: `read_${order}`, parameters }, (k, given) =>
+    bodies[order]({ ...given, ...vectorsOf(k, dtype) }),
+  );
 });
 
 /** Streaming "along" needs lines that are a whole number of vectors apart. */
 export const writeRoutine = family((dtype: DType, order: Order, streaming: boolean) => {
   const bodies = { along: writeAlong, across: writeAcross, strided: writeStrided };
-  return defineTransfer(`write_${order}`, dtype, (transfer) => bodies[order](transfer, streaming));
+  return defineRoutine({ name: `write_${order}`, parameters: parametersOf(dtype) }, (k, given) =>
+    bodies[order]({ ...given, ...vectorsOf(k, dtype) }, streaming),
+  );
 });
 
 function lineAt({ array, lineStep, lines }: Transfer, line: Expr<Index>): Buffer<Float> {
@@ -104,7 +107,7 @@ function eachBundle(
   k.loop(whole, pitch, visitPart, { step: lanes });
 }
 
-function readAlong(transfer: Transfer): void {
+function readAlong(transfer: Read): void {
   const { lanes, parts, plane, pitch, rows, ahead, aheadStep } = transfer;
   eachVector(transfer, undefined, rows.mul(parts), (row, count) =>
     eachBundle(transfer, (line, starts) => {
@@ -132,7 +135,7 @@ function writeAlong(transfer: Transfer, streaming: boolean): void {
   k.loop(0, lines, writeBundle, { step: lanes });
 }
 
-function readAcross(transfer: Transfer): void {
+function readAcross(transfer: Read): void {
   const { k, lanes, parts, array, rowStep, plane, pitch, rows, lines, ahead } = transfer;
   const whole = lines.and(-lanes);
   const laneNumbers = k.constant(plane.type, tabulate(lanes, Number));
@@ -184,19 +187,13 @@ function readShared({ k, lanes, parts, array, rowStep, plane, pitch, rows }: Tra
   });
 }
 
-function readStrided(transfer: Transfer): void {
+function readStrided(transfer: Read): void {
   const { k, lanes, parts, rowStep, lineStep, plane, pitch, rows, ahead } = transfer;
   eachBundle(transfer, (line, starts) =>
     k.loop(0, rows, (row) => {
       const position = row.mul(rowStep);
       // One lane at each row: a cache line holds several rows or several lines, or else none helps.
-      ahead.prefetch(
-        row
-          .and(lanes - 1)
-          .add(line)
-          .mulAdd(lineStep, position),
-        { level: 2 },
-      );
+      ahead.prefetch(row.and(lanes - 1).add(line).mulAdd(lineStep, position), { level: 2 });
       for (let part = 0; part < parts; part++) {
         const floats = pack(starts.map((start) => start.load(position.add(part))));
         plane.store(row.mul(parts).add(part).mulAdd(pitch, line), floats);

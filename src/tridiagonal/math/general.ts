@@ -4,9 +4,10 @@
  * x[j−1] + near·x[j] + far·x[j+1] = value in its cell.
  */
 import type { Findings } from "./findings.ts";
-import { Num, scaleFor, type Field, type Real } from "./numbers.ts";
-import { beforeSeam, rotate, type Ends, type Equation, type Pair } from "./pairs.ts";
-import { recordOf, rowNames, type Bundle, type Row, type Strip } from "./strip.ts";
+import { Num, precisionOf, scaleFor, type Field, type Real } from "./numbers.ts";
+import { angleOf, beforeSeam, rotate } from "./pairs.ts";
+import type { Angle, Ends, Equation, Pair } from "./pairs.ts";
+import { inRegisters, recordOf, rowNames, type Bundle, type Row, type Strip } from "./strip.ts";
 
 function sizeOf(row: Row): Real {
   return row.lower.size().max(row.upper.size()).max(row.diagonal.size());
@@ -140,12 +141,47 @@ export function repeatPivoting(strip: Strip, findings: Findings, journal: Journa
   substitute(strip, endsOf, findings);
 }
 
+/**
+ * The two angles that gather p, q and then r in one place. None is large, since rows are scaled.
+ * Unless p and q are both tiny, nothing needs scaling again, and neither root waits for the other.
+ */
+function anglesOf(field: Field, p: Num, q: Num, r: Num): [Angle, Angle] {
+  const names = ["cosine", "sine", "nextCosine", "nextSine", "inverseLength"] as const;
+  const found = inRegisters(field, recordOf(names, () => field.constant(0)));
+  const keep = ({ cosine, sine }: Angle, next: Angle): void => {
+    const inverseLength = new Num(next.inverseLength);
+    found.set({ cosine, sine, nextCosine: next.cosine, nextSine: next.sine, inverseLength });
+  };
+  const square = p.squaredModulus().add(q.squaredModulus());
+  const scaled = (): void => {
+    const first = angleOf(p, q);
+    keep(first, angleOf(rotate({ left: p }, { left: q }, "left", first).pivot.left!, r));
+  };
+  const plain = (): void => {
+    const length = square.sqrt();
+    const [inverse, next] = [length, square.add(r.squaredModulus()).sqrt()].map((x) => x.reciprocal());
+    keep(
+      { cosine: p.scale(inverse), sine: q.scale(inverse), inverseLength: inverse },
+      { cosine: new Num(length.mul(next)), sine: r.scale(next), inverseLength: next },
+    );
+  };
+  const tiny = 2 ** (-0.75 * precisionOf(field.type).maxExponent);
+  field.k.when(square.lt(tiny).any(), scaled, plain);
+  const { cosine, sine, nextCosine, nextSine, inverseLength } = found.get();
+  // Only the second pivot is ever divided by.
+  return [
+    { cosine, sine, inverseLength: field.real(NaN) },
+    { cosine: new Num(nextCosine.re), sine: nextSine, inverseLength: inverseLength.re },
+  ];
+}
+
 /** Takes one more row into a pair whose first equation has no `after`, and keeps that form. */
-function rotateIn(pair: Pair, given: Row): { pair: Pair; solved: Equation } {
+function rotateIn(field: Field, pair: Pair, given: Row): { pair: Pair; solved: Equation } {
   const { lower, diagonal, upper, rhs } = equilibrated(given);
-  const old = rotate(beforeSeam(pair[0]), beforeSeam(pair[1]), "left");
+  const angles = anglesOf(field, pair[0].last!, pair[1].last!, lower);
+  const old = rotate(beforeSeam(pair[0]), beforeSeam(pair[1]), "left", angles[0]);
   const row = { left: lower, right: diagonal, after: upper, value: rhs };
-  const { rest, solved } = rotate(old.pivot, row, "left");
+  const { rest, solved } = rotate(old.pivot, row, "left", angles[1]);
   const top = { ...old.rest, last: old.rest.right?.flushed() };
   const fill = { before: rest.before?.flushed(), first: rest.first?.flushed() };
   return { pair: [top, { ...rest, ...fill, last: rest.right }], solved };
@@ -162,7 +198,7 @@ export function reduceByRotations(strip: Strip, findings: Findings): (bundle: Bu
   const pairOf = (bundle: Bundle): Pair => [states[0].get(bundle), states[1].get(bundle)];
   strip.down((row, _, bundle, around) => {
     watchChains(row, bundle, around);
-    const { pair } = rotateIn(pairOf(bundle), row);
+    const { pair } = rotateIn(strip.field, pairOf(bundle), row);
     states.forEach((state, which) => state.set(bundle, pair[which]));
   });
   return pairOf;
@@ -180,7 +216,7 @@ export function expandByRotations(
     strip.carry((bundle) => ({ last: zero, after: one, value: endsOf(bundle).first })),
   ] as const;
   strip.down((row, cell, bundle) => {
-    const { pair, solved } = rotateIn([states[0].get(bundle), states[1].get(bundle)], row);
+    const { pair, solved } = rotateIn(strip.field, [states[0].get(bundle), states[1].get(bundle)], row);
     states.forEach((state, which) => state.set(bundle, pair[which]));
     cell.set("near", solved.right!);
     cell.set("far", solved.after!);

@@ -32,7 +32,7 @@ function mapTerms(term: (name: Term) => Num | undefined): Equation {
   return Object.fromEntries(terms.map((name) => [name, term(name)]));
 }
 
-export function scaled(equation: Equation, factor: Real): Equation {
+function scaled(equation: Equation, factor: Real): Equation {
   return mapTerms((name) => equation[name]?.scale(factor));
 }
 
@@ -51,24 +51,39 @@ interface Rotated {
   readonly solved: Equation;
 }
 
-/** The Givens rotation of two equations that gathers `unknown` in one of them. */
-export function rotate(top: Equation, bottom: Equation, unknown: Unknown): Rotated {
-  const [p, q] = [top[unknown]!, bottom[unknown]!];
+/** The Givens rotation that takes (p, q) to (length, 0). */
+export interface Angle {
+  readonly cosine: Num;
+  readonly sine: Num;
+  /** Infinite if the length is zero. */
+  readonly inverseLength: Real;
+}
+
+/** For numbers of any size. */
+export function angleOf(p: Num, q: Num): Angle {
   const size = p.size().add(q.size());
   const isZero = size.eq(0);
   const scale = scaleFor(size);
   const scaledP = Num.select(isZero, p.constant(1), p.scale(scale));
   const scaledQ = q.scale(scale);
-  const inverseLength = scaledP.squaredModulus().add(scaledQ.squaredModulus()).sqrt().reciprocal();
-  const [cosine, sine] = [scaledP.scale(inverseLength), scaledQ.scale(inverseLength)];
+  const inverse = scaledP.squaredModulus().add(scaledQ.squaredModulus()).sqrt().reciprocal();
+  const inverseLength = isZero.select(Infinity, inverse.mul(scale));
+  return { cosine: scaledP.scale(inverse), sine: scaledQ.scale(inverse), inverseLength };
+}
 
+/** The rotation of two equations that gathers `unknown` in one of them. */
+export function rotate(
+  top: Equation,
+  bottom: Equation,
+  unknown: Unknown,
+  { cosine, sine, inverseLength } = angleOf(top[unknown]!, bottom[unknown]!),
+): Rotated {
   const mix = (x: Num, y: Num): Equation => mapTerms((t) => combine(x, top[t], y, bottom[t]));
   const pivot = mix(cosine.conjugate(), sine.conjugate());
-  const inversePivot = isZero.select(Infinity, inverseLength.mul(scale));
   return {
     pivot: { ...pivot, [unknown]: new Num(pivot[unknown]!.re) },
     rest: { ...mix(sine.neg(), cosine), [unknown]: undefined },
-    solved: { ...scaled(pivot, inversePivot), [unknown]: undefined },
+    solved: { ...scaled(pivot, inverseLength), [unknown]: undefined },
   };
 }
 
