@@ -4,6 +4,7 @@
  */
 import { ceilDiv, product } from "../array/arithmetic.ts";
 import { bytesOf, complexOf, isComplex, realOf } from "../array/dtype.ts";
+import { packedStride } from "../array/ndarray.ts";
 import { copyLaunch, launch, offsetBy, slot } from "../device/index.ts";
 import type { Launch } from "../device/index.ts";
 import {
@@ -154,12 +155,19 @@ export class Convolution {
     const { axes, dtype } = this.crop;
     const shape = array.shape.map((length, axis) => (axes.includes(axis) ? padded[axis] : length));
     const last = axes[axes.length - 1];
-    const output = temporaryArray(
-      complexOf(dtype),
-      isComplex(dtype) ? shape : shape.with(last, shape[last] / 2 + 1),
-    );
+    const halved = isComplex(dtype) ? shape : shape.with(last, shape[last] / 2 + 1);
+    const output = this.#spectrumArray(halved, padded);
     const transforms = alongAxes(isComplex(dtype) ? "complex" : "realToComplex", axes, sign);
     return { shape, transforms, input: { ...array, origin }, output };
+  }
+
+  /** Where the last axis is too short to fill a vector, the longest is made the contiguous one. */
+  #spectrumArray(shape: readonly number[], padded: readonly number[]): Placed {
+    const array = temporaryArray(complexOf(this.crop.dtype), shape);
+    if (padded.at(-1)! >= 2 * lanesOf(this.target, floatOf(array.dtype))) return array;
+    const longest = padded.indexOf(Math.max(...padded));
+    const outer = packedStride([...shape.toSpliced(longest, 1), shape[longest]]).slice(0, -1);
+    return { ...array, stride: outer.toSpliced(longest, 0, 1) };
   }
 
   #broadcast(array: Placed, shape: readonly number[]): Placed {

@@ -42,6 +42,13 @@ onEveryDevice("the FFT's interface", (device) => {
     expectClose(rfft(x, { n: 2 * m, device }), rfft(padded, { device }));
   });
 
+  it("takes a batch of odd real lines with a large prime factor, both ways", () => {
+    const x = randomArray("float64", [57, 16]);
+    const y = rfft(x, { axis: 0, device });
+    expectClose(y, directFourier(x, 0, 57, -1, 29));
+    expectClose(irfft(y, { n: 57, axis: 0, device }), x);
+  });
+
   it("scales as each norm says", () => {
     const x = randomArray("complex128", [12]);
     const y = directFourier(x, 0, 12, -1);

@@ -9,6 +9,8 @@ import { foldingOf } from "./fold-sweep.ts";
 export const foldEfficiency = 0.85;
 /** The slowdown when the lines do not fill one vector. */
 const scatterCost = 2;
+/** Cycles to gather one element from a cache line of its own, or to put it in one. */
+export const gatherCycles = 2.5;
 /** Cycles to start one sweep on one line. */
 const startCycles = 100;
 /** A part that needs Bluestein's method may have a tile of this many second-level caches. */
@@ -24,11 +26,19 @@ interface Method {
   readonly cost: number;
 }
 
-/** The best split of a complex line, or else Bluestein's method on the whole of it. */
-export function rewritingOf(length: number, type: Float, target: Target): Method {
+/**
+ * The best split of a complex line, or else Bluestein's method on the whole of it. Neighbours in memory
+ * fill the lanes of a split line's parts, and make a whole line slow to gather.
+ */
+export function rewritingOf(
+  length: number,
+  type: Float,
+  target: Target,
+  hasNeighbours = false,
+): Method {
   const lanes = lanesOf(target, type);
   const partCost = (part: number): number => {
-    const columns = length / part;
+    const columns = hasNeighbours ? lanes : length / part;
     const waste = (roundUp(columns, lanes) / columns) * (columns < lanes ? scatterCost : 1);
     const fits = 4 * part * target.vectorBytes <= chirpedCaches * target.cacheBytes.l2;
     return fits || hasStages(part, target)
@@ -40,7 +50,10 @@ export function rewritingOf(length: number, type: Float, target: Target): Method
     .map((first) => ({ firstLength: first, cost: partCost(first) + partCost(length / first) }));
   if (!isSmooth(length)) {
     const padded = paddedLength(2 * length - 2, target, lanes);
-    methods.unshift({ cost: chirpedCost(length, padded, loneCost(padded, type, target)) });
+    const gathering = hasNeighbours ? 2 * gatherCycles * lanes : 0;
+    methods.unshift({
+      cost: gathering + chirpedCost(length, padded, loneCost(padded, type, target)),
+    });
   }
   return methods.reduce((best, each) => (each.cost < best.cost ? each : best), { cost: Infinity });
 }

@@ -183,19 +183,3 @@ export const transposingMove = family(
       });
     }),
 );
-
-export const clearFields = { count: index, rows: buffer(i32) };
-
-/** Zeroes one part of each of the rows listed. */
-export const clearStep = family((type: Float) =>
-  defineStep([type.name, "clear"], (k, args) => {
-    const lanes = k.lanesOf(type);
-    const { count, rows } = readSettings(args.settings, clearFields);
-    k.loop(0, count, (each) => {
-      const row = args.scratch.as(type).at(rows.load(each).to(index));
-      forEachVector(k, args.columns, lanes, (inRow) =>
-        row.store(inRow, k.constant(type, 0, lanes)),
-      );
-    });
-  }),
-);

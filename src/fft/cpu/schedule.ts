@@ -1,14 +1,21 @@
 /** The schedule for targets whose threads compute on vectors. */
 import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
-import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
+import { cacheLineBytes, lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../chain.ts";
 import { isContiguous, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
-import { loopsOf } from "../loops.ts";
+import { loopsOf, type Loop } from "../loops.ts";
 import type { FftProblem, Pass } from "../problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
 import { fuse, type Group } from "./fusion.ts";
-import { foldEfficiency, loneCost, mayFold, rewritingOf, rowLengthOf } from "./lone-line.ts";
+import {
+  foldEfficiency,
+  gatherCycles,
+  loneCost,
+  mayFold,
+  rewritingOf,
+  rowLengthOf,
+} from "./lone-line.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
 import type { Sweep } from "./sweep.ts";
@@ -17,6 +24,8 @@ import { chooseColumns, largestTile, narrowTileBytes, tileSweep } from "./tile-s
 
 /** Where lines are too few for a tile, it beats two sweeps from this share on. */
 const loneEfficiency = 0.35;
+/** Lines fill a tile if they use this share of its lanes. */
+const fullEnough = 0.75;
 
 export class CpuSchedule implements Schedule {
   constructor(
@@ -54,15 +63,12 @@ export class CpuSchedule implements Schedule {
 
   /** Maps run along a line, and so do the parts of a split one unless its neighbours fill the lanes. */
   wantsContiguous(transform: LineTransform): boolean {
-    const { kind, length, type } = transform;
-    const fillsLanes = loopsOf(transform, []).some(
-      (loop) => loop.strides.output === 2 && loop.length >= lanesOf(this.target, type),
-    );
-    return kind !== "complex" || !hasStages(length, this.target) || !fillsLanes;
+    return !this.#hasNeighbours(transform) || this.split(transform) === undefined;
   }
 
-  split({ length, type }: LineTransform): number | undefined {
-    return rewritingOf(length, type, this.target).firstLength;
+  split(transform: LineTransform): number | undefined {
+    const { length, type } = transform;
+    return rewritingOf(length, type, this.target, this.#hasNeighbours(transform)).firstLength;
   }
 
   rowLength(forward: LineTransform): number | undefined {
@@ -102,7 +108,7 @@ export class CpuSchedule implements Schedule {
 
   #isQuickerSideBySide(transform: LineTransform): boolean {
     const { target } = this;
-    const { type, batch } = transform;
+    const { type, batch, input, output } = transform;
     const { before, core, after } = chainOf(transform);
     const lanes = lanesOf(target, type);
     const vectors = product(batch) / lanes;
@@ -111,8 +117,22 @@ export class CpuSchedule implements Schedule {
     const threads = Math.min(this.threads, threadsWorth(0, cycles));
     const idling = (threads * ceilDiv(tiles, threads)) / tiles;
     const maps = (before.length + after.length) * mapCost;
-    const alone = vectors * core.length * (loneCost(core.length, type, target) + maps);
-    return cycles * idling <= alone;
+    const crossings = [input, output].filter(
+      ({ step }) => Math.abs(step) * type.bytes >= 2 * cacheLineBytes,
+    );
+    const gathering = crossings.length * gatherCycles * lanes;
+    const otherwise = this.#hasNeighbours(transform)
+      ? rewritingOf(core.length, type, target, true).cost
+      : loneCost(core.length, type, target) + maps + gathering;
+    return cycles * idling <= vectors * core.length * otherwise;
+  }
+
+  /** Whether complex lines lie side by side in the output, enough of them to fill the lanes. */
+  #hasNeighbours(transform: LineTransform): boolean {
+    const lanes = lanesOf(this.target, transform.type);
+    const fills = ({ strides, length }: Loop): boolean =>
+      strides.output === 2 && length >= lanes && length >= fullEnough * roundUp(length, lanes);
+    return transform.kind === "complex" && loopsOf(transform, []).some(fills);
   }
 
   #laneUse(transform: LineTransform, leftOut: readonly number[] = []): number {
@@ -122,7 +142,7 @@ export class CpuSchedule implements Schedule {
   }
 
   #fillsLanes(transform: LineTransform): boolean {
-    return this.#laneUse(transform) >= 0.75;
+    return this.#laneUse(transform) >= fullEnough;
   }
 
   #folding({ kind, length, type }: LineTransform): Folding | undefined {

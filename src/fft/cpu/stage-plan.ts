@@ -2,9 +2,10 @@
  * Plans decimation in time inside a tile. The stages work in place, so the input lies in
  * digit-reversed order and the output in natural order.
  */
-import { product } from "../../array/arithmetic.ts";
+import { ceilDiv, product } from "../../array/arithmetic.ts";
 import type { FloatArray } from "../../array/dtype.ts";
 import type { Float } from "../../kernel/index.ts";
+import { primeFactors } from "../math/lengths.ts";
 import type { Transform } from "../math/reductions.ts";
 import { floatsOf, rootTable } from "../math/roots.ts";
 import { isRadix, radicesOf } from "./costs.ts";
@@ -37,6 +38,8 @@ interface Stage extends Ends {
   readonly span: number;
   readonly scale: number;
   readonly blocks?: number;
+  /** Whether it is a last stage that does only its first half of the butterflies. */
+  readonly isHalved?: boolean;
 }
 
 /** `ends` are only for smooth lengths. */
@@ -63,12 +66,35 @@ export function planRoundTrip(tile: Tile, length: number, scale: number): TilePr
   ];
 }
 
+/**
+ * The first half of the spectrum of a real line of odd length. The last stage takes the largest
+ * prime, and leaves out the butterflies whose outputs are the conjugates of others'.
+ */
+export function planHalfSpectrum(tile: Tile, transform: Transform): TileProgram {
+  const { length } = transform;
+  const prime = primeFactors(length).at(-1)!;
+  const span = length / prime;
+  const radices = [...radicesOf(span, tile.target, [0, 0]), prime];
+  const rows = digitRows(tile, radices);
+  const { input, steps } = programOf(tile, transform, radices, rows, { isHalved: true });
+  const isMirrored = (k: number): boolean => 2 * (k % span) > span;
+  const offsets = rows.natural
+    .subarray(0, (length + 1) / 2)
+    .map((row, k) => (isMirrored(k) ? rows.natural[length - k] : row));
+  const imaginaryParts = offsets.filter((_, k) => isMirrored(k)).map((row) => row + tile.lanes);
+  return {
+    input,
+    output: { offsets, parts: 2 },
+    steps: [...steps, ...tile.negate(imaginaryParts)],
+  };
+}
+
 function programOf(
   tile: Tile,
   { sign, scale }: Pick<Transform, "sign" | "scale">,
   radices: readonly number[],
   rows: DigitRows,
-  { blocks, ...ends }: Ends & Pick<Stage, "blocks">,
+  { blocks, ...ends }: Ends & Pick<Stage, "blocks" | "isHalved">,
 ): TileProgram {
   const steps = radices.map((radix, position) =>
     stageOf(tile, rows, sign, {
@@ -112,7 +138,12 @@ function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step 
   const count = rows.natural.length / radix;
   const tileLeg = radix > 1 ? rows.natural[span] - rows.natural[0] : 0;
   const values = {
-    ...{ ...unpaced, scale, count: count / (blocks ?? 1), butterflies: butterfliesOf(rows, stage) },
+    ...{
+      ...unpaced,
+      scale,
+      count: stage.isHalved === true ? ceilDiv(count, 2) : count / (blocks ?? 1),
+      butterflies: butterfliesOf(rows, stage),
+    },
     ...legOrder(radix, inputStep === undefined ? tileLeg : count * inputStep, sign),
     ...{ sourceStep: inputStep ?? 0, targetStep: outputStep ?? 0 },
     targetLeg: outputStep === undefined ? tileLeg : count * outputStep,

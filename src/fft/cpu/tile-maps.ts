@@ -48,3 +48,22 @@ export const tileMapStep = family(
       });
     }),
 );
+
+export const partFields = { count: index, rows: buffer(i32) };
+
+/** Zeroes or negates one part of each of the rows listed. */
+export const partStep = family((type: Float, change: "clear" | "negate") =>
+  defineStep([type.name, change], (k, args) => {
+    const lanes = k.lanesOf(type);
+    const { count, rows } = readSettings(args.settings, partFields);
+    k.loop(0, count, (each) => {
+      const row = args.scratch.as(type).at(rows.load(each).to(index));
+      forEachVector(k, args.columns, lanes, (inRow) =>
+        row.store(
+          inRow,
+          change === "clear" ? k.constant(type, 0, lanes) : row.load(inRow, lanes).neg(),
+        ),
+      );
+    });
+  }),
+);

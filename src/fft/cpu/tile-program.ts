@@ -1,26 +1,33 @@
 /** Plans the arithmetic of any kind of transform inside a tile. */
 import { chirpOf } from "../chirp.ts";
-import {
-  copyMap,
-  progressionsOf,
-  reductionOf,
-  type LineMap,
-  type Transform,
-} from "../math/reductions.ts";
+import { isSmooth, primeFactors } from "../math/lengths.ts";
+import { copyMap, progressionsOf, reductionOf, throughHartley } from "../math/reductions.ts";
+import type { LineMap, Reduction, Transform } from "../math/reductions.ts";
 import { floatsOf, joined, rootTable } from "../math/roots.ts";
 import { hasStages, stagedLength } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
-import { planRoundTrip, planStages, type Ends } from "./stage-plan.ts";
+import { planHalfSpectrum, planRoundTrip, planStages, type Ends } from "./stage-plan.ts";
 import type { Step } from "./step.ts";
 import { tileMapFields, tileMapStep } from "./tile-maps.ts";
 import type { Rows, Tile, TileProgram } from "./tile.ts";
 
 /** `ends` are only for a smooth complex transform. */
 export function tileProgram(tile: Tile, transform: Transform, ends: Ends = {}): TileProgram {
-  if (transform.kind !== "complex") return reduced(tile, transform);
-  return hasStages(transform.length, tile.target)
+  const { kind, length } = transform;
+  if (kind === "realToComplex" && halvesWell(length, tile))
+    return planHalfSpectrum(tile, transform);
+  if (kind === "complexToReal" && halvesWell(length, tile))
+    return reduced(tile, throughHartley(transform));
+  if (kind !== "complex") return reduced(tile, reductionOf(transform));
+  return hasStages(length, tile.target)
     ? planStages(tile, transform, ends)
     : bluestein(tile, transform);
+}
+
+/** Whether a real line is odd, and most of its work is in the stage of one large prime. */
+function halvesWell(length: number, { target }: Tile): boolean {
+  const isOddComposite = length % 2 === 1 && primeFactors(length).length > 1;
+  return isOddComposite && !isSmooth(length) && hasStages(length, target);
 }
 
 function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram {
@@ -41,8 +48,7 @@ function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram 
   return { input, output, steps };
 }
 
-function reduced(tile: Tile, transform: Transform): TileProgram {
-  const { before, inner, after, pairs } = reductionOf(transform);
+function reduced(tile: Tile, { before, inner, after, pairs }: Reduction): TileProgram {
   const middle = tileProgram(tile, inner);
   const from = pairs === "input" ? tile.floatRows(middle.input) : middle.input;
   const to = pairs === "output" ? tile.floatRows(middle.output) : middle.output;

@@ -1,8 +1,8 @@
 /** The layout of one tile. Offsets count floats from the start of scratch memory. */
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
-import { clearFields, clearStep } from "./movers.ts";
 import { settingsOf } from "./settings.ts";
 import { tilesOffset, type Step } from "./step.ts";
+import { partFields, partStep } from "./tile-maps.ts";
 
 /** Where each element of a line lies. An imaginary part lies one vector after its real part. */
 export interface Rows {
@@ -60,13 +60,21 @@ export class Tile {
 
   /** Zeroes the parts at these offsets. */
   clear(rows: Int32Array): Step[] {
-    if (rows.length === 0) return [];
-    const settings = settingsOf(clearFields, { count: rows.length, rows });
-    return [{ routine: clearStep(this.type), settings }];
+    return this.#change("clear", rows);
+  }
+
+  negate(rows: Int32Array): Step[] {
+    return this.#change("negate", rows);
   }
 
   /** Zeroes the imaginary parts of complex rows that are about to be given a line of `parts`. */
   clearAbsent(rows: Rows, parts: 1 | 2): Step[] {
     return parts < rows.parts ? this.clear(rows.offsets.map((offset) => offset + this.lanes)) : [];
+  }
+
+  #change(change: "clear" | "negate", rows: Int32Array): Step[] {
+    if (rows.length === 0) return [];
+    const settings = settingsOf(partFields, { count: rows.length, rows });
+    return [{ routine: partStep(this.type, change), settings }];
   }
 }

@@ -137,7 +137,7 @@ const formulas = {
   },
 
   hartley(j, line) {
-    const { re, im } = line.read(j);
+    const { re, im } = realAtZero(j, line.read(j));
     unlessFirst(j, line, () => writeReal(line, j.below(line.n), re.add(im)));
     writeReal(line, j, re.sub(im));
   },

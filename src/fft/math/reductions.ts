@@ -85,8 +85,7 @@ export function reductionOf(transform: Transform): Reduction {
   if (kind === "realToComplex") return realToComplex(transform);
   if (kind === "complexToReal") return complexToReal(transform);
   if (kind === "hartley") {
-    const after = lineMap("hartley", length, half(length).length, half(length), real(length));
-    return { inner: { kind: "realToComplex", length, sign: -1, scale }, after };
+    return { inner: { kind: "realToComplex", length, sign: -1, scale }, after: hartleyMap(length) };
   }
   const isSine = kind.startsWith("dst");
   const reduceType = [typeOne, typeTwo, typeThree, typeFour][Number(kind.at(-1)) - 1];
@@ -98,6 +97,16 @@ export function reductionOf(transform: Transform): Reduction {
     pairs,
     after: { ...after, isSine, edge: 1 / edge },
   };
+}
+
+function hartleyMap(n: number): LineMap {
+  return lineMap("hartley", n, half(n).length, half(n), real(n));
+}
+
+/** A "complexToReal" of odd length as a Hartley transform, which undoes itself and starts from reals. */
+export function throughHartley({ length, sign, scale }: Transform): Reduction {
+  const inner = { kind: "realToComplex", length, sign: sign < 0 ? 1 : -1, scale } as const;
+  return { before: hartleyMap(length), inner, after: hartleyMap(length) };
 }
 
 function realToComplex({ length, sign, scale }: Transform): Reduction {
