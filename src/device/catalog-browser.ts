@@ -2,6 +2,10 @@ import { DeviceError } from "../array/errors.ts";
 import type { Openers } from "./select.ts";
 import { openWasm } from "./wasm/browser.ts";
 
+export function resultBuffer(byteLength: number): ArrayBuffer {
+  return new ArrayBuffer(byteLength);
+}
+
 function needsNode(): never {
   throw new DeviceError('it needs Node.js; in a browser, use "wasm"');
 }

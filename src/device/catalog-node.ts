@@ -4,6 +4,8 @@ import { openOpenCl } from "./opencl/runtime.ts";
 import type { Openers } from "./select.ts";
 import { openWasm } from "./wasm/node.ts";
 
+export { resultBuffer } from "./host/result-memory.ts";
+
 export const openers: Openers = {
   native: openNative,
   wasm: openWasm,

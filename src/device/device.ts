@@ -23,8 +23,8 @@ export interface Device {
   allocate(byteLength: number, place: "device" | "pinned"): DeviceMemory;
   /** Whether an array lies in pinned memory, and so is copied with no staging. */
   isPinned?(array: TypedArray): boolean;
-  /** A quicker `new ArrayBuffer`, for an array that is about to be used whole. */
-  hostBuffer?(byteLength: number, content: "undefined" | "zeros"): ArrayBuffer;
+  /** Tells the device that a fresh buffer on the host is about to be used whole. */
+  adviseFresh?(buffer: ArrayBuffer): void;
 
   /** Compiles whatever the steps need and is not cached. */
   prepare(steps: readonly Step[]): Prepared;

@@ -2,6 +2,7 @@
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { NdArray } from "../array/ndarray.ts";
+import { freshArray } from "../device/index.ts";
 import { leastSmoothLength } from "./math/lengths.ts";
 import { checkOptions } from "./options.ts";
 import { checkFlag, maxLength } from "./recipe.ts";
@@ -28,10 +29,11 @@ function frequencies(count: number, rising: number, n: number, spacing: number):
       `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
     );
   }
-  const [data, step] = [new Float64Array(count), 1 / (n * spacing)];
+  const result = freshArray(undefined, "float64", [count]);
+  const [data, step] = [result.data, 1 / (n * spacing)];
   for (let k = 0; k < rising; k++) data[k] = k * step;
   for (let k = rising; k < count; k++) data[k] = (k - n) * step;
-  return { data, dtype: "float64", shape: [count] };
+  return result;
 }
 
 /**

@@ -19,8 +19,9 @@ export const noVectors: KernelVectors = { count: 0, words: 0, vectors: new Uint3
 export function zeroVectors(length: number, words: number, device?: Device): Uint32Array {
   const bytes = 8 * length * words;
   try {
-    const buffer = bytes > 2 ** 20 ? device?.hostBuffer?.(bytes, "zeros") : undefined;
-    return buffer === undefined ? new Uint32Array(bytes / 4) : new Uint32Array(buffer);
+    const vectors = new Uint32Array(bytes / 4);
+    if (bytes > 2 ** 20) device?.adviseFresh?.(vectors.buffer);
+    return vectors;
   } catch (cause) {
     const fault = `up to ${64 * words} vectors of ${length} bits do not fit`;
     throw new OutOfMemoryError(`${fault}; ask for fewer with count`, { cause });

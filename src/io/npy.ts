@@ -10,6 +10,7 @@ import { withInputFile, type OpenFile } from "./files.ts";
 import { elementTypes, type ElementType } from "./npy-elements.ts";
 import { formatNpyHeader, maxHeaderBytes, parseNpyHeader, type NpyHeader } from "./npy-header.ts";
 import { withOutputFile } from "./output-file.ts";
+import { reserveBlocks } from "./page-hints.ts";
 
 /** Numbers converted at a time: few enough to stay in the cache. */
 const conversionLength = 2 ** 16;
@@ -24,8 +25,10 @@ export async function writeNpy(path: string, x: ArrayInput): Promise<void> {
   const array = checkArray(x, "x");
   const header = formatNpyHeader(array.dtype, array.shape);
   await withOutputFile(path, async (file) => {
-    await file.writeAsync(0, header);
-    await file.writeAsync(header.length, packedData(array));
+    const data = packedData(array);
+    reserveBlocks(file, header.length + data.byteLength);
+    file.write(0, header);
+    await file.writeAsync(header.length, data);
   });
 }
 

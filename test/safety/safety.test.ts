@@ -12,6 +12,24 @@ it("awkward and damaged arrays give right answers or clear errors", () => {
   expect(node(pathOf("awkward-arrays.mjs"), "2")).toMatchObject({ status: 0, stderr: "" });
 });
 
+it.each([
+  [[], "undefined"],
+  [["--expose-gc"], "function"],
+])("recycling results under flags %j keeps the live ones, and the flags", (flags, collector) => {
+  const script = `import { runInNewContext } from "node:vm";
+    import { fftfreq } from "manycore";
+    const kept = [];
+    for (let i = 1; i <= 200; i++) {
+      const { data } = fftfreq(2 ** 17, 1 / i);
+      if (i % 50 === 0) kept.push(data);
+    }
+    console.log(kept.map((data) => Math.round(2 ** 17 * data[1])).join(), typeof gc, runInNewContext("typeof gc"));`;
+  expect(node(...flags, "--input-type=module", "-e", script)).toMatchObject({
+    stdout: `50,100,150,200 ${collector} ${collector}\n`,
+    stderr: "",
+  });
+});
+
 describe.each([100, 2 ** 19])("an asynchronous native run on %i points", (n) => {
   const plan = planFft({ shape: [n], device: "native" });
   const signal = () => complexArray(new Float64Array(2 * n));

@@ -101,16 +101,9 @@ export class NativeDevice implements Device {
     return new DeviceMemory(this, allocation, byteLength);
   }
 
-  hostBuffer(byteLength: number, content: "undefined" | "zeros"): ArrayBuffer {
-    // A Buffer cannot be as long as other arrays, but a huge block is mapped already clear.
-    const skipsClearing = content === "undefined" && byteLength < 2 ** 30;
-    const buffer = skipsClearing
-      ? Buffer.allocUnsafeSlow(byteLength).buffer
-      : new ArrayBuffer(byteLength);
-    if (byteLength >= 2 * hugePageBytes) {
-      this.#launcher.useHugePages(this.#launcher.addressOf(buffer), byteLength);
-    }
-    return buffer;
+  adviseFresh(buffer: ArrayBuffer): void {
+    if (buffer.byteLength < 2 * hugePageBytes) return;
+    this.#launcher.useHugePages(this.#launcher.addressOf(buffer), buffer.byteLength);
   }
 
   prepare(steps: readonly Step[]): Script {
