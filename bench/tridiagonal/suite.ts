@@ -52,6 +52,30 @@ function single(device: Device, dtype: RealDType, kind: Kind, rows: number): Cas
   };
 }
 
+/** Each run is on the next of many sets of arrays, so that nothing about them can be remembered. */
+function changing(device: Device, dtype: RealDType, rows: number): Case {
+  return {
+    name: `tridiagonal small ${rows} dominant ${dtype}, in other arrays each time`,
+    group: "one small system",
+    setUp(threads) {
+      const arrays = makeSystems(dtype, "dominant", rows, 1);
+      const calls = Array.from({ length: 16 }, () => {
+        const [lower, diagonal, upper, rhs] = arrays.map((array) => array.slice());
+        const options = { device, threads, out: rhs.slice() };
+        return { matrix: { lower, diagonal, upper }, rhs, options };
+      });
+      let turn = 0;
+      const ours: Contender = {
+        name: "manycore",
+        reset: () => void (turn = (turn + 1) % calls.length),
+        run: () => void solveTridiagonal(calls[turn].matrix, calls[turn].rhs, calls[turn].options),
+        error: () => errorOf(arrays, calls[turn].options.out),
+      };
+      return { ours, peers: [gtsvPeer(dtype, arrays, rows, 1)], tolerance };
+    },
+  };
+}
+
 /** The same values with the axes swapped. LAPACK always gets its systems along the last axis. */
 function transposed(data: FloatArray, shape: number[]) {
   const swapped = { ...realArray(data), shape: shape.toReversed(), stride: [1, shape[1]] };
@@ -133,6 +157,7 @@ export const tridiagonalSuite: Suite = ({ device }) => [
     ...(["dominant", "general"] as const).flatMap((kind) =>
       [100, 1000, 10_000].map((rows) => single(device, dtype, kind, rows)),
     ),
+    changing(device, dtype, 100),
     ...[1, 0].flatMap((axis) => [
       ...[64, 512, 4096].map((rows) => batch(device, dtype, "dominant", rows, axis)),
       batch(device, dtype, "general", 512, axis),

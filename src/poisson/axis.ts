@@ -7,6 +7,7 @@
  * before it or from the boundary.
  */
 import { clamp } from "../array/arithmetic.ts";
+import type { FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { RealKind } from "../fft/problem.ts";
 
@@ -121,6 +122,24 @@ export class GridAxis {
       : 1 / (this.width(point) * this.gap(point + side));
   }
 
+  /** Fills `list` with `value` at the points from `start` on. A uniform axis varies only at its ends. */
+  tabulate<List extends FloatArray>(
+    list: List,
+    start: number,
+    value: (point: number) => number,
+  ): List {
+    const ends = [0, 1, this.length - 2, this.length - 1];
+    if (this.isStretched || this.length <= ends.length) {
+      for (let i = 0; i < list.length; i++) list[i] = value(start + i);
+      return list;
+    }
+    list.fill(value(2));
+    for (const point of ends) {
+      if (point >= start && point < start + list.length) list[point - start] = value(point);
+    }
+    return list;
+  }
+
   /** What a boundary value of 1 adds to the right side at the nearest unknown. */
   boundaryWeight(side: Side): number {
     const point = side * (this.length - 1);
@@ -144,8 +163,9 @@ export class GridAxis {
 
   /** The mean size of the diagonal, whose rounding moves the low eigenvalues in proportion. */
   stiffness(): number {
-    let sum = 0;
-    for (let point = 1; point < this.length; point++) sum += 2 / this.gap(point);
+    let sum = this.isStretched ? 0 : (2 * (this.length - 1)) / this.#meanPanel;
+    for (let point = 1; this.isStretched && point < this.length; point++)
+      sum += 2 / this.gap(point);
     const corners = this.isPeriodic ? 2 / this.gap(0) : 0;
     return (sum + corners) / (this.#panels * this.#meanPanel);
   }

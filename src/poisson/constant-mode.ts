@@ -14,11 +14,9 @@ export class ConstantMode {
     private readonly cluster?: Communicator,
   ) {
     const { line } = problem;
-    [this.#widths, this.#gaps, this.#work] = [0, 1, 2].map(() => new Float64Array(line.length));
-    for (let point = 0; point < line.length; point++) {
-      this.#widths[point] = line.width(point);
-      this.#gaps[point] = line.gap(point + 1);
-    }
+    this.#widths = line.tabulate(new Float64Array(line.length), 0, (point) => line.width(point));
+    this.#gaps = line.tabulate(new Float64Array(line.length), 0, (point) => line.gap(point + 1));
+    this.#work = new Float64Array(line.length);
   }
 
   /**

@@ -63,13 +63,12 @@ export class PoissonProblem {
   /** This rank's rows of the second difference along the line axis. */
   matrix(): Diagonals {
     const { line, start } = this;
-    const rows = this.shape[this.lineAxis];
-    const [lower, diagonal, upper] = [0, 1, 2].map(() => new (arrayClassOf(this.lineDType))(rows));
-    for (let row = 0; row < rows; row++) {
-      lower[row] = line.coupling(start + row, 0);
-      upper[row] = line.coupling(start + row, 1);
-      diagonal[row] = -lower[row] - upper[row];
-    }
+    const empty = (): FloatArray => new (arrayClassOf(this.lineDType))(this.shape[this.lineAxis]);
+    const [lower, upper] = ([0, 1] as const).map((side) =>
+      line.tabulate(empty(), start, (point) => line.coupling(point, side)),
+    );
+    const diagonal = empty();
+    for (let row = 0; row < diagonal.length; row++) diagonal[row] = -lower[row] - upper[row];
     return mapDiagonals({ lower, diagonal, upper }, checkArray);
   }
 

@@ -60,6 +60,11 @@ export class Call {
     }
   }
 
+  /** The plan, once `run` has given it the arrays as they are. */
+  get directPlan(): Plan | undefined {
+    return this.#direct?.plan;
+  }
+
   run(): NdArray | DeviceArray {
     if (this.#direct === undefined) {
       const isDirect =

@@ -2,7 +2,7 @@ import { checkInput, deviceFor, type AnyArray, type Result } from "../device/ind
 import { Call, type TridiagonalOptions } from "./call.ts";
 import { checkMatrix, commonDType, converted, mapDiagonals } from "./operands.ts";
 import type { Output, TridiagonalMatrix } from "./operands.ts";
-import { rememberCall, repeatedCall } from "./repeats.ts";
+import { rememberCall, solveAsBefore } from "./repeats.ts";
 
 /**
  * Solves lower[i]·x[i−1] + diagonal[i]·x[i] + upper[i]·x[i+1] = rhs[i] along one axis of `rhs`,
@@ -21,8 +21,8 @@ export function solveTridiagonal<Rhs extends AnyArray, Out extends Output | unde
   rhs: Rhs,
   options: TridiagonalOptions & { out?: Out } = {},
 ): Result<Rhs, Out> {
-  const repeated = repeatedCall(matrix, rhs, options);
-  if (repeated !== undefined) return repeated.run() as Result<Rhs, Out>;
+  const repeated = solveAsBefore(matrix, rhs, options);
+  if (repeated !== undefined) return repeated as Result<Rhs, Out>;
   const diagonals = checkMatrix(matrix);
   const { lower, diagonal, upper } = diagonals;
   const device = deviceFor(options.device, lower, diagonal, upper, rhs, options.out);
@@ -30,6 +30,7 @@ export function solveTridiagonal<Rhs extends AnyArray, Out extends Output | unde
   const dtype = commonDType(diagonals, right.dtype);
   const ofOneType = mapDiagonals(diagonals, (each, name) => converted(each, dtype, name));
   const call = new Call(device, ofOneType, right, options);
+  const result = call.run();
   rememberCall(call, matrix, rhs, options);
-  return call.run() as Result<Rhs, Out>;
+  return result as Result<Rhs, Out>;
 }

@@ -32,6 +32,14 @@ it("solves a batch from files and a number", async () => {
   expect(await error()).toBeLessThan(30);
 });
 
+it("names the row of a right side that is not finite", async () => {
+  const cwd = scratchFolder();
+  await writeNpy(join(cwd, "rhs.npy"), [1, 2, NaN, 4]);
+  const args = "tridiagonal --lower 1 --diagonal 4 --upper 1 --rhs rhs.npy -o x.npy".split(" ");
+  const stderr = expect.stringContaining("NaN in rhs, at row 2");
+  expect(manycore(args, { cwd })).toMatchObject({ status: 1, stderr });
+});
+
 it("solves a CSV system, and leaves nothing when it is singular or the call is wrong", async () => {
   const cwd = scratchFolder();
   const rows = [1, 2, 3, 4].map((f) => `-1,2,-1,${f}\n`);

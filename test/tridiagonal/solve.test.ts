@@ -371,6 +371,22 @@ describe("the arguments of solveTridiagonal", () => {
     expect(() => solveTridiagonal(matrix, rhs, options)).toThrow("diagonal has shape [0]");
   });
 
+  it("checks for overlap and failure in a call that is like the one before", () => {
+    const [lower, diagonal, upper, rhs, out] = [1, 2, 3, 4, 5].map((seed) => uniform(30, seed));
+    const matrix = { lower, diagonal, upper };
+    const expected = solveTridiagonal(matrix, rhs, { out }).data.slice();
+    const shared = Float64Array.of(0, ...rhs);
+    const solutions = [
+      solveTridiagonal(matrix, shared.subarray(1), { out: shared.subarray(0, 30) }),
+      solveTridiagonal(matrix, rhs),
+      solveTridiagonal(matrix, rhs.slice(), { out }),
+      ...[rhs.slice(), rhs.slice()].map((copy) => solveTridiagonal(matrix, copy, { out: copy })),
+      solveTridiagonal(matrix, rhs),
+    ];
+    for (const { data } of solutions) expect(data).toEqual(expected);
+    expect(() => solveTridiagonal(matrix, rhs.with(3, NaN))).toThrow("NaN in rhs, at row 3");
+  });
+
   it("solves an empty batch", () => {
     expect(solveTridiagonal(laplacian, realArray([], [0, 5])).shape).toEqual([0, 5]);
   });

@@ -7,7 +7,7 @@ import { ArgumentError } from "../../array/errors.ts";
 import { formatShape, type NdArray } from "../../array/ndarray.ts";
 import { partOf, readArrayPart, writeArrayPart, type ArrayPart } from "../../io/array-file.ts";
 import { readTridiagonalCsv } from "../../io/csv-system.ts";
-import { solveTridiagonal, type Coefficients } from "../../tridiagonal/index.ts";
+import { solveTridiagonal, TridiagonalError } from "../../tridiagonal/index.ts";
 import { checkFit, diagonalNames, type DiagonalName } from "../../tridiagonal/operands.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
 import { plotCurves, plotOption } from "../plot/index.ts";
@@ -47,12 +47,12 @@ async function solveFiles(
   const { cluster } = options;
   const { output, periodic = false } = flags;
   const read = await readerFor(system, flags);
-  const rhs = await read("rhs", ({ shape }) =>
-    ownSlab(shape, checkAxis(flags.axis, shape.length), cluster),
-  );
+  const readRhs = (): Promise<ArrayPart> =>
+    read("rhs", ({ shape }) => ownSlab(shape, checkAxis(flags.axis, shape.length), cluster));
+  const rhs = await readRhs();
   const { shape } = rhs;
   const axis = checkAxis(flags.axis, shape.length);
-  const coefficients = async (name: DiagonalName): Promise<Coefficients> => {
+  const coefficients = async (name: DiagonalName): Promise<number | NdArray> => {
     const constant = numberIn(flags[name]);
     return (
       constant ?? (await read(name, (whole) => rowsBeside(rhs, name, whole, axis, periodic))).array
@@ -63,7 +63,15 @@ async function solveFiles(
     diagonal: await coefficients("diagonal"),
     upper: await coefficients("upper"),
   };
-  const array = solveTridiagonal(matrix, rhs.array, { ...options, axis, periodic });
+  const solve = (right: NdArray, out?: NdArray): NdArray =>
+    solveTridiagonal(matrix, right, { ...options, axis, periodic, out });
+  const keepsDType = Object.values(matrix).every(
+    (each) => typeof each === "number" || each.dtype === rhs.array.dtype,
+  );
+  const array =
+    system === undefined && keepsDType
+      ? await solveInPlace(rhs.array, solve, readRhs)
+      : solve(rhs.array);
   await writeArrayPart(cluster, output, { ...rhs, array });
   const what = `${periodic ? "periodic " : ""}${array.dtype} ${formatShape(shape)}`;
   return {
@@ -71,6 +79,20 @@ async function solveFiles(
     details: { shape, dtype: array.dtype, axis, periodic },
     plot: (path) => plotCurves(path, output, axis),
   };
+}
+
+/** Saves the memory of a result. Only a right side that is intact can show why a solve failed. */
+async function solveInPlace(
+  rhs: NdArray,
+  solve: (right: NdArray, out?: NdArray) => NdArray,
+  readAgain: () => Promise<ArrayPart>,
+): Promise<NdArray> {
+  try {
+    return solve(rhs, rhs);
+  } catch (error) {
+    if (!(error instanceof TridiagonalError)) throw error;
+    return solve((await readAgain()).array, rhs);
+  }
 }
 
 async function readerFor(system: string | undefined, flags: Flags): Promise<Reader> {

@@ -46,7 +46,11 @@ type PlaneName = (typeof planeNames)[number];
 /** The rows of a plane in each part of the scratch memory. Transposes overrun by a vector's lanes. */
 function planeRows<T>(sizes: Record<"rows" | "chunkRows" | "writeRows", T>): Record<PlaneName, T> {
   const { rows, chunkRows, writeRows } = sizes;
-  return { ...recordOf(rowNames, () => chunkRows), out: writeRows, ...recordOf(cellFields, () => rows) };
+  return {
+    ...recordOf(rowNames, () => chunkRows),
+    out: writeRows,
+    ...recordOf(cellFields, () => rows),
+  };
 }
 
 export function tileScratchBytes(
@@ -137,7 +141,9 @@ export class Tile implements Strip {
     const { keepStart, keepEnd, writeRows } = this.given;
     const { rowStep, lineStep } = share.out;
     // Where a line's rows are adjacent, each chunk but the first starts a cache line.
-    const lead = elementAt(share.out, keepStart).untilAligned(k.target.vectorBytes).div(field.parts);
+    const lead = elementAt(share.out, keepStart)
+      .untilAligned(k.target.vectorBytes)
+      .div(field.parts);
     const origin = keepStart.add(rowStep.eq(field.parts).select(lead, 0)).sub(writeRows);
     const chunks = share.rows.sub(origin).add(writeRows).sub(1).div(writeRows);
     k.loopDown(0, chunks, (chunk) => {

@@ -40,10 +40,11 @@ function distanceOf({ step }: Axis): number {
   return Math.abs(step.rhs) + Math.abs(step.out);
 }
 
-const floatsPerThread = 1800;
+/** Some 10 µs of work. Waking a thread for less can cost many times what it saves. */
+const bytesPerThread = 2 ** 15;
 
 export function threadsFor(dtype: DType, rows: number, most: number): number {
-  return clamp(Math.floor((rows * partsOf(dtype)) / floatsPerThread), 1, most);
+  return clamp(Math.floor((rows * bytesOf(dtype)) / bytesPerThread), 1, most);
 }
 
 /** Of the axes that fill the lanes best, the one whose lines lie closest together. */

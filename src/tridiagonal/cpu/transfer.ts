@@ -193,7 +193,13 @@ function readStrided(transfer: Read): void {
     k.loop(0, rows, (row) => {
       const position = row.mul(rowStep);
       // One lane at each row: a cache line holds several rows or several lines, or else none helps.
-      ahead.prefetch(row.and(lanes - 1).add(line).mulAdd(lineStep, position), { level: 2 });
+      ahead.prefetch(
+        row
+          .and(lanes - 1)
+          .add(line)
+          .mulAdd(lineStep, position),
+        { level: 2 },
+      );
       for (let part = 0; part < parts; part++) {
         const floats = pack(starts.map((start) => start.load(position.add(part))));
         plane.store(row.mul(parts).add(part).mulAdd(pitch, line), floats);

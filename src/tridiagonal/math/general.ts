@@ -147,7 +147,10 @@ export function repeatPivoting(strip: Strip, findings: Findings, journal: Journa
  */
 function anglesOf(field: Field, p: Num, q: Num, r: Num): [Angle, Angle] {
   const names = ["cosine", "sine", "nextCosine", "nextSine", "inverseLength"] as const;
-  const found = inRegisters(field, recordOf(names, () => field.constant(0)));
+  const found = inRegisters(
+    field,
+    recordOf(names, () => field.constant(0)),
+  );
   const keep = ({ cosine, sine }: Angle, next: Angle): void => {
     const inverseLength = new Num(next.inverseLength);
     found.set({ cosine, sine, nextCosine: next.cosine, nextSine: next.sine, inverseLength });
@@ -159,7 +162,9 @@ function anglesOf(field: Field, p: Num, q: Num, r: Num): [Angle, Angle] {
   };
   const plain = (): void => {
     const length = square.sqrt();
-    const [inverse, next] = [length, square.add(r.squaredModulus()).sqrt()].map((x) => x.reciprocal());
+    const [inverse, next] = [length, square.add(r.squaredModulus()).sqrt()].map((x) =>
+      x.reciprocal(),
+    );
     keep(
       { cosine: p.scale(inverse), sine: q.scale(inverse), inverseLength: inverse },
       { cosine: new Num(length.mul(next)), sine: r.scale(next), inverseLength: next },
@@ -216,7 +221,11 @@ export function expandByRotations(
     strip.carry((bundle) => ({ last: zero, after: one, value: endsOf(bundle).first })),
   ] as const;
   strip.down((row, cell, bundle) => {
-    const { pair, solved } = rotateIn(strip.field, [states[0].get(bundle), states[1].get(bundle)], row);
+    const { pair, solved } = rotateIn(
+      strip.field,
+      [states[0].get(bundle), states[1].get(bundle)],
+      row,
+    );
     states.forEach((state, which) => state.set(bundle, pair[which]));
     cell.set("near", solved.right!);
     cell.set("far", solved.after!);
