@@ -9,26 +9,18 @@ import type { Device } from "./device.ts";
 /** Up to this size, the engine's own allocation is as quick as any. */
 const smallBytes = 2 ** 10;
 
-/** A packed array of undefined content, which `device` or the host must fill before a caller sees it. */
-export function freshArray(
-  device: Device | undefined,
-  dtype: DType,
-  shape: readonly number[],
-): NdArray {
+/** A packed array of undefined content, which must be filled before a caller sees it. */
+export function freshArray(device: Device, dtype: DType, shape: readonly number[]): NdArray {
   return hostArray(device, dtype, shape, "undefined");
 }
 
 /** A packed array of zeros. */
-export function zeroedArray(
-  device: Device | undefined,
-  dtype: DType,
-  shape: readonly number[],
-): NdArray {
+export function zeroedArray(device: Device, dtype: DType, shape: readonly number[]): NdArray {
   return hostArray(device, dtype, shape, "zeros");
 }
 
 function hostArray(
-  device: Device | undefined,
+  device: Device,
   dtype: DType,
   shape: readonly number[],
   content: "undefined" | "zeros",
@@ -40,7 +32,7 @@ function hostArray(
       return { data: new floats(product(shape) * partsOf(dtype)), dtype, shape: [...shape] };
     }
     const buffer = resultBuffer(byteLength, content);
-    device?.adviseFresh?.(buffer);
+    device.adviseFresh?.(buffer);
     return { data: new floats(buffer), dtype, shape: [...shape] };
   } catch (cause) {
     const what = `a ${dtype} array of shape ${formatShape(shape)}`;

@@ -1,10 +1,13 @@
 /** The frequencies of a transform's outputs, and the lengths that are quick to transform. */
+import { ceilDiv, tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { NdArray } from "../array/ndarray.ts";
-import { freshArray } from "../device/index.ts";
+import { freshArray, getDevice, launch, slot } from "../device/index.ts";
+import { buffer, defineKernel, f64, index, type Expr, type Index } from "../kernel/index.ts";
 import { leastSmoothLength } from "./math/lengths.ts";
 import { checkOptions } from "./options.ts";
+import { cachedProgram, type Draft } from "./programs.ts";
 import { checkFlag, maxLength } from "./recipe.ts";
 
 /** They take 16 GiB. */
@@ -29,12 +32,32 @@ function frequencies(count: number, rising: number, n: number, spacing: number):
       `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
     );
   }
-  const result = freshArray(undefined, "float64", [count]);
-  const [data, step] = [result.data, 1 / (n * spacing)];
-  for (let k = 0; k < rising; k++) data[k] = k * step;
-  for (let k = rising; k < count; k++) data[k] = (k - n) * step;
+  const device = getDevice();
+  const result = freshArray(device, "float64", [count]);
+  const step = 1 / (n * spacing);
+  const draft = (): Draft => {
+    const out = slot("write");
+    const grid = { groups: ceilDiv(count, tileLength) };
+    return { slots: [out], launches: [launch(ramp, grid, { out, count, rising, n, step })] };
+  };
+  cachedProgram(device, ["frequencies", count, rising, n, `${step}`], draft).run([result.data]);
   return result;
 }
+
+const tileLength = 2 ** 14;
+const parameters = { out: buffer(f64), count: index, rising: f64, n: f64, step: f64 };
+
+const ramp = defineKernel({ name: "frequencies", parameters }, (k, { out, count, ...given }) => {
+  const lanes = k.lanesOf(f64);
+  const offsets = k.constant(f64, tabulate(lanes, Number));
+  const start = k.group.mul(tileLength);
+  const fill = (i: Expr<Index>): void => {
+    const position = offsets.add(i.to(f64));
+    const cycles = position.lt(given.rising).select(position, position.sub(given.n));
+    out.store(i, cycles.mul(given.step), { count: count.sub(i) });
+  };
+  k.loop(start, start.add(tileLength).min(count), fill, { step: lanes });
+});
 
 /**
  * The least length of `target` or more that has no prime factor above 7, and so is quick. With

@@ -1,7 +1,8 @@
 /** Output that appears whole or not at all: it is written as a draft, then renamed. */
 import { randomBytes } from "node:crypto";
-import { constants, rmSync } from "node:fs";
-import { access, open, readlink, realpath, rename, stat } from "node:fs/promises";
+import { accessSync, constants, fchmodSync, readlinkSync, realpathSync } from "node:fs";
+import { rmSync, statSync, lstatSync } from "node:fs";
+import { open, rename, stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { ArgumentError } from "../array/errors.ts";
 import { failure, FileError, OpenFile } from "./files.ts";
@@ -15,7 +16,7 @@ export function removeDrafts(): void {
 
 /** Fails now, before any long work, if `path` could not be written or would replace an input. */
 export async function checkWritable(path: string, inputs: readonly string[] = []): Promise<void> {
-  await destinationOf(path);
+  destinationOf(path);
   const [output, ...others] = await Promise.all(
     [path, ...inputs].map((each) => stat(each, { bigint: true }).catch(() => undefined)),
   );
@@ -34,13 +35,13 @@ export async function withOutputFile<Result>(
   path: string,
   work: (file: OpenFile, draft: string) => Promise<Result>,
 ): Promise<Result> {
-  const { destination, mode } = await destinationOf(path);
+  const { destination, mode } = destinationOf(path);
   const draft = draftBeside(destination);
   try {
     const handle = await open(draft, "wx+", mode).catch(failure("write", path));
     let result: Result;
     try {
-      if (mode !== undefined) await handle.chmod(mode);
+      if (mode !== undefined) fchmodSync(handle.fd, mode);
       result = await work(new OpenFile(path, handle, 0), draft);
     } finally {
       await handle.close().catch(failure("write", path));
@@ -54,7 +55,7 @@ export async function withOutputFile<Result>(
 
 /** Opens an empty file beside `path` that has no name, so that it is gone however the process ends. */
 export async function openScratchFile(path: string): Promise<OpenFile> {
-  const draft = draftBeside((await destinationOf(path)).destination);
+  const draft = draftBeside(destinationOf(path).destination);
   try {
     return new OpenFile(path, await open(draft, "wx+", 0o600).catch(failure("write", path)), 0);
   } finally {
@@ -63,20 +64,24 @@ export async function openScratchFile(path: string): Promise<OpenFile> {
 }
 
 /** Follows links, so that they survive, and keeps the permissions of a file that is replaced. */
-async function destinationOf(path: string): Promise<{ destination: string; mode?: number }> {
-  const existing = await stat(path).catch(() => undefined);
-  if (path === "" || path.endsWith("/") || existing?.isFile() === false) {
-    throw new FileError("write", path, "it does not name a regular file");
+function destinationOf(path: string): { destination: string; mode?: number } {
+  const mayLack = { throwIfNoEntry: false };
+  try {
+    const existing = statSync(path, mayLack);
+    if (path === "" || path.endsWith("/") || existing?.isFile() === false) {
+      throw new Error("it does not name a regular file");
+    }
+    const isLink = lstatSync(path, mayLack)?.isSymbolicLink() === true;
+    const pointedAt = isLink ? resolve(dirname(path), readlinkSync(path)) : path;
+    const destination = existing === undefined ? pointedAt : realpathSync.native(path);
+    // The final slash makes the system insist on a folder.
+    accessSync(`${dirname(destination)}/`, constants.W_OK);
+    if (existing === undefined) return { destination };
+    accessSync(destination, constants.W_OK);
+    return { destination, mode: existing.mode & 0o777 };
+  } catch (cause) {
+    throw new FileError("write", path, cause);
   }
-  const link = await readlink(path).catch(() => undefined);
-  const pointedAt = link === undefined ? path : resolve(dirname(path), link);
-  const destination = existing === undefined ? pointedAt : await realpath(path);
-  const needed = existing === undefined ? [] : [destination];
-  // The final slash makes the system insist on a folder.
-  for (const each of [`${dirname(destination)}/`, ...needed]) {
-    await access(each, constants.W_OK).catch(failure("write", path));
-  }
-  return { destination, mode: existing === undefined ? undefined : existing.mode & 0o777 };
 }
 
 function draftBeside(destination: string): string {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { fftshift, ifftshift, realArray, toDevice } from "../../src/index.ts";
+import { fftfreq, fftshift, ifftshift, realArray, toDevice } from "../../src/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 
 onEveryDevice("a shift into out", (device) => {
@@ -28,4 +28,10 @@ onEveryDevice("a shift into out", (device) => {
   it("refuses another shape", () => {
     expect(() => fftshift(counting(), { device, out: new Float64Array(6) })).toThrow("out is");
   });
+});
+
+it("shifted frequencies rise evenly through zero", () => {
+  const n = 40_003;
+  const { data } = fftshift(fftfreq(n, 1 / n));
+  expect(data.findIndex((value, i) => Math.abs(value - (i - 20_001)) > 1e-10)).toBe(-1);
 });
