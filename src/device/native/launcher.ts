@@ -77,10 +77,25 @@ const openMpFlags = process.platform === "darwin" ? ["-fopenmp"] : ["-fopenmp", 
 
 export function loadLauncher(libraries: Libraries): Launcher {
   try {
-    return bind(libraries, openMpFlags);
+    return withShortSpins(() => bind(libraries, openMpFlags));
   } catch {
     // OpenMP's library may be missing when linking or when loading. One core still works.
     return bind(libraries, []);
+  }
+}
+
+/**
+ * GCC's OpenMP spins for milliseconds at a barrier. When other work takes a core, each step then
+ * lasts a whole time slice, a hundred times as long as a small one needs. It reads this as it loads.
+ */
+function withShortSpins(load: () => Launcher): Launcher {
+  const { env } = process;
+  if ("GOMP_SPINCOUNT" in env || "OMP_WAIT_POLICY" in env) return load();
+  env.GOMP_SPINCOUNT = "3000";
+  try {
+    return load();
+  } finally {
+    delete env.GOMP_SPINCOUNT;
   }
 }
 
