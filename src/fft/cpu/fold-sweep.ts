@@ -31,8 +31,6 @@ export interface Folding {
 const shortLineVectors = 48;
 /** Such a vector against a whole one. */
 const halfWidthCost = 0.7;
-/** Twiddling and transposing a vector again where two squares overlap, in the cycles of `costs.ts`. */
-const turningCost = 5;
 
 /** The best way to fold a line of this length, if there is one. */
 export function foldingOf(length: number, type: Float, target: Target): Folding | undefined {
@@ -63,14 +61,13 @@ function foldingBy(
   const width = lanes / lanesOf(target, type);
   const work = first / use(rest) + second / use(radix);
   const efficiency = (width * (first + second)) / work;
-  const repeats = (turningCost * (1 / use(radix) - 1)) / use(rest);
   // With short vectors it pays to have many in a row, which share a butterfly's set-up.
   const setUp = target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes);
   return {
     radix,
     lanes,
     efficiency,
-    cost: (work + repeats + setUp) * (width < 1 ? halfWidthCost / width : 1),
+    cost: (work + setUp) * (width < 1 ? halfWidthCost / width : 1),
   };
 }
 
