@@ -8,6 +8,8 @@ export class ConstantMode {
   /** From each unknown to the next. */
   readonly #gaps: Float64Array;
   readonly #work: Float64Array;
+  /** The sum of the widths, and on a ring that of the gaps too. */
+  readonly #length: number;
 
   constructor(
     private readonly problem: PoissonProblem,
@@ -16,7 +18,8 @@ export class ConstantMode {
     const { line } = problem;
     this.#widths = line.tabulate(new Float64Array(line.length), 0, (point) => line.width(point));
     this.#gaps = line.tabulate(new Float64Array(line.length), 0, (point) => line.gap(point + 1));
-    this.#work = new Float64Array(line.length);
+    this.#work = new Float64Array(line.length).fill(1);
+    this.#length = dot(this.#work, this.#widths);
   }
 
   /**
@@ -26,18 +29,18 @@ export class ConstantMode {
   solve(part: FloatArray): { offset: number; size: number } {
     const [widths, gaps, work] = [this.#widths, this.#gaps, this.#work];
     this.#gather(part);
-    const offset = meanOf(work, widths);
+    const offset = dot(work, widths) / this.#length;
     for (let point = 0, flux = 0; point < work.length; point++) {
       work[point] = flux += (work[point] - offset) * widths[point];
     }
     // Round a ring, the differences must add up to nothing.
-    const drift = this.problem.line.isPeriodic ? meanOf(work, gaps) : 0;
+    const drift = this.problem.line.isPeriodic ? dot(work, gaps) / this.#length : 0;
     for (let point = 0, value = 0; point < work.length; point++) {
       const rise = (work[point] - drift) * gaps[point];
       work[point] = value;
       value += rise;
     }
-    const [mean, { start }] = [meanOf(work, widths), this.problem];
+    const [mean, { start }] = [dot(work, widths) / this.#length, this.problem];
     let size = 0;
     for (let point = 0; point < part.length; point++) {
       size += Math.abs((part[point] = work[start + point] - mean));
@@ -60,12 +63,13 @@ export class ConstantMode {
   }
 }
 
-function meanOf(values: Float64Array, weights: Float64Array): number {
-  let sum = 0;
-  let total = 0;
-  for (let point = 0; point < values.length; point++) {
-    sum += values[point] * weights[point];
-    total += weights[point];
+/** Sums by halves. A running sum of equal terms rounds the same way each time, and drifts. */
+function dot(values: Float64Array, weights: Float64Array, start = 0, end = values.length): number {
+  if (end - start > 32) {
+    const middle = start + Math.floor((end - start) / 2);
+    return dot(values, weights, start, middle) + dot(values, weights, middle, end);
   }
-  return sum / total;
+  let sum = 0;
+  for (let point = start; point < end; point++) sum += values[point] * weights[point];
+  return sum;
 }

@@ -8,7 +8,7 @@ import type { Num } from "./math/numbers.ts";
 import { recordOf, rowNames, type Row, type Surroundings } from "./math/strip.ts";
 
 /** `shift` is added to the diagonal and is constant along a system. `nodes` is the merge tree. */
-export const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
+const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
 export type OperandName = (typeof operandNames)[number];
 
 /** A distance in each operand, in elements. */

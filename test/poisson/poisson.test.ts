@@ -169,6 +169,15 @@ it("gives one answer whichever axis it solves along, and however the arrays lie"
   }
 });
 
+it("closes a long ring as accurately as it joins any other two points", () => {
+  const rhs = uniform(100_000);
+  const { solution, offset } = solvePoisson(rhs, { boundary: "periodic", spacing: 0.1 });
+  const u = solution.data;
+  const residual = u.at(-1) - 2 * u[0] + u[1] - 0.01 * (rhs[0] - offset);
+  const size = u.reduce((most, x) => Math.max(most, Math.abs(x)));
+  expect(Math.abs(residual)).toBeLessThan(1e-13 * size);
+});
+
 it("solves along the coarse axis of very flat cells", () => {
   const rhs = realArray([1, 0, -1, 1, 0, -1], [2, 3]);
   const { solution } = solvePoisson(rhs, { boundary: "neumann", spacing: [1e-9, 1] });

@@ -107,6 +107,26 @@ it("gives determinants far beyond the range of a float", () => {
   expect([sign.shape, [...sign.data], [...logAbs.data]]).toEqual([[2], [1, -1], [Math.log(5), 0]]);
 });
 
+it.each([1, 2, 5, 6])("gives the determinant of a matrix of %i rows with no symmetry", (n) => {
+  const expand = ([top, ...rest]) =>
+    top?.reduce(
+      (sum, x, j) => sum + (-1) ** j * x * expand(rest.map((row) => row.toSpliced(j, 1))),
+      0,
+    ) ?? 1;
+  const [lower, diagonal, upper] = [1, 2, 3].map((seed) => uniform(n, seed));
+  for (const periodic of [false, true]) {
+    const dense = Array.from(diagonal, (b, i) => {
+      const row = Array(n).fill(0).with(i, b);
+      if (periodic || i > 0) row[(i + n - 1) % n] += lower[i];
+      if (periodic || i < n - 1) row[(i + 1) % n] += upper[i];
+      return row;
+    });
+    const factors = factorTridiagonal({ lower, diagonal, upper }, { periodic });
+    const { sign, logAbs } = factors.logDeterminant();
+    expect(sign.data[0] * Math.exp(logAbs.data[0])).toBeCloseTo(expand(dense), 13);
+  }
+});
+
 it.each([1, 2, 3, 8])("gives the determinant of a complex circulant of %i rows", (n) => {
   const diagonal = complexArray([0.3, 0.7], []);
   const { sign, logAbs } = factorTridiagonal(

@@ -72,8 +72,8 @@ export class TridiagonalFactorization {
     const isConstant = Object.values(matrix).every((each) => typeof each === "number");
     this.#dtype = commonDType(matrix, isConstant ? "float64" : "float32");
     this.#frame = frameOf(matrix, options);
-    const form = this.#form(this.#dtype, false);
     if (this.#isClearlyDominant()) return;
+    const form = this.#form(this.#dtype, false);
     form.isCleared = false;
     if (this.#mayRecord()) this.#record(form);
     else this.#solveForZero(form);
@@ -84,7 +84,7 @@ export class TridiagonalFactorization {
     return this.#frame.shape[this.#frame.axis];
   }
 
-  /** Solves for one more right side. With `out` of the matrix's dtype, it allocates no array. */
+  /** Solves for one more right side. With `out` of the matrix's dtype, a repeat allocates no array. */
   solve<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: FactorSolveOptions<Out> = {},
@@ -160,14 +160,8 @@ export class TridiagonalFactorization {
       ? { method: repeat, notes: form.records ?? this.#record(form) }
       : undefined;
     const { periodic, threads, cluster } = this.options;
-    return new Call(
-      device,
-      form.matrix,
-      rhs,
-      { axis, periodic, threads, cluster, out },
-      form,
-      task,
-    );
+    const options = { axis, periodic, threads, cluster, out };
+    return new Call(device, form.matrix, rhs, options, form, task);
   }
 
   #form(dtype: DType, transposed: boolean): Form {
@@ -202,7 +196,7 @@ export class TridiagonalFactorization {
   }
 
   #record(form: Form): FloatArray {
-    const notes = emptyRecords(form.matrix.diagonal.dtype, this.size);
+    const notes = emptyRecords(this.device, form.matrix.diagonal.dtype, this.size);
     this.#solveForZero(form, { method: record, notes });
     return (form.records = notes);
   }
