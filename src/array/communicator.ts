@@ -7,6 +7,9 @@ export interface Transfer {
   wait(): void;
 }
 
+/** Messages that match only one another. */
+export type Channel = Pick<Communicator, "send" | "receive">;
+
 /**
  * A group of processes. Messages may have any size, and those from one rank to another arrive in
  * the order sent; both ends give the same byte count. Every rank of the group makes the collective
@@ -22,6 +25,8 @@ export interface Communicator {
   /** Overwrites `data` with the root's. */
   broadcast(data: TypedArray, root: number): void;
   barrier(): void;
+  /** @internal A channel for one call. Every rank opens the same ones in the same order. */
+  openChannel(): Channel;
   /** The ranks that give the same `colour`, in their present order. */
   split(colour: number): Communicator;
   /** Releases a group that `split` made. */

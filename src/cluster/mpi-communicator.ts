@@ -1,13 +1,14 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
-import type { Communicator, Transfer } from "../array/communicator.ts";
+import type { Channel, Communicator, Transfer } from "../array/communicator.ts";
 import { bytePieces, type TypedArray } from "../array/dtype.ts";
 import { ArgumentError, ClusterError, describeValue } from "../array/errors.ts";
 import { handleCell, type Handle, type Mpi } from "./mpi.ts";
 
 /** MPI counts in `int`s, so a larger message goes as several. */
 const maxMessageBytes = 2 ** 30;
-const tag = 0;
+/** Callers' messages have tag 0, and channels take turns at the others that every MPI allows. */
+const maxTag = 32767;
 
 /** MPI writes a status that nobody reads. Neither family's is near this size. */
 const status = new Uint8Array(256);
@@ -25,6 +26,7 @@ export class MpiCommunicator implements Communicator {
   readonly rank: number;
   readonly size: number;
   #handle?: Handle;
+  #channels = 0;
 
   constructor(
     readonly mpi: Mpi,
@@ -45,11 +47,19 @@ export class MpiCommunicator implements Communicator {
   }
 
   send(to: number, source: TypedArray): Transfer {
-    return this.#start(this.mpi.MPI_Isend, to, source);
+    return this.#start(this.mpi.MPI_Isend, to, source, 0);
   }
 
   receive(from: number, target: TypedArray): Transfer {
-    return this.#start(this.mpi.MPI_Irecv, from, target);
+    return this.#start(this.mpi.MPI_Irecv, from, target, 0);
+  }
+
+  openChannel(): Channel {
+    const tag = 1 + (this.#channels++ % maxTag);
+    return {
+      send: (to, source) => this.#start(this.mpi.MPI_Isend, to, source, tag),
+      receive: (from, target) => this.#start(this.mpi.MPI_Irecv, from, target, tag),
+    };
   }
 
   allGather<A extends TypedArray>(mine: A): A {
@@ -60,9 +70,10 @@ export class MpiCommunicator implements Communicator {
       mpi.MPI_Allgather(mine, byteLength, mpi.MPI_BYTE, all, byteLength, mpi.MPI_BYTE, handle);
       return all;
     }
+    const channel = this.openChannel();
     const transfers = tabulate(size, (peer) => [
-      this.receive(peer, all.subarray(peer * length, (peer + 1) * length)),
-      this.send(peer, mine),
+      channel.receive(peer, all.subarray(peer * length, (peer + 1) * length)),
+      channel.send(peer, mine),
     ]);
     for (const transfer of transfers.flat()) transfer.wait();
     return all;
@@ -89,7 +100,7 @@ export class MpiCommunicator implements Communicator {
     this.#handle = undefined;
   }
 
-  #start(post: Mpi["MPI_Isend"], peer: number, data: TypedArray): Transfer {
+  #start(post: Mpi["MPI_Isend"], peer: number, data: TypedArray, tag: number): Transfer {
     const { mpi, handle } = this;
     checkInteger(peer, "rank", 0, this.size - 1);
     const pending = bytePieces(checkMessage(data), maxMessageBytes).map(({ bytes }) => {

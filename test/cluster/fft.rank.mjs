@@ -50,6 +50,24 @@ function check({ inPlace, hasGaps, passes, ...options }) {
     assert.equal(plan.describe().split("\n").length, passes, what);
 }
 
+/** Two runs at once, and a message of the caller's that is under way throughout. */
+async function checkOverlappingCalls() {
+  const plan = planFft({ shape: [64, 64, 64], cluster, device, memory: 2 ** 20 });
+  const { shape } = plan.inputBox;
+  const inputs = [1, 2].map((seed) => {
+    const data = new Float64Array(2 * shape[0] * 64 * 64).map((_, i) => Math.sin(seed * i + rank));
+    return { data, dtype: "complex128", shape };
+  });
+  const expected = inputs.map((x) => plan.run(x));
+  const sending = cluster.send((rank + 1) % size, Float64Array.of(rank));
+  const results = await Promise.all(inputs.map((x) => plan.runAsync(x)));
+  const [previous, message] = [(rank + size - 1) % size, new Float64Array(1)];
+  cluster.receive(previous, message).wait();
+  sending.wait();
+  assert.equal(message[0], previous);
+  assert.ok(results.every(({ data }, k) => data.every((x, i) => x === expected[k].data[i])));
+}
+
 const shape = [16, 12, 20];
 check({ shape, passes: 2 });
 check({ shape, real: true, transposed: true, passes: 2 });
@@ -65,6 +83,8 @@ if (device === "native") {
   check({ shape: [8, 256, 128], transposed: true });
   check({ shape: [8, 256, 128], transposed: true, inverse: true, hasGaps: rank === 0 });
   check({ shape: [8, 256, 256], transposed: true, real: true, hasGaps: rank === 1 });
+  // Left to themselves, ranks with more threads would cut larger tiles.
+  check({ shape: [16, 256, 128], threads: 1 + (rank % 2) });
   // More ranks than planes, and then than elements.
   check({ shape: [2, 12, 20] });
   check({ shape: [2, 12, 20], real: true, transposed: true });
@@ -80,6 +100,8 @@ if (device === "native") {
   const inputBox = slabOf(shape, 2, size, size - 1 - rank);
   const outputBox = { start: [0, 0, 0], shape: rank === size - 1 ? shape : [0, 0, 0] };
   check({ shape, inputBox, outputBox });
+
+  await checkOverlappingCalls();
 
   const everything = { start: [0, 0, 0], shape: [16, 12, 21] };
   assert.throws(

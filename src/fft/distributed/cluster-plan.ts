@@ -61,10 +61,10 @@ export class ClusterFftPlan {
       hasThreadGroups(device.target),
     ];
     checkAlike(cluster, choices);
-    const [threads, memory] = [
-      threadLimit(device, options.threads),
-      checkMemory(options.memory) ?? usual,
-    ].map((mine) => Math.min(...cluster.allGather(Float64Array.of(mine))));
+    const threads = threadLimit(device, options.threads);
+    const [tileThreads, memory] = [threads, checkMemory(options.memory) ?? usual].map((mine) =>
+      Math.min(...cluster.allGather(Float64Array.of(mine))),
+    );
 
     const isTransposed = checkFlag(transposed, "transposed") && recipe.shape.length > 1;
     const spectrum = options.inverse === true ? "input" : "output";
@@ -79,7 +79,7 @@ export class ClusterFftPlan {
       { dtype: recipe.input.dtype, shape: input[cluster.rank].shape },
       { dtype: recipe.output.dtype, shape: output[cluster.rank].shape },
     ];
-    const place = { device, threads, memory, cluster };
+    const place = { device, threads, tileThreads, memory, cluster };
     this.#device = device;
     this.#hasWork = bytesIn(recipe.output) > 0;
     this.#streamer = new Streamer(recipe, place, { input, output });
@@ -90,7 +90,7 @@ export class ClusterFftPlan {
     return runJob(this.#device, this.job(x, out));
   }
 
-  /** The same, leaving the event loop free. A cluster runs one call at a time. */
+  /** The same, leaving the event loop free. Runs may overlap, if all ranks start them in one order. */
   runAsync(x: ArrayInput, out?: ArrayInput): Promise<NdArray> {
     return runJobAsync(this.#device, this.job(x, out));
   }

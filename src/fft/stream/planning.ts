@@ -26,9 +26,10 @@ export interface Leg {
 /** Where a transform runs. */
 export interface Workplace {
   readonly device: Device;
-  /** Like `memory`, it decides the size of tiles, so it is the same on every rank. */
   readonly threads: number;
-  /** Most bytes to use on the device, for tiles and all that transforming them takes. */
+  /** The threads that tiles are sized for, the same on every rank. By default, `threads`. */
+  readonly tileThreads?: number;
+  /** Most bytes to use on the device, for tiles and all that they take. The same on every rank. */
   readonly memory: number;
   /** Whether the arrays lie in files. Across ranks they never do. */
   readonly isOnDisk?: boolean;
@@ -90,7 +91,7 @@ export class Planning {
 
   /** Tile sizes for a pass that transforms these lengths. */
   sizesFor(lengths: readonly number[]): TileSizes {
-    const { device, threads, memory, isOnDisk, cluster } = this.place;
+    const { device, threads, tileThreads = threads, memory, isOnDisk, cluster } = this.place;
     const onGpu = hasThreadGroups(device.target);
     // Each round under way has two mailboxes; each tile being transformed needs room for three more.
     const copies =
@@ -103,7 +104,7 @@ export class Planning {
     });
     if (onGpu || isOnDisk === true) return sizes(largeTiles.tileBytes, largeTiles.runBytes);
     const { bytesPerThread, bytesPerRank, runBytes } = cachedTiles;
-    const wanted = Math.max(threads * bytesPerThread, (cluster?.size ?? 1) * bytesPerRank);
+    const wanted = Math.max(tileThreads * bytesPerThread, (cluster?.size ?? 1) * bytesPerRank);
     return sizes(Math.min(wanted, largeTiles.tileBytes), runBytes);
   }
 

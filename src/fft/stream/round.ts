@@ -1,6 +1,6 @@
 /** The journey of one tile: gathered, transformed on the device, and scattered. */
 import { volumeOf } from "../../array/box.ts";
-import type { Transfer } from "../../array/communicator.ts";
+import type { Channel, Transfer } from "../../array/communicator.ts";
 import { arrayClassOf, bytesOf, type DType, type FloatArray } from "../../array/dtype.ts";
 import { Arena, type DeviceMemory, type Job } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
@@ -36,6 +36,7 @@ export class Round {
     private readonly itinerary: Itinerary,
     private readonly place: Workplace,
     private readonly media: readonly Medium[],
+    private readonly channel: Channel | undefined,
     private readonly stream: number,
   ) {
     this.#arena = new Arena(place.device);
@@ -170,11 +171,11 @@ export class Round {
   }
 
   #send(peer: number, data: FloatArray): void {
-    this.#sends.push(this.place.cluster!.send(peer, data));
+    this.#sends.push(this.channel!.send(peer, data));
   }
 
   #receive(peer: number, data: FloatArray): void {
-    this.#receives.push(this.place.cluster!.receive(peer, data));
+    this.#receives.push(this.channel!.receive(peer, data));
   }
 }
 

@@ -21,7 +21,11 @@ export class StreamedTransform {
   readonly passes: readonly TiledPass[];
   readonly scratchAreas: readonly ScratchArea[];
 
-  constructor(transform: Transform, ends: Ends, place: Workplace) {
+  constructor(
+    transform: Transform,
+    ends: Ends,
+    private readonly place: Workplace,
+  ) {
     const planning = new Planning(transform, ends.output.dtype, place);
     this.passes = passesOf(planning, ends).map((pass) => {
       const lengths = pass.axes.map((axis) =>
@@ -33,6 +37,8 @@ export class StreamedTransform {
   }
 
   *job(input: Medium, output: Medium, { scratch, onProgress }: RunOptions = {}): Job {
+    // Other runs, and the caller, may have messages under way too.
+    const channel = this.place.cluster?.openChannel();
     const arena = new Arena(getDevice());
     try {
       const media = [
@@ -42,7 +48,7 @@ export class StreamedTransform {
       ];
       for (const [number, pass] of this.passes.entries()) {
         let done = 0;
-        yield* pass.job(media, () => onProgress?.(number, ++done / pass.tiling.rounds));
+        yield* pass.job(media, channel, () => onProgress?.(number, ++done / pass.tiling.rounds));
       }
     } finally {
       arena.release();

@@ -1,5 +1,6 @@
 /** One trip of the whole array through the device, tile by tile. */
 import { BoundedCache } from "../../array/bounded-cache.ts";
+import type { Channel } from "../../array/communicator.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { sameShape } from "../../array/ndarray.ts";
 import { Program, slot, type Job } from "../../device/index.ts";
@@ -32,14 +33,15 @@ export class TiledPass {
     this.mailboxBytes = this.tiling.tileSize * Math.max(...dtypes.map(bytesOf));
   }
 
-  *job(media: readonly Medium[], onRound: () => void): Job {
+  *job(media: readonly Medium[], channel: Channel | undefined, onRound: () => void): Job {
     const lags = stageLags(this.place);
     const streams = lags.scatter - lags.transform + 1;
     const active = new Map<number, Round>();
     try {
       for (let step = 0; step < this.tiling.rounds + lags.land; step++) {
         if (step < this.tiling.rounds) {
-          const round = new Round(this, this.#itinerary(step), this.place, media, step % streams);
+          const itinerary = this.#itinerary(step);
+          const round = new Round(this, itinerary, this.place, media, channel, step % streams);
           active.set(step, round);
           round.gather();
         }
