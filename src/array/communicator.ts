@@ -1,4 +1,5 @@
 import type { TypedArray } from "./dtype.ts";
+import { ClusterError } from "./errors.ts";
 
 /** A message under way. Its array must be left alone until it is done. */
 export interface Transfer {
@@ -37,6 +38,33 @@ export interface Communicator {
 export interface ClusterOptions {
   /** From `joinCluster()`. Every rank makes the same call, on its own part of the data. */
   cluster?: Communicator;
+}
+
+const claimed = new WeakSet<Communicator>();
+
+/**
+ * Keeps other calls off a cluster until the function that it returns is called. Ranks would reach
+ * the collective steps of overlapping calls in different orders, and mix up their data.
+ */
+export function claim(cluster: Communicator | undefined): () => void {
+  if (cluster === undefined) return () => {};
+  if (claimed.has(cluster))
+    throw new ClusterError("another call is under way on this cluster; await it first");
+  claimed.add(cluster);
+  return () => claimed.delete(cluster);
+}
+
+/** Runs a job under a `claim`. */
+export function* exclusively<Step, Result>(
+  cluster: Communicator | undefined,
+  job: Generator<Step, Result, void>,
+): Generator<Step, Result, void> {
+  const release = claim(cluster);
+  try {
+    return yield* job;
+  } finally {
+    release();
+  }
 }
 
 /** Part `part` of `length` items shared out in order among `parts`, as evenly as can be. */
