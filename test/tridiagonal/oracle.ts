@@ -88,5 +88,5 @@ export function backwardError(matrix, rhs, solution, { axis = -1, periodic = fal
     ];
     return errorOfSystem(diagonals, f, x, n, periodic);
   });
-  return Math.max(0, ...errors) / (isSingle(dtype) ? 2 ** -24 : 2 ** -53);
+  return errors.reduce((a, b) => Math.max(a, b), 0) / (isSingle(dtype) ? 2 ** -24 : 2 ** -53);
 }

@@ -2,14 +2,15 @@
 import type { DType } from "../../array/dtype.ts";
 import { defineKernel, family, floatOf, index } from "../../kernel/index.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
-import { Findings } from "../math/findings.ts";
+import { balances, Findings } from "../math/findings.ts";
 import { solveByPivoting } from "../math/general.ts";
 import { Field, Num, type Real } from "../math/numbers.ts";
 import { endNames, solveRoot } from "../math/pairs.ts";
 import { recordOf, type Strip } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
+import { diagonalNames } from "../operands.ts";
 import { checkRingColumns } from "../rings.ts";
-import { elementAt, lineParameters, shareOfGroup } from "../systems.ts";
+import { elementAt, elementsAt, lineParameters, shareOfGroup, type Share } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
 import { gatheredStrip } from "./few-lines.ts";
 import { Tile, tileParameters, type TileLayout } from "./tile.ts";
@@ -58,11 +59,17 @@ const blockTasks = {
   },
 
   /** Both, for periodic systems that are one block each and stay in the cache between passes. */
-  ring(tile: Tile, findings: Findings): void {
+  ring(tile: Tile, findings: Findings, share: Share): void {
     const ends = tile.carry(() => recordOf(endNames, () => tile.field.constant(0)));
     const byThomas = reduceBlocks(tile, findings, (bundle, pair) => {
       const root = solveRoot(pair);
-      findings.checkRing(root.lastPivot);
+      // One row that is not balanced clears a ring, and spares the host a search of the batch.
+      const lines = { firstLine: bundle, lanes: tile.field.lanes };
+      const [lower, diagonal, upper] = diagonalNames.map((name) =>
+        tile.field.gather(elementsAt(share, name, 0, lines)),
+      );
+      const ifBalanced = balances(diagonal, lower, upper).select(root.lastPivot, 1);
+      findings.checkRing(share.rows.lt(3).select(root.lastPivot, ifBalanced));
       ends.set(bundle, root.ends);
     });
     expandBlocks(tile, findings, byThomas, (bundle) => ends.get(bundle));
@@ -76,7 +83,7 @@ export const blocksKernel = family((task: BlockTask, layout: TileLayout) => {
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
     const share = shareOfGroup(k, given, k.group);
     const findings = new Findings(k, given.findings);
-    blockTasks[task](new Tile(k, layout, share, given), findings);
+    blockTasks[task](new Tile(k, layout, share, given), findings, share);
     if (task === "ring" && layout.shift === undefined)
       checkRingColumns(new Field(k, layout.dtype), share, findings);
   });
