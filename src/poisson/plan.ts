@@ -1,6 +1,6 @@
 /** Runs a Poisson problem's programs on callers' arrays. */
 import { BoundedCache } from "../array/bounded-cache.ts";
-import type { Communicator } from "../array/communicator.ts";
+import { exclusively, type Communicator } from "../array/communicator.ts";
 import { arrayClassOf, type FloatArray } from "../array/dtype.ts";
 import { SolveError } from "../array/errors.ts";
 import {
@@ -88,9 +88,10 @@ export class PoissonPlan {
     options: PoissonRunOptions<Out> = {},
   ): PoissonResult<Result<Rhs, Out>> {
     const run = this.#check(rhs, options);
-    const job = runsDirectly(this.device, run.out.shape)
-      ? this.#steps(run, memoriesOf(run), this.#messages, true)
-      : this.#job(run, this.#messages);
+    const job =
+      this.#cluster === undefined && runsDirectly(this.device, run.out.shape)
+        ? this.#steps(run, memoriesOf(run), this.#messages, true)
+        : this.#job(run, this.#messages);
     return conclude(run, runJob(this.device, job)) as PoissonResult<Result<Rhs, Out>>;
   }
 
@@ -130,9 +131,10 @@ export class PoissonPlan {
   }
 
   #job(run: Run, messages: Messages): Job<number> {
-    return withinReach(this.device, run, true, (arrays) =>
+    const job = withinReach(this.device, run, true, (arrays) =>
       this.#steps(run, arrays, messages, false),
     );
+    return exclusively(this.#cluster, job);
   }
 
   /** Returns the offset. With `isDirect`, programs run at once, which saves a small solve's time. */

@@ -1,6 +1,6 @@
 /** One solve, from its checked arguments to its result or its error. */
 import { checkAxis, checkChoice } from "../array/checks.ts";
-import type { ClusterOptions, Communicator } from "../array/communicator.ts";
+import { exclusively, type ClusterOptions, type Communicator } from "../array/communicator.ts";
 import type { NdArray } from "../array/ndarray.ts";
 import { DeviceArray, resultFor, runJob, threadLimit } from "../device/index.ts";
 import type { Checked, Device, DeviceOptions, Job, Memory } from "../device/index.ts";
@@ -81,7 +81,10 @@ export class Call {
   *job(): Job<NdArray | DeviceArray> {
     const { device, solve, experience } = this;
     if (this.#cluster !== undefined) {
-      yield* solveOverRanks(device, solve, this.#threads, this.#cluster);
+      yield* exclusively(
+        this.#cluster,
+        solveOverRanks(device, solve, this.#threads, this.#cluster),
+      );
       return this.#result;
     }
     const plan = planFor(device, solve, this.#threads);

@@ -1,5 +1,11 @@
 import assert from "node:assert/strict";
-import { realArray, solvePoisson, solveTridiagonal } from "manycore";
+import {
+  factorTridiagonal,
+  planPoisson,
+  realArray,
+  solvePoisson,
+  solveTridiagonal,
+} from "manycore";
 import { joinCluster } from "manycore/cluster";
 
 const cluster = joinCluster();
@@ -58,6 +64,16 @@ for (const periodic of [false, true]) {
   assert.throws(() => solve(arrays.map(own), { cluster }), /system \[0\] has NaN in rhs/);
 }
 
+// One row on each rank is not a constant diagonal.
+const [centre, sides] = [wobble([cluster.size, 2], 1, 4), wobble([cluster.size, 2], 2)];
+const beside = { lower: 1, upper: 1 };
+assertMatches(
+  factorTridiagonal({ ...beside, diagonal: own(centre) }, { axis: 0, cluster, device }).solve(
+    own(sides),
+  ),
+  solveTridiagonal({ ...beside, diagonal: centre }, sides, { axis: 0, device }),
+);
+
 const laplacian = { lower: -1, diagonal: 2, upper: -1 };
 const rhs = wobble([700], 1);
 assert.throws(
@@ -95,5 +111,17 @@ const single = realArray(Float32Array.from(field.data), field.shape);
 const flat = { boundary: "periodic", spacing: [1e-3, 1, 1], device };
 const [mine, whole] = [solvePoisson(own(single), { ...flat, cluster }), solvePoisson(single, flat)];
 assertMatches(mine.solution, whole.solution, 1e-5);
+
+// Calls that overlapped would mix up their gathers.
+const factors = factorTridiagonal(laplacian, { size: 50, cluster, device });
+const plan = planPoisson({ shape: [4, 8], boundary: "dirichlet", cluster, device });
+for (const start of [
+  () => factors.solveAsync(wobble([50], 1)),
+  () => plan.runAsync(wobble([4, 8], 1)),
+]) {
+  const first = start();
+  await assert.rejects(start(), /another call is under way/);
+  await first;
+}
 
 if (cluster.rank === 0) console.log("agreed");

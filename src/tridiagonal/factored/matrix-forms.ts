@@ -5,33 +5,30 @@ import { ArgumentError } from "../../array/errors.ts";
 import type { CheckedArray } from "../../array/ndarray.ts";
 import { copyArray } from "../../device/index.ts";
 import { copyOf, mapDiagonals, type Diagonals, type Frame } from "../operands.ts";
+import type { FactorOptions } from "./factor.ts";
 
 export type Matrix = Diagonals<CheckedArray | number>;
 
 /** The smallest right side that the matrix can be given. */
-export function frameOf(
-  matrix: Matrix,
-  {
-    axis: givenAxis = -1,
-    periodic = false,
-    size,
-  }: { axis?: number; periodic?: boolean; size?: number },
-): Frame {
+export function frameOf(matrix: Matrix, options: FactorOptions): Frame {
+  const { axis: givenAxis = -1, periodic = false, size, cluster } = options;
   checkChoice(periodic, "periodic", [false, true]);
   const shapes = mapDiagonals(matrix, (each) => (typeof each === "number" ? [] : each.shape));
   const batched = Object.values(shapes).filter(({ length }) => length > 1);
   const rank = batched.at(0)?.length ?? 1;
   const axis = rank > 1 ? checkAxis(givenAxis, rank) : 0;
-  const rows = size ?? rowsShownBy(shapes.diagonal, axis);
+  const rows = size ?? rowsShownBy(shapes.diagonal, axis, cluster !== undefined);
   const lengthAlong = (which: number): number =>
     batched.find((shape) => shape[which] !== 1)?.[which] ?? 1;
   const shape = tabulate(rank, lengthAlong).with(axis, checkInteger(rows, "size"));
   return { shape, axis, joins: { before: periodic, after: periodic } };
 }
 
-function rowsShownBy(diagonalShape: readonly number[], axis: number): number {
+/** A length of 1 means a constant, except in a rank's run, which may well be of one row. */
+function rowsShownBy(diagonalShape: readonly number[], axis: number, isSplit: boolean): number {
   if (diagonalShape.length === 1) return diagonalShape[0];
-  if (diagonalShape.length > 1 && diagonalShape[axis] !== 1) return diagonalShape[axis];
+  if (diagonalShape.length > 1 && (isSplit || diagonalShape[axis] !== 1))
+    return diagonalShape[axis];
   throw new ArgumentError("diagonal is constant along the rows; expected the option size");
 }
 
