@@ -1,9 +1,9 @@
 /** Output that appears whole or not at all: it is written as a draft, then renamed. */
 import { randomBytes } from "node:crypto";
-import { accessSync, constants, fchmodSync, readlinkSync, realpathSync } from "node:fs";
+import { accessSync, chmodSync, constants, readlinkSync, realpathSync } from "node:fs";
 import { rmSync, statSync, lstatSync } from "node:fs";
 import { open, rename, stat } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, isAbsolute, resolve } from "node:path";
 import { ArgumentError } from "../array/errors.ts";
 import { failure, FileError, OpenFile } from "./files.ts";
 
@@ -41,7 +41,7 @@ export async function withOutputFile<Result>(
     const handle = await open(draft, "wx+", mode).catch(failure("write", path));
     let result: Result;
     try {
-      if (mode !== undefined) fchmodSync(handle.fd, mode);
+      if (mode !== undefined) chmodSync(draft, mode);
       result = await work(new OpenFile(path, handle, 0), draft);
     } finally {
       await handle.close().catch(failure("write", path));
@@ -65,23 +65,29 @@ export async function openScratchFile(path: string): Promise<OpenFile> {
 
 /** Follows links, so that they survive, and keeps the permissions of a file that is replaced. */
 function destinationOf(path: string): { destination: string; mode?: number } {
-  const mayLack = { throwIfNoEntry: false };
   try {
-    const existing = statSync(path, mayLack);
+    const existing = statSync(path, { throwIfNoEntry: false });
     if (path === "" || path.endsWith("/") || existing?.isFile() === false) {
       throw new Error("it does not name a regular file");
     }
-    const isLink = lstatSync(path, mayLack)?.isSymbolicLink() === true;
-    const pointedAt = isLink ? resolve(dirname(path), readlinkSync(path)) : path;
-    const destination = existing === undefined ? pointedAt : realpathSync.native(path);
-    // The final slash makes the system insist on a folder.
-    accessSync(`${dirname(destination)}/`, constants.W_OK);
+    const destination = endOfLinks(path);
+    accessSync(dirname(destination), constants.W_OK);
     if (existing === undefined) return { destination };
     accessSync(destination, constants.W_OK);
     return { destination, mode: existing.mode & 0o777 };
   } catch (cause) {
     throw new FileError("write", path, cause);
   }
+}
+
+/** The file need not exist. Only the system can say where ".." leads from a folder that is a link. */
+function endOfLinks(path: string): string {
+  // The final slash makes the system insist on a folder.
+  const folder = realpathSync.native(`${dirname(path)}/`);
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+  if (!isLink) return resolve(folder, basename(path));
+  const target = readlinkSync(path);
+  return endOfLinks(isAbsolute(target) ? target : `${folder}/${target}`);
 }
 
 function draftBeside(destination: string): string {

@@ -13,10 +13,15 @@ let calls: Record<"fallocate" | "madvise", (...args: unknown[]) => number> | und
 
 function systemFor(byteLength: number): typeof calls {
   if (process.platform !== "linux" || byteLength < leastBytes) return undefined;
-  return (calls ??= {
-    fallocate: koffi().load(null).func("int fallocate(int, int, long, long)"),
-    madvise: koffi().load(null).func("int madvise(uintptr_t, size_t, int)"),
-  });
+  try {
+    return (calls ??= {
+      fallocate: koffi().load(null).func("int fallocate(int, int, long, long)"),
+      madvise: koffi().load(null).func("int madvise(uintptr_t, size_t, int)"),
+    });
+  } catch {
+    // Node may forbid add-ons, and files are written as well without hints.
+    return undefined;
+  }
 }
 
 /** Claims a file's blocks at once, and not write by write. Any failure is left to the writes. */

@@ -127,6 +127,18 @@ describe("an output file", () => {
     expect([fs.readdirSync(folder), fs.readFileSync(path, "utf8")]).toEqual([["out"], "old"]);
   });
 
+  it("follows dangling links as the system does, and so replaces no other file", async () => {
+    const folder = scratchFolder();
+    fs.mkdirSync(join(folder, "a/b"), { recursive: true });
+    fs.symlinkSync("a/b", join(folder, "linked"));
+    fs.symlinkSync("next.npy", join(folder, "a/b/out.npy"));
+    fs.symlinkSync("../x.npy", join(folder, "a/b/next.npy"));
+    fs.writeFileSync(join(folder, "x.npy"), "another file");
+    await writeNpy(join(folder, "linked/out.npy"), [1, 2]);
+    expect((await readNpy(join(folder, "a/x.npy"))).shape).toEqual([2]);
+    expect(fs.readFileSync(join(folder, "x.npy"), "utf8")).toBe("another file");
+  });
+
   it("keeps the links to it and its permissions", async () => {
     const folder = scratchFolder();
     const [path, link] = [join(folder, "out.npy"), join(folder, "link.npy")];
