@@ -99,6 +99,12 @@ it("gives determinants far beyond the range of a float", () => {
     Math.log(100) + 99 * Math.log(1e300),
     8,
   );
+  const diagonal = [1e-100, 1e-250, 1e-250, 1e100, 1, 1e250, 1e-200];
+  expect(logOf({ lower: 0, diagonal, upper: 1e-280 })).toBeCloseTo(-450 * Math.LN10, 9);
+  expect(logOf({ lower: 0, diagonal: [1e-100, 1e-250, 1], upper: 1 })).toBeCloseTo(
+    -350 * Math.LN10,
+    9,
+  );
   const batch = factorTridiagonal(
     { lower: 1, diagonal: realArray([2, 0, 3, 0], [2, 2]), upper: 1 },
     { axis: 0 },

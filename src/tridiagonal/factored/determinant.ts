@@ -6,9 +6,10 @@
  * Each step waits for the one before, so a second lane comes up from the last row meanwhile, with
  * `lower` and `upper` changing places. Where they meet, u·u′ − v·v′ joins them.
  */
-import { f64, pack, u64, type Expr, type Index } from "../../kernel/index.ts";
-import { Field, Num, scaleFor, type Real } from "../math/numbers.ts";
+import { pack, type Expr, type Index } from "../../kernel/index.ts";
+import { Field, Num } from "../math/numbers.ts";
 import { inRegisters } from "../math/strip.ts";
+import { Wide } from "../math/wide.ts";
 import { mapDiagonals, type Diagonals } from "../operands.ts";
 import { defineSurvey, type SurveyedSystem } from "./survey.ts";
 
@@ -16,43 +17,65 @@ import { defineSurvey, type SurveyedSystem } from "./survey.ts";
 const termLength = 3;
 export const notesPerDeterminant = 4 * termLength;
 
-/** A step that leaves the minors further than this from 1 is taken again, scaled. */
+/** A step that leaves a minor further than this from 1 is taken again, with wide numbers. */
 const range = 2 ** 400;
+/** Minors whose exponents are nearer than this share one, as a plain step needs. */
+const sharedGap = 200;
 
-type Minors = Record<"u" | "v", Num>;
+type Minors<T> = Record<"u" | "v", T>;
 
-function advance({ u, v }: Minors, { lower, diagonal, upper }: Diagonals<Num>): Minors {
+function advance({ u, v }: Minors<Num>, { lower, diagonal, upper }: Diagonals<Num>): Minors<Num> {
   return { u: lower.neg().mul(v).subMul(diagonal.neg(), u), v: upper.mul(u) };
 }
 
-/** Of a power of two. */
-function exponentOf(scale: Real): Real {
-  return scale.bitcast(u64).shr(52).to(f64).sub(1023);
+function advanceWide(minors: Minors<Wide>, row: Diagonals<Num>): Minors<Wide> {
+  const [u, v] = [minors.u.normalized(), minors.v.normalized()];
+  const { lower, diagonal, upper } = mapDiagonals(row, (entry) => Wide.of(entry));
+  return { u: diagonal.mul(u).sub(lower.mul(v)), v: upper.mul(u) };
 }
 
-/** The minors with their larger one near 1, and the exponent that was taken out for that. */
-function normalized({ u, v }: Minors): [Minors, Real] {
-  const scale = scaleFor(u.size().max(v.size()));
-  return [{ u: u.scale(scale), v: v.scale(scale) }, exponentOf(scale).neg()];
+function sharingExponent({ u, v }: Minors<Wide>): Minors<Wide> {
+  const isNear = v.exponent.sub(u.exponent).abs().lt(sharedGap);
+  const exponent = isNear.or(v.value.size().eq(0)).select(u.exponent, v.exponent);
+  return { u, v: new Wide(v.valueAt(exponent), exponent) };
 }
 
-function advanceScaled(minors: Minors, row: Diagonals<Num>): [Minors, Real] {
-  const [old, exponent] = normalized(minors);
-  const scale = scaleFor(row.lower.size().max(row.diagonal.size()).max(row.upper.size()));
-  const scaledRow = mapDiagonals(row, (entry) => entry.scale(scale));
-  return [advance(old, scaledRow), exponent.sub(exponentOf(scale))];
+interface HeldMinors {
+  get(): Minors<Wide>;
+  set(minors: Minors<Wide>): void;
+  /** Keeps the exponents. */
+  setValues(values: Minors<Num>): void;
+}
+
+function hold(field: Field, { u, v }: Minors<Wide>): HeldMinors {
+  const values = inRegisters(field, { u: u.value, v: v.value });
+  const [ofU, ofV] = [u, v].map(({ exponent }) => field.k.variable(exponent));
+  return {
+    get() {
+      const now = values.get();
+      return { u: new Wide(now.u, ofU.get()), v: new Wide(now.v, ofV.get()) };
+    },
+    set(next) {
+      values.set({ u: next.u.value, v: next.v.value });
+      ofU.set(next.u.exponent);
+      ofV.set(next.v.exponent);
+    },
+    setValues: (next) => values.set(next),
+  };
 }
 
 function noteMinors(
   system: SurveyedSystem,
   term: number,
-  start: keyof Minors,
+  start: "u" | "v",
   rowAt: (row: Expr<Index>) => Diagonals<Num>,
 ): void {
   const { k, field, share } = system;
   const both = new Field(k, field.parts === 2 ? "complex128" : "float64", 2);
-  const [u, v] = ["u", "v"].map((name) => both.constant(Number(name === start)));
-  const [minors, exponents] = [inRegisters(both, { u, v }), k.variable(both.real(0))];
+  const [u, v] = ["u", "v"].map(
+    (name) => new Wide(both.constant(Number(name === start)), both.real(0)),
+  );
+  const minors = hold(both, { u, v });
   const half = share.rows.shr(1);
   k.loop(0, half, (position) => {
     const [top, bottom] = [rowAt(position), rowAt(share.rows.sub(1).sub(position))];
@@ -61,34 +84,28 @@ function noteMinors(
       both.make((part) => pack([field.split(entry)[part], field.split(turned[name])[part]])),
     );
     const old = minors.get();
-    const next = advance(old, row);
-    minors.set(next);
-    const size = next.u.size().add(next.v.size());
-    const isInRange = size.lt(range).and(size.gt(1 / range));
+    const next = advance({ u: old.u.value, v: old.v.value }, row);
+    minors.setValues(next);
+    const [sizeOfU, sizeOfV] = [next.u.size(), next.v.size()];
+    const isBounded = sizeOfU.add(sizeOfV).lt(range);
+    const keepsV = sizeOfV.gt(1 / range).or(row.upper.size().eq(0));
+    const isInRange = isBounded.and(sizeOfU.gt(1 / range)).and(keepsV);
+    const isPlain = isInRange.and(old.u.exponent.eq(old.v.exponent));
     // The size of a complex number may pass over a NaN, which two overflows can make.
-    const isSound = field.parts === 1 ? isInRange : isInRange.and(next.u.add(next.v).isFinite());
-    k.when(isSound.not().any(), () => {
-      const [scaled, exponent] = advanceScaled(old, row);
-      minors.set(scaled);
-      exponents.update((sum) => sum.add(exponent));
-    });
+    const isSound = field.parts === 1 ? isPlain : isPlain.and(next.u.add(next.v).isFinite());
+    k.when(isSound.not().any(), () => minors.set(sharingExponent(advanceWide(old, row))));
   });
 
-  const [ends, lastExponents] = normalized(minors.get());
+  const ends = minors.get();
   const [above, below] = [0, 1].map((lane) => {
-    const [u, v] = [ends.u, ends.v].map(({ re, im }) => new Num(re.lane(lane), im?.lane(lane)));
-    return { u, v };
+    return { u: ends.u.lane(lane).normalized(), v: ends.v.lane(lane).normalized() };
   });
-  const sums = exponents.get().add(lastExponents);
-  const [top, exponent] = [inRegisters(field, above), k.variable(sums.lane(0).add(sums.lane(1)))];
-  k.when(share.rows.and(1).eq(1), () => {
-    const [scaled, more] = advanceScaled(above, rowAt(half));
-    top.set(scaled);
-    exponent.update((sum) => sum.add(more));
-  });
-  const joined = top.get().u.mul(below.u).subMul(top.get().v, below.v);
-  const { re, im = field.real(0) } = start === "u" ? joined : joined.neg();
-  [re, im, exponent.get()].forEach((value, which) =>
+  const middle = hold(field, above);
+  k.when(share.rows.and(1).eq(1), () => middle.set(advanceWide(above, rowAt(half))));
+  const top = middle.get();
+  const joined = top.u.mul(below.u).sub(top.v.mul(below.v));
+  const { re, im = field.real(0) } = start === "u" ? joined.value : joined.value.neg();
+  [re, im, joined.exponent].forEach((value, which) =>
     system.setNote(term * termLength + which, value),
   );
 }
