@@ -48,10 +48,14 @@ const claimed = new WeakSet<Communicator>();
  */
 export function claim(cluster: Communicator | undefined): () => void {
   if (cluster === undefined) return () => {};
-  if (claimed.has(cluster))
-    throw new ClusterError("another call is under way on this cluster; await it first");
+  checkUnclaimed(cluster);
   claimed.add(cluster);
   return () => claimed.delete(cluster);
+}
+
+export function checkUnclaimed(cluster: Communicator | undefined): void {
+  if (cluster === undefined || !claimed.has(cluster)) return;
+  throw new ClusterError("another call is under way on this cluster; await it first");
 }
 
 /** Runs a job under a `claim`. */

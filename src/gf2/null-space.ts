@@ -1,4 +1,5 @@
 import { checkInteger } from "../array/checks.ts";
+import { claim } from "../array/communicator.ts";
 import { ArgumentError, SolveError } from "../array/errors.ts";
 import { checkBitMatrix, lineOf, type BitMatrix } from "./bit-matrix.ts";
 import type { System } from "./elimination.ts";
@@ -26,6 +27,11 @@ export async function nullSpace(
 ): Promise<NullBasis> {
   checkBitMatrix(matrix);
   checkSolveOptions(options);
+  const release = claim(options.cluster);
+  return findBasis(matrix, options).finally(release);
+}
+
+async function findBasis(matrix: BitMatrix, options: NullSpaceOptions): Promise<NullBasis> {
   const { count: asked = 64, side = matrix.side } = options;
   const count = Math.min(
     asked === Infinity ? asked : checkInteger(asked, "count"),
@@ -55,6 +61,15 @@ export async function solveBitSystem(
 ): Promise<number[]> {
   checkBitMatrix(matrix);
   checkSolveOptions(options);
+  const release = claim(options.cluster);
+  return findSolution(matrix, b, options).finally(release);
+}
+
+async function findSolution(
+  matrix: BitMatrix,
+  b: Iterable<number>,
+  options: BitSolveOptions,
+): Promise<number[]> {
   const side = options.side ?? matrix.side;
   const given = matrix.systemFor(side);
   const rightSide = lineOf(b, given.equations, "b");

@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
 import {
+  bitMatrix,
   factorTridiagonal,
+  nullSpace,
+  planFft,
   planPoisson,
   realArray,
   solvePoisson,
@@ -115,12 +118,22 @@ assertMatches(mine.solution, whole.solution, 1e-5);
 // Calls that overlapped would mix up their gathers.
 const factors = factorTridiagonal(laplacian, { size: 50, cluster, device });
 const plan = planPoisson({ shape: [4, 8], boundary: "dirichlet", cluster, device });
+const fourier = planFft({
+  shape: [4 * cluster.size, 8],
+  dtype: "float64",
+  real: true,
+  cluster,
+  device,
+});
+const signal = wobble([4, 8], 1);
 for (const start of [
   () => factors.solveAsync(wobble([50], 1)),
   () => plan.runAsync(wobble([4, 8], 1)),
 ]) {
   const first = start();
   await assert.rejects(start(), /another call is under way/);
+  await assert.rejects(nullSpace(bitMatrix([[0]], 1), { cluster }), /another call is under way/);
+  assert.throws(() => fourier.run(signal), /another call is under way/);
   await first;
 }
 

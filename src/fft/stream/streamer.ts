@@ -1,6 +1,7 @@
 /** Runs a recipe on host arrays that the device cannot, or need not, hold at once. */
 import { BoundedCache } from "../../array/bounded-cache.ts";
 import { wholeBox, type Box } from "../../array/box.ts";
+import { checkUnclaimed } from "../../array/communicator.ts";
 import { bytesOf, isComplex } from "../../array/dtype.ts";
 import {
   checkArray,
@@ -43,6 +44,7 @@ export class Streamer {
     options: RunOptions & { mayOverwriteInput?: boolean } = {},
   ): Job {
     const { cluster, device, threads } = this.place;
+    checkUnclaimed(cluster);
     const coincides = this.#keepsBoxes() && input.data.length > 0 && isSameView(input, output);
     // The passes depend on this, so all ranks must agree on it.
     const inPlace = cluster?.allGather(Uint8Array.of(Number(coincides))).includes(1) ?? coincides;
