@@ -1,3 +1,5 @@
+import type { FloatArray } from "../src/array/dtype.ts";
+
 /** ‖actual − expected‖₂ / ‖expected‖₂. */
 export function relativeError(actual: ArrayLike<number>, expected: ArrayLike<number>): number {
   if (actual.length !== expected.length) return Infinity;
@@ -7,4 +9,8 @@ export function relativeError(actual: ArrayLike<number>, expected: ArrayLike<num
     norm += expected[i] ** 2;
   }
   return Math.sqrt(error / norm);
+}
+
+export function roundoffOf(data: FloatArray): number {
+  return data instanceof Float32Array ? 2 ** -24 : 2 ** -53;
 }

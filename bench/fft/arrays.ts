@@ -1,9 +1,8 @@
 /** The arrays that all sides of a case share. */
 import { product } from "../../src/array/arithmetic.ts";
-import { arrayClassOf, partsOf, type DType, type FloatArray } from "../../src/array/dtype.ts";
+import { arrayClassOf, partsOf, type DType } from "../../src/array/dtype.ts";
 import { koffi } from "../../src/device/host/koffi.ts";
 import type { NdArray } from "../../src/index.ts";
-import { uniform } from "../../test/support/random.ts";
 
 /** An ordinary array, but aligned to a cache line, as the peers like it. */
 export function alignedArray(dtype: DType, shape: readonly number[]): NdArray {
@@ -12,13 +11,4 @@ export function alignedArray(dtype: DType, shape: readonly number[]): NdArray {
   const memory = new ArrayBuffer(length * Floats.BYTES_PER_ELEMENT + 64);
   const start = Number(-koffi().address(memory) & 63n);
   return { data: new Floats(memory, start, length), dtype, shape };
-}
-
-const noise = uniform(65521);
-
-export function fillWithNoise(data: FloatArray): void {
-  data.set(noise.subarray(0, data.length));
-  for (let start = noise.length; start < data.length; start += noise.length) {
-    data.copyWithin(start, 0, noise.length);
-  }
 }

@@ -4,7 +4,7 @@ import { partsOf } from "../../src/array/dtype.ts";
 import { packedStride } from "../../src/array/ndarray.ts";
 import type { NdArray } from "../../src/index.ts";
 import { randomSource } from "../../test/support/random.ts";
-import { fillWithNoise } from "./arrays.ts";
+import { fillWithNoise } from "../noise.ts";
 
 type Value = readonly [re: number, im: number];
 

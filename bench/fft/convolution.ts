@@ -15,7 +15,8 @@ import { buffer, defineKernel, floatOf, index, type Float } from "../../src/kern
 import { loadInterleaved, storeInterleaved } from "../../src/fft/cpu/port.ts";
 import type { Comparison, Contender } from "../case.ts";
 import { missingFftw, packedDimensions, planFftw } from "../peers/fftw.ts";
-import { alignedArray, fillWithNoise } from "./arrays.ts";
+import { fillWithNoise } from "../noise.ts";
+import { alignedArray } from "./arrays.ts";
 import { toleranceOf } from "./transforms.ts";
 
 const productTile = 4096;

@@ -6,7 +6,8 @@ import type { Comparison, Contender, Missing } from "../case.ts";
 import { missingFftw, packedDimensions, planFftw } from "../peers/fftw.ts";
 import type { FftwPlan, FftwProblem } from "../peers/fftw.ts";
 import { missingMkl, mklSpinMilliseconds, planMkl } from "../peers/mkl.ts";
-import { alignedArray, fillWithNoise } from "./arrays.ts";
+import { fillWithNoise } from "../noise.ts";
+import { alignedArray } from "./arrays.ts";
 import { fourierBasis, impulseError, untransformed, type Basis } from "./check.ts";
 
 export interface Work {

@@ -5,8 +5,8 @@ import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import { DeviceArray, zeroedArray, toDevice, type Command } from "../../src/device/index.ts";
 import { fftn, pinnedArray, planFft, rfftn, type NdArray } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
-import { relativeError } from "../error.ts";
-import { fillRandomly, roundoffOf } from "./data.ts";
+import { relativeError, roundoffOf } from "../error.ts";
+import { fillWithNoise } from "../noise.ts";
 import { cufft, loadPeer, pointerTo, streamOf } from "./libraries.ts";
 
 /** A real dtype means a real transform. */
@@ -57,7 +57,7 @@ function finish(device: GpuDevice, ...commands: Command[]): void {
 export function onDevice(device: GpuDevice, problem: Shape): Comparison {
   const { shape, axes, dtype } = problem;
   const host = zeroedArray(device, dtype, shape);
-  fillRandomly(host.data, 1);
+  fillWithNoise(host.data, 1);
   const { spectrumShape, errorOf, tolerance } = referenceOf(host, problem);
   const [x, y] = [toDevice(host, device), new DeviceArray(device, complexOf(dtype), spectrumShape)];
   const error = (): number => {
@@ -88,7 +88,7 @@ export function onDevice(device: GpuDevice, problem: Shape): Comparison {
 function hostSetUp(device: GpuDevice, problem: Shape, memory?: number) {
   const { shape, axes, dtype } = problem;
   const [x, y] = [0, 1].map(() => pinnedArray(dtype, shape, device));
-  fillRandomly(x.data, 1);
+  fillWithNoise(x.data, 1);
   const { errorOf, tolerance } = referenceOf(x, problem);
   const plan = planFft({ shape, dtype, axes, device, memory });
   const errorIn = (data: FloatArray) => (): number => {

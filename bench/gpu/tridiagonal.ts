@@ -5,7 +5,8 @@ import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import { DeviceArray, zeroedArray, toDevice } from "../../src/device/index.ts";
 import { solveTridiagonal } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
-import { fillRandomly, roundoffOf } from "./data.ts";
+import { roundoffOf } from "../error.ts";
+import { fillWithNoise } from "../noise.ts";
 import { cusparse, loadPeer, pointerTo, streamOf } from "./libraries.ts";
 
 /** One system, or a batch along either axis of a matrix. */
@@ -19,7 +20,7 @@ export interface Systems {
 function dominantSystems(device: GpuDevice, { shape, axis, dtype }: Systems) {
   const arrays = [1, 2, 3, 4].map(() => zeroedArray(device, dtype, shape));
   const [lower, diagonal, upper, rhs] = arrays.map(({ data }, seed) =>
-    fillRandomly(data, seed + 1),
+    fillWithNoise(data, seed + 1),
   );
   const [rows, step] = [shape[axis], product(shape.slice(axis + 1))];
   diagonal.fill(4);

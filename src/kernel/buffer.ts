@@ -82,10 +82,9 @@ export class Buffer<T extends ScalarType> {
   }
 
   /** Hints that a cache line will be needed. The position may lie outside the buffer. */
-  prefetch(position: Position, hint: { level?: 1 | 2 | 3; forWrite?: boolean } = {}): void {
+  prefetch(position: Position, { level = 1 }: { level?: 1 | 2 | 3 } = {}): void {
     if (!this.recorder.has("prefetch")) return;
-    const { level = 1, forWrite = false } = hint;
-    const prefetch = { kind: "prefetch", element: this.type, level, forWrite } as const;
+    const prefetch = { kind: "prefetch", element: this.type, level } as const;
     this.recorder.effect(prefetch, this.#address(position));
   }
 

@@ -39,8 +39,6 @@ interface Header<S extends Signature> {
 interface KernelHeader<S extends Signature> extends Header<S> {
   /** Threads in a workgroup; 1 unless given, and always 1 on a CPU. */
   readonly groupSize?: number;
-  /** Lets the device treat subnormal floats as zero, in routines too. Not every device will. */
-  readonly flushSubnormals?: boolean;
 }
 
 type Body<S extends Signature> = (k: Builder, parameters: Staged<S>) => void;
@@ -89,7 +87,7 @@ export class Definition<S extends Signature, Role extends Procedure["role"]> {
 
   #record(target: Target): Procedure {
     const { name, role } = this;
-    const { groupSize = 1, flushSubnormals = false } = this.header;
+    const { groupSize = 1 } = this.header;
     const recorder = new Recorder(target);
     const resources: Resources = { role, groupSize, locals: [], routines: [], localBytes: 0 };
     const parameters = Object.entries(this.parameters).map(([label, parameter]) =>
@@ -105,17 +103,7 @@ export class Definition<S extends Signature, Role extends Procedure["role"]> {
       const limit = `${target.maxGroupSize} and ${target.localBytes}`;
       throw new KernelError(`${groupSize} threads and ${localBytes} local bytes exceed ${limit}`);
     }
-    return {
-      name,
-      role,
-      parameters,
-      locals,
-      localBytes,
-      groupSize,
-      flushSubnormals,
-      routines,
-      body,
-    };
+    return { name, role, parameters, locals, localBytes, groupSize, routines, body };
   }
 }
 

@@ -40,9 +40,7 @@ const unary: Record<UnaryOperator, (a: Literal) => Literal> = {
   neg: (a) => -a,
   abs: (a) => (typeof a === "number" ? Math.abs(a) : a < 0n ? -a : a),
   sqrt: (a) => Math.sqrt(Number(a)),
-  floor: (a) => Math.floor(Number(a)),
   not: (a) => ~a,
-  popcount: (a) => a.toString(2).replaceAll("0", "").length,
   trailingZeros: (a) => /0*$/.exec(a.toString(2))![0].length,
 };
 
@@ -150,7 +148,8 @@ function affineBytes(bytes: bigint, matrix: bigint): bigint {
   let result = 0n;
   for (let bit = 0n; bit < 64n; bit++) {
     const terms = (bytes >> (bit & ~7n)) & (matrix >> (8n * (7n - (bit & 7n)))) & 0xffn;
-    result |= (BigInt(unary.popcount(terms)) & 1n) << bit;
+    const ones = terms.toString(2).replaceAll("0", "").length;
+    result |= BigInt(ones % 2) << bit;
   }
   return result;
 }

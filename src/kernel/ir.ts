@@ -5,7 +5,7 @@
  */
 import type { ScalarType, ValueType } from "./types.ts";
 
-export type UnaryOperator = "neg" | "abs" | "sqrt" | "floor" | "not" | "popcount" | "trailingZeros";
+export type UnaryOperator = "neg" | "abs" | "sqrt" | "not" | "trailingZeros";
 export type BinaryOperator =
   "add" | "sub" | "mul" | "div" | "rem" | "min" | "max" | "and" | "or" | "xor" | "shl" | "shr";
 export type Comparison = "eq" | "ne" | "lt" | "le";
@@ -71,7 +71,7 @@ export type Effect =
   /** (variable, value). */
   | { kind: "set" }
   /** (pointer, position). */
-  | { kind: "prefetch"; element: ScalarType; level: 1 | 2 | 3; forWrite: boolean }
+  | { kind: "prefetch"; element: ScalarType; level: 1 | 2 | 3 }
   /** (start, end, step): runs while counter < end. */
   | { kind: "for"; counter: Value; body: Block }
   | { kind: "forever"; body: Block }
@@ -103,8 +103,6 @@ export interface Procedure {
   readonly locals: readonly LocalRegion[];
   readonly localBytes: number;
   readonly groupSize: number;
-  /** Whether the device may treat subnormal floats as zero. */
-  readonly flushSubnormals: boolean;
   readonly routines: readonly Procedure[];
   readonly body: Block;
 }

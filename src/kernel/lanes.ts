@@ -71,11 +71,6 @@ export class Lanes<T extends ScalarType> {
     return this.#make({ kind: "fma" }, args[0].type, args);
   }
 
-  /** this·factor − subtrahend. */
-  mulSub(factor: Operand<T>, subtrahend: Operand<T>): Lanes<T> {
-    return this.mulAdd(factor, subtrahend instanceof Lanes ? subtrahend.neg() : -subtrahend);
-  }
-
   /** this − a·b. */
   subMul(a: Lanes<T>, b: Operand<T>): Lanes<T> {
     return this.recorder.has("fma") ? a.neg().mulAdd(b, this) : this.sub(a.mul(b));
@@ -91,10 +86,6 @@ export class Lanes<T extends ScalarType> {
 
   sqrt(): Lanes<T> {
     return this.#unary("sqrt");
-  }
-
-  floor(): Lanes<T> {
-    return this.#unary("floor");
   }
 
   reciprocal(): Lanes<T> {
@@ -125,11 +116,6 @@ export class Lanes<T extends ScalarType> {
   /** Arithmetic for signed types, logical for unsigned ones. */
   shr(count: Operand<Integer>): Lanes<T> {
     return this.#shift("shr", count);
-  }
-
-  /** For a scalar u32 or u64. */
-  popcount(): Lanes<T> {
-    return this.#unary("popcount");
   }
 
   /** For a scalar u32 or u64 that is not zero. */
@@ -179,10 +165,6 @@ export class Lanes<T extends ScalarType> {
   any(this: Lanes<Bool>): Expr<Bool> {
     if (this.lanes === 1) return this;
     return this.#make({ kind: "any" }, { scalar: bool, lanes: 1 }, [this.value]);
-  }
-
-  all(this: Lanes<Bool>): Expr<Bool> {
-    return this.lanes === 1 ? this : this.not().any().not();
   }
 
   /** Converts each lane. A float that becomes an integer is truncated and must be in range. */

@@ -1,6 +1,6 @@
 /** Work across the lanes of a vector, built from shuffles. */
 import { tabulate } from "../array/arithmetic.ts";
-import type { Expr, Lanes } from "./lanes.ts";
+import type { Lanes } from "./lanes.ts";
 import type { ScalarType } from "./types.ts";
 
 /** `count` neighbouring lanes, from lane `start` on. */
@@ -14,16 +14,6 @@ export function concat<T extends ScalarType>(parts: readonly Lanes<T>[]): Lanes<
   const half = parts.length / 2;
   const [low, high] = [concat(parts.slice(0, half)), concat(parts.slice(half))];
   return low.shuffle(tabulate(2 * low.lanes, Number), high);
-}
-
-/** Combines all lanes into one, half against half. */
-export function reduceLanes<T extends ScalarType>(
-  x: Lanes<T>,
-  combine: (a: Lanes<T>, b: Lanes<T>) => Lanes<T>,
-): Expr<T> {
-  if (x.lanes === 1) return x;
-  const half = x.lanes / 2;
-  return reduceLanes(combine(slice(x, 0, half), slice(x, half, half)), combine);
 }
 
 /**

@@ -16,9 +16,7 @@ const operandKinds: Record<UnaryOperator | BinaryOperator, ScalarKind[]> = {
   neg: numbers,
   abs: ["float", "signed"],
   sqrt: floats,
-  floor: floats,
   not: bits,
-  popcount: ["unsigned"],
   trailingZeros: ["unsigned"],
   add: numbers,
   sub: numbers,
@@ -68,7 +66,7 @@ function isValidValue(value: Value): boolean {
     case "constant":
       return value.lanes.length === type.lanes;
     case "unary": {
-      const counts = value.operator === "popcount" || value.operator === "trailingZeros";
+      const counts = value.operator === "trailingZeros";
       if (counts && (type.lanes > 1 || type.scalar.bytes < 4)) return false;
       return operandKinds[value.operator].includes(type.scalar.kind);
     }

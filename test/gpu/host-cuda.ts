@@ -16,8 +16,6 @@ const builtins = `
 #define __forceinline__ inline
 #define __launch_bounds__(n)
 #define __align__(n) __attribute__((aligned(n)))
-#define __popc __builtin_popcount
-#define __popcll __builtin_popcountll
 #define __ffs __builtin_ffs
 #define __ffsll __builtin_ffsll
 struct Place { unsigned x; };

@@ -9,7 +9,7 @@ import { referenceDevice } from "./reference-device.ts";
 const { buffer, defineKernel, defineRoutine, f32, f64, i32, index, u8, u16, u32, u64 } = language;
 
 const common = ({ a, b, c }) => [
-  ...[a.add(b), a.sub(b), a.mul(b), a.neg(), a.min(b), a.max(b), a.mulAdd(b, c), a.mulSub(b, 3)],
+  ...[a.add(b), a.sub(b), a.mul(b), a.neg(), a.min(b), a.max(b), a.mulAdd(b, c)],
   ...["eq", "ne", "lt", "le", "gt", "ge"].map((name) => a[name](b).select(a, c)),
   a
     .lt(b)
@@ -17,7 +17,7 @@ const common = ({ a, b, c }) => [
     .or(a.eq(c).not().xor(b.ge(c)))
     .select(1, b),
   a.lt(b).any().select(a, b),
-  a.le(a).all().select(a, b),
+  a.le(a).not().any().select(a, b),
   a.lane(0).gt(b.lane(0)).select(a, b),
   a.lane(a.lanes - 1).broadcast(a.lanes),
   a.constant(tabulate(a.lanes, (i) => 3 * i + 1)),
@@ -26,18 +26,11 @@ const common = ({ a, b, c }) => [
     b,
   ),
   language.pack(a.unpack().reverse()),
-  language.reduceLanes(a, (x, y) => x.add(y)),
+  a.lanes > 1 ? language.slice(a, a.lanes / 2, a.lanes / 2) : a,
 ];
 
 const ofFloats = ({ a, b, c }) => [
-  ...[
-    a.div(b),
-    a.abs().sqrt(),
-    a.mul(9).floor(),
-    a.subMul(b, c),
-    a.add(Infinity),
-    a.min(NaN).ne(b).select(a, b),
-  ],
+  ...[a.div(b), a.abs().sqrt(), a.subMul(b, c), a.add(Infinity), a.min(NaN).ne(b).select(a, b)],
   ...[a.constant(NaN).max(a), a.constant(-0), a.mul(1000).to(i32).to(a.type), a.to(f32).to(a.type)],
   a
     .bitcast(a.type === f32 ? u32 : u64)
@@ -53,7 +46,6 @@ const ofIntegers = ({ a, b, count }) => [
     : []),
   ...(a.type === u32 || a.type === u64
     ? [
-        a.lane(0).popcount(),
         a
           .lane(0)
           .or(1 << 20)
@@ -98,7 +90,7 @@ const axpy = defineRoutine(
 );
 
 const controlFlow = defineKernel(
-  { name: "control_flow", parameters: parametersOf(f32), flushSubnormals: true },
+  { name: "control_flow", parameters: parametersOf(f32) },
   (k, { input, output, count }) => {
     const mine = output.at(k.group.mul(64));
     const [fixed, scratch] = [k.local(f32, 8), k.scratch(f32)];

@@ -82,7 +82,6 @@ export class CudaPrinter extends GpuPrinter {
 
   protected mathFunction(name: MathFunction, scalar: ScalarType): string {
     const width = scalar.bytes === 8 ? "ll" : "";
-    if (name === "popcount") return `__popc${width}`;
     if (name === "trailingZeros") return `trailing_zeros${width}`;
     return `${name === "abs" ? "fabs" : name}${scalar === f32 ? "f" : ""}`;
   }

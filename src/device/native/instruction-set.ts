@@ -9,8 +9,6 @@ export interface InstructionSet {
   readonly vectorRegisters: number;
   readonly features: readonly Feature[];
   readonly prelude: readonly string[];
-  /** Statements that turn flushing of subnormals on, and back to what it was. */
-  readonly flush: readonly [enter: string, leave: string];
   /** The statement that publishes streaming stores. */
   readonly fence: string;
   /** A faster form of a vector instruction, or the only form of a capability. */
@@ -34,7 +32,6 @@ export const portable: InstructionSet = {
   vectorRegisters: 16,
   features: [],
   prelude: [],
-  flush: ["", ""],
   fence: "",
   special: () => undefined,
 };
@@ -46,11 +43,6 @@ export const arm: InstructionSet = {
   vectorRegisters: 32,
   features: ["fma"],
   prelude: ["#include <arm_neon.h>"],
-  flush: [
-    'u64 mode; __asm__ volatile("mrs %0, fpcr" : "=r"(mode)); ' +
-      '__asm__ volatile("msr fpcr, %0" :: "r"(mode | 1 << 24) : "memory");',
-    '__asm__ volatile("msr fpcr, %0" :: "r"(mode) : "memory");',
-  ],
   special(instruction, { args, type, typeName }) {
     const { scalar, lanes } = type;
     if (scalar.kind !== "float" || scalar.bytes * lanes !== 16) return undefined;

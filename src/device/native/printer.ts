@@ -42,7 +42,7 @@ export class NativePrinter extends CPrinter {
 
   /** The launcher passes every argument as a double, and the routines' entries after them. */
   #kernel(): string[] {
-    const { parameters, locals, body, flushSubnormals } = this.procedure;
+    const { parameters, locals, body } = this.procedure;
     const signature = "(const f64* args, index_t group, index_t groups, char* local)";
     const declare = (value: Value, initial: string): string =>
       `  ${this.type(value.type)} ${this.name(value)} = ${initial};`;
@@ -55,15 +55,7 @@ export class NativePrinter extends CPrinter {
       ...this.indented(body),
       ...(streams(this.procedure) ? [`  ${this.instructions.fence}`] : []),
     ];
-    if (!flushSubnormals) return [`void ${entryName}${signature} {`, ...lines, "}"];
-    // The body is a function of its own, so that no arithmetic moves across the change of mode.
-    const [enter, leave] = this.instructions.flush;
-    return [
-      ...[`static __attribute__((noinline)) void body${signature} {`, ...lines, "}", ""],
-      `void ${entryName}${signature} {`,
-      ...[enter, "body(args, group, groups, local);", leave].map((line) => `  ${line}`),
-      "}",
-    ];
+    return [`void ${entryName}${signature} {`, ...lines, "}"];
   }
 
   #routine(): string[] {
@@ -85,7 +77,6 @@ export class NativePrinter extends CPrinter {
   protected mathFunction(name: MathFunction, scalar: ScalarType): string {
     const floatSuffix = scalar === f32 ? "f" : "";
     const integerSuffix = scalar.bytes === 8 ? "l" : "";
-    if (name === "popcount") return `__builtin_popcount${integerSuffix}`;
     if (name === "trailingZeros") return `__builtin_ctz${integerSuffix}`;
     return `__builtin_${name === "abs" ? "fabs" : name}${floatSuffix}`;
   }
@@ -146,8 +137,7 @@ export class NativePrinter extends CPrinter {
       case "fma":
         return laneByLane("fma");
       case "unary":
-        if (value.operator === "sqrt" || value.operator === "floor")
-          return laneByLane(value.operator);
+        if (value.operator === "sqrt") return laneByLane(value.operator);
         if (value.operator !== "abs") return super.expression(value);
         if (scalar.kind !== "float") return this.#blend(`${a} < 0`, `-${a}`, a, value.type);
         return `(${type})((${this.type(conditionType(value.type))})${a} & ${signless(scalar)})`;
@@ -210,7 +200,7 @@ export class NativePrinter extends CPrinter {
 
   protected dialectStatement(statement: Statement): string {
     if (statement.kind === "prefetch") {
-      const hint = `${Number(statement.forWrite)}, ${4 - statement.level}`;
+      const hint = `0, ${4 - statement.level}`;
       return `__builtin_prefetch(${this.address(statement, statement.element)}, ${hint});`;
     }
     if (statement.kind !== "call") return "";

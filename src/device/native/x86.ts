@@ -23,10 +23,6 @@ export class X86 implements InstructionSet {
   readonly features: Feature[] = ["streamingStores"];
   readonly prelude: string[] = [];
   readonly fence = '__asm__ volatile("sfence" ::: "memory");';
-  readonly flush = [
-    "u32 mode = __builtin_ia32_stmxcsr(); __builtin_ia32_ldmxcsr(mode | 0x8040);",
-    "__builtin_ia32_ldmxcsr(mode);",
-  ] as const;
   readonly #clangVersion: number;
 
   constructor(macros: Macros) {

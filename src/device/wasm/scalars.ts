@@ -46,7 +46,7 @@ export function unary(operator: UnaryOperator, scalar: ScalarType, a: string): s
     case "not":
       return wrapped(scalar, `(${register}.xor ${a} ${constant(scalar, -1n)})`);
     default:
-      return `(${register}.${operator === "popcount" ? "popcnt" : "ctz"} ${a})`;
+      return `(${register}.ctz ${a})`;
   }
 }
 
