@@ -20,14 +20,24 @@ export function chirpOf(length: number, padded: number, sign: Sign): Chirp {
   checkInteger(length, "a length with a large prime factor", 1, maxChirpLength);
   // j² passes 2⁵³ for long lines, so it is kept modulo the period.
   let square = 0;
-  const chirp = rootTable(length, 2 * length, (j) => {
-    const turns = sign * square;
-    square = (square + 2 * j + 1) % (2 * length);
-    return turns;
-  });
+  const half = Math.floor(length / 2) + 1;
+  const chirp = new Float64Array(2 * length);
+  chirp.set(
+    rootTable(half, 2 * length, (j) => {
+      const turns = sign * square;
+      square = (square + 2 * j + 1) % (2 * length);
+      return turns;
+    }),
+  );
+  // (length − j)² is j² + length², and length² makes a half turn if it is odd.
+  const turn = length % 2 === 0 ? 1 : -1;
+  for (let j = half; j < length; j++) {
+    chirp[2 * j] = turn * chirp[2 * (length - j)];
+    chirp[2 * j + 1] = turn * chirp[2 * (length - j) + 1];
+  }
   const spectrum = new Float64Array(2 * padded);
   for (let j = 0; j < length; j++) {
-    const mirror = (padded - j) % padded;
+    const mirror = j === 0 ? 0 : padded - j;
     spectrum[2 * j] = spectrum[2 * mirror] = chirp[2 * j];
     spectrum[2 * j + 1] = spectrum[2 * mirror + 1] = -chirp[2 * j + 1];
   }

@@ -111,9 +111,11 @@ export class NpyArray implements StoredArray {
     const { numberBytes, convert } = this.#element;
     const floats = arrayClassOf(this.dtype);
     const first = byteOffset / floats.BYTES_PER_ELEMENT;
+    let numbers = new ArrayBuffer(0);
     for (let done = 0; done < target.length; done += conversionLength) {
       const part = target.subarray(done, done + conversionLength);
-      const numbers = new ArrayBuffer(part.length * numberBytes);
+      const byteLength = part.length * numberBytes;
+      if (numbers.byteLength !== byteLength) numbers = new ArrayBuffer(byteLength);
       const bytes = Buffer.from(numbers);
       this.file.read(dataOffset + (first + done) * numberBytes, bytes);
       if (isBigEndian && numberBytes !== 1) bytes[swaps[numberBytes]]();
