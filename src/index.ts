@@ -9,7 +9,7 @@ export { OutOfMemoryError, SolveError } from "./array/errors.ts";
 export { complexArray, realArray, type ArrayInput, type NdArray } from "./array/ndarray.ts";
 export { listDevices, pinnedArray, toDevice, type PinnedArray } from "./device/index.ts";
 export type { DeviceArray, DeviceName, DeviceOptions, DeviceStatus } from "./device/index.ts";
-export type { ClusterFftOptions, ClusterFftPlan } from "./fft/distributed/cluster-plan.ts";
+export type { ClusterFftOptions, ClusterFftPlan } from "./fft/api/cluster-plan.ts";
 export * from "./fft/index.ts";
 export type { MemoryOptions } from "./fft/stream/footprint.ts";
 export * from "./gf2/index.ts";

@@ -11,8 +11,14 @@ import {
   type DeviceOptions,
 } from "../device/index.ts";
 import { hostFreeBytes } from "../device/host/processor.ts";
-import { ClusterFftPlan } from "../fft/distributed/cluster-plan.ts";
-import { fourierVariant, recipeOf, type ArrayKind, type Norm, type Recipe } from "../fft/recipe.ts";
+import { ClusterFftPlan } from "../fft/api/cluster-plan.ts";
+import {
+  fourierVariant,
+  recipeOf,
+  type ArrayKind,
+  type Norm,
+  type Recipe,
+} from "../fft/plan/recipe.ts";
 import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
 import { Streamer } from "../fft/stream/streamer.ts";
 import { checkSharedFormat, isCsv, readArrayPart, writeArrayPart } from "./array-file.ts";

@@ -1,9 +1,9 @@
 /** The transform of an array that has been loaded whole, into a file. */
 import { sameShape, type NdArray } from "../array/ndarray.ts";
 import type { Device } from "../device/index.ts";
-import { fourierVariant, recipeOf, type ArrayKind, type Recipe } from "../fft/recipe.ts";
-import type { Runner } from "../fft/runner.ts";
-import { runnerFor, StreamingRunner } from "../fft/stream/streaming-runner.ts";
+import { fourierVariant, recipeOf, type ArrayKind, type Recipe } from "../fft/plan/recipe.ts";
+import type { Runner } from "../fft/api/runner.ts";
+import { runnerFor, StreamingRunner } from "../fft/api/streaming-runner.ts";
 import { isCsv } from "./array-file.ts";
 import { writeCsv } from "./csv-array.ts";
 import type { FftFileOptions } from "./fft-file.ts";

@@ -9,7 +9,7 @@
 import { clamp } from "../array/arithmetic.ts";
 import type { FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import type { RealKind } from "../fft/problem.ts";
+import type { RealKind } from "../fft/plan/problem.ts";
 
 export const boundaries = [
   "periodic",

@@ -4,7 +4,7 @@ import { bytesOf } from "../array/dtype.ts";
 import { packedStride } from "../array/ndarray.ts";
 import { copyLaunch, offsetBy, Program, slot } from "../device/index.ts";
 import type { Device, Launch, StridedPlace } from "../device/index.ts";
-import { fftPasses } from "../fft/passes.ts";
+import { fftPasses } from "../fft/plan/passes.ts";
 import { places, slots } from "../tridiagonal/plan.ts";
 import type { View } from "../tridiagonal/systems.ts";
 import { faceLaunches, type Face } from "./faces.ts";

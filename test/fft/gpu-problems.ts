@@ -3,10 +3,10 @@ import { product } from "../../src/array/arithmetic.ts";
 import { arrayClassOf, complexOf, partsOf } from "../../src/array/dtype.ts";
 import { packedStride } from "../../src/array/ndarray.ts";
 import { getDevice, Program, slot } from "../../src/device/index.ts";
-import { lineTransforms } from "../../src/fft/axes.ts";
-import { lower } from "../../src/fft/lowering.ts";
-import { fftPasses } from "../../src/fft/passes.ts";
-import { inputLength, outputLength, yieldsComplex } from "../../src/fft/problem.ts";
+import { lineTransforms } from "../../src/fft/plan/axes.ts";
+import { lower } from "../../src/fft/plan/lowering.ts";
+import { fftPasses } from "../../src/fft/plan/passes.ts";
+import { inputLength, outputLength, yieldsComplex } from "../../src/fft/plan/problem.ts";
 import { uniform } from "../support/random.ts";
 
 /** One transform of a packed array. A twist is "padded", "cropped", "multiplied" or "twiddled". */

@@ -1,8 +1,8 @@
 /** Plans the sweep that transforms contiguous lines one at a time, each as a tile of its own. */
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
-import { isContiguous, isPlain, type LineTransform } from "../lines.ts";
-import { loopOf, loopsOf } from "../loops.ts";
+import { isContiguous, isPlain, type LineTransform } from "../plan/lines.ts";
+import { loopOf, loopsOf } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
 import { conflictCost, isRadix, stageCost, stagesCost } from "./costs.ts";

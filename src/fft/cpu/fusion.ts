@@ -2,8 +2,15 @@
 import { product } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
-import { bytesOn, lengthOf, partsIn, placeOf, type LineOperation, type Lines } from "../lines.ts";
-import type { FftProblem } from "../problem.ts";
+import {
+  bytesOn,
+  lengthOf,
+  partsIn,
+  placeOf,
+  type LineOperation,
+  type Lines,
+} from "../plan/lines.ts";
+import type { FftProblem } from "../plan/problem.ts";
 import { sides, type Side } from "./step.ts";
 import { isEven, threadsWorth } from "./threads.ts";
 

@@ -1,7 +1,7 @@
 /** Finds a tile from its number. */
 import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
-import { tracks } from "../loops.ts";
+import { tracks } from "../plan/loops.ts";
 import { readSettings } from "./settings.ts";
 import { State } from "./step.ts";
 

@@ -9,8 +9,8 @@ import {
   type LineMapping,
   type Lines,
   type Window,
-} from "../lines.ts";
-import { loopOf, loopsOf } from "../loops.ts";
+} from "../plan/lines.ts";
+import { loopOf, loopsOf } from "../plan/loops.ts";
 import { Complex } from "../math/complex.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";

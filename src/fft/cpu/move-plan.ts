@@ -7,8 +7,8 @@ import {
   partsIn,
   type Addressing,
   type LineTransform,
-} from "../lines.ts";
-import type { Loop } from "../loops.ts";
+} from "../plan/lines.ts";
+import type { Loop } from "../plan/loops.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
 import { directMove, moveFields, transposingMove, type Move, type Twiddling } from "./movers.ts";
 import { isDense, portStyle } from "./port.ts";

@@ -16,7 +16,7 @@ import type {
   Staged,
   U8,
 } from "../../kernel/index.ts";
-import type { ArrayTrack } from "../loops.ts";
+import type { ArrayTrack } from "../plan/loops.ts";
 import { locateTile, sweepFields } from "./locate.ts";
 import { aimCursor } from "./lookahead.ts";
 import { readSettings, recordAt } from "./settings.ts";

@@ -2,7 +2,7 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { concat, f32, pack, slice, u64 } from "../../kernel/index.ts";
 import type { Buffer, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
-import { partsIn, type Addressing } from "../lines.ts";
+import { partsIn, type Addressing } from "../plan/lines.ts";
 import { Complex } from "../math/complex.ts";
 
 export interface PortStyle {

@@ -1,7 +1,7 @@
 /** Decides what a pass prefetches, and how much of it each step takes on. */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { cacheLineBytes } from "../../kernel/index.ts";
-import { lengthOf, partsIn, placeOf } from "../lines.ts";
+import { lengthOf, partsIn, placeOf } from "../plan/lines.ts";
 import { chunkBytes } from "./lookahead.ts";
 import { sides, type Side, type Step } from "./step.ts";
 import { tilesIn, type Sweep } from "./sweep.ts";

@@ -1,10 +1,15 @@
 /** The schedule for targets whose threads compute on vectors. */
 import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { cacheLineBytes, lanesOf, type Float, type Target } from "../../kernel/index.ts";
-import { chainOf } from "../chain.ts";
-import { isContiguous, type LineOperation, type LineTransform, type Schedule } from "../lines.ts";
-import { loopsOf, type Loop } from "../loops.ts";
-import type { FftProblem, Pass } from "../problem.ts";
+import { chainOf } from "../plan/chain.ts";
+import {
+  isContiguous,
+  type LineOperation,
+  type LineTransform,
+  type Schedule,
+} from "../plan/lines.ts";
+import { loopsOf, type Loop } from "../plan/loops.ts";
+import type { FftProblem, Pass } from "../plan/problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
 import { fuse, type Group } from "./fusion.ts";

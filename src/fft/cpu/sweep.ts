@@ -1,7 +1,7 @@
 /** A sweep runs one operation's steps on one tile after another. */
 import { product } from "../../array/arithmetic.ts";
-import type { LineOperation } from "../lines.ts";
-import { loopOf, type Loop } from "../loops.ts";
+import type { LineOperation } from "../plan/lines.ts";
+import { loopOf, type Loop } from "../plan/loops.ts";
 import { sides, type Side, type Step } from "./step.ts";
 
 export interface Sweep {

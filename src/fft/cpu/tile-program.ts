@@ -1,5 +1,5 @@
 /** Plans the arithmetic of any kind of transform inside a tile. */
-import { chirpOf } from "../chirp.ts";
+import { chirpOf } from "../plan/chirp.ts";
 import { isSmooth, primeFactors } from "../math/lengths.ts";
 import { copyMap, progressionsOf, reductionOf, throughHartley } from "../math/reductions.ts";
 import type { LineMap, Reduction, Transform } from "../math/reductions.ts";

@@ -1,10 +1,10 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
 import { ceilDiv, clamp, product } from "../../array/arithmetic.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
-import { chainOf } from "../chain.ts";
-import { bytesOn, isContiguous, partsIn, placeOf } from "../lines.ts";
-import type { Lines, LineTransform } from "../lines.ts";
-import { loopOf, loopsOf, type Loop } from "../loops.ts";
+import { chainOf } from "../plan/chain.ts";
+import { bytesOn, isContiguous, partsIn, placeOf } from "../plan/lines.ts";
+import type { Lines, LineTransform } from "../plan/lines.ts";
+import { loopOf, loopsOf, type Loop } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { isRadix, stagedLength } from "./costs.ts";
 import type { Group } from "./fusion.ts";

@@ -3,8 +3,8 @@ import { product } from "../../array/arithmetic.ts";
 import { table, type LaunchArguments } from "../../device/index.ts";
 import { buffer, index, u64 } from "../../kernel/index.ts";
 import type { Builder, Expr, Index, Staged } from "../../kernel/index.ts";
-import type { LineOperation } from "../lines.ts";
-import { loopOf, loopsOf, tracks, type Loop, type Track } from "../loops.ts";
+import type { LineOperation } from "../plan/lines.ts";
+import { loopOf, loopsOf, tracks, type Loop, type Track } from "../plan/loops.ts";
 
 export type LineOffsets = Record<Track, Expr<Index>>;
 

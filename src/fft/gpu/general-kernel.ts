@@ -6,7 +6,7 @@ import { ceilDiv } from "../../array/arithmetic.ts";
 import { launch, table, type Launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, i32, index } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, I32, Target } from "../../kernel/index.ts";
-import type { LineTransform } from "../lines.ts";
+import type { LineTransform } from "../plan/lines.ts";
 import { Complex } from "../math/complex.ts";
 import { lineOffsets, type Batch } from "./batch.ts";
 import { GlobalLine, loadPair, storePair } from "./global-line.ts";

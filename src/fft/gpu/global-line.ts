@@ -2,7 +2,7 @@
 import type { LaunchArguments } from "../../device/index.ts";
 import { buffer, i32, index, pack } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
-import type { Lines, Strided } from "../lines.ts";
+import type { Lines, Strided } from "../plan/lines.ts";
 import { Complex } from "../math/complex.ts";
 import type { LineOffsets } from "./batch.ts";
 import { prefixed, unprefixed, type Prefixed } from "./parameters.ts";

@@ -3,7 +3,7 @@ import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
 import { defineKernel, family, i32, index } from "../../kernel/index.ts";
 import type { Expr, Float, Index, Target } from "../../kernel/index.ts";
-import type { LineMapping } from "../lines.ts";
+import type { LineMapping } from "../plan/lines.ts";
 import type { Complex } from "../math/complex.ts";
 import type { MapName } from "../math/maps.ts";
 import { batchArguments, batchParameters, lineOffsets, type Batch } from "./batch.ts";

@@ -2,12 +2,12 @@
 import { product } from "../../array/arithmetic.ts";
 import type { Launch } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
-import { bytesOn, describeOperation, lengthOf } from "../lines.ts";
-import type { LineOperation, LineTransform, Schedule } from "../lines.ts";
+import { bytesOn, describeOperation, lengthOf } from "../plan/lines.ts";
+import type { LineOperation, LineTransform, Schedule } from "../plan/lines.ts";
 import { divisorsOf, isSmooth } from "../math/lengths.ts";
-import type { Pass } from "../problem.ts";
+import type { Pass } from "../plan/problem.ts";
 import { batchOf } from "./batch.ts";
-import { chainOf } from "../chain.ts";
+import { chainOf } from "../plan/chain.ts";
 import { generalLaunch } from "./general-kernel.ts";
 import { mapLaunch } from "./map-kernel.ts";
 import { specialisedLaunch } from "./specialised-kernel.ts";

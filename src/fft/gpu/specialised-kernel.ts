@@ -11,7 +11,7 @@ import type { Staged, Target } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
 import type { LineMap } from "../math/reductions.ts";
 import { lineOffsets, type Batch, type LineOffsets } from "./batch.ts";
-import type { Chain } from "../chain.ts";
+import type { Chain } from "../plan/chain.ts";
 import { formOf, GlobalLine, loadPair, storePair, type Form, type Line } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { LocalLine } from "./local-line.ts";

@@ -2,7 +2,7 @@
 import type { LaunchArguments } from "../../device/index.ts";
 import { buffer, index } from "../../kernel/index.ts";
 import type { Float } from "../../kernel/index.ts";
-import type { LineTransform } from "../lines.ts";
+import type { LineTransform } from "../plan/lines.ts";
 import { batchArguments, batchParameters, type Batch } from "./batch.ts";
 import { lineArguments, lineParameters } from "./global-line.ts";
 import { stageTwiddles } from "./stages.ts";

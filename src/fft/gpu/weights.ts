@@ -4,7 +4,7 @@ import { BoundedCache } from "../../array/bounded-cache.ts";
 import { table, type LaunchArguments, type Table } from "../../device/index.ts";
 import { buffer, index, u32 } from "../../kernel/index.ts";
 import type { BufferParameter, Expr, Float, Index, Staged, U32 } from "../../kernel/index.ts";
-import type { Sign, Twiddle } from "../problem.ts";
+import type { Sign, Twiddle } from "../plan/problem.ts";
 import type { Complex } from "../math/complex.ts";
 import type { Progression } from "../math/reductions.ts";
 import { floatsOf, root, rootTable } from "../math/roots.ts";

@@ -8,7 +8,7 @@
  * outputs, and DST-III does the converse.
  */
 import type { Builder, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
-import type { Sign } from "../problem.ts";
+import type { Sign } from "../plan/problem.ts";
 import { Complex } from "./complex.ts";
 import { LinePosition } from "./position.ts";
 

@@ -1,5 +1,5 @@
 /** Every real transform as a simpler transform between two maps. `maps.ts` holds their formulas. */
-import type { Kind, Sign, Twiddle } from "../problem.ts";
+import type { Kind, Sign, Twiddle } from "../plan/problem.ts";
 import type { MapName } from "./maps.ts";
 
 /** Weight j is exp(2πi·(first + j·step) / total). */

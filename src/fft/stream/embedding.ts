@@ -6,7 +6,7 @@
  * or its real or imaginary part, and (n + a)(k + b) = nk + nb + a(k + b). That wastes work, but
  * needs only runs of neighbours, which is all that a line too long for any tile can offer.
  */
-import { inputLength, outputLength, type AxisTransform, type Sign } from "../problem.ts";
+import { inputLength, outputLength, type AxisTransform, type Sign } from "../plan/problem.ts";
 import type { Modulation, Weights } from "./modulate.ts";
 
 export interface Embedding {

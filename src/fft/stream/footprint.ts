@@ -4,7 +4,7 @@ import { checkInteger } from "../../array/checks.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { poolOf, type Device } from "../../device/index.ts";
 import { isSmooth } from "../math/lengths.ts";
-import type { ArrayKind, Recipe } from "../recipe.ts";
+import type { ArrayKind, Recipe } from "../plan/recipe.ts";
 
 export interface MemoryOptions {
   /**

@@ -13,8 +13,8 @@ import { offsetBy, table, temporary, type Launch, type StridedPlace } from "../.
 import { floatOf } from "../../kernel/index.ts";
 import { divisorsOf, smoothLengthsFrom } from "../math/lengths.ts";
 import { floatsOf } from "../math/roots.ts";
-import { fftPasses } from "../passes.ts";
-import type { FftProblem, Sign } from "../problem.ts";
+import { fftPasses } from "../plan/passes.ts";
+import type { FftProblem, Sign } from "../plan/problem.ts";
 import { embed, isIdentity, withChirps, type Embedding } from "./embedding.ts";
 import { modulator, type Fold, type Modulation } from "./modulate.ts";
 import { Placement } from "./placement.ts";

@@ -2,8 +2,8 @@
 import { product, tabulate } from "../../array/arithmetic.ts";
 import { wholeBox, type Box } from "../../array/box.ts";
 import { complexOf, realOf, type DType } from "../../array/dtype.ts";
-import { fftPasses } from "../passes.ts";
-import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../problem.ts";
+import { fftPasses } from "../plan/passes.ts";
+import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../plan/problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
 import type { Placement } from "./placement.ts";
 import type { Leg, Pass, Planning } from "./planning.ts";

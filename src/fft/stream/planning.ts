@@ -7,7 +7,7 @@ import { OutOfMemoryError } from "../../array/errors.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import type { Device, Launch, StridedPlace } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import type { AxisTransform, FftProblem } from "../problem.ts";
+import type { AxisTransform, FftProblem } from "../plan/problem.ts";
 import { expansionOf } from "./footprint.ts";
 import { Placement } from "./placement.ts";
 import type { Geometry, TileSizes } from "./tiling.ts";

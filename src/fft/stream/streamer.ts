@@ -11,7 +11,7 @@ import {
   type CheckedArray,
 } from "../../array/ndarray.ts";
 import { copyArray, freshArray, type Job } from "../../device/index.ts";
-import type { Recipe } from "../recipe.ts";
+import type { Recipe } from "../plan/recipe.ts";
 import { Placement } from "./placement.ts";
 import { inputMedium, outputMedium, type Workplace } from "./planning.ts";
 import { StreamedTransform, type RunOptions } from "./streamed-transform.ts";

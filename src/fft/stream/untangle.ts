@@ -9,7 +9,7 @@
 import { launch, table } from "../../device/index.ts";
 import { buffer, defineKernel, family, u64, type Float } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
-import type { AxisTransform } from "../problem.ts";
+import type { AxisTransform } from "../plan/problem.ts";
 import { loadComplex, rootArguments, rootAt, rootParameters, storeComplex } from "./elementwise.ts";
 import { stretchOf, tileArguments, tileParameters } from "./elementwise.ts";
 import type { TileWork, Workplace } from "./planning.ts";

@@ -1,8 +1,8 @@
 /** Where the parts of a rewritten transform keep their lines between them. */
-import { temporary } from "../device/index.ts";
+import { temporary } from "../../device/index.ts";
 import { isContiguous, isPlain, paired, placeOf } from "./lines.ts";
 import type { Lines, LineTransform, Schedule } from "./lines.ts";
-import type { LineShape } from "./math/reductions.ts";
+import type { LineShape } from "../math/reductions.ts";
 
 /** Packed lines in fresh temporary memory, contiguous or else nested as the output's are. */
 export function workLines(

@@ -1,8 +1,8 @@
 /** The frame of the one-shot functions: it finds or makes the runner for each call. */
-import { checkInteger } from "../array/checks.ts";
-import { checkArray, sameShape, type ArrayInput, type NdArray } from "../array/ndarray.ts";
-import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../device/index.ts";
-import type { AnyArray, Result } from "../device/index.ts";
+import { checkInteger } from "../../array/checks.ts";
+import { checkArray, sameShape, type ArrayInput, type NdArray } from "../../array/ndarray.ts";
+import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../../device/index.ts";
+import type { AnyArray, Result } from "../../device/index.ts";
 import { checkOptions, type Misplaced } from "./options.ts";
 import {
   maxLength,
@@ -11,10 +11,10 @@ import {
   type Choices,
   type Norm,
   type Variant,
-} from "./recipe.ts";
+} from "../plan/recipe.ts";
 import type { Runner } from "./runner.ts";
-import type { MemoryOptions } from "./stream/footprint.ts";
-import { runnerFor } from "./stream/streaming-runner.ts";
+import type { MemoryOptions } from "../stream/footprint.ts";
+import { runnerFor } from "./streaming-runner.ts";
 
 export interface TransformOptions<Out = AnyArray | undefined> extends DeviceOptions, MemoryOptions {
   /** `"backward"` unless given: only the inverse is divided by the length. */

@@ -1,16 +1,16 @@
 /** `convolve` and `correlate`: their options, and the shape of their result. */
-import { checkChoice } from "../array/checks.ts";
-import { complexOf, isComplex, realOf } from "../array/dtype.ts";
-import { ArgumentError } from "../array/errors.ts";
-import { formatShape } from "../array/ndarray.ts";
-import { bindingOf, checkInput, DeviceArray, deviceFor, overlaps } from "../device/index.ts";
-import { resultFor, threadLimit } from "../device/index.ts";
-import type { AnyArray, DeviceOptions, Result } from "../device/index.ts";
-import { Convolution, type Crop } from "./convolution.ts";
+import { checkChoice } from "../../array/checks.ts";
+import { complexOf, isComplex, realOf } from "../../array/dtype.ts";
+import { ArgumentError } from "../../array/errors.ts";
+import { formatShape } from "../../array/ndarray.ts";
+import { bindingOf, checkInput, DeviceArray, deviceFor, overlaps } from "../../device/index.ts";
+import { resultFor, threadLimit } from "../../device/index.ts";
+import type { AnyArray, DeviceOptions, Result } from "../../device/index.ts";
+import { Convolution, type Crop } from "../plan/convolution.ts";
 import { layoutOf } from "./operands.ts";
 import { checkOptions } from "./options.ts";
 import { cachedProgram, type Draft } from "./programs.ts";
-import { checkAxes, type ArrayKind } from "./recipe.ts";
+import { checkAxes, type ArrayKind } from "../plan/recipe.ts";
 
 const modes = ["full", "same", "valid"] as const;
 

@@ -1,7 +1,7 @@
 /** The cache of compiled programs that the one-shot functions share. */
-import { BoundedCache } from "../array/bounded-cache.ts";
-import { Program, type Device, type Launch, type Slot } from "../device/index.ts";
-import { placeOf } from "./lines.ts";
+import { BoundedCache } from "../../array/bounded-cache.ts";
+import { Program, type Device, type Launch, type Slot } from "../../device/index.ts";
+import { placeOf } from "../plan/lines.ts";
 
 export interface Draft {
   readonly slots: readonly Slot[];

@@ -1,10 +1,10 @@
 /** How callers' arrays are laid out, as programs need to know it. */
-import { product } from "../array/arithmetic.ts";
-import { bytesOf, partsOf, realOf } from "../array/dtype.ts";
-import { isPacked, packedStride, sameShape, spanOf, type NdArray } from "../array/ndarray.ts";
-import { DeviceArray, offsetBy, slot, type Slot, type StridedPlace } from "../device/index.ts";
-import type { Checked } from "../device/index.ts";
-import type { ArrayKind } from "./recipe.ts";
+import { product } from "../../array/arithmetic.ts";
+import { bytesOf, partsOf, realOf } from "../../array/dtype.ts";
+import { isPacked, packedStride, sameShape, spanOf, type NdArray } from "../../array/ndarray.ts";
+import { DeviceArray, offsetBy, slot, type Slot, type StridedPlace } from "../../device/index.ts";
+import type { Checked } from "../../device/index.ts";
+import type { ArrayKind } from "../plan/recipe.ts";
 
 /** A quick test for the commonest argument. Whatever fails it gets the full checks. */
 export class PackedKind {

@@ -1,8 +1,8 @@
-import { hasThreadGroups, type Target } from "../kernel/index.ts";
+import { hasThreadGroups, type Target } from "../../kernel/index.ts";
 import { lineTransforms } from "./axes.ts";
-import { CpuSchedule } from "./cpu/schedule.ts";
+import { CpuSchedule } from "../cpu/schedule.ts";
 import { MatrixView } from "./cyclic.ts";
-import { GpuSchedule } from "./gpu/schedule.ts";
+import { GpuSchedule } from "../gpu/schedule.ts";
 import type { Schedule } from "./lines.ts";
 import { lower } from "./lowering.ts";
 import type { FftProblem, Pass } from "./problem.ts";

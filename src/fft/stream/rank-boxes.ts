@@ -5,7 +5,7 @@ import { shareOf, type Communicator } from "../../array/communicator.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { checkShape, formatShape } from "../../array/ndarray.ts";
 import { divisorsOf } from "../math/lengths.ts";
-import { isPartition } from "../stream/tiling.ts";
+import { isPartition } from "./tiling.ts";
 
 /** Slabs along `axis`; or pencils, cut along the next axis too, where ranks outnumber the planes. */
 export function defaultBoxes(shape: readonly number[], ranks: number, axis: number): Box[] {

@@ -1,11 +1,11 @@
 /** Rewrites a transform that a schedule declines into shorter or simpler ones. */
-import { table } from "../device/index.ts";
+import { table } from "../../device/index.ts";
 import { chirpOf } from "./chirp.ts";
 import { MatrixView } from "./cyclic.ts";
 import { mapping, narrowed, paired, splitView, type Strided } from "./lines.ts";
 import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
-import { copyMap, reductionOf, type LineShape } from "./math/reductions.ts";
-import { floatsOf } from "./math/roots.ts";
+import { copyMap, reductionOf, type LineShape } from "../math/reductions.ts";
+import { floatsOf } from "../math/roots.ts";
 import { outputLength } from "./problem.ts";
 import { freeLines, inOutput, suits, workLines } from "./work-lines.ts";
 

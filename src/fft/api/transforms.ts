@@ -2,9 +2,9 @@
  * The transforms of `scipy.fft`, with its signs, scaling and defaults. The result has the input's
  * precision. The input is never changed, unless it is also `out`.
  */
-import { checkChoice } from "../array/checks.ts";
+import { checkChoice } from "../../array/checks.ts";
 import { alongManyAxes, alongOneAxis, type TrigonometricOptions } from "./calls.ts";
-import type { Variant } from "./recipe.ts";
+import type { Variant } from "../plan/recipe.ts";
 
 const forward = { kind: "complex", sign: -1, isInverse: false } as const;
 const inverse = { kind: "complex", sign: 1, isInverse: true } as const;

@@ -1,9 +1,9 @@
 /** From a caller's options to what is to be computed, with SciPy's defaults. */
-import { product, tabulate } from "../array/arithmetic.ts";
-import { checkAxis, checkChoice, checkInteger } from "../array/checks.ts";
-import { complexOf, isComplex, realOf, type DType } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
-import { formatShape } from "../array/ndarray.ts";
+import { product, tabulate } from "../../array/arithmetic.ts";
+import { checkAxis, checkChoice, checkInteger } from "../../array/checks.ts";
+import { complexOf, isComplex, realOf, type DType } from "../../array/dtype.ts";
+import { ArgumentError, describeValue } from "../../array/errors.ts";
+import { formatShape } from "../../array/ndarray.ts";
 import { alongAxes, outputLength, yieldsComplex } from "./problem.ts";
 import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
 

@@ -6,11 +6,11 @@ import { getDevice, runJob, runJobAsync, threadLimit } from "../../device/index.
 import type { Device, DeviceOptions, Job } from "../../device/index.ts";
 import { resultFor } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import { describePasses } from "../problem.ts";
-import { checkFlag, type ArrayKind, type Recipe } from "../recipe.ts";
+import { describePasses } from "../plan/problem.ts";
+import { checkFlag, type ArrayKind, type Recipe } from "../plan/recipe.ts";
 import { bytesIn, checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
 import { Streamer } from "../stream/streamer.ts";
-import { defaultBoxes, gatherBoxes } from "./boxes.ts";
+import { defaultBoxes, gatherBoxes } from "../stream/rank-boxes.ts";
 
 export interface ClusterFftOptions extends DeviceOptions, MemoryOptions {
   /** From `joinCluster()`. Every rank makes the same plan, and runs it on its own box. */

@@ -2,11 +2,11 @@
  * Convolution by three transforms, whose loads and stores do the padding, product and cropping, or
  * by direct sums where those are quicker.
  */
-import { ceilDiv, product } from "../array/arithmetic.ts";
-import { bytesOf, complexOf, isComplex, realOf } from "../array/dtype.ts";
-import { packedStride } from "../array/ndarray.ts";
-import { copyLaunch, launch, offsetBy, slot } from "../device/index.ts";
-import type { Launch } from "../device/index.ts";
+import { ceilDiv, product } from "../../array/arithmetic.ts";
+import { bytesOf, complexOf, isComplex, realOf } from "../../array/dtype.ts";
+import { packedStride } from "../../array/ndarray.ts";
+import { copyLaunch, launch, offsetBy, slot } from "../../device/index.ts";
+import type { Launch } from "../../device/index.ts";
 import {
   buffer,
   defineKernel,
@@ -15,13 +15,13 @@ import {
   hasThreadGroups,
   index,
   lanesOf,
-} from "../kernel/index.ts";
-import type { Float, Target } from "../kernel/index.ts";
-import type { Slide } from "./cpu/direct-kernel.ts";
-import { directCycles, directLaunch, type DirectSums } from "./cpu/direct-sums.ts";
-import { leastSmoothLength } from "./math/lengths.ts";
-import { outputSlot, placeIn, type Layout } from "./operands.ts";
-import type { Draft } from "./programs.ts";
+} from "../../kernel/index.ts";
+import type { Float, Target } from "../../kernel/index.ts";
+import type { Slide } from "../cpu/direct-kernel.ts";
+import { directCycles, directLaunch, type DirectSums } from "../cpu/direct-sums.ts";
+import { leastSmoothLength } from "../math/lengths.ts";
+import { outputSlot, placeIn, type Layout } from "../api/operands.ts";
+import type { Draft } from "../api/programs.ts";
 import { convolutionPasses } from "./passes.ts";
 import { alongAxes, temporaryArray, type FftProblem, type Placed, type Sign } from "./problem.ts";
 import type { ArrayKind } from "./recipe.ts";

@@ -1,8 +1,8 @@
 /** A transform as plain data, and the passes that a planner makes of it. */
-import { product } from "../array/arithmetic.ts";
-import { bytesOf, type DType } from "../array/dtype.ts";
-import { packedStride } from "../array/ndarray.ts";
-import { temporary, type Launch, type StridedPlace } from "../device/index.ts";
+import { product } from "../../array/arithmetic.ts";
+import { bytesOf, type DType } from "../../array/dtype.ts";
+import { packedStride } from "../../array/ndarray.ts";
+import { temporary, type Launch, type StridedPlace } from "../../device/index.ts";
 
 /** Real to real, unnormalised as in SciPy. "hartley" is Σ x·(cos + sin), its own inverse up to n. */
 export type RealKind = `${"dct" | "dst"}${1 | 2 | 3 | 4}` | "hartley";

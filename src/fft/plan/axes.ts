@@ -1,7 +1,7 @@
 /** From a problem to one transform of lines for each of its axes. */
-import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
-import { offsetBy, type StridedPlace } from "../device/index.ts";
-import { floatOf } from "../kernel/index.ts";
+import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../../array/dtype.ts";
+import { offsetBy, type StridedPlace } from "../../device/index.ts";
+import { floatOf } from "../../kernel/index.ts";
 import { windowed, type Lines, type LineTransform } from "./lines.ts";
 import { inputLength, outputLength, temporaryArray, yieldsComplex } from "./problem.ts";
 import type { FftProblem, Placed } from "./problem.ts";

@@ -1,5 +1,5 @@
 import { narrowed, paired, type LineTransform } from "./lines.ts";
-import { reductionOf, type LineMap, type Transform } from "./math/reductions.ts";
+import { reductionOf, type LineMap, type Transform } from "../math/reductions.ts";
 import { outputLength } from "./problem.ts";
 
 /**

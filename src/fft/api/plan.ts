@@ -1,11 +1,11 @@
-import { checkChoice } from "../array/checks.ts";
-import { complexOf, dtypes, realOf, type DType } from "../array/dtype.ts";
-import { checkShape, formatShape } from "../array/ndarray.ts";
-import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
-import type { AnyArray, Result } from "../device/index.ts";
-import { ClusterFftPlan, type ClusterFftOptions } from "./distributed/cluster-plan.ts";
+import { checkChoice } from "../../array/checks.ts";
+import { complexOf, dtypes, realOf, type DType } from "../../array/dtype.ts";
+import { checkShape, formatShape } from "../../array/ndarray.ts";
+import { getDevice, threadLimit, type DeviceOptions } from "../../device/index.ts";
+import type { AnyArray, Result } from "../../device/index.ts";
+import { ClusterFftPlan, type ClusterFftOptions } from "./cluster-plan.ts";
 import { checkOptions } from "./options.ts";
-import { describePasses } from "./problem.ts";
+import { describePasses } from "../plan/problem.ts";
 import {
   checkAxes,
   fourierVariant,
@@ -13,10 +13,10 @@ import {
   type ArrayKind,
   type Norm,
   type Recipe,
-} from "./recipe.ts";
+} from "../plan/recipe.ts";
 import type { Runner } from "./runner.ts";
-import type { MemoryOptions } from "./stream/footprint.ts";
-import { runnerFor, StreamingRunner } from "./stream/streaming-runner.ts";
+import type { MemoryOptions } from "../stream/footprint.ts";
+import { runnerFor, StreamingRunner } from "./streaming-runner.ts";
 
 export interface FftPlanOptions extends DeviceOptions, MemoryOptions {
   /** With `real`, the shape of the real array, whichever way the transform goes. */

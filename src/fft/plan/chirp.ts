@@ -1,7 +1,7 @@
 /** The tables of Bluestein's method, which writes j·k as (j² + k² − (k − j)²) / 2. */
-import { checkInteger } from "../array/checks.ts";
-import { getDevice, Program, slot } from "../device/index.ts";
-import { rootTable } from "./math/roots.ts";
+import { checkInteger } from "../../array/checks.ts";
+import { getDevice, Program, slot } from "../../device/index.ts";
+import { rootTable } from "../math/roots.ts";
 import { fftPasses } from "./passes.ts";
 import type { Sign } from "./problem.ts";
 

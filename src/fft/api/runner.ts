@@ -1,9 +1,22 @@
 /** Runs one recipe on callers' arrays, however they are laid out. */
-import { bytesOf, isComplex, partsOf, realOf, type FloatArray } from "../array/dtype.ts";
-import { checkKind, isPacked, mayShareBytes, sameShape, type NdArray } from "../array/ndarray.ts";
-import { bindingOf, checkInput, copyLaunch, DeviceArray, deviceFor } from "../device/index.ts";
-import { freshArray, overlaps, resultFor, runJobAsync, slot } from "../device/index.ts";
-import type { AnyArray, Checked, Device, Memory, Program, StridedPlace } from "../device/index.ts";
+import { bytesOf, isComplex, partsOf, realOf, type FloatArray } from "../../array/dtype.ts";
+import {
+  checkKind,
+  isPacked,
+  mayShareBytes,
+  sameShape,
+  type NdArray,
+} from "../../array/ndarray.ts";
+import { bindingOf, checkInput, copyLaunch, DeviceArray, deviceFor } from "../../device/index.ts";
+import { freshArray, overlaps, resultFor, runJobAsync, slot } from "../../device/index.ts";
+import type {
+  AnyArray,
+  Checked,
+  Device,
+  Memory,
+  Program,
+  StridedPlace,
+} from "../../device/index.ts";
 import {
   layoutOf,
   outputSlot,
@@ -12,10 +25,10 @@ import {
   placeIn,
   type Layout,
 } from "./operands.ts";
-import { fftPasses } from "./passes.ts";
-import { inputLength, temporaryArray, type FftProblem, type Pass } from "./problem.ts";
+import { fftPasses } from "../plan/passes.ts";
+import { inputLength, temporaryArray, type FftProblem, type Pass } from "../plan/problem.ts";
 import { cachedProgram, type Draft } from "./programs.ts";
-import type { Recipe } from "./recipe.ts";
+import type { Recipe } from "../plan/recipe.ts";
 
 /** How the output lies against the input. One that overlaps it otherwise needs the input copied. */
 type Placing = "apart" | "inPlace" | "overlapping";

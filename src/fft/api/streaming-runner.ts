@@ -3,10 +3,10 @@ import { checkArray, checkKind, type CheckedArray, type NdArray } from "../../ar
 import { DeviceArray, runJob, runJobAsync, type Device, type Job } from "../../device/index.ts";
 import { resultFor, type AnyArray } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import type { Recipe } from "../recipe.ts";
-import { Runner } from "../runner.ts";
-import { bytesIn, checkMemory, footprintOf, spareBytes } from "./footprint.ts";
-import { Streamer } from "./streamer.ts";
+import type { Recipe } from "../plan/recipe.ts";
+import { Runner } from "./runner.ts";
+import { bytesIn, checkMemory, footprintOf, spareBytes } from "../stream/footprint.ts";
+import { Streamer } from "../stream/streamer.ts";
 
 /** No device is asked how much it has free for a transform this small. */
 const smallBytes = 2 ** 24;

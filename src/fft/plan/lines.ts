@@ -1,9 +1,9 @@
 /** The form in which schedules get their work: operations on batches of strided lines. */
-import { product } from "../array/arithmetic.ts";
-import type { Reference } from "../device/index.ts";
-import type { Place } from "../device/launch.ts";
-import type { Float } from "../kernel/index.ts";
-import type { LineMap } from "./math/reductions.ts";
+import { product } from "../../array/arithmetic.ts";
+import type { Reference } from "../../device/index.ts";
+import type { Place } from "../../device/launch.ts";
+import type { Float } from "../../kernel/index.ts";
+import type { LineMap } from "../math/reductions.ts";
 import { inputLength, outputLength } from "./problem.ts";
 import type { Kind, Pass, Sign, Twiddle } from "./problem.ts";
 

@@ -1,14 +1,14 @@
 /** The frequencies of a transform's outputs, and the lengths that are quick to transform. */
-import { ceilDiv, tabulate } from "../array/arithmetic.ts";
-import { checkInteger } from "../array/checks.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
-import type { NdArray } from "../array/ndarray.ts";
-import { freshArray, getDevice, launch, slot } from "../device/index.ts";
-import { buffer, defineKernel, f64, index, type Expr, type Index } from "../kernel/index.ts";
-import { leastSmoothLength } from "./math/lengths.ts";
+import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
+import { checkInteger } from "../../array/checks.ts";
+import { ArgumentError, describeValue } from "../../array/errors.ts";
+import type { NdArray } from "../../array/ndarray.ts";
+import { freshArray, getDevice, launch, slot } from "../../device/index.ts";
+import { buffer, defineKernel, f64, index, type Expr, type Index } from "../../kernel/index.ts";
+import { leastSmoothLength } from "../math/lengths.ts";
 import { checkOptions } from "./options.ts";
 import { cachedProgram, type Draft } from "./programs.ts";
-import { checkFlag, maxLength } from "./recipe.ts";
+import { checkFlag, maxLength } from "../plan/recipe.ts";
 
 /** They take 16 GiB. */
 const maxFrequencies = 2 ** 31;

@@ -5,13 +5,13 @@
  * that order, so each row goes there and back while it is in cache. Of a real line only the rows up
  * to n₁/2 are needed.
  */
-import { product } from "../array/arithmetic.ts";
-import { packedStride } from "../array/ndarray.ts";
-import { temporary } from "../device/index.ts";
-import { cacheLineBytes } from "../kernel/index.ts";
+import { product } from "../../array/arithmetic.ts";
+import { packedStride } from "../../array/ndarray.ts";
+import { temporary } from "../../device/index.ts";
+import { cacheLineBytes } from "../../kernel/index.ts";
 import { mapping, splitView } from "./lines.ts";
 import type { LineOperation, Lines, LineTransform, Strided } from "./lines.ts";
-import { copyMap } from "./math/reductions.ts";
+import { copyMap } from "../math/reductions.ts";
 import { outputLength, type Sign } from "./problem.ts";
 
 export class MatrixView {

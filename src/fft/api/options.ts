@@ -1,5 +1,5 @@
 /** Checks on options as a whole. To ignore a sibling function's would give a plausible, wrong result. */
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue } from "../../array/errors.ts";
 
 /** Options that a function lacks, each with what it expects instead. */
 export type Misplaced = Readonly<Record<string, string>>;

@@ -1,15 +1,15 @@
 /** Moving frequency zero to the middle of a spectrum, and back. */
-import { product } from "../array/arithmetic.ts";
-import { checkInteger } from "../array/checks.ts";
-import { bytesOf } from "../array/dtype.ts";
-import { packedStride } from "../array/ndarray.ts";
-import { bindingOf, checkInput, copyLaunches, DeviceArray, deviceFor } from "../device/index.ts";
-import { offsetBy, overlaps, resultFor, slot, temporary, threadLimit } from "../device/index.ts";
-import type { AnyArray, DeviceOptions, Move, Result, StridedPlace } from "../device/index.ts";
+import { product } from "../../array/arithmetic.ts";
+import { checkInteger } from "../../array/checks.ts";
+import { bytesOf } from "../../array/dtype.ts";
+import { packedStride } from "../../array/ndarray.ts";
+import { bindingOf, checkInput, copyLaunches, DeviceArray, deviceFor } from "../../device/index.ts";
+import { offsetBy, overlaps, resultFor, slot, temporary, threadLimit } from "../../device/index.ts";
+import type { AnyArray, DeviceOptions, Move, Result, StridedPlace } from "../../device/index.ts";
 import { layoutOf, outputSlot, placeIn } from "./operands.ts";
 import { checkOptions } from "./options.ts";
 import { cachedProgram, type Draft } from "./programs.ts";
-import { checkAxes } from "./recipe.ts";
+import { checkAxes } from "../plan/recipe.ts";
 
 export interface ShiftOptions<Out = undefined> extends DeviceOptions {
   /** All unless given. */
