@@ -1,6 +1,6 @@
 import { product } from "./arithmetic.ts";
 import { shareOf } from "./communicator.ts";
-import { Layout } from "./layout.ts";
+import { LoopNest } from "./loop-nest.ts";
 
 /** A rectangular part of an array: its first index and its length along each axis. */
 export interface Box {
@@ -63,7 +63,7 @@ export function runLength(
   fromStride: readonly number[],
   toStride: readonly number[],
 ): number {
-  const inner = Layout.of(shape, fromStride, toStride).merged().dimensions.at(-1);
+  const inner = LoopNest.of(shape, fromStride, toStride).merged().dimensions.at(-1);
   return inner?.from === 1 && inner.to === 1 ? inner.length : 1;
 }
 
@@ -75,7 +75,7 @@ export function forEachRun(
   visit: (from: number, to: number, length: number) => void,
 ): void {
   const length = runLength(shape, fromStride, toStride);
-  const all = Layout.of(shape, fromStride, toStride).merged().dimensions;
+  const all = LoopNest.of(shape, fromStride, toStride).merged().dimensions;
   const dimensions = length > 1 ? all.slice(0, -1) : all;
   const walk = (depth: number, from: number, to: number): void => {
     if (depth === dimensions.length) return visit(from, to, length);

@@ -2,7 +2,7 @@
 import { ceilDiv, clamp, product } from "../array/arithmetic.ts";
 import { BoundedCache } from "../array/bounded-cache.ts";
 import { bytesOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
-import { Layout, type Dimension } from "../array/layout.ts";
+import { LoopNest, type Dimension } from "../array/loop-nest.ts";
 import { checkArray, isPacked, spannedData, spanOf, type CheckedArray } from "../array/ndarray.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { copyKernel, groupTileSide, type CopySchedule } from "./copy-kernels.ts";
@@ -53,7 +53,7 @@ export function copyLaunches(target: Target, moves: readonly Move[], threads: nu
 
 function launchFor(target: Target, move: Move, threads: number, mayStream: boolean): Launch {
   const { shape, from, to } = move;
-  const layout = Layout.of(shape, from.stride, to.stride).merged();
+  const layout = LoopNest.of(shape, from.stride, to.stride).merged();
   const outer = [...layout.dimensions];
   const columns = outer.pop() ?? single;
   const sourceAxis = outer.findIndex((dimension) => dimension.from === 1);
@@ -70,7 +70,7 @@ function launchFor(target: Target, move: Move, threads: number, mayStream: boole
   const schedule = { from: from.dtype, to: to.dtype, method, groupSize } as const;
   const [tileRows, tileColumns] = tileShape(schedule, columns.length);
   const tiles = ceilDiv(rows.length, tileRows) * ceilDiv(columns.length, tileColumns);
-  const grid = { groups: layout.size === 0 ? 0 : tiles * new Layout(outer).size, threads };
+  const grid = { groups: layout.size === 0 ? 0 : tiles * new LoopNest(outer).size, threads };
   const [partsIn, partsOut] = [partsOf(from.dtype), partsOf(to.dtype)];
   return launch(copyKernel(schedule), grid, {
     source: from.start,

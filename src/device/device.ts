@@ -26,8 +26,8 @@ export interface Device {
   /** Tells the device that a fresh buffer on the host is about to be used whole. */
   adviseFresh?(buffer: ArrayBuffer): void;
 
-  /** Compiles whatever the steps need and is not cached. */
-  prepare(steps: readonly Step[]): Prepared;
+  /** Compiles whatever the dispatches need and is not cached. */
+  prepare(dispatches: readonly Dispatch[]): Prepared;
   /** A quicker way to run small programs, whose operands are `places` and start with the slots. */
   shortcut?(prepared: Prepared, places: readonly Place[]): Shortcut | undefined;
   /** A CPU device finishes the command before it returns; a GPU may only queue it. */
@@ -47,8 +47,8 @@ export interface Grid {
   readonly balance?: "static" | "dynamic";
 }
 
-/** One kernel over one grid. Each step sees all that the steps before it wrote. */
-export interface Step extends Grid {
+/** One kernel over one grid. Each dispatch sees all that the dispatches before it wrote. */
+export interface Dispatch extends Grid {
   readonly procedure: Procedure;
   /** One for each parameter: a scalar, or a place in an operand of the run command. */
   readonly args: readonly (number | OperandPlace)[];
@@ -64,7 +64,7 @@ export interface Patch extends OperandPlace {
   readonly word: number;
 }
 
-/** A device's own form of a list of steps. It holds nothing that needs freeing. */
+/** A device's own form of a list of dispatches. It holds nothing that needs freeing. */
 export type Prepared = object;
 
 /** Does all that `Program.run` does, or else nothing and returns false. */

@@ -43,10 +43,10 @@ export async function runJobAsync<Result>(
   let next = whole.next();
   while (next.done !== true) {
     try {
-      const step = next.value;
+      const command = next.value;
       // Waits still run after an abort: clean-up code needs the device to be quiet.
-      if (step.kind !== "wait" && step.kind !== "arrival") signal?.throwIfAborted();
-      await (step.kind === "arrival" ? arrive(step) : device.performAsync(step));
+      if (command.kind !== "wait" && command.kind !== "arrival") signal?.throwIfAborted();
+      await (command.kind === "arrival" ? arrive(command) : device.performAsync(command));
     } catch (error) {
       next = whole.throw(error);
       continue;

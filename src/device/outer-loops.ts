@@ -1,5 +1,5 @@
 /** Any number of outer dimensions, such as a batch, behind one number that a kernel counts. */
-import type { Dimension } from "../array/layout.ts";
+import type { Dimension } from "../array/loop-nest.ts";
 import { buffer, index, u64 } from "../kernel/index.ts";
 import type { Builder, Expr, Index, Staged } from "../kernel/index.ts";
 import { table, type LaunchArguments } from "./launch.ts";

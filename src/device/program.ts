@@ -1,6 +1,6 @@
 import { DeviceError } from "../array/errors.ts";
 import type { TypedArray } from "../array/dtype.ts";
-import type { Device, Memory, Prepared, Shortcut, Step } from "./device.ts";
+import type { Device, Memory, Prepared, Shortcut, Dispatch } from "./device.ts";
 import { runJob, upload, withArena, type Job } from "./job.ts";
 import type { Launch, Place, Slot, Table } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
@@ -26,8 +26,10 @@ export class Program {
     launches: readonly Launch[],
   ) {
     this.#places = [...slots];
-    const steps = launches.filter(({ grid }) => grid.groups > 0).map((each) => this.#resolve(each));
-    this.#prepared = device.prepare(steps);
+    const dispatches = launches
+      .filter(({ grid }) => grid.groups > 0)
+      .map((each) => this.#resolve(each));
+    this.#prepared = device.prepare(dispatches);
     if (device.sharesHostMemory) {
       this.#places = this.#places.map((place) => (isTable(place) ? this.#resident(place) : place));
     }
@@ -102,7 +104,7 @@ export class Program {
     return memory;
   }
 
-  #resolve({ kernel, grid, args }: Launch): Step {
+  #resolve({ kernel, grid, args }: Launch): Dispatch {
     const { name, target } = this.device;
     const procedure = kernel.build(target);
     const localBytes = procedure.localBytes + (grid.scratchBytes ?? 0);

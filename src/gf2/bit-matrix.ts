@@ -1,7 +1,7 @@
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { System } from "./elimination.ts";
-import { LinesBuilder, maxDimension, RepeatCanceller, type Lines } from "./lines.ts";
+import { LinesBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
 
 /** `"right"` is the x with M·x = 0, and `"left"` the x with xᵀ·M = 0. */
 export type Side = "left" | "right";
@@ -13,12 +13,12 @@ export class BitMatrix {
   readonly columnCount: number;
   /** The ones in the matrix. */
   readonly entryCount: number;
-  readonly #lines: Lines;
+  readonly #lines: IndexLists;
   readonly #storedBy: "rows" | "columns";
 
   /** @internal */
   constructor(
-    lines: Lines,
+    lines: IndexLists,
     storedBy: "rows" | "columns",
     /** The kernel that `nullSpace` finds unless told otherwise. */
     readonly side: Side = "right",
@@ -44,7 +44,7 @@ export class BitMatrix {
    * What a vector on that side combines: the columns for the right, and the rows for the left.
    * @internal
    */
-  linesFor(side: Side): Lines {
+  linesFor(side: Side): IndexLists {
     return this.systemFor(side).isByUnknowns ? this.#lines : this.#lines.transposed();
   }
 
@@ -82,7 +82,7 @@ export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number)
 }
 
 /** A caller's list of indices below `limit`, as one line. */
-export function lineOf(indices: Iterable<number>, limit: number, name: string): Lines {
+export function lineOf(indices: Iterable<number>, limit: number, name: string): IndexLists {
   const builder = new LinesBuilder();
   addIndices(builder, indices, limit, () => name);
   builder.endLine(new RepeatCanceller(limit));

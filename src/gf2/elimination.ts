@@ -19,7 +19,7 @@ import {
   zeroVectors,
   type KernelVectors,
 } from "./kernel-vectors.ts";
-import type { Lines } from "./lines.ts";
+import type { IndexLists } from "./index-lists.ts";
 import type { ProgressReporter } from "./progress.ts";
 import { Random } from "./random.ts";
 import type { Workspace } from "./workspace.ts";
@@ -40,7 +40,7 @@ export interface SystemSize {
 
 export interface System extends SystemSize {
   /** The matrix is their sum. */
-  readonly layers: readonly Lines[];
+  readonly layers: readonly IndexLists[];
   /** Whether a line lists the equations of one unknown, or the unknowns of one equation. */
   readonly isByUnknowns: boolean;
 }

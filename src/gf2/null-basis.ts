@@ -1,7 +1,7 @@
 import { ceilDiv } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import { zeroVectors, type KernelVectors } from "./kernel-vectors.ts";
-import type { Lines } from "./lines.ts";
+import type { IndexLists } from "./index-lists.ts";
 import type { SharedMatrix } from "./ranks/shared-matrix.ts";
 
 /** Independent vectors of a kernel, each of which has been verified against the matrix. */
@@ -81,7 +81,7 @@ function supportOf(halves: Uint32Array, stride: number): Uint32Array {
 
 /** Puts the vectors back among all of `columns`. Each empty one is a further vector, if needed. */
 export function basisAmong(
-  columns: Lines,
+  columns: IndexLists,
   system: SharedMatrix,
   found: KernelVectors,
   wanted: number,

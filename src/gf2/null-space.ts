@@ -3,7 +3,7 @@ import { claim } from "../array/communicator.ts";
 import { ArgumentError, SolveError } from "../array/errors.ts";
 import { checkBitMatrix, lineOf, type BitMatrix } from "./bit-matrix.ts";
 import type { System } from "./elimination.ts";
-import { maxDimension, type Lines } from "./lines.ts";
+import { maxDimension, type IndexLists } from "./index-lists.ts";
 import { basisAmong, NullBasis } from "./null-basis.ts";
 import { checkSolveOptions, type BitSolveOptions, type NullSpaceOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
@@ -100,7 +100,7 @@ function noSolution(): SolveError {
   return new SolveError("the system has no solution: b is outside the matrix's span");
 }
 
-function withColumn(system: System, column: Lines): System {
+function withColumn(system: System, column: IndexLists): System {
   const { layers, equations, unknowns, isByUnknowns } = system;
   const added = isByUnknowns
     ? [layers[0].followedBy(column)]
@@ -109,7 +109,7 @@ function withColumn(system: System, column: Lines): System {
 }
 
 /** Empty columns would swamp the search with trivial vectors, so they are left out of it. */
-function withoutEmptyColumns(team: Team, columns: Lines): SharedMatrix {
+function withoutEmptyColumns(team: Team, columns: IndexLists): SharedMatrix {
   const widths = team.each(columns.width);
   if (widths.some((width) => width !== columns.width)) {
     throw new ArgumentError(

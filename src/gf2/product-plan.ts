@@ -7,7 +7,7 @@ import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
 import { Block } from "./dense/block.ts";
 import { copy, sumRows, type RowLists } from "./dense/sum-rows.ts";
-import type { Lines } from "./lines.ts";
+import type { IndexLists } from "./index-lists.ts";
 import type { Machine } from "./machine.ts";
 import { checkProductOptions, type ProductOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
@@ -96,7 +96,7 @@ function paysToPack({ target }: Machine, entries: number, rows: number): boolean
   return hasThreadGroups(target) || entries > manyEntries + 8 * rows;
 }
 
-function plainProduct(machine: Machine, rows: Lines, output: Block, input: Block): Launch[] {
+function plainProduct(machine: Machine, rows: IndexLists, output: Block, input: Block): Launch[] {
   // A second core would first have to fetch the block from this one.
   const cores = rows.entries < manyEntries ? { ...machine, threads: 1 } : machine;
   return rows.spans().map(({ first, count, weight, starts, indices }) => {
@@ -107,7 +107,7 @@ function plainProduct(machine: Machine, rows: Lines, output: Block, input: Block
 
 function packedProduct(
   machine: Machine,
-  columns: Lines,
+  columns: IndexLists,
   output: Block,
   input: Block,
   gpuFormat?: GpuFormat,

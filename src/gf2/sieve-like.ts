@@ -9,7 +9,7 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import { BitMatrix } from "./bit-matrix.ts";
-import { LinesBuilder, maxDimension, RepeatCanceller, type Lines } from "./lines.ts";
+import { LinesBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
 import { Random } from "./random.ts";
 
 const head = { weight: 41.7, offset: 15.5, exponent: 1.14 };
@@ -117,7 +117,7 @@ export class SieveLaw {
   }
 
   /** The rows from `first` up to `end`, or every `step`-th of them. Each depends on no other. */
-  lines(first = 0, end = this.rows, step = 1): Lines {
+  lines(first = 0, end = this.rows, step = 1): IndexLists {
     const builder = new LinesBuilder((1.1 * this.#weight * (end - first)) / step);
     for (let row = first; row < end; row += step) this.#addRow(builder, row);
     return builder.finish(this.columns);

@@ -12,17 +12,17 @@ const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
 export type OperandName = (typeof operandNames)[number];
 
 /** A distance in each operand, in elements. */
-export type Steps = Readonly<Record<OperandName, number>>;
+export type Strides = Readonly<Record<OperandName, number>>;
 
 export interface Axis {
   readonly length: number;
-  readonly step: Steps;
+  readonly step: Strides;
 }
 
 export interface Systems {
   readonly dtype: DType;
   /** Where row 0 of the first system is, or would be. */
-  readonly origin: Steps;
+  readonly origin: Strides;
   readonly rows: Axis;
   /** Outermost first. Their steps in `nodes` number the systems from 0. */
   readonly batch: readonly Axis[];
@@ -77,7 +77,7 @@ export function countOf(axes: readonly Axis[]): number {
 }
 
 /** `from`, moved `times` steps. */
-export function advanced(from: Steps, step: Steps, times: number): Steps {
+export function advanced(from: Strides, step: Strides, times: number): Strides {
   return recordOf(operandNames, (name) => from[name] + times * step[name]);
 }
 
@@ -90,7 +90,7 @@ export function withNodeSpacing(batch: readonly Axis[], nodesPerSystem: number):
 }
 
 /** Lines of rows. A workgroup takes `perGroup` neighbours along `across`, at one `outer` point. */
-export interface Lines extends Pick<Systems, "dtype" | "origin" | "rows" | "joins"> {
+export interface SystemGroups extends Pick<Systems, "dtype" | "origin" | "rows" | "joins"> {
   readonly across: Axis;
   readonly perGroup: number;
   readonly outer: readonly Axis[];
@@ -110,17 +110,17 @@ function parametersOf(dtype: DType) {
   };
 }
 
-/** Spread these into the parameters of a kernel over `Lines`. */
+/** Spread these into the parameters of a kernel over `SystemGroups`. */
 export { parametersOf as lineParameters };
 export type LineSignature = ReturnType<typeof parametersOf>;
 
-export function groupsOf({ across, perGroup, outer }: Lines): number {
+export function groupsOf({ across, perGroup, outer }: SystemGroups): number {
   return Math.ceil(across.length / perGroup) * countOf(outer);
 }
 
 /** The geometry is a table of axes, each a length and its steps in floats. The origin is first. */
 export function lineArguments(
-  lines: Lines,
+  lines: SystemGroups,
   places: Places,
   nodes = places.out,
 ): LaunchArguments<LineSignature> {
@@ -141,14 +141,14 @@ export function lineArguments(
   };
 }
 
-/** One operand of a workgroup's lines. Steps count floats. */
+/** One operand of a workgroup's lines. Strides count floats. */
 export interface Strided {
   readonly start: Buffer<Float>;
   readonly rowStep: Expr<Index>;
   readonly lineStep: Expr<Index>;
 }
 
-/** A workgroup's share of `Lines`. */
+/** A workgroup's share of `SystemGroups`. */
 export interface Share extends Readonly<Record<OperandName, Strided>> {
   readonly lines: Expr<Index>;
   readonly rows: Expr<Index>;

@@ -162,7 +162,7 @@ const treeKernel = family((dtype: DType, groupSize: number) => {
   });
 });
 
-/** Nodes in global memory. Steps count nodes. */
+/** Nodes in global memory. Strides count nodes. */
 export interface Trees {
   readonly dtype: DType;
   readonly nodes: Reference;
@@ -174,7 +174,7 @@ export interface Trees {
   readonly isRing: boolean;
 }
 
-type Stage = "climb" | "solve" | "descend";
+type TreePhase = "climb" | "solve" | "descend";
 const nodesPerGroup = 256;
 const groupsPerThread = 2;
 
@@ -182,7 +182,7 @@ const groupsPerThread = 2;
 export function treeLaunches(
   target: Target,
   trees: Trees,
-  stages: readonly Stage[],
+  stages: readonly TreePhase[],
   threads: number,
 ): Launch[] {
   const { dtype, systems, count } = trees;
@@ -192,7 +192,7 @@ export function treeLaunches(
   const groups = runs * ceilDiv(systems, systemsPerGroup);
   const levels = Math.ceil(Math.log2(countPerGroup));
   const floats = nodeFields * partsOf(dtype);
-  const perform = (chosen: readonly Stage[]): Launch[] => {
+  const perform = (chosen: readonly TreePhase[]): Launch[] => {
     if (chosen.length === 0) return [];
     const kernel = treeKernel(dtype, Math.min(nodesPerGroup / 2, target.maxGroupSize));
     const grid = { groups, threads: clamp(Math.floor(groups / groupsPerThread), 1, threads) };

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { BoundedCache } from "../../src/array/bounded-cache.ts";
 import { forEachRun, intersect, slabOf } from "../../src/array/box.ts";
 import { ArgumentError } from "../../src/array/errors.ts";
-import { Layout } from "../../src/array/layout.ts";
+import { LoopNest } from "../../src/array/loop-nest.ts";
 import {
   checkArray,
   checkOutput,
@@ -61,7 +61,7 @@ describe("arrays", () => {
 
 describe("layouts and boxes", () => {
   it("merges the dimensions that are contiguous on both sides", () => {
-    const { dimensions } = Layout.of([2, 1, 3, 4], [20, 7, 4, 1], [12, 9, 4, 1]).merged();
+    const { dimensions } = LoopNest.of([2, 1, 3, 4], [20, 7, 4, 1], [12, 9, 4, 1]).merged();
     expect(dimensions).toEqual([
       { length: 2, from: 20, to: 12 },
       { length: 12, from: 1, to: 1 },

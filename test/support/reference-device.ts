@@ -44,15 +44,15 @@ export function referenceDevice(target, freeBytes = 2 ** 30) {
       const allocation = { host: () => ({ buffer, byteOffset: 0 }), free() {} };
       return new DeviceMemory(device, allocation, byteLength);
     },
-    prepare: (steps) => steps,
+    prepare: (dispatches) => dispatches,
     perform(command) {
       if (command.kind === "copy" || command.kind === "clear") performOnHost(command);
       if (command.kind !== "run") return;
-      for (const step of command.prepared) {
-        const args = step.args.map((arg) =>
+      for (const dispatch of command.prepared) {
+        const args = dispatch.args.map((arg) =>
           typeof arg === "number" ? arg : pointerTo(command.operands[arg.operand], arg.byteOffset),
         );
-        interpret(step.procedure, target, step, args);
+        interpret(dispatch.procedure, target, dispatch, args);
       }
     },
     performAsync: async (command) => device.perform(command),

@@ -4,7 +4,7 @@ import { normalize, writeLanes } from "../../kernel/evaluate.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import { index, u64, type ScalarType } from "../../kernel/types.ts";
-import type { Command, Device, Memory, OperandPlace, Rows, Step } from "../device.ts";
+import type { Command, Device, Memory, OperandPlace, Rows, Dispatch } from "../device.ts";
 import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import type { Driver, KernelCall, Location, Resource, Stream } from "./driver.ts";
@@ -19,7 +19,7 @@ interface GpuAllocation extends Allocation {
   handle?: Handle;
 }
 
-interface PreparedStep extends KernelCall {
+interface PreparedDispatch extends KernelCall {
   readonly args: readonly (Uint8Array | OperandPlace)[];
 }
 
@@ -64,8 +64,8 @@ export class GpuDevice implements Device {
     return this.#pinned.addressOf(array) !== undefined;
   }
 
-  prepare(steps: readonly Step[]): PreparedStep[] {
-    return steps.map(({ procedure, groups, scratchBytes = 0, args }) => {
+  prepare(dispatches: readonly Dispatch[]): PreparedDispatch[] {
+    return dispatches.map(({ procedure, groups, scratchBytes = 0, args }) => {
       if (groups > maxGroups) {
         throw new DeviceError(`${procedure.name} needs ${groups} groups; a GPU runs ${maxGroups}`);
       }
@@ -121,7 +121,7 @@ export class GpuDevice implements Device {
     const stream = this.stream(command.stream);
     switch (command.kind) {
       case "run":
-        return this.#run(stream, command.prepared as PreparedStep[], command.operands);
+        return this.#run(stream, command.prepared as PreparedDispatch[], command.operands);
       case "copy":
         if (command.rows === undefined) return yield* this.#copy(stream, command.from, command.to);
         return this.#copyRows(stream, command.from, command.to, command.rows);
@@ -134,12 +134,12 @@ export class GpuDevice implements Device {
     }
   }
 
-  #run(stream: Stream, steps: readonly PreparedStep[], operands: readonly Memory[]): void {
-    for (const step of steps) {
-      const args = step.args.map((arg) =>
+  #run(stream: Stream, dispatches: readonly PreparedDispatch[], operands: readonly Memory[]): void {
+    for (const dispatch of dispatches) {
+      const args = dispatch.args.map((arg) =>
         "operand" in arg ? this.locate(operands[arg.operand], arg.byteOffset) : arg,
       );
-      stream.launch(step, args);
+      stream.launch(dispatch, args);
     }
   }
 

@@ -40,7 +40,7 @@ export class NativePrinter extends CPrinter {
     );
   }
 
-  /** The launcher passes every argument as a double, and the routines' entries after them. */
+  /** The dispatcher passes every argument as a double, and the routines' entries after them. */
   #kernel(): string[] {
     const { parameters, locals, body } = this.procedure;
     const signature = "(const f64* args, index_t group, index_t groups, char* local)";

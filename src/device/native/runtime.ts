@@ -5,7 +5,7 @@ import type { TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError } from "../../array/errors.ts";
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
-import type { Command, Device, Memory, Patch, Shortcut, Step } from "../device.ts";
+import type { Command, Device, Memory, Patch, Shortcut, Dispatch } from "../device.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { koffi } from "../host/koffi.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
@@ -14,7 +14,7 @@ import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memor
 import { poolOf } from "../pool.ts";
 import { Compiler } from "./compiler.ts";
 import type { InstructionSet } from "./instruction-set.ts";
-import { loadLauncher, stepHeaderLength, type Launcher } from "./launcher.ts";
+import { loadDispatcher, dispatchHeaderLength, type Dispatcher } from "./dispatcher.ts";
 import { Libraries } from "./libraries.ts";
 import { entryName } from "./printer.ts";
 import { instructionSetOf, nativeTarget, printNative } from "./target.ts";
@@ -29,7 +29,7 @@ interface NativeAllocation extends Allocation {
   readonly address: number;
 }
 
-/** The launcher's script, and where in it the operands' addresses go. */
+/** The dispatcher's script, and where in it the operands' addresses go. */
 interface Script {
   readonly words: Float64Array;
   readonly address: number;
@@ -48,7 +48,7 @@ export class NativeDevice implements Device {
   readonly target: Target;
   readonly #instructions: InstructionSet;
   readonly #libraries: Libraries;
-  readonly #launcher: Launcher;
+  readonly #dispatcher: Dispatcher;
   readonly #entries = new WeakMap<Procedure, number>();
   /** A typed array's bytes never move, and a lookup is cheaper than a foreign call. */
   readonly #addresses = new WeakMap<TypedArray, number>();
@@ -62,15 +62,15 @@ export class NativeDevice implements Device {
     const host = hostProcessor();
     this.#instructions = instructionSetOf(compiler.macros);
     this.#libraries = new Libraries(compiler, cache, host.processors);
-    this.#launcher = loadLauncher(this.#libraries);
-    const processors = this.#launcher.hasThreads ? host.processors : 1;
+    this.#dispatcher = loadDispatcher(this.#libraries);
+    const processors = this.#dispatcher.hasThreads ? host.processors : 1;
     this.target = nativeTarget(this.#instructions, { ...host, processors });
     this.#scratch = this.allocate(0);
   }
 
   get description(): string {
     const { processors } = this.target;
-    const threads = this.#launcher.hasThreads ? `${processors} threads` : "1 thread (no OpenMP)";
+    const threads = this.#dispatcher.hasThreads ? `${processors} threads` : "1 thread (no OpenMP)";
     const parts = [
       hostProcessorName(),
       this.#instructions.name,
@@ -90,36 +90,36 @@ export class NativeDevice implements Device {
     const alignment = isHuge ? hugePageBytes : 64;
     const usable = roundUp(byteLength, alignment);
     const buffer = isHuge ? reserve(usable + alignment) : new ArrayBuffer(usable + alignment);
-    const start = this.#launcher.addressOf(buffer);
+    const start = this.#dispatcher.addressOf(buffer);
     const address = roundUp(start, alignment);
-    if (isHuge) this.#launcher.useHugePages(address, usable);
+    if (isHuge) this.#dispatcher.useHugePages(address, usable);
     const allocation: NativeAllocation = {
       address,
       host: () => ({ buffer, byteOffset: address - start }),
-      free: () => this.#launcher.discard(address, Math.min(usable, buffer.byteLength)),
+      free: () => this.#dispatcher.discard(address, Math.min(usable, buffer.byteLength)),
     };
     return new DeviceMemory(this, allocation, byteLength);
   }
 
   adviseFresh(buffer: ArrayBuffer): void {
     if (buffer.byteLength < 2 * hugePageBytes) return;
-    this.#launcher.useHugePages(this.#launcher.addressOf(buffer), buffer.byteLength);
+    this.#dispatcher.useHugePages(this.#dispatcher.addressOf(buffer), buffer.byteLength);
   }
 
-  prepare(steps: readonly Step[]): Script {
-    this.#load(steps.flatMap(({ procedure }) => [procedure, ...procedure.routines]));
-    const words = [steps.length, 0];
+  prepare(dispatches: readonly Dispatch[]): Script {
+    this.#load(dispatches.flatMap(({ procedure }) => [procedure, ...procedure.routines]));
+    const words = [dispatches.length, 0];
     const patches: Patch[] = [];
     let scratchBytes = 0;
-    for (const { procedure, groups, args, ...grid } of steps) {
-      const threads = this.#launcher.hasThreads ? Math.min(grid.threads ?? 1, groups) : 1;
+    for (const { procedure, groups, args, ...grid } of dispatches) {
+      const threads = this.#dispatcher.hasThreads ? Math.min(grid.threads ?? 1, groups) : 1;
       // A page apart, so that one core's prefetcher never pulls in another's lines.
       const localBytes = roundUp(procedure.localBytes + (grid.scratchBytes ?? 0), 4096);
       scratchBytes = Math.max(scratchBytes, threads * localBytes);
       const [entry, ...routines] = [procedure, ...procedure.routines].map((each) =>
         this.#entries.get(each)!,
       );
-      const length = stepHeaderLength + args.length + routines.length;
+      const length = dispatchHeaderLength + args.length + routines.length;
       words.push(length, entry, groups, threads, Number(grid.balance === "dynamic"), localBytes);
       for (const arg of args) {
         if (typeof arg !== "number") patches.push({ word: words.length, ...arg });
@@ -128,7 +128,7 @@ export class NativeDevice implements Device {
       words.push(...routines);
     }
     const script = new Float64Array(words);
-    return { words: script, address: this.#launcher.addressOf(script), patches, scratchBytes };
+    return { words: script, address: this.#dispatcher.addressOf(script), patches, scratchBytes };
   }
 
   /** A run only has to fill in the addresses that have changed. Temporaries follow the scratch. */
@@ -143,7 +143,7 @@ export class NativeDevice implements Device {
     }
     if (keptBytes > keptScratchBytes) return undefined;
     const words = script.words.slice();
-    const address = this.#launcher.addressOf(words);
+    const address = this.#dispatcher.addressOf(words);
     const bound = new Float64Array(places.length);
     // Comparing is quicker than looking up, but only small arrays may be kept alive for it.
     const held: (Memory | undefined)[] = [];
@@ -164,7 +164,7 @@ export class NativeDevice implements Device {
       for (let slot = 0; slot < bindings.length; slot++) bind(slot, bindings[slot]);
       words[1] = this.#addressOf(this.#keptScratch(keptBytes));
       for (const { position, byteOffset } of temporaries) point(position, words[1] + byteOffset);
-      this.#launcher.run(address);
+      this.#dispatcher.run(address);
       return true;
     };
   }
@@ -177,7 +177,7 @@ export class NativeDevice implements Device {
     const loan = scratchBytes > keptScratchBytes ? poolOf(this).borrow(scratchBytes) : undefined;
     const scratch = loan?.memory ?? this.#keptScratch(scratchBytes);
     this.#fillIn(script.words, script, command.operands, scratch);
-    this.#launcher.run(script.address);
+    this.#dispatcher.run(script.address);
     loan?.release();
   }
 
@@ -208,7 +208,7 @@ export class NativeDevice implements Device {
     running.add(inFlight);
     try {
       this.#fillIn(words, script, operands, loan.memory);
-      await promisify(this.#launcher.run.async)(this.#launcher.addressOf(words));
+      await promisify(this.#dispatcher.run.async)(this.#dispatcher.addressOf(words));
     } finally {
       running.delete(inFlight);
       loan.release();
@@ -241,7 +241,7 @@ export class NativeDevice implements Device {
     }
     let address = this.#addresses.get(memory);
     if (address === undefined) {
-      this.#addresses.set(memory, (address = this.#launcher.addressOf(memory)));
+      this.#addresses.set(memory, (address = this.#dispatcher.addressOf(memory)));
     }
     return address;
   }

@@ -1,6 +1,6 @@
 import type { Procedure } from "../../kernel/ir.ts";
 import type { Heap } from "./heap.ts";
-import { entryCountAddress, launcherText, type Launcher } from "./launcher.ts";
+import { entryCountAddress, dispatcherText, type Dispatcher } from "./dispatcher.ts";
 import type { Platform } from "./platform.ts";
 import { printModule } from "./printer.ts";
 
@@ -15,9 +15,9 @@ export interface Entry {
  * optimized once, whichever kernels call it and on whichever thread.
  */
 export class Code {
-  readonly launcherModule: WebAssembly.Module;
+  readonly dispatcherModule: WebAssembly.Module;
   /** This thread's instance. */
-  readonly launcher: Launcher;
+  readonly dispatcher: Dispatcher;
   /** Every thread links these in order, so an entry has the same number in all their tables. */
   readonly entries: Entry[] = [];
   readonly #numbers = new WeakMap<Procedure, number>();
@@ -28,11 +28,11 @@ export class Code {
     private readonly platform: Platform,
     private readonly heap: Heap,
   ) {
-    this.launcherModule = this.#compile(launcherText(heap.memoryImport));
-    this.launcher = this.#instantiate(this.launcherModule, []) as unknown as Launcher;
+    this.dispatcherModule = this.#compile(dispatcherText(heap.memoryImport));
+    this.dispatcher = this.#instantiate(this.dispatcherModule, []) as unknown as Dispatcher;
   }
 
-  /** The procedure's place in the launcher's table, where it is put if it is new. */
+  /** The procedure's place in the dispatcher's table, where it is put if it is new. */
   entryOf(procedure: Procedure): number {
     let number = this.#numbers.get(procedure);
     if (number === undefined) this.#numbers.set(procedure, (number = this.#load(procedure)));
@@ -51,7 +51,7 @@ export class Code {
   }
 
   #link(module: WebAssembly.Module, routines: readonly number[]): number {
-    const number = this.launcher.entries.grow(1, this.#instantiate(module, routines).entry);
+    const number = this.dispatcher.entries.grow(1, this.#instantiate(module, routines).entry);
     Atomics.store(this.heap.words, entryCountAddress / 4, this.entries.push({ module, routines }));
     return number;
   }
@@ -61,7 +61,7 @@ export class Code {
   }
 
   #instantiate(module: WebAssembly.Module, routines: readonly number[]): WebAssembly.Exports {
-    const callees = routines.map((number) => this.launcher.entries.get(number) as () => void);
+    const callees = routines.map((number) => this.dispatcher.entries.get(number) as () => void);
     const imports = { device: { memory: this.heap.memory }, routines: { ...callees } };
     return new WebAssembly.Instance(module, imports).exports;
   }

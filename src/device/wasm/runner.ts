@@ -1,7 +1,7 @@
 import { messageOf } from "../../array/errors.ts";
 import type { Code } from "./code.ts";
 import type { Heap } from "./heap.ts";
-import { boards } from "./launcher.ts";
+import { boards } from "./dispatcher.ts";
 import type { Pacer } from "./pacer.ts";
 import type { Platform } from "./platform.ts";
 import type { Script } from "./script.ts";
@@ -21,14 +21,14 @@ export class Runner {
   }
 
   run({ threads, words }: Script, start: number, local: number, usesHelpers = true): void {
-    const { launcher } = this.code;
+    const { dispatcher } = this.code;
     const board =
       usesHelpers && threads > 1 && this.platform.mayBlock ? boards.caller : boards.none;
     if (board !== boards.none) this.#team?.muster(threads);
     try {
-      if (launcher.run(start, start + 4 * words.length, local, board) === 1) return;
+      if (dispatcher.run(start, start + 4 * words.length, local, board) === 1) return;
     } catch (error) {
-      if (board !== boards.none) launcher.close(board);
+      if (board !== boards.none) dispatcher.close(board);
       throw kernelFailure(messageOf(error));
     }
     throw kernelFailure("on another thread");
@@ -42,11 +42,11 @@ export class Runner {
     await this.#team.runInBackground([start, start + script.words.byteLength, local]);
   }
 
-  async #runInSlices({ steps }: Script, start: number, local: number): Promise<void> {
+  async #runInSlices({ dispatches }: Script, start: number, local: number): Promise<void> {
     try {
-      for (const { byteOffset, groups } of steps) {
+      for (const { byteOffset, groups } of dispatches) {
         await this.pacer.inSlices(groups, 1, (first, end) =>
-          this.code.launcher.runGroups(start + byteOffset, first, end, local),
+          this.code.dispatcher.runGroups(start + byteOffset, first, end, local),
         );
       }
     } catch (error) {

@@ -1,16 +1,16 @@
 import type { Target } from "../../kernel/target.ts";
-import type { Command, Device, Memory, Prepared, Shortcut, Step } from "../device.ts";
+import type { Command, Device, Memory, Prepared, Shortcut, Dispatch } from "../device.ts";
 import type { Place } from "../launch.ts";
 import { DeviceMemory } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Code } from "./code.ts";
 import { addressOf, Heap, type HeapAllocation } from "./heap.ts";
-import { maxThreads } from "./launcher.ts";
+import { maxThreads } from "./dispatcher.ts";
 import { Pacer } from "./pacer.ts";
 import type { Platform } from "./platform.ts";
 import { Runner } from "./runner.ts";
 import { placeScript, writeScript, type Script } from "./script.ts";
-import { Stage } from "./stage.ts";
+import { StagingArea } from "./staging-area.ts";
 import { StagedProgram } from "./staged-program.ts";
 import { vectorBytes } from "./vectors.ts";
 
@@ -28,14 +28,14 @@ export class WasmDevice implements Device {
   readonly #code: Code;
   readonly #pacer = new Pacer();
   readonly #runner: Runner;
-  readonly #stage: Stage;
+  readonly #stage: StagingArea;
 
   constructor(private readonly platform: Platform) {
     const { hasSharedMemory, cacheBytes } = platform;
     this.#heap = new Heap(hasSharedMemory, () => platform.freeBytes());
     this.#code = new Code(platform, this.#heap);
     this.#runner = new Runner(platform, this.#heap, this.#code, this.#pacer);
-    this.#stage = new Stage(this.#heap);
+    this.#stage = new StagingArea(this.#heap);
     this.target = {
       vectorBytes,
       vectorRegisters: 16,
@@ -75,8 +75,12 @@ export class WasmDevice implements Device {
     return new DeviceMemory(this, allocation, byteLength);
   }
 
-  prepare(steps: readonly Step[]): Script {
-    return writeScript(steps, (procedure) => this.#code.entryOf(procedure), this.target.processors);
+  prepare(dispatches: readonly Dispatch[]): Script {
+    return writeScript(
+      dispatches,
+      (procedure) => this.#code.entryOf(procedure),
+      this.target.processors,
+    );
   }
 
   shortcut(prepared: Prepared, places: readonly Place[]): Shortcut {
@@ -136,16 +140,16 @@ export class WasmDevice implements Device {
 
   /** Performs `byteLength` bytes of a copy or a clear, from `start` on. */
   #transfer(command: Transfer, start: number, byteLength: number): void {
-    const { launcher } = this.#code;
+    const { dispatcher } = this.#code;
     if (command.kind === "clear") {
-      return launcher.fill(addressOf(command.memory) + start, 0, byteLength);
+      return dispatcher.fill(addressOf(command.memory) + start, 0, byteLength);
     }
     const { from, to } = command;
     if (to.byteLength < from.byteLength) {
       throw new RangeError(`cannot copy ${from.byteLength} bytes into ${to.byteLength}`);
     }
     if (from instanceof DeviceMemory && to instanceof DeviceMemory) {
-      launcher.copy(addressOf(to) + start, addressOf(from) + start, byteLength);
+      dispatcher.copy(addressOf(to) + start, addressOf(from) + start, byteLength);
     } else if (byteLength > 0) {
       this.platform.copy(
         this.#bytesOf(from, start, byteLength),

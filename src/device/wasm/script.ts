@@ -1,13 +1,13 @@
-/** A list of steps as the launcher reads it: for each step a header, and then its arguments. */
+/** A list of dispatches as the dispatcher reads it: for each dispatch a header, and then its arguments. */
 import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Procedure, Value } from "../../kernel/ir.ts";
 import { f32, f64, index } from "../../kernel/types.ts";
-import type { Patch, Step } from "../device.ts";
+import type { Patch, Dispatch } from "../device.ts";
 import { argumentBytes } from "./printer.ts";
 
 /**
- * The words of a step's header. Its groups are cut into `shares` runs of `shareLength` neighbours,
+ * The words of a dispatch's header. Its groups are cut into `shares` runs of `shareLength` neighbours,
  * from which threads claim `claimLength` at a time.
  */
 export const headerFields = [
@@ -31,24 +31,26 @@ const pageBytes = 4096;
 export interface Script {
   readonly words: Int32Array;
   readonly patches: readonly Patch[];
-  readonly steps: readonly { byteOffset: number; groups: number }[];
-  /** The most that any step uses. */
+  readonly dispatches: readonly { byteOffset: number; groups: number }[];
+  /** The most that any dispatch uses. */
   readonly threads: number;
   /** The local memory of all threads together. */
   readonly localBytes: number;
 }
 
 export function writeScript(
-  steps: readonly Step[],
+  dispatches: readonly Dispatch[],
   entryOf: (procedure: Procedure) => number,
   maxThreads: number,
 ): Script {
-  const headers = steps.map((step) => headerOf(step, entryOf(step.procedure), maxThreads));
+  const headers = dispatches.map((dispatch) =>
+    headerOf(dispatch, entryOf(dispatch.procedure), maxThreads),
+  );
   const words = new Int32Array(headers.reduce((sum, { byteLength }) => sum + byteLength / 4, 0));
   const view = new DataView(words.buffer);
   const patches: Patch[] = [];
   let [next, threads, localBytes] = [0, 1, 0];
-  const places = steps.map(({ procedure, args, groups }, position) => {
+  const places = dispatches.map(({ procedure, args, groups }, position) => {
     const [header, byteOffset] = [headers[position], next];
     headerFields.forEach((field, word) => (words[byteOffset / 4 + word] = header[field]));
     args.forEach((arg, i) => {
@@ -61,7 +63,7 @@ export function writeScript(
     localBytes = Math.max(localBytes, header.threads * header.localBytes);
     return { byteOffset, groups };
   });
-  return { words, patches, steps: places, threads, localBytes };
+  return { words, patches, dispatches: places, threads, localBytes };
 }
 
 /** Copies a script to `start` in memory, with its operands' addresses filled in. */
@@ -78,19 +80,23 @@ export function placeScript(
   }
 }
 
-function headerOf(step: Step, entry: number, maxThreads: number): Record<HeaderField, number> {
-  const { procedure, groups } = step;
+function headerOf(
+  dispatch: Dispatch,
+  entry: number,
+  maxThreads: number,
+): Record<HeaderField, number> {
+  const { procedure, groups } = dispatch;
   checkIndex(procedure, "groups", groups);
-  const threads = clamp(Math.min(step.threads ?? 1, groups), 1, maxThreads);
-  const isDynamic = step.balance === "dynamic";
+  const threads = clamp(Math.min(dispatch.threads ?? 1, groups), 1, maxThreads);
+  const isDynamic = dispatch.balance === "dynamic";
   const shares = isDynamic ? 1 : threads;
   const shareLength = ceilDiv(groups, shares);
   return {
-    byteLength: headerBytes + argumentBytes * step.args.length,
+    byteLength: headerBytes + argumentBytes * dispatch.args.length,
     entry,
     groups,
     threads,
-    localBytes: roundUp(procedure.localBytes + (step.scratchBytes ?? 0), pageBytes),
+    localBytes: roundUp(procedure.localBytes + (dispatch.scratchBytes ?? 0), pageBytes),
     shares,
     shareLength,
     claimLength: isDynamic ? 1 : ceilDiv(shareLength, claimsPerShare),

@@ -10,7 +10,7 @@ import { addressOf, type Heap } from "./heap.ts";
 import type { Platform } from "./platform.ts";
 import type { Runner } from "./runner.ts";
 import { placeScript, type Script } from "./script.ts";
-import { maxConstantBytes, aligned, type Stage } from "./stage.ts";
+import { maxConstantBytes, aligned, type StagingArea } from "./staging-area.ts";
 import { Trials } from "./trials.ts";
 
 /** A program keeps no larger buffer of a caller's alive. */
@@ -20,7 +20,7 @@ export interface Machinery {
   readonly platform: Platform;
   readonly heap: Heap;
   readonly runner: Runner;
-  readonly stage: Stage;
+  readonly stage: StagingArea;
 }
 
 /** What to copy, for as long as the bindings are alike. */

@@ -1,7 +1,7 @@
 /** The worker threads: helpers that join any run, and one that leads asynchronous runs. */
 import { DeviceError, messageOf } from "../../array/errors.ts";
 import type { Code } from "./code.ts";
-import { boards } from "./launcher.ts";
+import { boards } from "./dispatcher.ts";
 import type { Platform, Thread } from "./platform.ts";
 
 /** The thread number of a run's leader. Helpers count from 1. */
@@ -12,17 +12,17 @@ const leader = 0;
  * and not a file, so that it starts the same from source, from a package and from any bundle.
  */
 const workerSource = `
-let device, launcher, thread;
+let device, dispatcher, thread;
 const instantiate = (module, routines) => new WebAssembly.Instance(module, { device, routines }).exports;
 
 port.onmessage = ({ data: { setUp, entries = [], run } }) => {
   if (setUp) {
     ({ device, thread } = setUp);
-    launcher = instantiate(setUp.launcherModule);
+    dispatcher = instantiate(setUp.dispatcherModule);
   }
   for (const { module, routines } of entries) {
-    const callees = routines.map((number) => launcher.entries.get(number));
-    launcher.entries.grow(1, instantiate(module, callees).entry);
+    const callees = routines.map((number) => dispatcher.entries.get(number));
+    dispatcher.entries.grow(1, instantiate(module, callees).entry);
   }
   if (thread !== ${leader}) serve();
   else if (run) port.postMessage(lead(run));
@@ -31,25 +31,25 @@ port.onmessage = ({ data: { setUp, entries = [], run } }) => {
 function serve() {
   for (;;) {
     try {
-      return launcher.serve(thread);
+      return dispatcher.serve(thread);
     } catch {
-      launcher.abandon();
+      dispatcher.abandon();
     }
   }
 }
 
 function lead(run) {
   try {
-    return launcher.run(...run, ${boards.background}) ? null : "on another thread";
+    return dispatcher.run(...run, ${boards.background}) ? null : "on another thread";
   } catch (error) {
-    launcher.close(${boards.background});
+    dispatcher.close(${boards.background});
     return error.message;
   }
 }
 `;
 
-/** The arguments of the launcher's `run`, but for the board. */
-export type Run = readonly [step: number, end: number, local: number];
+/** The arguments of the dispatcher's `run`, but for the board. */
+export type Run = readonly [dispatch: number, end: number, local: number];
 
 export function kernelFailure(reason: string): DeviceError {
   return new DeviceError(`a kernel failed on the wasm device: ${reason}`);
@@ -115,13 +115,13 @@ export class Team {
   }
 
   #start(number: number): Thread | undefined {
-    const { launcherModule, entries } = this.code;
+    const { dispatcherModule, entries } = this.code;
     try {
       const thread = this.platform.startThread(workerSource, {
         onMessage: (failure) => this.#answer(failure as string | null),
         onError: (error) => (number === leader ? this.#loseLeader(error) : undefined),
       });
-      const setUp = { device: { memory: this.memory }, launcherModule, thread: number };
+      const setUp = { device: { memory: this.memory }, dispatcherModule, thread: number };
       thread.post({ setUp, entries: entries.slice(0, this.#sentCount) });
       this.#threads.push(thread);
       return thread;

@@ -1,7 +1,7 @@
 /** Copies in which a GPU itself gathers or scatters a piece of a pinned array. */
 import { forEachRun, runLength } from "../../array/box.ts";
 import { bytesOf, type DType, type FloatArray } from "../../array/dtype.ts";
-import { Layout } from "../../array/layout.ts";
+import { LoopNest } from "../../array/loop-nest.ts";
 import type { Memory, Rows } from "../../device/device.ts";
 import { elementsOf } from "./medium.ts";
 import type { Piece } from "./placement.ts";
@@ -28,7 +28,7 @@ export function blocksOf(
   const { shape } = piece.box;
   const [bytes, length] = [bytesOf(dtype), runLength(shape, piece.stride, stride)];
   if (length * bytes < leastRunBytes) return undefined;
-  const outer = Layout.of(shape, piece.stride, stride).merged().dimensions.slice(0, -1);
+  const outer = LoopNest.of(shape, piece.stride, stride).merged().dimensions.slice(0, -1);
   const next = outer.at(-1);
   const areRows = next?.to === length && next.from >= length && next.from * bytes <= maxPitchBytes;
   const { length: count, from: pitch } = areRows ? outer.pop()! : { length: 1, from: length };

@@ -1,6 +1,6 @@
 /** What the kernels that visit each element of a long line's tile share: their grid, and roots. */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import { Layout } from "../../array/layout.ts";
+import { LoopNest } from "../../array/loop-nest.ts";
 import { outerArguments, outerOffsets, outerParameters, table } from "../../device/index.ts";
 import type { LaunchArguments, StridedPlace, Table } from "../../device/index.ts";
 import { buffer, index } from "../../kernel/index.ts";
@@ -42,9 +42,9 @@ export function tileArguments(
   to: StridedPlace,
 ): { groups: number; args: LaunchArguments<TileParameters> } {
   const [fromSteps, toSteps] = [from, to].map(({ stride }) => stride.map((step) => 2 * step));
-  const dimensions = [...Layout.of(shape, fromSteps, toSteps).dimensions];
+  const dimensions = [...LoopNest.of(shape, fromSteps, toSteps).dimensions];
   const [rows, columns] = dimensions.splice(axis, 2);
-  const outer = new Layout(dimensions).merged();
+  const outer = new LoopNest(dimensions).merged();
   const args = {
     ...{ source: from.start, sourceRowStep: rows.from, sourceColumnStep: columns.from },
     ...{ target: to.start, targetRowStep: rows.to, targetColumnStep: columns.to },

@@ -1,6 +1,6 @@
 /** Moves a matrix's entries from the ranks that were given them to their places in the grid. */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
-import { Lines, LinesBuilder, type Page } from "../lines.ts";
+import { IndexLists, LinesBuilder, type Page } from "../index-lists.ts";
 import type { Grid } from "./grid.ts";
 import type { SharedMatrix } from "./shared-matrix.ts";
 
@@ -8,7 +8,7 @@ import type { SharedMatrix } from "./shared-matrix.ts";
  * This rank's entries, as one matrix for each grid column: that has the rows of the rank there, and
  * the columns that this rank gathers, one grid row's part after another.
  */
-export function dealEntries(grid: Grid, matrix: SharedMatrix): Lines[] {
+export function dealEntries(grid: Grid, matrix: SharedMatrix): IndexLists[] {
   const [rows, columns] = [grid.partRows(matrix.rowCount), grid.partRows(matrix.columnCount)];
   const rowsByPosition = matrix.rowsByPosition();
   const messages = grid.team.allToAll((rank) =>
@@ -18,10 +18,10 @@ export function dealEntries(grid: Grid, matrix: SharedMatrix): Lines[] {
   return tabulate(grid.width, (owner) => {
     const parts = tabulate(grid.height, (gridRow) => {
       const pages = piecesByRank.flatMap((pieces) => pieces[gridRow * grid.width + owner]);
-      const padding = columns - new Lines(pages, rows).count;
+      const padding = columns - new IndexLists(pages, rows).count;
       return [...pages, { starts: new Uint32Array(padding + 1), indices: new Uint32Array(0) }];
     });
-    return new Lines(parts.flat(), rows);
+    return new IndexLists(parts.flat(), rows);
   });
 }
 
@@ -31,7 +31,7 @@ function piecesFor(
   { columns, firstColumn }: SharedMatrix,
   rowsByPosition: Uint32Array,
   place: number,
-): Lines[] {
+): IndexLists[] {
   const { size, height, width } = grid;
   const ownGridRow = grid.rowOf(place);
   return tabulate(height, (gridRow) => {
@@ -54,7 +54,7 @@ function piecesFor(
 }
 
 /** The number of pages in each piece, and then the two arrays of every page. */
-function encode(pieces: Lines[]): Uint32Array[] {
+function encode(pieces: IndexLists[]): Uint32Array[] {
   const pages = pieces.flatMap((piece) => piece.pages);
   const counts = Uint32Array.from(pieces, (piece) => piece.pages.length);
   return [counts, ...pages.flatMap(({ starts, indices }) => [starts, indices])];

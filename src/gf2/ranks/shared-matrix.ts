@@ -1,5 +1,5 @@
 import { tabulate } from "../../array/arithmetic.ts";
-import { Lines, type Page } from "../lines.ts";
+import { IndexLists, type Page } from "../index-lists.ts";
 import { byFallingWeight } from "../sparse/packed-matrix.ts";
 import { add, xor, type Team } from "./team.ts";
 
@@ -19,7 +19,7 @@ export class SharedMatrix {
 
   constructor(
     readonly team: Team,
-    readonly columns: Lines,
+    readonly columns: IndexLists,
   ) {
     ({ before: this.firstColumn, total: this.columnCount } = team.prefixSum(columns.count));
     this.entries = team.prefixSum(columns.entries).total;
@@ -39,7 +39,7 @@ export class SharedMatrix {
   }
 
   /** All ranks' columns, as lists of rows. */
-  wholeColumns(): Lines {
+  wholeColumns(): IndexLists {
     const { team } = this;
     const rows = this.rowsByPosition();
     const own = this.columns.pages.map(({ starts, indices }): Page => {
@@ -53,7 +53,7 @@ export class SharedMatrix {
         indices: team.broadcast(own.at(page)?.indices, rank),
       })),
     );
-    return new Lines(pages, this.rowCount);
+    return new IndexLists(pages, this.rowCount);
   }
 
   /**

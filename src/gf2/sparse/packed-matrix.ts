@@ -4,7 +4,7 @@ import type { Launch } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Block } from "../dense/block.ts";
 import { clear, type Update } from "../dense/sum-rows.ts";
-import type { Lines } from "../lines.ts";
+import type { IndexLists } from "../index-lists.ts";
 import { floorPowerOfTwo, type Machine } from "../machine.ts";
 import { cpuSchedule } from "./cpu-schedule.ts";
 import { gatherSchedule } from "./gpu-gathers.ts";
@@ -24,7 +24,7 @@ export interface Packing {
 
 /** A matrix with its rows in order of falling weight, or nearly so. */
 export interface SortedMatrix {
-  readonly columns: Lines;
+  readonly columns: IndexLists;
   /** By position in the columns. */
   readonly weights: Uint32Array;
   /** For each row, the position that the columns use for it. */

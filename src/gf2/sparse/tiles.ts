@@ -8,7 +8,7 @@
  *     region chunk│                        │                         light rows, wide bands
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import type { Lines } from "../lines.ts";
+import type { IndexLists } from "../index-lists.ts";
 
 /** An entry is a u32: its row in the chunk in these low bits, and above them its column mod 2²⁰. */
 export const rowBits = 12;
@@ -45,7 +45,7 @@ export class TileCutter {
 
   /** `positions[row]` is the position that the columns use for a row. */
   constructor(
-    private readonly columns: Lines,
+    private readonly columns: IndexLists,
     positions: Uint32Array,
     private readonly regions: readonly Region[],
   ) {

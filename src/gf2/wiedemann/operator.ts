@@ -7,7 +7,7 @@
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import type { Block } from "../dense/block.ts";
-import { LinesBuilder } from "../lines.ts";
+import { LinesBuilder } from "../index-lists.ts";
 import type { Random } from "../random.ts";
 import { planProduct, type Product } from "../ranks/grid-product.ts";
 import type { Grid } from "../ranks/grid.ts";

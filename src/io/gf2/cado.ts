@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder, maxDimension, type Lines } from "../../gf2/lines.ts";
+import { LinesBuilder, maxDimension, type IndexLists } from "../../gf2/index-lists.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import { withInputFile, type OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";
@@ -42,7 +42,7 @@ async function readWithDense(file: OpenFile, team: Team, read: RowReader): Promi
   const heavyRows = heavy.finish(dense?.columns ?? 0);
 
   const builder = new LinesBuilder(heavyRows.entries + file.byteLength / 4 / team.size);
-  const addHeavy: Parameters<Lines["forEach"]>[0] = (_, indices, start, end) =>
+  const addHeavy: Parameters<IndexLists["forEach"]>[0] = (_, indices, start, end) =>
     builder.addRange(indices, start, end);
   const { rows, columns } = await read(file, (row, words, start, end, share) => {
     if (Math.floor(share * team.size) !== team.rank) return;
@@ -161,7 +161,7 @@ function wordsOf(line: TextLine, columns: number): Uint32Array {
 }
 
 /** Rows as a binary file holds them. */
-export function encodeCadoRows(rows: Lines): Uint32Array {
+export function encodeCadoRows(rows: IndexLists): Uint32Array {
   const words = new Uint32Array(rows.count + rows.entries);
   let length = 0;
   rows.forEach((_, indices, start, end) => {

@@ -1,4 +1,4 @@
-import { maxDimension } from "../../gf2/lines.ts";
+import { maxDimension } from "../../gf2/index-lists.ts";
 import type { OpenFile } from "../files.ts";
 
 const allowedInAnyFile = 2 ** 24;

@@ -1,5 +1,10 @@
 import { BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder, LineScatter, RepeatCanceller, type Lines } from "../../gf2/lines.ts";
+import {
+  LinesBuilder,
+  LineScatter,
+  RepeatCanceller,
+  type IndexLists,
+} from "../../gf2/index-lists.ts";
 
 /** Numbers in each array of pairs. */
 const batchLength = 2 ** 22;
@@ -59,7 +64,7 @@ export class EntryCollector {
   }
 
   /** The lines that a vector on that side combines. */
-  #sortPairs(side: Side): Lines {
+  #sortPairs(side: Side): IndexLists {
     const { rowCount, columnCount } = this;
     const [line, count, width] =
       side === "left" ? [0, rowCount, columnCount] : [1, columnCount, rowCount];

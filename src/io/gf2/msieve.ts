@@ -6,7 +6,7 @@
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder } from "../../gf2/lines.ts";
+import { LinesBuilder } from "../../gf2/index-lists.ts";
 import type { Team } from "../../gf2/ranks/team.ts";
 import type { OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";

@@ -1,5 +1,5 @@
 import { FormatError } from "../../array/errors.ts";
-import { grown } from "../../gf2/lines.ts";
+import { grown } from "../../gf2/index-lists.ts";
 import type { OpenFile } from "../files.ts";
 import type { DimensionLimit } from "./dimension-limit.ts";
 import { readPiece } from "./records.ts";

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Lines } from "../../gf2/lines.ts";
+import type { IndexLists } from "../../gf2/index-lists.ts";
 import { SieveLaw, type SieveLikeOptions } from "../../gf2/sieve-like.ts";
 import type { OpenFile } from "../files.ts";
 import { withOutputFile } from "../output-file.ts";
@@ -22,7 +22,7 @@ interface Size {
 
 /** Writes relations from number `first` on, batch after batch, and then what goes before them. */
 interface Encoder {
-  add(relations: Lines, first: number): void;
+  add(relations: IndexLists, first: number): void;
   finish(size: Size): void;
 }
 

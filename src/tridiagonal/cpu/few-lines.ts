@@ -9,7 +9,7 @@ import type { Buffer, Expr, Float, Index, Target } from "../../kernel/index.ts";
 import type { Field, Num } from "../math/numbers.ts";
 import { cellFields, registerStrip, type CellField, type Row, type Strip } from "../math/strip.ts";
 import { countOf, elementsAt, groupsOf, noAxis, surroundingsOf } from "../systems.ts";
-import type { Lines, OperandName, Share, Systems } from "../systems.ts";
+import type { SystemGroups, OperandName, Share, Systems } from "../systems.ts";
 import { laneAxis, threadsFor } from "./tiling.ts";
 
 /** More lanes would take longer to gather than a row's division takes. */
@@ -20,7 +20,7 @@ export function fewLines(
   target: Target,
   systems: Systems,
   threads: number,
-): { lines: Lines; grid: Grid } {
+): { lines: SystemGroups; grid: Grid } {
   const { dtype, rows, batch } = systems;
   const lanes = countOf(batch) > 1 ? Math.min(maxLanes, lanesOf(target, floatOf(dtype))) : 1;
   const across = laneAxis([...batch, noAxis], lanes);

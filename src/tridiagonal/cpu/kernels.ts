@@ -13,7 +13,7 @@ import { checkRingColumns } from "../rings.ts";
 import { elementAt, elementsAt, lineParameters, shareOfGroup, type Share } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
 import { gatheredStrip } from "./few-lines.ts";
-import { Tile, tileParameters, type TileLayout } from "./tile.ts";
+import { Tile, tileParameters, type TileDesign } from "./tile.ts";
 
 /** Solves lines by Thomas's method if no row passes on more than `limit`, or runs `otherwise`. */
 function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: () => void): void {
@@ -22,7 +22,7 @@ function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: ()
 }
 
 /** Solves each line as a system of its own. A window that is not dominant enough declines. */
-export const linesKernel = family((layout: TileLayout) => {
+export const linesKernel = family((layout: TileDesign) => {
   const { dtype } = layout;
   const parameters = {
     ...{ ...lineParameters(dtype), ...tileParameters },
@@ -78,7 +78,7 @@ const blockTasks = {
 
 export type BlockTask = keyof typeof blockTasks;
 
-export const blocksKernel = family((task: BlockTask, layout: TileLayout) => {
+export const blocksKernel = family((task: BlockTask, layout: TileDesign) => {
   const parameters = { ...lineParameters(layout.dtype), ...tileParameters };
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
     const share = shareOfGroup(k, given, k.group);

@@ -16,7 +16,7 @@ import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transf
 export type InputName = (typeof rowNames)[number];
 
 /** How the operands lie. Kernels that differ only in orders share their compiled code. */
-export interface TileLayout {
+export interface TileDesign {
   readonly dtype: DType;
   readonly inputs: Readonly<Record<InputName, InputOrder>>;
   readonly shift?: InputOrder;
@@ -73,7 +73,7 @@ export class Tile implements Strip {
 
   constructor(
     readonly k: Builder,
-    private readonly layout: TileLayout,
+    private readonly layout: TileDesign,
     private readonly share: Share,
     private readonly given: Staged<typeof tileParameters>,
   ) {

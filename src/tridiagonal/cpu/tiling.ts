@@ -5,9 +5,16 @@ import type { Grid, LaunchArguments, Reference } from "../../device/index.ts";
 import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { recordOf, rowNames } from "../math/strip.ts";
 import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
-import type { Axis, Lines, LineSignature, OperandName, Places, Systems } from "../systems.ts";
+import type {
+  Axis,
+  SystemGroups,
+  LineSignature,
+  OperandName,
+  Places,
+  Systems,
+} from "../systems.ts";
 import { nodeFields } from "../tree.ts";
-import { tileScratchBytes, type TileLayout, type tileParameters } from "./tile.ts";
+import { tileScratchBytes, type TileDesign, type tileParameters } from "./tile.ts";
 import type { InputOrder } from "./transfer.ts";
 
 /** `count` equal lines cut from each system, the first of them starting at row `start`. */
@@ -31,7 +38,7 @@ export interface Tree {
 type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead" | "writeRows", number>;
 
 interface Tiling {
-  readonly layout: TileLayout;
+  readonly layout: TileDesign;
   readonly grid: Grid;
   readonly args: LaunchArguments<LineSignature & typeof tileParameters>;
 }
@@ -67,7 +74,7 @@ export class Tiler {
     this.#lanes = lanesOf(target, floatOf(systems.dtype));
   }
 
-  tile(cut: Cut, joins: Lines["joins"], tree?: Tree): Tiling {
+  tile(cut: Cut, joins: SystemGroups["joins"], tree?: Tree): Tiling {
     const { dtype, rows, batch } = this.systems;
     const { count = 1, spacing = 0, firstBlock = 0, keep = [0, cut.rows] } = cut;
     const step = { ...advanced(noAxis.step, rows.step, spacing), nodes: nodeFields };
@@ -110,7 +117,7 @@ export class Tiler {
     return { layout, grid, args };
   }
 
-  #layout(across: Axis): TileLayout {
+  #layout(across: Axis): TileDesign {
     const { dtype, rows, batch, hasShift, isInPlace } = this.systems;
     const orderOf = (name: OperandName): Exclude<InputOrder, "shared"> =>
       across.step[name] === 1 ? "across" : rows.step[name] === 1 ? "along" : "strided";
@@ -129,7 +136,7 @@ export class Tiler {
     };
   }
 
-  #tileShape(layout: TileLayout, lines: number, rows: number): TileShape {
+  #tileShape(layout: TileDesign, lines: number, rows: number): TileShape {
     const { l1, l2 } = this.target.cacheBytes;
     const lanes = this.#lanes;
     const orders = Object.values(layout.inputs);

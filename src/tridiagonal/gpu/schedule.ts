@@ -6,7 +6,7 @@ import type { Target } from "../../kernel/index.ts";
 import { ringLaunches } from "../rings.ts";
 import type { Schedule, Shortcut } from "../schedule.ts";
 import { groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
-import type { Lines, Places, Systems } from "../systems.ts";
+import type { SystemGroups, Places, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
 import { localBytesPerThread, reduceKernel, rowsPerThread, solveKernel } from "./kernels.ts";
 import type { TileShape } from "./kernels.ts";
@@ -20,7 +20,7 @@ export class GpuSchedule implements Schedule {
   readonly blocks: number;
   readonly #shape: TileShape;
   readonly #levels: number;
-  readonly #lines: Lines;
+  readonly #lines: SystemGroups;
 
   constructor(
     private readonly target: Target,

@@ -15,7 +15,7 @@ export interface Page {
 }
 
 /** A position that a line lists twice cancels. */
-export class Lines {
+export class IndexLists {
   readonly count: number;
   readonly entries: number;
 
@@ -67,7 +67,7 @@ export class Lines {
   }
 
   /** The first `limit` lines that are not empty. They share these lines' memory. */
-  nonEmpty(limit = Infinity): Lines {
+  nonEmpty(limit = Infinity): IndexLists {
     let first = 0;
     const pages = this.pages.map(({ starts, indices }) => {
       const distinct = new Uint32Array(Math.min(starts.length, limit - first + 1));
@@ -78,15 +78,15 @@ export class Lines {
       first += count;
       return { starts: distinct.subarray(0, count + 1), indices };
     });
-    return new Lines(pages, this.width);
+    return new IndexLists(pages, this.width);
   }
 
-  followedBy({ pages }: Lines): Lines {
-    return new Lines([...this.pages, ...pages], this.width);
+  followedBy({ pages }: IndexLists): IndexLists {
+    return new IndexLists([...this.pages, ...pages], this.width);
   }
 
   /** The lines of the transpose, in which these lines are numbered from `first`. */
-  transposed(first = 0): Lines {
+  transposed(first = 0): IndexLists {
     const scatter = new LineScatter(this.weights());
     this.forEach((line, indices, start, end) => {
       for (let entry = start; entry < end; entry++) scatter.add(indices[entry], first + line);
@@ -129,7 +129,7 @@ export class LinesBuilder {
   /** The open page's lines that have been ended, and its entries. */
   #lines = 0;
   #length = 0;
-  /** Lines that have been ended. */
+  /** Lists that have been ended. */
   count = 0;
 
   /** A good guess at the entries saves moving them. */
@@ -164,8 +164,8 @@ export class LinesBuilder {
     [this.#lines, this.#length] = [0, 0];
   }
 
-  finish(width: number): Lines {
-    return new Lines([...this.#pages, this.#openPage()], width);
+  finish(width: number): IndexLists {
+    return new IndexLists([...this.#pages, this.#openPage()], width);
   }
 
   #reserve(entries: number): void {
@@ -218,8 +218,8 @@ export class LineScatter {
     this.#pages[this.#pageOf?.[line] ?? 0].indices[this.#cursors[line]++] = position;
   }
 
-  /** Lines that may list a position twice need `repeats`. */
-  finish(width: number, repeats?: RepeatCanceller): Lines {
+  /** Lists that may list a position twice need `repeats`. */
+  finish(width: number, repeats?: RepeatCanceller): IndexLists {
     for (const { starts, indices } of repeats === undefined ? [] : this.#pages) {
       for (let line = 1, start = 0; line < starts.length; line++) {
         const end = starts[line];
@@ -227,6 +227,6 @@ export class LineScatter {
         start = end;
       }
     }
-    return new Lines(this.#pages, width);
+    return new IndexLists(this.#pages, width);
   }
 }

@@ -13,7 +13,7 @@ export function aligned(byteLength: number): number {
 }
 
 /** Memory that synchronous runs use without borrowing it, since no two of them overlap. */
-export class Stage {
+export class StagingArea {
   /** Holds nothing from one run to the next. */
   readonly work: Range;
   /** Scripts and tables stay until their memory is full. Then all are dropped, and this grows. */

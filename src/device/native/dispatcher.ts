@@ -1,15 +1,15 @@
 /**
  * The one library that creates threads. It walks a script of doubles, in which every address and
- * count is exact, so a whole list of steps costs one foreign call:
+ * count is exact, so a whole list of dispatches costs one foreign call:
  *
- *     step count, scratch address, then for each step:
+ *     dispatch count, scratch address, then for each dispatch:
  *       length, entry, groups, threads, is dynamic, local bytes, arguments…, routine entries…
  */
 import type { KoffiFunc } from "koffi";
 import type { Libraries } from "./libraries.ts";
 
 const scriptHeaderLength = 2;
-export const stepHeaderLength = 6;
+export const dispatchHeaderLength = 6;
 
 const source = `
 #include <stdint.h>
@@ -21,17 +21,17 @@ typedef void Entry(const double* args, int64_t group, int64_t groups, char* loca
 void manycore_run(uintptr_t address) {
   const double* script = (const double*)address;
   char* scratch = (char*)(uintptr_t)script[1];
-  const double* step = script + ${scriptHeaderLength};
-  for (int left = script[0]; left > 0; left--, step += (int)step[0]) {
-    Entry* entry = (Entry*)(uintptr_t)step[1];
-    const double* args = step + ${stepHeaderLength};
-    int64_t groups = step[2], threads = step[3], local = step[5];
+  const double* dispatch = script + ${scriptHeaderLength};
+  for (int left = script[0]; left > 0; left--, dispatch += (int)dispatch[0]) {
+    Entry* entry = (Entry*)(uintptr_t)dispatch[1];
+    const double* args = dispatch + ${dispatchHeaderLength};
+    int64_t groups = dispatch[2], threads = dispatch[3], local = dispatch[5];
 #ifdef _OPENMP
     if (threads > 1) {
       #pragma omp parallel num_threads(threads)
       {
         char* mine = scratch + local * omp_get_thread_num();
-        if (step[4]) {
+        if (dispatch[4]) {
           #pragma omp for schedule(dynamic) nowait
           for (int64_t group = 0; group < groups; group++) entry(args, group, groups, mine);
         } else {
@@ -63,7 +63,7 @@ void manycore_use_huge_pages(uintptr_t start, uintptr_t length) {
 }
 `;
 
-export interface Launcher {
+export interface Dispatcher {
   readonly hasThreads: boolean;
   readonly run: KoffiFunc<(scriptAddress: number) => void>;
   readonly addressOf: (data: ArrayBufferView | ArrayBuffer) => number;
@@ -75,7 +75,7 @@ export interface Launcher {
 /** Unloading an OpenMP runtime under its sleeping threads crashes the process at exit. */
 const openMpFlags = process.platform === "darwin" ? ["-fopenmp"] : ["-fopenmp", "-Wl,-z,nodelete"];
 
-export function loadLauncher(libraries: Libraries): Launcher {
+export function loadDispatcher(libraries: Libraries): Dispatcher {
   try {
     return withShortSpins(() => bind(libraries, openMpFlags));
   } catch {
@@ -85,10 +85,10 @@ export function loadLauncher(libraries: Libraries): Launcher {
 }
 
 /**
- * GCC's OpenMP spins for milliseconds at a barrier. When other work takes a core, each step then
+ * GCC's OpenMP spins for milliseconds at a barrier. When other work takes a core, each dispatch then
  * lasts a whole time slice, a hundred times as long as a small one needs. It reads this as it loads.
  */
-function withShortSpins(load: () => Launcher): Launcher {
+function withShortSpins(load: () => Dispatcher): Dispatcher {
   const { env } = process;
   if ("GOMP_SPINCOUNT" in env || "OMP_WAIT_POLICY" in env) return load();
   env.GOMP_SPINCOUNT = "3000";
@@ -99,7 +99,7 @@ function withShortSpins(load: () => Launcher): Launcher {
   }
 }
 
-function bind(libraries: Libraries, flags: string[]): Launcher {
+function bind(libraries: Libraries, flags: string[]): Dispatcher {
   const [library] = libraries.load([source], flags);
   return {
     hasThreads: flags.length > 0,

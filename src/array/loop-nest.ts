@@ -8,12 +8,12 @@ export interface Dimension {
 }
 
 /** Where the elements of one index space lie in two arrays, such as a copy's source and target. */
-export class Layout {
+export class LoopNest {
   /** Outermost first. */
   constructor(readonly dimensions: readonly Dimension[]) {}
 
-  static of(shape: readonly number[], from: readonly number[], to: readonly number[]): Layout {
-    return new Layout(shape.map((length, axis) => ({ length, from: from[axis], to: to[axis] })));
+  static of(shape: readonly number[], from: readonly number[], to: readonly number[]): LoopNest {
+    return new LoopNest(shape.map((length, axis) => ({ length, from: from[axis], to: to[axis] })));
   }
 
   get size(): number {
@@ -21,7 +21,7 @@ export class Layout {
   }
 
   /** The same elements in the fewest dimensions, ordered by their stride in the target. */
-  merged(): Layout {
+  merged(): LoopNest {
     const sorted = this.dimensions
       .filter(({ length }) => length !== 1)
       .sort((a, b) => Math.abs(b.to) - Math.abs(a.to));
@@ -34,6 +34,6 @@ export class Layout {
         merged.push(inner);
       }
     }
-    return new Layout(merged);
+    return new LoopNest(merged);
   }
 }
