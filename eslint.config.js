@@ -7,9 +7,11 @@ const layers = [
   ["array"],
   ["kernel"],
   ["device"],
+  ["call"],
   ["cluster"],
+  ["fuse"],
   ["fft", "tridiagonal", "gf2"],
-  ["poisson"],
+  ["poisson", "signal"],
   ["io"],
   ["cli"],
 ];
@@ -53,7 +55,7 @@ export default defineConfig(
   layerRules,
   {
     // These folders load in a browser.
-    files: ["src/{array,kernel,fft,tridiagonal,gf2,poisson}/**/*.ts"],
+    files: ["src/{array,kernel,call,fuse,fft,tridiagonal,gf2,poisson,signal}/**/*.ts"],
     rules: { "no-restricted-globals": ["error", "process", "Buffer", "setImmediate"] },
   },
   {

@@ -1,7 +1,7 @@
 /** The Fourier transform of one file into another, whatever their size. */
 import type { ClusterOptions, Communicator } from "../array/communicator.ts";
 import type { DType } from "../array/dtype.ts";
-import { packedStride, type NdArray } from "../array/ndarray.ts";
+import type { NdArray } from "../array/ndarray.ts";
 import {
   getDevice,
   runJob,
@@ -20,7 +20,7 @@ import {
   type Recipe,
 } from "../fft/plan/recipe.ts";
 import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
-import { Streamer } from "../fft/stream/streamer.ts";
+import { StreamPlan } from "../fft/stream/stream-plan.ts";
 import { checkSharedFormat, isCsv, readArrayPart, writeArrayPart } from "./array-file.ts";
 import { checkCsvShape, readCsv } from "./csv-array.ts";
 import { InMemoryTransform, keepsKind } from "./fft-in-memory.ts";
@@ -121,34 +121,25 @@ class FileTransform {
     const { onProgress, signal } = this.options;
     // The system's cache of the files is worth more than larger tiles would be.
     const memory = this.options.memory ?? Math.min(hostFreeBytes() / 4, spareBytes(this.#device));
-    const streamer = new Streamer(recipe, {
-      device: this.#device,
-      threads: this.#threads,
-      memory,
-      isOnDisk: true,
-    });
-    const [from, to] = [stored.stride, packedStride(recipe.output.shape)].map((stride) => ({
-      stride,
-      offset: 0,
-    }));
-    const transform = streamer.transform(from, to);
+    const place = { device: this.#device, threads: this.#threads, memory, isOnDisk: true };
+    const plan = new StreamPlan(recipe, place, { input: { stride: stored.stride, offset: 0 } });
     const scratch: OpenFile[] = [];
     try {
-      while (scratch.length < transform.scratchAreas.length)
+      while (scratch.length < plan.scratchAreas.length)
         scratch.push(await openScratchFile(this.output));
       await withOutputFile(this.output, async (file) => {
         const result = npyOutput(file, recipe.output.dtype, recipe.output.shape);
         result.writeHeader();
         await runJobAsync(
           this.#device,
-          transform.job(stored.store, result.store, { scratch, onProgress }),
+          plan.job(stored.store, result.store, { scratch, onProgress }),
           signal,
         );
       });
     } finally {
       await Promise.all(scratch.map(({ handle }) => handle.close()));
     }
-    return resultOf(recipe, transform.passes.length);
+    return resultOf(recipe, plan.passes.length);
   }
 
   async acrossRanks(input: string, cluster: Communicator): Promise<FftFileResult> {

@@ -9,7 +9,7 @@ import { hasThreadGroups } from "../../kernel/index.ts";
 import { describePasses } from "../plan/problem.ts";
 import { checkFlag, type ArrayKind, type Recipe } from "../plan/recipe.ts";
 import { bytesIn, checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
-import { Streamer } from "../stream/streamer.ts";
+import { Streamer } from "./streamer.ts";
 import { defaultBoxes, gatherBoxes } from "../stream/rank-boxes.ts";
 
 export interface ClusterFftOptions extends DeviceOptions, MemoryOptions {

@@ -6,7 +6,7 @@ import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Recipe } from "../plan/recipe.ts";
 import { Runner } from "./runner.ts";
 import { bytesIn, checkMemory, footprintOf, spareBytes } from "../stream/footprint.ts";
-import { Streamer } from "../stream/streamer.ts";
+import { Streamer } from "./streamer.ts";
 
 /** No device is asked how much it has free for a transform this small. */
 const smallBytes = 2 ** 24;

@@ -1,4 +1,5 @@
 /** The form in which schedules get their work: operations on batches of strided lines. */
+import type { Launch } from "../../device/index.ts";
 import { product } from "../../array/arithmetic.ts";
 import type { Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
@@ -184,4 +185,11 @@ export function describeOperation(operation: LineOperation): string {
     output.window && "cropped",
   ];
   return `${product(batch)} × ${remarks.filter(Boolean).join(", ")}`;
+}
+
+/** The bytes of the distinct tables that these launches read. */
+export function tableBytesOf(launches: readonly Launch[]): number {
+  const args = launches.flatMap(({ args }) => Object.values(args));
+  const places = new Set(args.flatMap((arg) => (typeof arg === "number" ? [] : placeOf(arg))));
+  return [...places].reduce((sum, place) => sum + ("data" in place ? place.data.byteLength : 0), 0);
 }

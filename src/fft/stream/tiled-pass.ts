@@ -1,9 +1,10 @@
 /** One trip of the whole array through the device, tile by tile. */
-import { BoundedCache } from "../../array/bounded-cache.ts";
+import { clamp } from "../../array/arithmetic.ts";
 import type { Channel } from "../../array/communicator.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { sameShape } from "../../array/ndarray.ts";
 import { Program, slot, type Job } from "../../device/index.ts";
+import { tableBytesOf } from "../plan/lines.ts";
 import { Traffic, type Itinerary } from "./itinerary.ts";
 import type { Medium } from "./medium.ts";
 import { stageLags, stages, type Pass, type Workplace } from "./planning.ts";
@@ -11,17 +12,19 @@ import type { Port } from "./port.ts";
 import { Round } from "./round.ts";
 import { Tiling, type TileSizes } from "./tiling.ts";
 
-/** A pass that moves more pieces than this works out their ways afresh at each run. */
-const rememberedPieces = 2 ** 14;
+/** What a pass keeps between runs. It works out the rest afresh each time. */
+const kept = { pieces: 2 ** 14, programs: 32, programBytes: 2 ** 24 };
+/** About what a piece's route takes, and a program without its tables. */
+const [bytesPerPiece, bytesPerProgram] = [2 ** 9, 2 ** 14];
 
 export class TiledPass {
   readonly tiling: Tiling;
   readonly mailboxBytes: number;
-  readonly #programs = new BoundedCache<string, Program>(32);
-  readonly #itineraries = new BoundedCache<number, Itinerary>(
-    rememberedPieces,
-    ({ read, write }) => 1 + read.size + write.size,
-  );
+  readonly #programs = new Map<string, Program>();
+  /** The size of the first program, which has the largest tile. */
+  #programBytes = 0;
+  readonly #itineraries: Itinerary[] = [];
+  #pieces = 0;
 
   constructor(
     readonly pass: Pass,
@@ -31,6 +34,14 @@ export class TiledPass {
     this.tiling = new Tiling(pass, place.cluster?.size ?? 1, sizes);
     const dtypes = [pass.source.dtype, pass.target.dtype];
     this.mailboxBytes = this.tiling.tileSize * Math.max(...dtypes.map(bytesOf));
+  }
+
+  /** About the most that the pass keeps, judged by its first round. */
+  get hostBytes(): number {
+    const { read, write } = this.#itinerary(0);
+    if (read.port !== undefined && write.port !== undefined) this.programFor(read.port, write.port);
+    const pieces = Math.min(kept.pieces, this.tiling.rounds * (1 + read.size + write.size));
+    return pieces * bytesPerPiece + this.#mostPrograms() * this.#programBytes;
   }
 
   *job(media: readonly Medium[], channel: Channel | undefined, onRound: () => void): Job {
@@ -67,20 +78,38 @@ export class TiledPass {
     const { device, threads } = this.place;
     const position = this.pass.usesPosition === true ? source.tile.start : [];
     const key = `${position.join()}${source.signature}${target.signature}`;
-    return this.#programs.obtain(key, () => {
-      const slots = [slot("update"), slot("update")];
-      const input = source.connect("read", slots[0], device.target, threads);
-      const output = target.connect("write", slots[1], device.target, threads);
-      const result = this.worksInPlace(source, target) ? input.tile : output.tile;
-      const transform = this.pass.launches(source.tile, input.tile, result);
-      return new Program(device, slots, [...input.launches, ...transform, ...output.launches]);
-    });
+    const known = this.#programs.get(key);
+    if (known !== undefined) return known;
+
+    const slots = [slot("update"), slot("update")];
+    const input = source.connect("read", slots[0], device.target, threads);
+    const output = target.connect("write", slots[1], device.target, threads);
+    const result = this.worksInPlace(source, target) ? input.tile : output.tile;
+    const transform = this.pass.launches(source.tile, input.tile, result);
+    const program = new Program(device, slots, [
+      ...input.launches,
+      ...transform,
+      ...output.launches,
+    ]);
+    this.#programBytes ||= bytesPerProgram + tableBytesOf(transform);
+    if (this.#programs.size < this.#mostPrograms()) this.#programs.set(key, program);
+    return program;
+  }
+
+  /** Even with large tables, there is room for a whole tile's program and those of the edges. */
+  #mostPrograms(): number {
+    const affordable = Math.floor(kept.programBytes / this.#programBytes);
+    return Math.min(this.tiling.rounds, clamp(affordable, 4, kept.programs));
   }
 
   #itinerary(round: number): Itinerary {
-    return this.#itineraries.obtain(round, () => ({
-      read: new Traffic("read", this.pass, this.tiling, this.place, round),
-      write: new Traffic("write", this.pass, this.tiling, this.place, round),
-    }));
+    if (round < this.#itineraries.length) return this.#itineraries[round];
+    const read = new Traffic("read", this.pass, this.tiling, this.place, round);
+    const write = new Traffic("write", this.pass, this.tiling, this.place, round);
+    if (this.#pieces < kept.pieces) {
+      this.#itineraries.push({ read, write });
+      this.#pieces += 1 + read.size + write.size;
+    }
+    return { read, write };
   }
 }
