@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { complexArray, fft, ifft, rfft } from "../../src/index.ts";
+import { root } from "../../src/fft/math/roots.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { randomSource, uniform } from "../support/random.ts";
 import { exactBins } from "./double-double.ts";
@@ -68,5 +69,25 @@ onEveryDevice("accuracy against double-double sums", (device) => {
     );
     expect(distance(fft(impulse, { device }), complexArray(wave))).toBeLessThan(2e-15);
     expect(distance(ifft(complexArray(wave), { device }), impulse)).toBeLessThan(2e-15);
+  });
+});
+
+it("has exact roots of unity wherever a float can hold them", () => {
+  const [half, sixth] = [Math.SQRT1_2, Math.sqrt(3) / 2];
+  const cosines = { 0: 1, 2: sixth, 3: half, 4: 0.5, 6: 0, 8: -0.5, 9: -half, 10: -sixth, 12: -1 };
+  for (const scale of [1, 7, 1001, 2 ** 30 + 1]) {
+    for (const [turns, cosine] of Object.entries(cosines)) {
+      for (const sign of [1, -1]) {
+        expect(root(sign * turns * scale, 24 * scale).re + 0).toBe(cosine);
+        expect(root((6 + sign * turns) * scale, 24 * scale).im + 0).toBe(cosine);
+      }
+    }
+  }
+});
+
+onEveryDevice("exact transforms", (device) => {
+  it.each([3, 6, 9, 12])("transforms %i ones exactly", (n) => {
+    const { data } = fft(new Float64Array(n).fill(1), { device });
+    expect([...data].map(Math.abs)).toEqual([n, ...Array(2 * n - 1).fill(0)]);
   });
 });

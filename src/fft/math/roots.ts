@@ -7,15 +7,20 @@ export interface Root {
   readonly im: number;
 }
 
-/** exp(2πi·turns / total). The angle is reduced to the first octant in whole numbers. */
+/**
+ * exp(2πi·turns / total). The angle is reduced to the first octant in whole numbers. The only
+ * rational sines are 0, ±½ and ±1 (Niven), so every part that a float can hold is exact.
+ */
 export function root(turns: number, total: number): Root {
   const eighths = 8 * (turns < 0 ? total - (-turns % total) : turns % total);
   const quadrant = Math.round(eighths / (2 * total));
   const rest = eighths - 2 * total * quadrant;
-  const angle = (Math.PI / 4) * (rest / total);
   const isDiagonal = Math.abs(rest) === total;
-  const cos = isDiagonal ? Math.SQRT1_2 : Math.cos(angle);
-  const sin = isDiagonal ? Math.sign(rest) * Math.SQRT1_2 : Math.sin(angle);
+  const isTwelfth = 3 * Math.abs(rest) === 2 * total;
+  const angle = (Math.PI / 4) * (rest / total);
+  const cos = isDiagonal ? Math.SQRT1_2 : isTwelfth ? Math.sqrt(0.75) : Math.cos(angle);
+  const sin =
+    isDiagonal || isTwelfth ? Math.sign(rest) * (isDiagonal ? cos : 0.5) : Math.sin(angle);
   const [re, im] = quadrant % 2 === 0 ? [cos, sin] : [-sin, cos];
   return quadrant % 4 < 2 ? { re, im } : { re: -re, im: -im };
 }
