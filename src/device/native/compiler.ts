@@ -7,11 +7,9 @@ import { DeviceError } from "../../array/errors.ts";
 export type Macros = ReadonlyMap<string, string>;
 
 /** Fusing is the kernel's choice, and `-ffast-math` would flush JavaScript's own subnormals. */
-const commonFlags = [
-  ...["-std=gnu11", "-O2", "-w", "-pipe", "-shared", "-fPIC", "-ffp-contract=off"],
-  ...["-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fno-stack-protector"],
-  ...["-fno-tree-vectorize", "-fno-tree-slp-vectorize"],
-];
+const commonFlags = wordsOf(`-std=gnu11 -O2 -w -pipe -shared -fPIC -ffp-contract=off
+  -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fno-stack-protector
+  -fno-tree-vectorize -fno-tree-slp-vectorize`);
 
 const processorFlags: Partial<Record<NodeJS.Architecture, string[]>> = {
   x64: ["-march=native", "-mprefer-vector-width=512"],

@@ -1,11 +1,13 @@
 /** The planner's model of a core: rough cycles for one vector of complex values. */
+import { BoundedCache } from "../../array/bounded-cache.ts";
 import type { Target } from "../../kernel/index.ts";
 import { isSmooth, primeFactors, smoothLengthsFrom } from "../math/lengths.ts";
 
 /** The arithmetic of one twiddled stage, for each radix that has a straight-line butterfly. */
+// prettier-ignore
 const arithmetic: Record<number, number> = {
-  ...{ 2: 1.0, 3: 1.7, 4: 1.8, 5: 2.4, 6: 2.4, 7: 3.0, 8: 2.5, 9: 3.1, 10: 3.0, 11: 4.2 },
-  ...{ 12: 3.0, 13: 4.8, 14: 3.6, 15: 3.6, 16: 3.2, 20: 3.6, 25: 4.4, 32: 4.0 },
+  2: 1.0, 3: 1.7, 4: 1.8, 5: 2.4, 6: 2.4, 7: 3.0, 8: 2.5, 9: 3.1, 10: 3.0, 11: 4.2,
+  12: 3.0, 13: 4.8, 14: 3.6, 15: 3.6, 16: 3.2, 20: 3.6, 25: 4.4, 32: 4.0,
 };
 const radices = Object.keys(arithmetic).map(Number);
 
@@ -52,9 +54,9 @@ interface Factoring {
   readonly cost: number;
 }
 
-const factorings = new WeakMap<Target, Map<number, Factoring>>();
+const factorings = new WeakMap<Target, BoundedCache<number, Factoring>>();
 
-/** The cheapest stages for a length that has them. Lengths are those of tiles, so there are few. */
+/** The cheapest stages for a length that has them. */
 function factoringOf(length: number, target: Target): Factoring {
   if (length === 1) return { radices: [], cost: 0 };
   const looped = primeFactors(length).find((prime) => !isRadix(prime));
@@ -62,18 +64,18 @@ function factoringOf(length: number, target: Target): Factoring {
     const rest = factoringOf(length / looped, target);
     return { radices: [looped, ...rest.radices], cost: rest.cost + loopedCost(looped, target) };
   }
-  const known = factorings.get(target) ?? new Map<number, Factoring>();
-  factorings.set(target, known);
-  let best = known.get(length);
-  if (best !== undefined) return best;
-  for (const radix of radices) {
-    if (length % radix !== 0) continue;
+  const endingWith = (radix: number): Factoring => {
     const rest = factoringOf(length / radix, target);
-    const cost = rest.cost + stageCost(radix, target);
-    if (best === undefined || cost < best.cost) best = { radices: [...rest.radices, radix], cost };
-  }
-  known.set(length, best!);
-  return best!;
+    return { radices: [...rest.radices, radix], cost: rest.cost + stageCost(radix, target) };
+  };
+  if (!factorings.has(target)) factorings.set(target, new BoundedCache(2 ** 14));
+  const divisors = radices.filter((radix) => length % radix === 0);
+  return factorings.get(target)!.obtain(length, () => cheapest(divisors.map(endingWith))!);
+}
+
+/** The first of those that cost least. */
+export function cheapest<T extends { readonly cost: number }>(ways: readonly T[]): T | undefined {
+  return ways.reduce((best, way) => (way.cost < best.cost ? way : best), ways[0]);
 }
 
 /** What a stage pays extra when its legs in memory fall into too few sets of the cache. */

@@ -4,46 +4,40 @@
  * deals with strides and edges, and slides the row's taps over them.
  */
 import { tabulate } from "../../array/arithmetic.ts";
-import { buffer, defineKernel, family, index, u64 } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, index, u64, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
-import { Port, type PortStyle } from "./port.ts";
+import { readSettings, type Values } from "./settings.ts";
+import { VectorAccess, type AccessStyle } from "./vector-access.ts";
 
 /** Along one axis, output i is Σ filter[t]·signal[i + t + shift] for t below `taps`. */
-export interface Slide {
-  readonly outputs: number;
-  readonly taps: number;
-  readonly shift: number;
+export const slideFields = {
+  outputs: index,
+  taps: index,
+  shift: index,
   /** The signal is zero from here on, and below 0. */
-  readonly inputs: number;
+  inputs: index,
   /** Strides. The filter may also move with the output, along an axis that nothing slides along. */
-  readonly signal: number;
-  readonly output: number;
-  readonly filter: number;
-  readonly filterPerOutput: number;
-}
+  signal: index,
+  output: index,
+  filter: index,
+  filterPerOutput: index,
+};
 
-export const slideFields = [
-  ...["outputs", "taps", "shift", "inputs"],
-  ...["signal", "output", "filter", "filterPerOutput"],
-] as const;
-
-type StagedSlide = Record<keyof Slide, Expr<Index>>;
+export type Slide = Values<typeof slideFields>;
+type StagedSlide = Staged<typeof slideFields>;
 
 /** Vectors of outputs that are summed at once, to hide the latency of each sum. */
 export const sumsAtOnce = 8;
 export const tileVectors = 16 * sumsAtOnce;
 
 function parametersOf(type: Float) {
-  return {
-    ...{ signal: buffer(type), filter: buffer(type), output: buffer(type) },
-    /** The axis of the tiles first. */
-    ...{ slides: buffer(u64), rank: index },
-    ...{ tiles: index, filterRows: index },
-  };
+  const arrays = { signal: buffer(type), filter: buffer(type), output: buffer(type) };
+  // The axis of the tiles is the first of the slides.
+  return { ...arrays, slides: buffer(u64), rank: index, tiles: index, filterRows: index };
 }
 
-type Styles = Record<"signal" | "output", PortStyle>;
+type Styles = Record<"signal" | "output", AccessStyle>;
 
 export const directKernel = family((type: Float, styles: Styles) =>
   defineKernel({ name: "direct_sums", parameters: parametersOf(type) }, (k, p) => {
@@ -129,9 +123,9 @@ class Body {
     const from = first.neg().max(0).min(count);
     const to = inputs.sub(first).min(count).max(from);
     this.#clear(this.#segment, from);
-    this.#moveRun("signal", from, to, (i, port) => {
+    this.#moveRun("signal", from, to, (i, access) => {
       const memory = line.at(first.add(i).mul(step));
-      this.#segment.store(i, port.load(memory).re);
+      this.#segment.store(i, access.load(memory).re);
     });
     this.#clear(this.#segment.at(to), count.sub(to).add(sumsAtOnce * this.#lanes));
   }
@@ -155,8 +149,11 @@ class Body {
   }
 
   #scatter(line: Buffer<Float>, count: Expr<Index>): void {
-    this.#moveRun("output", count.constant(0), count, (i, port) => {
-      port.store(line.at(i.mul(this.#along.output)), Complex.real(this.#sums.load(i, port.lanes)));
+    this.#moveRun("output", count.constant(0), count, (i, access) => {
+      access.store(
+        line.at(i.mul(this.#along.output)),
+        Complex.real(this.#sums.load(i, access.lanes)),
+      );
     });
   }
 
@@ -165,11 +162,11 @@ class Body {
     array: keyof Styles,
     from: Expr<Index>,
     to: Expr<Index>,
-    move: (i: Expr<Index>, port: Port) => void,
+    move: (i: Expr<Index>, access: VectorAccess) => void,
   ): void {
     const distances = { lane: this.#along[array], imaginary: from.constant(0) };
     const [wide, narrow] = [this.#lanes, 1].map(
-      (lanes) => new Port(this.styles[array], lanes, distances),
+      (lanes) => new VectorAccess(this.styles[array], lanes, distances),
     );
     const tail = to.sub(to.sub(from).and(wide.lanes - 1));
     this.k.loop(from, tail, (i) => move(i, wide), { step: wide.lanes });
@@ -183,8 +180,7 @@ class Body {
   }
 
   #slide(axis: Expr<Index>): StagedSlide {
-    const words = this.p.slides.at(axis.mul(slideFields.length));
-    const entries = slideFields.map((name, word) => [name, words.load(word).to(index)]);
-    return Object.fromEntries(entries) as StagedSlide;
+    const record = this.p.slides.at(axis.mul(Object.keys(slideFields).length));
+    return readSettings(record.as(u8), slideFields);
   }
 }

@@ -3,7 +3,8 @@ import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { directKernel, slideFields, sumsAtOnce, tileVectors, type Slide } from "./direct-kernel.ts";
-import { portStyle, type PortStyle } from "./port.ts";
+import { accessStyle, type AccessStyle } from "./vector-access.ts";
+import { wordsOf } from "./settings.ts";
 import { threadsWorth } from "./threads.ts";
 
 export interface DirectSums {
@@ -52,15 +53,15 @@ export function directLaunch(target: Target, threadLimit: number, sums: DirectSu
     ceilDiv(along.outputs, tileVectors * lanes) * product(others.map(({ outputs }) => outputs));
   const threads = Math.min(threadLimit, tiles, threadsWorth(0, cycles));
   const scratchBytes = ((2 * tileVectors + sumsAtOnce + 1) * lanes + along.taps) * type.bytes;
-  const styleOf = (step: number): PortStyle => portStyle({ step, strides: [] }, step, true, false);
+  const styleOf = (step: number): AccessStyle =>
+    accessStyle({ step, strides: [] }, step, true, false);
   const kernel = directKernel(type, {
     signal: styleOf(along.signal),
     output: styleOf(along.output),
   });
-  const words = ordered.flatMap((slide) => slideFields.map((name) => slide[name]));
-  const args = {
-    ...{ ...arrays, slides: table(BigUint64Array.from(words, BigInt)), rank: ordered.length },
-    ...{ tiles, filterRows: product(others.map(({ taps }) => taps)) },
-  };
+  const names = Object.keys(slideFields) as (keyof Slide)[];
+  const slides = table(wordsOf(ordered.flatMap((slide) => names.map((name) => slide[name]))));
+  const filterRows = product(others.map(({ taps }) => taps));
+  const args = { ...arrays, slides, rank: ordered.length, tiles, filterRows };
   return launch(kernel, { groups: threads, threads, scratchBytes }, args);
 }

@@ -5,17 +5,17 @@ import { isContiguous, isPlain, type LineTransform } from "../plan/lines.ts";
 import { loopOf, loopsOf } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { floatsOf, rootTable, splitRootTable } from "../math/roots.ts";
-import { conflictCost, isRadix, stageCost, stagesCost } from "./costs.ts";
+import { cheapest, conflictCost, isRadix, stageCost, stagesCost } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
 import { planStages } from "./stage-plan.ts";
-import { foldFields, foldStep, legOrder } from "./stages.ts";
-import { unpaced } from "./step.ts";
-import type { Sweep } from "./sweep.ts";
+import { foldFields, foldRoutine, legOrder } from "./stages.ts";
+import { noPrefetch } from "./codelet.ts";
+import { inTiles, type Sweep } from "./sweep.ts";
 import { Tile } from "./tile.ts";
 
 /** A table of all the twiddles may take this share of the first-level cache. */
 const twiddleShare = 0.25;
-/** The folding step against a plain stage of its radix. */
+/** The folding codelet against a plain stage of its radix. */
 const foldWork = 1.5;
 
 export interface Folding {
@@ -37,15 +37,14 @@ export function foldingOf(length: number, type: Float, target: Target): Folding 
   if (!isSmooth(length)) return undefined;
   const widest = lanesOf(target, type);
   const mayNarrow = target.vectorBytes > 32 && length <= shortLineVectors * widest;
-  let best: Folding | undefined;
+  const foldings: Folding[] = [];
   for (const lanes of mayNarrow ? [widest, widest / 2] : [widest]) {
     for (let radix = lanes; radix <= Math.max(16, 2 * lanes) && radix * lanes <= length; radix++) {
       if (length % radix !== 0 || !isRadix(radix)) continue;
-      const folding = foldingBy(radix, length / radix, lanes, type, target);
-      if (best === undefined || folding.cost < best.cost) best = folding;
+      foldings.push(foldingBy(radix, length / radix, lanes, type, target));
     }
   }
-  return best;
+  return cheapest(foldings);
 }
 
 function foldingBy(
@@ -63,12 +62,8 @@ function foldingBy(
   const efficiency = (width * (first + second)) / work;
   // With short vectors it pays to have many in a row, which share a butterfly's set-up.
   const setUp = target.vectorBytes > 16 ? 0 : second / ceilDiv(radix, lanes);
-  return {
-    radix,
-    lanes,
-    efficiency,
-    cost: (work + setUp) * (width < 1 ? halfWidthCost / width : 1),
-  };
+  const cost = (work + setUp) * (width < 1 ? halfWidthCost / width : 1);
+  return { radix, lanes, efficiency, cost };
 }
 
 export function isFoldable({ kind, input, output, twiddle }: LineTransform): boolean {
@@ -94,23 +89,23 @@ export function foldSweep(
     return sign * (first + lane) * ((entry % (radix - 1)) + 1);
   };
   const entries = blocks * (radix - 1);
+  const shifts = rootTable(isFactored ? entries : 0, total, (entry) => turns(entry, 0));
   const settings = settingsOf(foldFields, {
-    ...{ ...unpaced, ...legOrder(radix, 2 * length, sign), length, rows: program.input.offsets },
+    ...noPrefetch,
+    ...legOrder(radix, 2 * length, sign),
+    length,
+    rows: program.input.offsets,
     twiddles: floatsOf(type, splitRootTable(isFactored ? radix - 1 : entries, lanes, total, turns)),
-    shifts: floatsOf(
-      type,
-      rootTable(isFactored ? entries : 0, total, (entry) => turns(entry, 0)),
-    ),
+    shifts: floatsOf(type, shifts),
   });
   const rounds = { count: blocks, vectors: foldWork * radix };
+  const fold = { routine: foldRoutine(type, lanes, radix, isFactored), settings, rounds };
   return {
     operation: transform,
-    steps: [
-      { routine: foldStep(type, lanes, radix, isFactored), settings, rounds },
-      ...program.steps,
-    ],
+    codelets: [fold, ...program.codelets],
     scratchBytes: tile.scratchBytes,
-    ...{ columns: loopOf(radix), tileColumns: radix, columnTiles: 1, tileLines: 1 },
+    columns: inTiles(loopOf(radix), radix, 1),
+    tileLines: 1,
     loops: loopsOf(transform, leftOut),
   };
 }

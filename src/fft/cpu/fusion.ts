@@ -2,23 +2,17 @@
 import { product } from "../../array/arithmetic.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
-import {
-  bytesOn,
-  lengthOf,
-  partsIn,
-  placeOf,
-  type LineOperation,
-  type Lines,
-} from "../plan/lines.ts";
+import { bytesOn, lengthOf, partsIn, placeOf } from "../plan/lines.ts";
+import type { LineOperation, Lines } from "../plan/lines.ts";
 import type { FftProblem } from "../plan/problem.ts";
-import { sides, type Side } from "./step.ts";
+import { sides, type Side } from "./codelet.ts";
 import { isEven, threadsWorth } from "./threads.ts";
 
-export interface Group {
+export interface Fusion {
   readonly operations: readonly LineOperation[];
   /** The batch axes that count the items, innermost first. */
   readonly shared: readonly number[];
-  /** Temporaries that no other group uses, and the bytes that one item has of each. */
+  /** Temporaries that no other fusion uses, and the bytes that one item has of each. */
   readonly inScratch: ReadonlyMap<Place, number>;
   /** What it reads from and writes to memory. */
   readonly bytes: number;
@@ -26,7 +20,7 @@ export interface Group {
   readonly threads: number;
 }
 
-type Draft = Pick<Group, "operations" | "shared" | "inScratch">;
+type Draft = Pick<Fusion, "operations" | "shared" | "inScratch">;
 
 export interface FusionLimits {
   readonly target: Target;
@@ -39,35 +33,32 @@ export interface FusionLimits {
 }
 
 /** Lets fusion add this factor to the work, by leaving lanes empty. */
-const starvation = 1.25;
+const emptyLaneFactor = 1.25;
 /** Cycles for a byte that one pass leaves in another core's cache. */
-const handOverCycles = 0.14;
+const transferCycles = 0.14;
 
 /** Takes the longest run of operations that fuses, then the longest after that. */
-export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Group[] {
+export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Fusion[] {
   const longestFrom = (start: number): Draft => {
     for (let end = operations.length; end > start + 1; end--) {
       const others = operations.toSpliced(start, end - start);
-      const group = tryGroup(operations.slice(start, end), others, limits);
-      if (group !== undefined) return group;
+      const fusion = tryFusion(operations.slice(start, end), others, limits);
+      if (fusion !== undefined) return fusion;
     }
     return { operations: [operations[start]], shared: [], inScratch: new Map() };
   };
-  const groups: Group[] = [];
-  for (let done = 0; done < operations.length; done += groups.at(-1)!.operations.length) {
+  const fusions: Fusion[] = [];
+  for (let done = 0; done < operations.length; done += fusions.at(-1)!.operations.length) {
     const draft = longestFrom(done);
     const bytes = trafficOf(draft);
     const cycles = workOf(draft.operations, draft.shared, limits);
-    groups.push({
-      ...draft,
-      bytes,
-      threads: Math.min(limits.threads, threadsWorth(bytes, cycles)),
-    });
+    const threads = Math.min(limits.threads, threadsWorth(bytes, cycles));
+    fusions.push({ ...draft, bytes, threads });
   }
-  return groups;
+  return fusions;
 }
 
-function tryGroup(
+function tryFusion(
   operations: readonly LineOperation[],
   others: readonly LineOperation[],
   limits: FusionLimits,
@@ -96,7 +87,7 @@ function tryGroup(
     : undefined;
 }
 
-/** Whether the operations are too small to share, or so light that handing their line over costs more. */
+/** Whether the operations are too small to share, or lighter than moving their line between cores. */
 function suitsOneThread(
   operations: readonly LineOperation[],
   bytes: number,
@@ -107,11 +98,11 @@ function suitsOneThread(
   const cycles = workOf(operations, [], limits);
   if (bytes < l2 / 8 && threadsWorth(0, cycles / operations.length) === 1) return true;
   const isLoneLine = isWholePlan && product(operations[0].batch) === 1;
-  const handingOver = handOverCycles * bytes * (operations.length - 1);
-  return isLoneLine && bytes <= 2 * l2 && cycles * (limits.threads - 1) < handingOver;
+  const transferring = transferCycles * bytes * (operations.length - 1);
+  return isLoneLine && bytes <= 2 * l2 && cycles * (limits.threads - 1) < transferring;
 }
 
-/** Makes every item use the same part of the group's own temporaries. */
+/** Makes every item use the same part of the fusion's own temporaries. */
 function confine(
   operations: readonly LineOperation[],
   shared: readonly number[],
@@ -152,7 +143,7 @@ function sharedAxes(operations: readonly LineOperation[], limits: FusionLimits):
   const common = [...batch.keys()]
     .filter((axis) => batch[axis] > 1 && isAlike(axis) && operations.every(loopsOver(axis)))
     .sort((a, b) => Math.abs(input.strides[a]) - Math.abs(input.strides[b]));
-  const tolerable = starvation * workOf(operations, [], limits);
+  const tolerable = emptyLaneFactor * workOf(operations, [], limits);
   while (workOf(operations, common, limits) > tolerable) common.shift();
   return common;
 }

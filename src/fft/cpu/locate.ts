@@ -3,7 +3,7 @@ import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
 import { tracks } from "../plan/loops.ts";
 import { readSettings } from "./settings.ts";
-import { State } from "./step.ts";
+import { TileState } from "./codelet.ts";
 
 export const sweepFields = {
   tilesPerItem: index,
@@ -16,8 +16,8 @@ export const sweepFields = {
   rank: index,
   blocks: index,
   /** Where in scratch the input and the output lie, if they do. */
-  inputHome: index,
-  outputHome: index,
+  inputOffset: index,
+  outputOffset: index,
   /** What is prefetched of each side: the bytes in a run, the runs, and their stride. */
   inputFootprint: buffer(u64),
   outputFootprint: buffer(u64),
@@ -32,7 +32,7 @@ export const locateTile = defineRoutine(
   { name: "fft_locate", parameters: locateParameters },
   (k, args) => {
     const sweep = readSettings(args.settings, sweepFields);
-    const state = new State(args.scratch);
+    const state = new TileState(args.scratch);
     const offsets = words.map(() => k.variable(index, 0));
     const rest = k.variable(args.tile);
     const takeDigit = (radix: Expr<Index>): Expr<Index> => {

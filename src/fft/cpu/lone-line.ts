@@ -2,7 +2,8 @@
 import { roundUp } from "../../array/arithmetic.ts";
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { divisorsOf, isSmooth } from "../math/lengths.ts";
-import { chirpedCost, hasStages, paddedLength, stagesCost, sweepCost, tileCost } from "./costs.ts";
+import { cheapest, chirpedCost, hasStages, paddedLength, stagesCost } from "./costs.ts";
+import { sweepCost, tileCost } from "./costs.ts";
 import { foldingOf } from "./fold-sweep.ts";
 
 /** Folding beats a transposed tile if this share of its lanes is useful. */
@@ -55,7 +56,7 @@ export function rewritingOf(
       cost: gathering + chirpedCost(length, padded, loneCost(padded, type, target)),
     });
   }
-  return methods.reduce((best, each) => (each.cost < best.cost ? each : best), { cost: Infinity });
+  return cheapest([{ cost: Infinity }, ...methods])!;
 }
 
 /** One vector's share of a contiguous complex line, by the best way. */

@@ -1,27 +1,27 @@
 /** Maps that run along one line at a time, around transforms that do not lie side by side. */
 import { tabulate } from "../../array/arithmetic.ts";
-import type { FloatArray } from "../../array/dtype.ts";
 import { buffer, f64, family, index, lanesOf, u64, u8 } from "../../kernel/index.ts";
 import type { Builder, Expr, Float, Index, Target } from "../../kernel/index.ts";
-import {
-  factorWindow,
-  type Addressing,
-  type LineMapping,
-  type Lines,
-  type Window,
-} from "../plan/lines.ts";
+import { factorWindow } from "../plan/lines.ts";
+import type { Addressing, LineMapping, Lines, Window } from "../plan/lines.ts";
 import { loopOf, loopsOf } from "../plan/loops.ts";
 import { Complex } from "../math/complex.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";
 import { progressionsOf } from "../math/reductions.ts";
 import { floatsOf, joined, rootTable, splitRootTable } from "../math/roots.ts";
-import { Port, portStyle, reversedLanes, styleName, type PortStyle } from "./port.ts";
-import { readSettings, settingsOf } from "./settings.ts";
-import { defineStep, loadScalar, stagingOffset, State, tilesOffset } from "./step.ts";
-import type { Side, StepArguments } from "./step.ts";
-import { finerLoops, tileCount, type Sweep } from "./sweep.ts";
-import { WindowPort } from "./window-port.ts";
+import {
+  VectorAccess,
+  accessStyle,
+  reversedLanes,
+  styleName,
+  type AccessStyle,
+} from "./vector-access.ts";
+import { readSettings, settingsOf, wordsOf, type Values } from "./settings.ts";
+import { codeletRoutine, loadScalar, stagingOffset, TileState, tilesOffset } from "./codelet.ts";
+import type { Side, CodeletArguments } from "./codelet.ts";
+import { finerLoops, inTiles, type Columns, type Sweep } from "./sweep.ts";
+import { WindowAccess } from "./window-access.ts";
 
 /** Iterations in a tile. Each tile has a coarse weight, and all share the fine ones. */
 const tileIterations = 1024;
@@ -32,7 +32,8 @@ const mapFields = {
   n: index,
   edge: f64,
   /** The iterations that may share a vector. */
-  ...{ regularFirst: index, regularEnd: index },
+  regularFirst: index,
+  regularEnd: index,
   /** For each progression: the real parts of `fineCount` weights, then their imaginary parts. */
   fine: buffer(u8),
   fineCount: index,
@@ -45,8 +46,8 @@ const mapFields = {
 };
 
 interface SideChoices {
-  readonly data: PortStyle;
-  readonly factor?: PortStyle;
+  readonly data: AccessStyle;
+  readonly factor?: AccessStyle;
 }
 
 interface MapChoices extends Record<Side, SideChoices> {
@@ -57,16 +58,15 @@ interface MapChoices extends Record<Side, SideChoices> {
 
 /** For the data and then the factor: a step and an imaginary offset, those of the window, and its ends. */
 function geometryOf(lines: Lines): BigUint64Array {
-  const numbersOf = (array?: Addressing, window?: Window): (number | undefined)[] => [
-    ...[array, window].flatMap((each) => [each?.step, each?.imaginary]),
-    ...[window?.first, window?.end],
-  ];
+  const numbersOf = (array?: Addressing, window?: Window): (number | undefined)[] => {
+    const { step, imaginary, first, end } = window ?? {};
+    return [array?.step, array?.imaginary, step, imaginary, first, end];
+  };
   const { factor, window } = lines;
-  const numbers = [
+  return wordsOf([
     ...numbersOf(lines, window),
     ...numbersOf(factor, window && factorWindow(window)),
-  ];
-  return BigUint64Array.from(numbers, (n) => BigInt(n ?? 0));
+  ]);
 }
 
 /** One side's line, `lanes` elements at a time. */
@@ -76,53 +76,52 @@ class LineAccess {
 
   constructor(
     private readonly k: Builder,
-    private readonly args: StepArguments,
+    private readonly args: CodeletArguments,
     private readonly type: Float,
     private readonly side: Side,
     private readonly choices: SideChoices,
   ) {
     const geometry = readSettings(args.settings, mapFields)[side];
     this.#numbers = tabulate(12, (word) => geometry.load(word).to(index));
-    this.#origin = new State(args.scratch).get(`${side}Window`);
+    this.#origin = new TileState(args.scratch).get(`${side}Window`);
   }
 
   read(position: LinePosition, lanes: number): Complex {
-    const [port, ...place] = this.#access("data", position, lanes);
-    return inOrderOf(position, this.#multiplied(port.load(...place), position));
+    const [access, ...place] = this.#access("data", position, lanes);
+    return inOrderOf(position, this.#multiplied(access.load(...place), position));
   }
 
   write(position: LinePosition, value: Complex): void {
-    const [port, ...place] = this.#access("data", position, value.re.lanes);
-    port.store(...place, this.#multiplied(inOrderOf(position, value), position));
+    const [access, ...place] = this.#access("data", position, value.re.lanes);
+    access.store(...place, this.#multiplied(inOrderOf(position, value), position));
   }
 
   #multiplied(value: Complex, position: LinePosition): Complex {
     if (this.choices.factor === undefined) return value;
-    const [port, ...place] = this.#access("factor", position, value.re.lanes);
-    return value.mul(port.load(...place));
+    const [access, ...place] = this.#access("factor", position, value.re.lanes);
+    return value.mul(access.load(...place));
   }
 
-  /** The port's lanes run up the line, whichever way the iterations do. */
+  /** The access's lanes run up the line, whichever way the iterations do. */
   #access(
     array: keyof SideChoices,
     { at, slope }: LinePosition,
     lanes: number,
-  ): [WindowPort, ...Parameters<WindowPort["load"]>] {
+  ): [WindowAccess, ...Parameters<WindowAccess["load"]>] {
     const { k, args, type, side } = this;
-    const [step, imaginary, windowStep, windowImaginary, first, end] = this.#numbers.slice(
-      array === "data" ? 0 : 6,
-    );
+    const [step, imaginary, windowStep, windowImaginary, windowFirst, windowEnd] =
+      this.#numbers.slice(array === "data" ? 0 : 6);
     const gap = Math.abs(slope);
     const style = this.choices[array]!;
-    const whole = new Port(gap === 1 ? style : everyOther(style), lanes, {
+    const whole = new VectorAccess(gap === 1 ? style : everyOther(style), lanes, {
       lane: step.mul(gap),
       imaginary,
     });
-    const window = { lane: windowStep.mul(gap), imaginary: windowImaginary, first, end };
-    const port = new WindowPort(k, whole, window, args.scratch.at(stagingOffset).as(type));
+    const window = { windowImaginary, windowLane: windowStep.mul(gap), windowFirst, windowEnd };
+    const access = new WindowAccess(k, whole, window, args.scratch.at(stagingOffset).as(type));
     const memory = args[array === "data" ? side : (`${side}Factor` as const)].as(type);
     const lowest = slope < 0 ? at.sub(gap * (lanes - 1)) : at;
-    return [port, memory.at(lowest.mul(step)), lowest.mulAdd(windowStep, this.#origin)];
+    return [access, memory.at(lowest.mul(step)), lowest.mulAdd(windowStep, this.#origin)];
   }
 }
 
@@ -130,24 +129,24 @@ function inOrderOf({ slope }: LinePosition, value: Complex): Complex {
   return slope < 0 ? reversedLanes(value) : value;
 }
 
-function everyOther(style: PortStyle): PortStyle {
+function everyOther(style: AccessStyle): AccessStyle {
   if (style.spacing === "planar") return { ...style, spacing: "alternate" };
   return { ...style, spacing: "scattered", isBackward: false };
 }
 
-const mapStep = family((type: Float, choices: MapChoices) => {
+const mapRoutine = family((type: Float, choices: MapChoices) => {
   const { name, isSine, hasCoarse } = choices;
   const styles = [choices.input, choices.output].flatMap(({ data, factor }) => [
     styleName(data),
     factor !== undefined && `times_${styleName(factor)}`,
   ]);
-  return defineStep(
+  return codeletRoutine(
     [type.name, name, isSine && "sine", hasCoarse && "long", ...styles],
     (k, args) => {
       const settings = readSettings(args.settings, mapFields);
       const input = new LineAccess(k, args, type, "input", choices.input);
       const output = new LineAccess(k, args, type, "output", choices.output);
-      const start = new State(args.scratch).get("firstColumn");
+      const start = new TileState(args.scratch).get("firstColumn");
       const end = start.add(args.columns);
       const tile = start.shr(settings.tileBits);
       const coarse = [0, 1].map((which) =>
@@ -156,7 +155,10 @@ const mapStep = family((type: Float, choices: MapChoices) => {
 
       const iterate = (j: Expr<Index>, lanes: number): void =>
         runIteration(name, j, {
-          ...{ k, isSine, n: settings.n, edge: settings.edge.to(type) },
+          k,
+          isSine,
+          n: settings.n,
+          edge: settings.edge.to(type),
           read: (position) => input.read(position, lanes),
           write: (position, value) => output.write(position, value),
           weight(power = 1) {
@@ -184,26 +186,28 @@ function choicesOf(lines: Lines): SideChoices {
   const { factor, window } = lines;
   const isClipped = window !== undefined;
   return {
-    data: portStyle(lines, lines.step, true, isClipped),
-    factor: factor && portStyle(factor, factor.step, true, isClipped),
+    data: accessStyle(lines, lines.step, true, isClipped),
+    factor: factor && accessStyle(factor, factor.step, true, isClipped),
   };
 }
+
+type WeightTables = Pick<Values<typeof mapFields>, "fine" | "fineCount" | "coarse">;
 
 /** A weight is the product of its tile's coarse one and a fine one that all tiles share. */
 function weightTables(
   { type, map }: LineMapping,
-  tiles: number,
-  tileColumns: number,
-  fineCount: number,
-): Record<"fine" | "coarse", FloatArray> {
+  { tiles, perTile }: Columns,
+  lanes: number,
+): WeightTables {
+  const fineCount = Math.min(map.iterations, perTile + lanes);
   const fine = progressionsOf(map).map(({ first, step, total }) =>
     splitRootTable(1, fineCount, total, (_, j) => first + j * step),
   );
   const { step = 0, total = 1 } = map.weights ?? {};
   const turnsAt = (entry: number): number =>
-    Math.floor(entry / 2) * tileColumns * step * 4 ** (entry % 2);
+    Math.floor(entry / 2) * perTile * step * 4 ** (entry % 2);
   const coarse = rootTable(fine.length === 0 ? 0 : 2 * tiles, total, turnsAt);
-  return { fine: floatsOf(type, joined(fine)), coarse: floatsOf(type, coarse) };
+  return { fine: floatsOf(type, joined(fine)), fineCount, coarse: floatsOf(type, coarse) };
 }
 
 export function mapSweep(target: Target, mapping: LineMapping, leftOut: readonly number[]): Sweep {
@@ -212,21 +216,22 @@ export function mapSweep(target: Target, mapping: LineMapping, leftOut: readonly
   const lanes = lanesOf(target, type);
   const loops = loopsOf(mapping, leftOut);
   const innerLoops = finerLoops(loops, { input: input.step, output: output.step });
-  const tileColumns = innerLoops > 0 ? interleavedIterations : tileIterations;
-  const columnTiles = tileCount(iterations, tileColumns, lanes);
+  const perTile = innerLoops > 0 ? interleavedIterations : tileIterations;
+  const columns = inTiles(loopOf(iterations), perTile, lanes);
   const regular = regularIterations(name, iterations);
-  const fineCount = Math.min(iterations, tileColumns + lanes);
   const settings = settingsOf(mapFields, {
-    ...{ n, edge, fineCount, input: geometryOf(input), output: geometryOf(output) },
-    ...{ regularFirst: regular.first, regularEnd: regular.end, tileBits: Math.log2(tileColumns) },
-    ...weightTables(mapping, columnTiles, tileColumns, fineCount),
+    n,
+    edge,
+    regularFirst: regular.first,
+    regularEnd: regular.end,
+    ...weightTables(mapping, columns, lanes),
+    tileBits: Math.log2(perTile),
+    input: geometryOf(input),
+    output: geometryOf(output),
   });
-  const hasCoarse = map.weights !== undefined && columnTiles > 1;
+  const hasCoarse = map.weights !== undefined && columns.tiles > 1;
   const choices = { name, isSine, hasCoarse, input: choicesOf(input), output: choicesOf(output) };
-  return {
-    operation: mapping,
-    steps: [{ routine: mapStep(type, choices), settings }],
-    scratchBytes: tilesOffset,
-    ...{ columns: loopOf(iterations), tileColumns, columnTiles, tileLines: 1, loops, innerLoops },
-  };
+  const codelets = [{ routine: mapRoutine(type, choices), settings }];
+  const scratchBytes = tilesOffset;
+  return { operation: mapping, codelets, scratchBytes, columns, loops, innerLoops, tileLines: 1 };
 }

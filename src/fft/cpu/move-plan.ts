@@ -1,24 +1,16 @@
-/** Plans the steps that bring a transform's lines into a tile and take them out. */
+/** Plans the codelets that bring a transform's lines into a tile and take them out. */
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
-import {
-  factorWindow,
-  isContiguous,
-  lengthOf,
-  partsIn,
-  type Addressing,
-  type LineTransform,
-} from "../plan/lines.ts";
+import { factorWindow, isContiguous, lengthOf, partsIn } from "../plan/lines.ts";
+import type { Addressing, LineTransform } from "../plan/lines.ts";
 import type { Loop } from "../plan/loops.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
 import { directMove, moveFields, transposingMove, type Move, type Twiddling } from "./movers.ts";
-import { isDense, portStyle } from "./port.ts";
+import { isDense, accessStyle } from "./vector-access.ts";
 import { settingsOf, type Values } from "./settings.ts";
-import { unpaced, type Side, type Step } from "./step.ts";
-import type { Rows, Tile } from "./tile.ts";
+import { noPrefetch, type Side, type Codelet } from "./codelet.ts";
+import type { TileRows, Tile } from "./tile.ts";
 
 type TwiddleValues = Pick<Values<typeof moveFields>, "twiddles" | "twiddleCount" | "fineBits">;
-
-const noTwiddles: TwiddleValues = { twiddles: new Uint8Array(0), twiddleCount: 0, fineBits: 0 };
 
 export class MovePlanner {
   constructor(
@@ -28,7 +20,7 @@ export class MovePlanner {
     private readonly streams: boolean,
   ) {}
 
-  loads(rows: Rows): Step[] {
+  loads(rows: TileRows): Codelet[] {
     const { tile } = this;
     const { input } = this.transform;
     const [first, end] = this.#range("input");
@@ -40,20 +32,18 @@ export class MovePlanner {
       ...tile.clearAbsent(rows, partsIn(input)),
       ...tile.clear(absent),
       this.#move("load", "input", input, rows),
-      ...(input.factor === undefined
-        ? []
-        : [this.#move("inputFactor", "input", input.factor, rows)]),
+      ...this.#factor("input", rows),
     ];
   }
 
-  stores(rows: Rows): Step[] {
+  stores(rows: TileRows): Codelet[] {
     const { output } = this.transform;
-    return [
-      ...(output.factor === undefined
-        ? []
-        : [this.#move("outputFactor", "output", output.factor, rows)]),
-      this.#move("store", "output", output, rows),
-    ];
+    return [...this.#factor("output", rows), this.#move("store", "output", output, rows)];
+  }
+
+  #factor(side: Side, rows: TileRows): Codelet[] {
+    const { factor } = this.transform[side];
+    return factor === undefined ? [] : [this.#move(`${side}Factor`, side, factor, rows)];
   }
 
   /** A window that is the same for every line, and splits no element, needs no checks. */
@@ -76,7 +66,7 @@ export class MovePlanner {
     return this.columns.strides.twiddle === 0 ? "twiddleAlike" : "twiddleEach";
   }
 
-  #move(move: Move, side: Side, lines: Addressing, rows: Rows): Step {
+  #move(move: Move, side: Side, lines: Addressing, rows: TileRows): Codelet {
     const { type, lanes, width } = this.tile;
     const isFactor = move === "inputFactor" || move === "outputFactor";
     const { window: own } = this.transform[side];
@@ -85,31 +75,31 @@ export class MovePlanner {
     const [first, end] = this.#range(side);
     const columnStride = strides[isFactor ? move : side];
     const twiddling = this.#twiddling(move);
+    const { step = 0, imaginary = 0, first: windowFirst = 0, end: windowEnd = 0 } = window ?? {};
+    const inWindow = { windowStep: step, windowImaginary: imaginary, windowFirst, windowEnd };
+    const inMemory = { step: lines.step, imaginary: lines.imaginary ?? 0, columnStride };
     const values = {
-      ...unpaced,
-      ...{ first, end, rows: rows.offsets, columnStride },
-      ...{ step: lines.step, imaginary: lines.imaginary ?? 0 },
-      ...{ windowStep: window?.step ?? 0, windowImaginary: window?.imaginary ?? 0 },
-      windowStride: strides[`${side}Window`],
-      ...{ windowFirst: window?.first ?? 0, windowEnd: window?.end ?? 0 },
-      ...(twiddling === false
-        ? noTwiddles
-        : twiddlesOf(this.transform, twiddling === "twiddleEach" ? lanes : 1)),
+      ...noPrefetch,
+      ...inMemory,
+      ...inWindow,
+      windowLane: strides[`${side}Window`],
+      first,
+      end,
+      rows: rows.offsets,
+      ...twiddlesOf(this.transform, twiddling, lanes),
     };
-    const style = portStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
+    const style = accessStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
     const floats = (end - first) * style.parts;
     const hasSquares = !style.isClipped && isContiguous(lines) && floats >= lanes;
     if (isDense(style) || !hasSquares || (move === "load" && twiddling !== false)) {
       const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
-      return {
-        routine: directMove(type, move, twiddling, style),
-        settings: settingsOf(moveFields, values),
-        rounds,
-      };
+      const settings = settingsOf(moveFields, values);
+      return { routine: directMove(type, move, twiddling, style), settings, rounds };
     }
     const settings = settingsOf(moveFields, {
       ...values,
-      ...{ first: first * style.parts, end: end * style.parts },
+      first: first * style.parts,
+      end: end * style.parts,
       rows: this.tile.floatRows({ offsets: rows.offsets, parts: style.parts }).offsets,
     });
     const rounds = { count: width * ceilDiv(floats, lanes), vectors: lanes / 2 };
@@ -124,8 +114,11 @@ export class MovePlanner {
 /** w^(k·c) as a fine and a coarse factor in k, which take 2·√n entries for each line c. */
 function twiddlesOf(
   { length, sign, twiddle, batch, type }: LineTransform,
-  lanes: number,
+  twiddling: Twiddling,
+  tileLanes: number,
 ): TwiddleValues {
+  if (twiddling === false) return { twiddles: new Uint8Array(0), twiddleCount: 0, fineBits: 0 };
+  const lanes = twiddling === "twiddleEach" ? tileLanes : 1;
   const { axis, offset, total } = twiddle!;
   const columns = batch[axis];
   const fineBits = Math.ceil(Math.log2(length) / 2);

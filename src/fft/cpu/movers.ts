@@ -1,14 +1,20 @@
-/** The steps that bring lines into a tile and take them out. */
+/** The codelets that bring lines into a tile and take them out. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, family, i32, index, transpose, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Lanes, Staged } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
-import { withLookahead } from "./lookahead.ts";
-import { Port, styleName, type PortStyle } from "./port.ts";
+import { whilePrefetching } from "./prefetch.ts";
+import { VectorAccess, styleName, type AccessStyle } from "./vector-access.ts";
 import { readSettings } from "./settings.ts";
-import { defineStep, forEachVector, loadSplit, paceFields, stagingOffset } from "./step.ts";
-import { State, storeSplit, type Side, type StepArguments } from "./step.ts";
-import { WindowPort } from "./window-port.ts";
+import {
+  codeletRoutine,
+  forEachVector,
+  loadSplit,
+  prefetchFields,
+  stagingOffset,
+} from "./codelet.ts";
+import { TileState, storeSplit, type Side, type CodeletArguments } from "./codelet.ts";
+import { WindowAccess, windowFields } from "./window-access.ts";
 
 /** A factor is loaded like the data, and multiplies what the tile holds. */
 export type Move = "load" | "store" | `${Side}Factor`;
@@ -17,7 +23,7 @@ export type Move = "load" | "store" | `${Side}Factor`;
 export type Twiddling = false | "twiddleEach" | "twiddleAlike";
 
 export const moveFields = {
-  ...paceFields,
+  ...prefetchFields,
   /** The elements that move. */
   first: index,
   end: index,
@@ -26,8 +32,8 @@ export const moveFields = {
   step: index,
   imaginary: index,
   columnStride: index,
-  ...{ windowStep: index, windowImaginary: index, windowStride: index },
-  ...{ windowFirst: index, windowEnd: index },
+  windowStep: index,
+  ...windowFields,
   /** For each vector of lines, `twiddleCount` vectors: 2^`fineBits` fine ones, then the coarse. */
   twiddles: buffer(u8),
   twiddleCount: index,
@@ -40,7 +46,7 @@ function sideOf(move: Move): Side {
   return move === "load" || move === "inputFactor" ? "input" : "output";
 }
 
-function memoryOf(move: Move, args: StepArguments, type: Float): Buffer<Float> {
+function memoryOf(move: Move, args: CodeletArguments, type: Float): Buffer<Float> {
   return args[move === "inputFactor" || move === "outputFactor" ? move : sideOf(move)].as(type);
 }
 
@@ -48,7 +54,7 @@ function memoryOf(move: Move, args: StepArguments, type: Float): Buffer<Float> {
 function twiddler(
   twiddling: Twiddling,
   settings: MoveSettings,
-  state: State,
+  state: TileState,
   inRow: Expr<Index>,
 ): (value: Complex, element: Expr<Index>) => Complex {
   if (twiddling === false) return (value) => value;
@@ -66,18 +72,14 @@ function twiddler(
 
 /** Moves one element of every line at a time. It is quick when the lines are neighbours. */
 export const directMove = family(
-  (type: Float, move: Move, twiddling: Twiddling, style: PortStyle) =>
-    defineStep([type.name, move, twiddling, styleName(style)], (k, args) => {
+  (type: Float, move: Move, twiddling: Twiddling, style: AccessStyle) =>
+    codeletRoutine([type.name, move, twiddling, styleName(style)], (k, args) => {
       const lanes = k.lanesOf(type);
       const settings = readSettings(args.settings, moveFields);
-      const state = new State(args.scratch);
+      const state = new TileState(args.scratch);
       const distances = { lane: settings.columnStride, imaginary: settings.imaginary };
-      const window = {
-        ...{ lane: settings.windowStride, imaginary: settings.windowImaginary },
-        ...{ first: settings.windowFirst, end: settings.windowEnd },
-      };
-      const whole = new Port(style, lanes, distances, args.columns.min(lanes).sub(1));
-      const port = new WindowPort(k, whole, window, args.scratch.at(stagingOffset).as(type));
+      const whole = new VectorAccess(style, lanes, distances, args.columns.min(lanes).sub(1));
+      const access = new WindowAccess(k, whole, settings, args.scratch.at(stagingOffset).as(type));
       const origin = state.get(`${sideOf(move)}Window`);
 
       const moveRow = (element: Expr<Index>): void => {
@@ -86,20 +88,20 @@ export const directMove = family(
         forEachVector(k, args.columns, lanes, (inRow, column) => {
           const [row, memory] = [rowStart.at(inRow), line.at(column.mul(settings.columnStride))];
           const position = column.mulAdd(
-            settings.windowStride,
+            settings.windowLane,
             element.mulAdd(settings.windowStep, origin),
           );
           const twiddled = twiddler(twiddling, settings, state, inRow);
           if (move === "store")
-            return port.store(memory, position, twiddled(loadSplit(row, lanes), element));
-          const value = twiddled(port.load(memory, position), element);
+            return access.store(memory, position, twiddled(loadSplit(row, lanes), element));
+          const value = twiddled(access.load(memory, position), element);
           if (move !== "load") storeSplit(row, loadSplit(row, lanes).mul(value));
           else if (style.parts === 2) storeSplit(row, value);
           else row.store(0, value.re);
         });
       };
 
-      withLookahead(k, args, settings, (advance) => {
+      whilePrefetching(k, args, settings, (advance) => {
         k.loop(settings.first, settings.end, (element) => {
           advance();
           moveRow(element);
@@ -140,46 +142,51 @@ function multiplyRows(
  */
 export const transposingMove = family(
   (type: Float, move: Move, twiddling: Twiddling, streams: boolean) =>
-    defineStep([type.name, move, twiddling, "transposing", streams && "streamed"], (k, args) => {
-      const lanes = k.lanesOf(type);
-      const settings = readSettings(args.settings, moveFields);
-      const state = new State(args.scratch);
-      const lastLane = args.columns.min(lanes).sub(1);
-      const lineOffsets = tabulate(lanes, (lane) => lastLane.min(lane).mul(settings.columnStride));
-
-      const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
-        const tile = args.scratch.as(type).at(inRow);
-        const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
-        const twiddled = twiddler(twiddling, settings, state, inRow);
-
-        const moveSquare = (next: Expr<Index>): void => {
-          advance();
-          const start = next.min(settings.end.sub(lanes)).max(settings.first);
-          const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
-          const rowAt = (float: number): Buffer<Float> =>
-            tile.at(settings.rows.at(start).load(float).to(index));
-          if (move === "store") {
-            const square = tabulate(lanes / 2, (i) => {
-              const [first, second] = [0, 1].map((part) => rowAt(2 * i + part).load(0, lanes));
-              const { re, im } = twiddled(new Complex(first, second), start.shr(1).add(i));
-              return [re, im];
-            });
-            return storeLines(k, lines, transpose(square.flat()), streams);
-          }
-          const square = transpose(lines.map((line) => line.load(0, lanes)));
-          if (move === "load") square.forEach((floats, float) => rowAt(float).store(0, floats));
-          else multiplyRows(k, rowAt, square, next.sub(start));
-        };
-        // Squares that stream start early, by whole elements, to be aligned.
-        const pastAligned = firstLine.untilAligned(k.target.vectorBytes).neg();
-        const first = streams ? settings.first.sub(pastAligned.and(lanes - 2)) : settings.first;
-        k.loop(first, settings.end, moveSquare, { step: lanes });
-      };
-
-      withLookahead(k, args, settings, (advance) => {
-        forEachVector(k, args.columns, lanes, (inRow, column) =>
-          moveVector(inRow, column, advance),
+    codeletRoutine(
+      [type.name, move, twiddling, "transposing", streams && "streamed"],
+      (k, args) => {
+        const lanes = k.lanesOf(type);
+        const settings = readSettings(args.settings, moveFields);
+        const state = new TileState(args.scratch);
+        const lastLane = args.columns.min(lanes).sub(1);
+        const lineOffsets = tabulate(lanes, (lane) =>
+          lastLane.min(lane).mul(settings.columnStride),
         );
-      });
-    }),
+
+        const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
+          const tile = args.scratch.as(type).at(inRow);
+          const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
+          const twiddled = twiddler(twiddling, settings, state, inRow);
+
+          const moveSquare = (next: Expr<Index>): void => {
+            advance();
+            const start = next.min(settings.end.sub(lanes)).max(settings.first);
+            const lines = lineOffsets.map((offset) => firstLine.at(start).at(offset));
+            const rowAt = (float: number): Buffer<Float> =>
+              tile.at(settings.rows.at(start).load(float).to(index));
+            if (move === "store") {
+              const square = tabulate(lanes / 2, (i) => {
+                const [first, second] = [0, 1].map((part) => rowAt(2 * i + part).load(0, lanes));
+                const { re, im } = twiddled(new Complex(first, second), start.shr(1).add(i));
+                return [re, im];
+              });
+              return storeLines(k, lines, transpose(square.flat()), streams);
+            }
+            const square = transpose(lines.map((line) => line.load(0, lanes)));
+            if (move === "load") square.forEach((floats, float) => rowAt(float).store(0, floats));
+            else multiplyRows(k, rowAt, square, next.sub(start));
+          };
+          // Squares that stream start early, by whole elements, to be aligned.
+          const pastAligned = firstLine.untilAligned(k.target.vectorBytes).neg();
+          const first = streams ? settings.first.sub(pastAligned.and(lanes - 2)) : settings.first;
+          k.loop(first, settings.end, moveSquare, { step: lanes });
+        };
+
+        whilePrefetching(k, args, settings, (advance) => {
+          forEachVector(k, args.columns, lanes, (inRow, column) =>
+            moveVector(inRow, column, advance),
+          );
+        });
+      },
+    ),
 );

@@ -6,12 +6,12 @@ import { cacheLineBytes, type Target } from "../../kernel/index.ts";
 import { describeOperation, placeOf } from "../plan/lines.ts";
 import { arrayTracks, loopAlong, tracks, type ArrayTrack } from "../plan/loops.ts";
 import type { Pass } from "../plan/problem.ts";
-import type { Group } from "./fusion.ts";
+import type { Fusion } from "./fusion.ts";
 import { sweepFields } from "./locate.ts";
 import { passKernel, type SweepShape } from "./pass-kernel.ts";
-import { withPrefetching, type PacedSweep } from "./prefetch-plan.ts";
-import { packSettings, settingsOf, type Settings } from "./settings.ts";
-import { sides, type Side } from "./step.ts";
+import { withPrefetching, type PrefetchingSweep } from "./prefetch-plan.ts";
+import { packSettings, settingsOf, wordsOf, type Settings } from "./settings.ts";
+import { sides, type Side } from "./codelet.ts";
 import { tileLoops, tilesIn, type Sweep, type TileLoop } from "./sweep.ts";
 
 /** An item is prefetched whole if it takes at most this share of the second-level cache. */
@@ -19,86 +19,87 @@ const itemShare = 0.25;
 /** Large passes are cut finer than their threads, so that a slow core holds nobody up, and a lone thread can yield. */
 const groupsPerThread = 16;
 
-export function passOf(target: Target, group: Group, sweeps: readonly Sweep[]): Pass {
+export function passOf(target: Target, fusion: Fusion, sweeps: readonly Sweep[]): Pass {
   const { batch } = sweeps[0].operation;
   const items =
-    sweeps.length > 1 ? product(group.shared.map((axis) => batch[axis])) : tilesIn(sweeps[0]);
-  const { bytes } = group;
-  const threads = Math.min(group.threads, items);
+    sweeps.length > 1 ? product(fusion.shared.map((axis) => batch[axis])) : tilesIn(sweeps[0]);
+  const { bytes } = fusion;
+  const threads = Math.min(fusion.threads, items);
   const isLarge = bytes > 2 * threads * target.cacheBytes.l2;
-  const { homes, scratchBytes } = scratchOf(group, sweeps);
+  const { offsets, scratchBytes } = scratchOf(fusion, sweeps);
 
   const isInMemory = ({ operation }: Sweep, side: Side): boolean =>
-    !homes.has(placeOf(operation[side].start));
+    !offsets.has(placeOf(operation[side].start));
   const prefetches =
     sweeps.length > 1 && bytes / 2 / items <= itemShare * target.cacheBytes.l2 ? "item" : "tile";
-  const scopes = prefetches === "item" ? [sweeps] : chainsOf(sweeps);
+  const scopes = prefetches === "item" ? [sweeps] : sequencesOf(sweeps);
   const looksAhead = isLarge && target.features.has("prefetch");
-  const paced = looksAhead
+  const planned = looksAhead
     ? scopes.flatMap((scope) => withPrefetching(scope, prefetches, isInMemory))
     : sweeps;
 
   const records: Settings[] = [];
   const args: Record<string, Reference | number> = { items };
-  const shapeOf = (sweep: PacedSweep): SweepShape => {
-    const { steps, footprints } = sweep;
-    const [number, record] = [paced.indexOf(sweep), records.length];
-    records.push(sweepSettings(group, sweep, homes), ...steps.map(({ settings }) => settings));
-    const arrays = arraysOf(sweep).filter(([, start]) => !homes.has(placeOf(start)));
+  const shapeOf = (sweep: PrefetchingSweep): SweepShape => {
+    const { codelets, footprints } = sweep;
+    const [number, record] = [planned.indexOf(sweep), records.length];
+    records.push(
+      sweepSettings(fusion, sweep, offsets),
+      ...codelets.map(({ settings }) => settings),
+    );
+    const arrays = arraysOf(sweep).filter(([, start]) => !offsets.has(placeOf(start)));
     for (const [name, start] of arrays) args[`${name}${number}`] = start;
     return {
-      ...{ number, record, routines: steps.map(({ routine }) => routine) },
-      blocked: [...steps.keys()].filter((step) => steps[step].blocks !== undefined),
+      number,
+      record,
+      routines: codelets.map(({ routine }) => routine),
+      blocked: [...codelets.keys()].filter((each) => codelets[each].blocks !== undefined),
       arrays: arrays.map(([name]) => name),
       ahead: sides.filter((side) => footprints?.[side] !== undefined),
     };
   };
-  const chains = chainsOf(paced).map((chain) => chain.map(shapeOf));
+  const sequences = sequencesOf(planned).map((sequence) => sequence.map(shapeOf));
   const isOneTile = !looksAhead && items === 1 && sweeps.every((sweep) => tilesIn(sweep) === 1);
-  const kernel = passKernel({ chains, prefetches, isOneTile });
+  const kernel = passKernel({ sequences, prefetches, isOneTile });
   args.table = table(packSettings(records));
 
   const groups = isLarge ? Math.min(groupsPerThread * threads, items) : threads;
-  const grid: Grid = {
-    groups,
-    threads,
-    scratchBytes,
-    balance: groups > threads ? "dynamic" : "static",
-  };
-  const description = group.operations.map(describeOperation).join("; then ");
+  const balance = groups > threads ? "dynamic" : "static";
+  const grid: Grid = { groups, threads, scratchBytes, balance };
+  const description = fusion.operations.map(describeOperation).join("; then ");
   return { launch: launch(kernel, grid, args as never), description, bytes };
 }
 
-/** The sweeps share one region for their tiles. The group's own temporaries come after it. */
+/** The sweeps share one region for their tiles. The fusion's own temporaries come after it. */
 function scratchOf(
-  { inScratch }: Group,
+  { inScratch }: Fusion,
   sweeps: readonly Sweep[],
-): { homes: Map<Place, number>; scratchBytes: number } {
+): { offsets: Map<Place, number>; scratchBytes: number } {
   let scratchBytes = Math.max(...sweeps.map((sweep) => sweep.scratchBytes));
-  const homes = new Map<Place, number>();
+  const offsets = new Map<Place, number>();
   for (const [place, size] of inScratch) {
-    homes.set(place, roundUp(scratchBytes, cacheLineBytes));
-    scratchBytes = homes.get(place)! + size;
+    offsets.set(place, roundUp(scratchBytes, cacheLineBytes));
+    scratchBytes = offsets.get(place)! + size;
   }
-  return { homes, scratchBytes };
+  return { offsets, scratchBytes };
 }
 
 /** Neighbouring sweeps join if each takes one whole line at a time, in the same order. */
-function chainsOf<S extends Sweep>(sweeps: readonly S[]): S[][] {
-  const order = ({ loops, tileLines, columnTiles }: Sweep, side: Side): string | undefined =>
-    tileLines === 1 && columnTiles === 1
+function sequencesOf<S extends Sweep>(sweeps: readonly S[]): S[][] {
+  const order = ({ loops, tileLines, columns }: Sweep, side: Side): string | undefined =>
+    tileLines === 1 && columns.tiles === 1
       ? loops.map(({ length, strides }) => [length, strides[side]]).join(" ")
       : undefined;
-  const chains: S[][] = [];
+  const sequences: S[][] = [];
   sweeps.forEach((sweep, position) => {
     const before = position > 0 ? order(sweeps[position - 1], "output") : undefined;
     const isAlike =
       before !== undefined &&
       sweep.operation.input.step === sweeps[position - 1].operation.output.step;
-    if (isAlike && before === order(sweep, "input")) chains[chains.length - 1].push(sweep);
-    else chains.push([sweep]);
+    if (isAlike && before === order(sweep, "input")) sequences[sequences.length - 1].push(sweep);
+    else sequences.push([sweep]);
   });
-  return chains;
+  return sequences;
 }
 
 function arraysOf({ operation }: Sweep): [ArrayTrack, Reference][] {
@@ -110,12 +111,12 @@ function arraysOf({ operation }: Sweep): [ArrayTrack, Reference][] {
 }
 
 function sweepSettings(
-  group: Group,
-  sweep: PacedSweep,
-  homes: ReadonlyMap<Place, number>,
+  fusion: Fusion,
+  sweep: PrefetchingSweep,
+  offsets: ReadonlyMap<Place, number>,
 ): Settings {
-  const { operation, columns, tileColumns, columnTiles, footprints } = sweep;
-  const loops = [...tileLoops(sweep), ...group.shared.map((axis) => loopAlong(operation, axis))];
+  const { operation, columns, footprints } = sweep;
+  const loops = [...tileLoops(sweep), ...fusion.shared.map((axis) => loopAlong(operation, axis))];
   const numbers = ({ length, strides, columnStep = 0 }: TileLoop): number[] => [
     length,
     ...tracks.map(
@@ -123,21 +124,25 @@ function sweepSettings(
     ),
     columnStep,
   ];
-  const [inputHome, outputHome] = sides.map((side) => {
+  const [inputOffset, outputOffset] = sides.map((side) => {
     const { start } = operation[side];
-    return (homes.get(placeOf(start)) ?? 0) + ("place" in start ? start.byteOffset : 0);
+    return (offsets.get(placeOf(start)) ?? 0) + ("place" in start ? start.byteOffset : 0);
   });
   const [inputFootprint, outputFootprint] = sides.map((side) => {
-    const { runBytes = 0, runs = 0, strideBytes = 0 } = footprints?.[side] ?? {};
-    return BigUint64Array.from([runBytes, runs, strideBytes], BigInt);
+    const { runBytes, runs, strideBytes } = footprints?.[side] ?? {};
+    return wordsOf([runBytes, runs, strideBytes]);
   });
   return settingsOf(sweepFields, {
-    tilesPerItem: group.operations.length > 1 ? tilesIn(sweep) : 1,
-    ...{ columns: columns.length, tileColumns, inputHome, outputHome },
-    lastTileStart: (columnTiles - 1) * tileColumns,
-    loops: BigUint64Array.from(loops.flatMap(numbers), BigInt),
+    tilesPerItem: fusion.operations.length > 1 ? tilesIn(sweep) : 1,
+    columns: columns.length,
+    tileColumns: columns.perTile,
+    inputOffset,
+    outputOffset,
+    lastTileStart: (columns.tiles - 1) * columns.perTile,
+    loops: wordsOf(loops.flatMap(numbers)),
     rank: loops.length,
-    blocks: Math.max(...sweep.steps.map(({ blocks }) => blocks ?? 1)),
-    ...{ inputFootprint, outputFootprint },
+    blocks: Math.max(...sweep.codelets.map(({ blocks }) => blocks ?? 1)),
+    inputFootprint,
+    outputFootprint,
   });
 }

@@ -1,9 +1,9 @@
-/** Decides what a pass prefetches, and how much of it each step takes on. */
+/** Decides what a pass prefetches, and how much of it each codelet takes on. */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { cacheLineBytes } from "../../kernel/index.ts";
 import { lengthOf, partsIn, placeOf } from "../plan/lines.ts";
-import { chunkBytes } from "./lookahead.ts";
-import { sides, type Side, type Step } from "./step.ts";
+import { chunkBytes } from "./prefetch.ts";
+import { sides, type Side, type Codelet } from "./codelet.ts";
 import { tilesIn, type Sweep } from "./sweep.ts";
 
 /** `runs` stretches of memory of `runBytes` each, `strideBytes` apart. */
@@ -18,8 +18,8 @@ const largestFootprint = 2 ** 22;
 
 export type Unit = "tile" | "item";
 
-/** A sweep whose steps have their paces. */
-export interface PacedSweep extends Sweep {
+/** A sweep whose codelets each have their share of the prefetching. */
+export interface PrefetchingSweep extends Sweep {
   readonly footprints?: Partial<Record<Side, Footprint>>;
 }
 
@@ -31,13 +31,13 @@ export function withPrefetching(
   sweeps: readonly Sweep[],
   unit: Unit,
   isInMemory: (sweep: Sweep, side: Side) => boolean,
-): PacedSweep[] {
+): PrefetchingSweep[] {
   const place = (sweep: Sweep, side: Side): unknown => placeOf(sweep.operation[side].start);
   const reader = sweeps.find((sweep) => isInMemory(sweep, "input"));
   const writer = sweeps.find(
     (sweep) =>
       isInMemory(sweep, "output") &&
-      !sweep.steps.some(({ streams }) => streams === true) &&
+      !sweep.codelets.some(({ streams }) => streams === true) &&
       (reader === undefined || place(sweep, "output") !== place(reader, "input")),
   );
   const owners = { input: reader, output: writer };
@@ -49,26 +49,24 @@ export function withPrefetching(
   let work = 0;
   for (const sweep of sweeps) {
     const tiles = unit === "item" ? tilesIn(sweep) : 1;
-    for (const { rounds } of sweep.steps)
+    for (const { rounds } of sweep.codelets)
       work += rounds === undefined ? 0 : tiles * rounds.count * rounds.vectors;
   }
-  const paced = (step: Step): Step => {
-    const { settings, rounds } = step;
-    if (rounds === undefined) return step;
-    const [inputPace, outputPace] = sides.map((side) => {
+  const withShare = (codelet: Codelet): Codelet => {
+    const { settings, rounds } = codelet;
+    if (rounds === undefined) return codelet;
+    const [inputChunks, outputChunks] = sides.map((side) => {
       const { runs = 0, runBytes = 0 } = footprints[side] ?? {};
       return Math.ceil((runs * ceilDiv(runBytes, chunkBytes) * rounds.vectors) / work);
     });
-    return {
-      ...step,
-      settings: { ...settings, values: { ...settings.values, inputPace, outputPace } },
-    };
+    const values = { ...settings.values, inputChunks, outputChunks };
+    return { ...codelet, settings: { ...settings, values } };
   };
   return sweeps.map((sweep) => {
     const [input, output] = sides.map((side) =>
       owners[side] === sweep ? footprints[side] : undefined,
     );
-    return { ...sweep, steps: sweep.steps.map(paced), footprints: { input, output } };
+    return { ...sweep, codelets: sweep.codelets.map(withShare), footprints: { input, output } };
   });
 }
 
@@ -77,7 +75,7 @@ function footprintOf(sweep: Sweep, side: Side, unit: Unit): Footprint | undefine
   const { operation, columns } = sweep;
   const { step, window } = operation[side];
   if (window !== undefined && 2 * window.first > window.end) return undefined;
-  if (operation.kind === "map" && sweep.columnTiles > 1 && unit === "tile") return undefined;
+  if (operation.kind === "map" && columns.tiles > 1 && unit === "tile") return undefined;
   const loops =
     unit === "item" ? [columns, ...sweep.loops] : [{ ...columns, length: sweep.tileLines }];
   const length = lengthOf(operation, side);

@@ -6,7 +6,7 @@ import { Complex } from "../math/complex.ts";
 import { rootTable } from "../math/roots.ts";
 import { readSettings } from "./settings.ts";
 import { forEachButterfly, stageFields } from "./stages.ts";
-import { defineStep, forEachVector, loadScalar, loadSplit, storeSplit } from "./step.ts";
+import { codeletRoutine, forEachVector, loadScalar, loadSplit, storeSplit } from "./codelet.ts";
 
 export const primeStageFields = {
   ...stageFields,
@@ -52,8 +52,8 @@ class ComplexSum {
 }
 
 /** Outputs k and p − k share a cosine sum and a sine sum, over half the inputs each. */
-export const primeStageStep = family((type: Float) =>
-  defineStep([type.name, "prime"], (k, args) => {
+export const primeStageRoutine = family((type: Float) =>
+  codeletRoutine([type.name, "prime"], (k, args) => {
     const lanes = k.lanesOf(type);
     const outputsAtOnce = outputsAtOnceOn(k.target);
     const settings = readSettings(args.settings, primeStageFields);
@@ -82,14 +82,8 @@ export const primeStageStep = family((type: Float) =>
 
     const sumOutputs = (start: Buffer<Float>, legZero: Complex, next: Expr<Index>): void => {
       const cosines = tabulate(outputsAtOnce, () => new ComplexSum(k, legZero));
-      const sines = tabulate(
-        outputsAtOnce,
-        () =>
-          new ComplexSum(
-            k,
-            legZero.map((part) => part.constant(0)),
-          ),
-      );
+      const zero = legZero.map((part) => part.constant(0));
+      const sines = tabulate(outputsAtOnce, () => new ComplexSum(k, zero));
       k.loop(0, half, (j) => {
         const [sum, difference] = [0, 1].map((which) => loadSplit(pairAt(j, which), lanes));
         const roots = settings.roots.as(type).at(next.mulAdd(half, j.mul(outputsAtOnce)).mul(2));

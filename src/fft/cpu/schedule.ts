@@ -2,25 +2,15 @@
 import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { cacheLineBytes, lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
-import {
-  isContiguous,
-  type LineOperation,
-  type LineTransform,
-  type Schedule,
-} from "../plan/lines.ts";
+import { isContiguous } from "../plan/lines.ts";
+import type { LineOperation, LineTransform, Schedule } from "../plan/lines.ts";
 import { loopsOf, type Loop } from "../plan/loops.ts";
 import type { FftProblem, Pass } from "../plan/problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
-import { fuse, type Group } from "./fusion.ts";
-import {
-  foldEfficiency,
-  gatherCycles,
-  loneCost,
-  mayFold,
-  rewritingOf,
-  rowLengthOf,
-} from "./lone-line.ts";
+import { fuse, type Fusion } from "./fusion.ts";
+import { foldEfficiency, gatherCycles, loneCost, mayFold } from "./lone-line.ts";
+import { rewritingOf, rowLengthOf } from "./lone-line.ts";
 import { mapSweep } from "./map-sweep.ts";
 import { passOf } from "./pass.ts";
 import type { Sweep } from "./sweep.ts";
@@ -90,16 +80,16 @@ export class CpuSchedule implements Schedule {
     const { target, threads, problem } = this;
     const cyclesOf = this.#cyclesOf.bind(this);
     const isFolded = (each: LineOperation): boolean => each.kind !== "map" && this.#isFolded(each);
-    return fuse(operations, { target, threads, problem, cyclesOf, isFolded }).map((group) => {
-      const sweeps = group.operations.map((operation) => this.#sweep(operation, group));
-      return passOf(target, group, sweeps);
+    return fuse(operations, { target, threads, problem, cyclesOf, isFolded }).map((fusion) => {
+      const sweeps = fusion.operations.map((operation) => this.#sweep(operation, fusion));
+      return passOf(target, fusion, sweeps);
     });
   }
 
-  #sweep(operation: LineOperation, group: Group): Sweep {
-    if (operation.kind === "map") return mapSweep(this.target, operation, group.shared);
-    if (!this.#isFolded(operation)) return tileSweep(this.target, operation, group);
-    return foldSweep(this.target, operation, group.shared, this.#folding(operation)!);
+  #sweep(operation: LineOperation, fusion: Fusion): Sweep {
+    if (operation.kind === "map") return mapSweep(this.target, operation, fusion.shared);
+    if (!this.#isFolded(operation)) return tileSweep(this.target, operation, fusion);
+    return foldSweep(this.target, operation, fusion.shared, this.#folding(operation)!);
   }
 
   /** The work of an accepted operation, if the axes `leftOut` cannot go into its lanes. */

@@ -1,6 +1,6 @@
 /**
  * Records of named numbers and arrays, which the planner writes and routines read. All the records
- * of a pass share one table, so a run has one address to look up however many steps it has.
+ * of a pass share one table, so a run has one address to look up however many codelets it has.
  */
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
@@ -22,6 +22,11 @@ export type Values<S extends Signature> = {
 /** Fields are of type index or f64, or are buffers. */
 export function settingsOf<S extends Signature>(fields: S, values: NoInfer<Values<S>>): Settings {
   return { fields, values };
+}
+
+/** Integers for a field that is a buffer of u64. Absent ones are zero. */
+export function wordsOf(integers: readonly (number | undefined)[]): BigUint64Array {
+  return BigUint64Array.from(integers, (integer = 0) => BigInt(integer));
 }
 
 export function readSettings<S extends Signature>(record: Buffer<U8>, fields: S): Staged<S> {

@@ -9,10 +9,10 @@ import { primeFactors } from "../math/lengths.ts";
 import type { Transform } from "../math/reductions.ts";
 import { floatsOf, rootTable } from "../math/roots.ts";
 import { isRadix, radicesOf } from "./costs.ts";
-import { primeRoots, primeStageFields, primeStageStep } from "./prime-stage.ts";
+import { primeRoots, primeStageFields, primeStageRoutine } from "./prime-stage.ts";
 import { settingsOf } from "./settings.ts";
-import { legOrder, stageFields, stageStep } from "./stages.ts";
-import { unpaced, type Step } from "./step.ts";
+import { legOrder, stageFields, stageRoutine } from "./stages.ts";
+import { noPrefetch, type Codelet } from "./codelet.ts";
 import type { Tile, TileProgram } from "./tile.ts";
 
 /** The strides of lines in memory that the first stage reads, or the last writes, itself. */
@@ -26,13 +26,13 @@ export interface Ends {
 /** A larger tile is taken through all but its last stage one block at a time. */
 const blockedBytes = 2 ** 16;
 
-/** Rows by index, and by index with its digits reversed. */
+/** The rows by index, and by index with its digits reversed. */
 interface DigitRows {
   readonly natural: Int32Array;
   readonly reversed: Int32Array;
 }
 
-interface Stage extends Ends {
+interface RadixStage extends Ends {
   readonly radix: number;
   /** The length of the transforms that it combines. */
   readonly span: number;
@@ -76,17 +76,14 @@ export function planHalfSpectrum(tile: Tile, transform: Transform): TileProgram 
   const span = length / prime;
   const radices = [...radicesOf(span, tile.target, [0, 0]), prime];
   const rows = digitRows(tile, radices);
-  const { input, steps } = programOf(tile, transform, radices, rows, { isHalved: true });
+  const { input, codelets } = programOf(tile, transform, radices, rows, { isHalved: true });
   const isMirrored = (k: number): boolean => 2 * (k % span) > span;
   const offsets = rows.natural
     .subarray(0, (length + 1) / 2)
     .map((row, k) => (isMirrored(k) ? rows.natural[length - k] : row));
   const imaginaryParts = offsets.filter((_, k) => isMirrored(k)).map((row) => row + tile.lanes);
-  return {
-    input,
-    output: { offsets, parts: 2 },
-    steps: [...steps, ...tile.negate(imaginaryParts)],
-  };
+  const output = { offsets, parts: 2 } as const;
+  return { input, output, codelets: [...codelets, ...tile.negate(imaginaryParts)] };
 }
 
 function programOf(
@@ -94,19 +91,20 @@ function programOf(
   { sign, scale }: Pick<Transform, "sign" | "scale">,
   radices: readonly number[],
   rows: DigitRows,
-  { blocks, ...ends }: Ends & Pick<Stage, "blocks" | "isHalved">,
+  { blocks, ...ends }: Ends & Pick<RadixStage, "blocks" | "isHalved">,
 ): TileProgram {
-  const steps = radices.map((radix, position) =>
+  const codelets = radices.map((radix, position) =>
     stageOf(tile, rows, sign, {
       ...(position === radices.length - 1 ? { ...ends, scale } : { scale: 1, blocks }),
-      ...{ radix, span: product(radices.slice(0, position)) },
+      radix,
+      span: product(radices.slice(0, position)),
       inputStep: position === 0 ? ends.inputStep : undefined,
     }),
   );
   return {
     input: { offsets: rows.reversed, parts: 2 },
     output: { offsets: rows.natural, parts: 2 },
-    steps,
+    codelets,
   };
 }
 
@@ -132,44 +130,38 @@ function digitRows(tile: Tile, radices: readonly number[]): DigitRows {
   return { natural: rowsBy(digits), reversed: rowsBy(digits.toReversed()) };
 }
 
-function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step {
+function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: RadixStage): Codelet {
   const { type, lanes } = tile;
   const { radix, span, scale, blocks, inputStep, outputStep, streams } = stage;
   const count = rows.natural.length / radix;
   const tileLeg = radix > 1 ? rows.natural[span] - rows.natural[0] : 0;
   const values = {
-    ...{
-      ...unpaced,
-      scale,
-      count: stage.isHalved === true ? ceilDiv(count, 2) : count / (blocks ?? 1),
-      butterflies: butterfliesOf(rows, stage),
-    },
+    ...noPrefetch,
+    scale,
+    count: stage.isHalved === true ? ceilDiv(count, 2) : count / (blocks ?? 1),
+    butterflies: butterfliesOf(rows, stage),
     ...legOrder(radix, inputStep === undefined ? tileLeg : count * inputStep, sign),
-    ...{ sourceStep: inputStep ?? 0, targetStep: outputStep ?? 0 },
+    sourceStep: inputStep ?? 0,
+    targetStep: outputStep ?? 0,
     targetLeg: outputStep === undefined ? tileLeg : count * outputStep,
     twiddles: twiddlesOf(type, radix, span, sign),
   };
   if (!isRadix(radix)) {
     const spare = tile.allocate(2 * radix * tile.lanes);
-    const own = {
+    const roots = floatsOf(type, primeRoots(radix, tile.target));
+    const settings = settingsOf(primeStageFields, {
+      ...values,
       half: (radix - 1) / 2,
-      roots: floatsOf(type, primeRoots(radix, tile.target)),
+      roots,
       spare,
-    };
-    const settings = settingsOf(primeStageFields, { ...values, ...own });
-    return { routine: primeStageStep(type), settings, blocks };
+    });
+    return { routine: primeStageRoutine(type), settings, blocks };
   }
   const stores = outputStep !== undefined && (streams === true ? "streamed" : "out");
   const loads = inputStep !== undefined;
+  const choices = { radix, lanes, isTwiddled: span > 1, isScaled: scale !== 1, loads };
   return {
-    routine: stageStep(type, {
-      radix,
-      lanes,
-      isTwiddled: span > 1,
-      isScaled: scale !== 1,
-      loads,
-      stores,
-    }),
+    routine: stageRoutine(type, { ...choices, stores }),
     settings: settingsOf(stageFields, values),
     rounds: { count: count * tile.width, vectors: radix },
     blocks,
@@ -178,7 +170,7 @@ function stageOf(tile: Tile, rows: DigitRows, sign: number, stage: Stage): Step 
 }
 
 /** The table of `stageFields`. A block's butterflies read every `blocks`-th row of the input. */
-function butterfliesOf({ natural, reversed }: DigitRows, stage: Stage): Int32Array {
+function butterfliesOf({ natural, reversed }: DigitRows, stage: RadixStage): Int32Array {
   const { radix, span, blocks = 1, inputStep, outputStep } = stage;
   const count = natural.length / radix;
   const perBlock = count / blocks;

@@ -1,21 +1,21 @@
-/** The steps that do a transform's arithmetic. */
+/** The codelets that do a transform's arithmetic. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, f64, family, i32, index, streamRun, transpose, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { dft, dftOf } from "../math/butterfly.ts";
 import type { Complex } from "../math/complex.ts";
-import { prefetchEnds, withLookahead } from "./lookahead.ts";
-import { loadInterleaved, storeInterleaved } from "./port.ts";
+import { prefetchEnds, whilePrefetching } from "./prefetch.ts";
+import { loadInterleaved, storeInterleaved } from "./vector-access.ts";
 import { readSettings, type Values } from "./settings.ts";
 import {
-  defineStep,
+  codeletRoutine,
   forEachVector,
   loadScalar,
   loadSplit,
-  paceFields,
+  prefetchFields,
   storeSplit,
-} from "./step.ts";
-import type { StepArguments } from "./step.ts";
+} from "./codelet.ts";
+import type { CodeletArguments } from "./codelet.ts";
 
 /** Input leg t ≥ 1 lies `firstLeg + (t − 1)·sourceLeg` from leg 0. The inverse counts them down. */
 const legFields = { firstLeg: index, sourceLeg: index };
@@ -36,7 +36,7 @@ function legsOf(
 }
 
 export const stageFields = {
-  ...paceFields,
+  ...prefetchFields,
   ...legFields,
   /** Butterflies in one block. */
   count: index,
@@ -50,10 +50,10 @@ export const stageFields = {
   scale: f64,
 };
 
-/** Visits the entries of the step's block of butterflies. */
+/** Visits the entries of the codelet's block of butterflies. */
 export function forEachButterfly(
   k: Builder,
-  { block }: StepArguments,
+  { block }: CodeletArguments,
   { count, butterflies }: Staged<typeof stageFields>,
   visit: (source: Expr<Index>, target: Expr<Index>, twiddle: Expr<Index>) => void,
 ): void {
@@ -75,10 +75,10 @@ export interface StageChoices {
 }
 
 /** One stage of decimation in time: all its butterflies, on every vector of the tile. */
-export const stageStep = family((type: Float, choices: StageChoices) => {
+export const stageRoutine = family((type: Float, choices: StageChoices) => {
   const { radix, lanes, isTwiddled, isScaled, loads, stores } = choices;
   const traits = [isTwiddled && "twiddled", isScaled && "scaled", loads && "in", stores];
-  return defineStep([`${type.name}x${lanes}`, "radix", radix, ...traits], (k, args) => {
+  return codeletRoutine([`${type.name}x${lanes}`, "radix", radix, ...traits], (k, args) => {
     const settings = readSettings(args.settings, stageFields);
     const [tile, input, output] = [args.scratch, args.input, args.output].map((b) => b.as(type));
     const scale = settings.scale.to(type);
@@ -103,7 +103,7 @@ export const stageStep = family((type: Float, choices: StageChoices) => {
         streamRun(k, from.at(leg.mul(writtenLeg)), row, floats);
       });
 
-    withLookahead(k, args, settings, (advance) => {
+    whilePrefetching(k, args, settings, (advance) => {
       forEachButterfly(k, args, settings, (source, target, twiddle) => {
         const from = loads ? input.at(source.mul(settings.sourceStep)) : tile.at(source);
         const to = stores === false ? tile.at(target) : output.at(target.mul(settings.targetStep));
@@ -126,7 +126,7 @@ export const stageStep = family((type: Float, choices: StageChoices) => {
 });
 
 export const foldFields = {
-  ...paceFields,
+  ...prefetchFields,
   ...legFields,
   /** The tile's length, and where its elements lie. */
   length: index,
@@ -142,39 +142,45 @@ export const foldFields = {
  * transform, done in registers. The lanes run along the line as it is read, and across the
  * butterfly's outputs as they are written.
  */
-export const foldStep = family((type: Float, lanes: number, radix: number, isFactored: boolean) =>
-  defineStep([`${type.name}x${lanes}`, "fold", radix, isFactored && "factored"], (k, args) => {
-    const settings = readSettings(args.settings, foldFields);
-    const tile = args.scratch.as(type);
+export const foldRoutine = family(
+  (type: Float, lanes: number, radix: number, isFactored: boolean) =>
+    codeletRoutine(
+      [`${type.name}x${lanes}`, "fold", radix, isFactored && "factored"],
+      (k, args) => {
+        const settings = readSettings(args.settings, foldFields);
+        const tile = args.scratch.as(type);
 
-    const twiddled = (value: Complex, leg: number, block: Expr<Index>): Complex => {
-      if (leg === 0) return value;
-      const entry = block.mul(radix - 1).add(leg - 1);
-      const twiddles = settings.twiddles.as(type);
-      if (!isFactored) return value.mul(loadSplit(twiddles.at(entry.mul(2 * lanes)), lanes));
-      const shifted = value.mul(loadScalar(settings.shifts.as(type), entry));
-      return shifted.mul(loadSplit(twiddles.at((leg - 1) * 2 * lanes), lanes));
-    };
+        const twiddled = (value: Complex, leg: number, block: Expr<Index>): Complex => {
+          if (leg === 0) return value;
+          const entry = block.mul(radix - 1).add(leg - 1);
+          const twiddles = settings.twiddles.as(type);
+          if (!isFactored) return value.mul(loadSplit(twiddles.at(entry.mul(2 * lanes)), lanes));
+          const shifted = value.mul(loadScalar(settings.shifts.as(type), entry));
+          return shifted.mul(loadSplit(twiddles.at((leg - 1) * 2 * lanes), lanes));
+        };
 
-    withLookahead(k, args, settings, (advance) => {
-      k.loop(0, settings.length.add(lanes - 1).div(lanes), (block) => {
-        advance();
-        const first = block.mul(lanes).min(settings.length.sub(lanes));
-        const source = legsOf(args.input.as(type).at(first.mul(2)), radix, settings);
-        const outputs = dftOf(radix, (leg) => loadInterleaved(source(leg), lanes));
-        for (let vector = 0; vector * lanes < radix; vector++) {
-          const firstLeg = Math.min(vector * lanes, radix - lanes);
-          const square = tabulate(lanes, (i) =>
-            twiddled(outputs[firstLeg + i], firstLeg + i, block),
-          );
-          const rows = tabulate(lanes, (i) => tile.at(settings.rows.at(first).load(i).to(index)));
-          (["re", "im"] as const).forEach((part, second) => {
-            transpose(square.map((value) => value[part])).forEach((floats, i) => {
-              rows[i].store((2 * vector + second) * lanes, floats);
-            });
+        whilePrefetching(k, args, settings, (advance) => {
+          k.loop(0, settings.length.add(lanes - 1).div(lanes), (block) => {
+            advance();
+            const first = block.mul(lanes).min(settings.length.sub(lanes));
+            const source = legsOf(args.input.as(type).at(first.mul(2)), radix, settings);
+            const outputs = dftOf(radix, (leg) => loadInterleaved(source(leg), lanes));
+            for (let vector = 0; vector * lanes < radix; vector++) {
+              const firstLeg = Math.min(vector * lanes, radix - lanes);
+              const square = tabulate(lanes, (i) =>
+                twiddled(outputs[firstLeg + i], firstLeg + i, block),
+              );
+              const rows = tabulate(lanes, (i) =>
+                tile.at(settings.rows.at(first).load(i).to(index)),
+              );
+              (["re", "im"] as const).forEach((part, second) => {
+                transpose(square.map((value) => value[part])).forEach((floats, i) => {
+                  rows[i].store((2 * vector + second) * lanes, floats);
+                });
+              });
+            }
           });
-        }
-      });
-    });
-  }),
+        });
+      },
+    ),
 );

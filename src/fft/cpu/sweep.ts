@@ -1,17 +1,14 @@
-/** A sweep runs one operation's steps on one tile after another. */
+/** A sweep runs one operation's codelets on one tile after another. */
 import { product } from "../../array/arithmetic.ts";
 import type { LineOperation } from "../plan/lines.ts";
 import { loopOf, type Loop } from "../plan/loops.ts";
-import { sides, type Side, type Step } from "./step.ts";
+import { sides, type Side, type Codelet } from "./codelet.ts";
 
 export interface Sweep {
   readonly operation: LineOperation;
-  readonly steps: readonly Step[];
+  readonly codelets: readonly Codelet[];
   readonly scratchBytes: number;
-  /** The loop that tiles cut up. All but the last have `tileColumns`; it takes what is left. */
-  readonly columns: Loop;
-  readonly tileColumns: number;
-  readonly columnTiles: number;
+  readonly columns: Columns;
   /** The other loops inside one item, innermost first. */
   readonly loops: readonly Loop[];
   /** How many of those turn faster than the tiles of `columns`, because they share cache lines. */
@@ -20,9 +17,15 @@ export interface Sweep {
   readonly tileLines: number;
 }
 
-/** Tiles of `tileColumns`, of which the last has at least `least` columns and so may be wider. */
-export function tileCount(columns: number, tileColumns: number, least: number): number {
-  return Math.floor(Math.max(0, columns - least) / tileColumns) + 1;
+/** The loop that tiles cut up. All but the last have `perTile` columns; it takes what is left. */
+export interface Columns extends Loop {
+  readonly perTile: number;
+  readonly tiles: number;
+}
+
+/** The last tile has at least `least` columns, and so may be wider than the others. */
+export function inTiles(loop: Loop, perTile: number, least: number): Columns {
+  return { ...loop, perTile, tiles: Math.floor(Math.max(0, loop.length - least) / perTile) + 1 };
 }
 
 /** How many of `loops` step through memory more finely than these strides do, on either side. */
@@ -32,20 +35,16 @@ export function finerLoops(loops: readonly Loop[], than: Readonly<Record<Side, n
   return loops.findLastIndex(isFiner) + 1;
 }
 
-export function tilesIn({ columnTiles, loops }: Sweep): number {
-  return columnTiles * product(loops.map(({ length }) => length));
+export function tilesIn({ columns, loops }: Sweep): number {
+  return columns.tiles * product(loops.map(({ length }) => length));
 }
 
 /** A loop over tiles, which may also move along the columns. */
 export type TileLoop = Loop & { readonly columnStep?: number };
 
 /** The loops that count the tiles of one item, fastest first. */
-export function tileLoops(sweep: Sweep): TileLoop[] {
-  const { columns, tileColumns, columnTiles, loops, innerLoops = 0 } = sweep;
-  const across = loopOf(columnTiles, (track) => tileColumns * columns.strides[track]);
-  return [
-    ...loops.slice(0, innerLoops),
-    { ...across, columnStep: tileColumns },
-    ...loops.slice(innerLoops),
-  ];
+export function tileLoops({ columns, loops, innerLoops = 0 }: Sweep): TileLoop[] {
+  const across = loopOf(columns.tiles, (track) => columns.perTile * columns.strides[track]);
+  const own: readonly TileLoop[] = loops;
+  return own.toSpliced(innerLoops, 0, { ...across, columnStep: columns.perTile });
 }

@@ -1,9 +1,9 @@
-/** The steps that work element by element inside a tile. */
+/** The codelets that work element by element inside a tile. */
 import { buffer, f64, family, i32, index, u8, type Float } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
 import { runIteration, type MapName } from "../math/maps.ts";
 import { readSettings } from "./settings.ts";
-import { defineStep, forEachVector, loadScalar, loadSplit, storeSplit } from "./step.ts";
+import { codeletRoutine, forEachVector, loadScalar, loadSplit, storeSplit } from "./codelet.ts";
 
 export const tileMapFields = {
   n: index,
@@ -22,16 +22,19 @@ export interface TileMapChoices {
   readonly partsOut: 1 | 2;
 }
 
-export const tileMapStep = family(
+export const tileMapRoutine = family(
   (type: Float, { name, isSine, partsIn, partsOut }: TileMapChoices) =>
-    defineStep([type.name, name, isSine && "sine"], (k, args) => {
+    codeletRoutine([type.name, name, isSine && "sine"], (k, args) => {
       const lanes = k.lanesOf(type);
       const settings = readSettings(args.settings, tileMapFields);
       k.loop(0, settings.iterations, (j) => {
         forEachVector(k, args.columns, lanes, (inRow) => {
           const tile = args.scratch.as(type).at(inRow);
           runIteration(name, j, {
-            ...{ k, isSine, n: settings.n, edge: settings.edge.to(type) },
+            k,
+            isSine,
+            n: settings.n,
+            edge: settings.edge.to(type),
             read({ at }) {
               const row = tile.at(settings.sourceRows.load(at).to(index));
               return partsIn === 2 ? loadSplit(row, lanes) : Complex.real(row.load(0, lanes));
@@ -52,8 +55,8 @@ export const tileMapStep = family(
 export const partFields = { count: index, rows: buffer(i32) };
 
 /** Zeroes or negates one part of each of the rows listed. */
-export const partStep = family((type: Float, change: "clear" | "negate") =>
-  defineStep([type.name, change], (k, args) => {
+export const partRoutine = family((type: Float, change: "clear" | "negate") =>
+  codeletRoutine([type.name, change], (k, args) => {
     const lanes = k.lanesOf(type);
     const { count, rows } = readSettings(args.settings, partFields);
     k.loop(0, count, (each) => {

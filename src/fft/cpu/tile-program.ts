@@ -7,9 +7,9 @@ import { floatsOf, joined, rootTable } from "../math/roots.ts";
 import { hasStages, stagedLength } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
 import { planHalfSpectrum, planRoundTrip, planStages, type Ends } from "./stage-plan.ts";
-import type { Step } from "./step.ts";
-import { tileMapFields, tileMapStep } from "./tile-maps.ts";
-import type { Rows, Tile, TileProgram } from "./tile.ts";
+import type { Codelet } from "./codelet.ts";
+import { tileMapFields, tileMapRoutine } from "./tile-maps.ts";
+import type { TileRows, Tile, TileProgram } from "./tile.ts";
 
 /** `ends` are only for a smooth complex transform. */
 export function tileProgram(tile: Tile, transform: Transform, ends: Ends = {}): TileProgram {
@@ -35,17 +35,17 @@ function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram 
   const { chirp, spectrum } = chirpOf(length, padded, sign);
   const [forward, inverse] = planRoundTrip(tile, padded, scale);
   const [input, output] = [head(forward.input, length), head(inverse.output, length)];
-  const weigh = (from: Rows, to: Rows, weights: Float64Array): Step =>
-    mapStep(tile, { ...copyMap(from.offsets.length), name: "weigh" }, from, to, weights);
-  const steps = [
+  const weigh = (from: TileRows, to: TileRows, weights: Float64Array): Codelet =>
+    mapCodelet(tile, { ...copyMap(from.offsets.length), name: "weigh" }, from, to, weights);
+  const codelets = [
     weigh(input, input, chirp),
     ...tile.clear(tile.floatRows(forward.input).offsets.subarray(2 * length)),
-    ...forward.steps,
+    ...forward.codelets,
     weigh(forward.output, inverse.input, spectrum),
-    ...inverse.steps,
+    ...inverse.codelets,
     weigh(output, output, chirp),
   ];
-  return { input, output, steps };
+  return { input, output, codelets };
 }
 
 function reduced(tile: Tile, { before, inner, after, pairs }: Reduction): TileProgram {
@@ -57,37 +57,51 @@ function reduced(tile: Tile, { before, inner, after, pairs }: Reduction): TilePr
       ...to,
       offsets: Int32Array.from([...to.offsets, ...tile.freshRows(1).offsets]),
     };
-    return { input: from, output, steps: [...middle.steps, mapStep(tile, after, to, output)] };
+    return {
+      input: from,
+      output,
+      codelets: [...middle.codelets, mapCodelet(tile, after, to, output)],
+    };
   }
   // The input is spent before the output is made, so the two share their rows.
   const shapes = [before?.input, after?.output].filter((shape) => shape !== undefined);
   const floats = Math.max(0, ...shapes.map(({ length, parts }) => length * parts));
   const spare = tile.freshRows(Math.ceil(floats / 2));
-  const shaped = ({ length, parts }: LineMap["input"]): Rows =>
+  const shaped = ({ length, parts }: LineMap["input"]): TileRows =>
     head(parts === 2 ? spare : tile.floatRows(spare), length);
   const input = before === undefined ? from : shaped(before.input);
   const output = after === undefined ? to : shaped(after.output);
-  const steps = [
+  const codelets = [
     ...(before === undefined
       ? []
-      : [...tile.clearAbsent(from, before.output.parts), mapStep(tile, before, input, from)]),
-    ...middle.steps,
-    ...(after === undefined ? [] : [mapStep(tile, after, to, output)]),
+      : [...tile.clearAbsent(from, before.output.parts), mapCodelet(tile, before, input, from)]),
+    ...middle.codelets,
+    ...(after === undefined ? [] : [mapCodelet(tile, after, to, output)]),
   ];
-  return { input, output, steps };
+  return { input, output, codelets };
 }
 
-function mapStep(tile: Tile, map: LineMap, from: Rows, to: Rows, weights = weightsOf(map)): Step {
+function mapCodelet(
+  tile: Tile,
+  map: LineMap,
+  from: TileRows,
+  to: TileRows,
+  weights = weightsOf(map),
+): Codelet {
   const { name, isSine, n, iterations, edge } = map;
   const choices = { name, isSine, partsIn: map.input.parts, partsOut: map.output.parts };
   const settings = settingsOf(tileMapFields, {
-    ...{ n, iterations, edge, sourceRows: from.offsets, targetRows: to.offsets },
+    n,
+    iterations,
+    edge,
+    sourceRows: from.offsets,
+    targetRows: to.offsets,
     weights: floatsOf(tile.type, weights),
   });
-  return { routine: tileMapStep(tile.type, choices), settings };
+  return { routine: tileMapRoutine(tile.type, choices), settings };
 }
 
-function head({ offsets, parts }: Rows, count: number): Rows {
+function head({ offsets, parts }: TileRows, count: number): TileRows {
   return { offsets: offsets.subarray(0, count), parts };
 }
 

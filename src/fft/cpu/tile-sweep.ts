@@ -7,11 +7,11 @@ import type { Lines, LineTransform } from "../plan/lines.ts";
 import { loopOf, loopsOf, type Loop } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { isRadix, stagedLength } from "./costs.ts";
-import type { Group } from "./fusion.ts";
+import type { Fusion } from "./fusion.ts";
 import { MovePlanner } from "./move-plan.ts";
 import type { Ends } from "./stage-plan.ts";
-import type { Side } from "./step.ts";
-import { finerLoops, tileCount, type Sweep } from "./sweep.ts";
+import type { Side } from "./codelet.ts";
+import { finerLoops, inTiles, type Sweep } from "./sweep.ts";
 import { evenWidth } from "./threads.ts";
 import { tileProgram } from "./tile-program.ts";
 import { Tile } from "./tile.ts";
@@ -66,20 +66,16 @@ function widthOf(transform: LineTransform, target: Target): number {
   return 2 ** Math.floor(Math.log2(clamp(isAlong ? fitting(l1 / 2) : across, 1, long)));
 }
 
-export function tileSweep(target: Target, transform: LineTransform, group: Group): Sweep {
+export function tileSweep(target: Target, transform: LineTransform, fusion: Fusion): Sweep {
   const lanes = lanesOf(target, transform.type);
-  const isAlone = group.operations.length === 1;
-  const [columns, ...loops] = chooseColumns(transform, group.shared, lanes);
+  const isAlone = fusion.operations.length === 1;
+  const [lines, ...loops] = chooseColumns(transform, fusion.shared, lanes);
   const repeats = product(loops.map(({ length }) => length));
-  const work = {
-    vectors: ceilDiv(columns.length, lanes),
-    repeats,
-    threads: isAlone ? group.threads : 1,
-  };
-  const tileColumns = evenWidth(widthOf(transform, target), work) * lanes;
-  const columnTiles = tileCount(columns.length, tileColumns, lanes);
-  const lastColumns = columns.length - (columnTiles - 1) * tileColumns;
-  const widest = columnTiles > 1 ? Math.max(tileColumns, lastColumns) : lastColumns;
+  const threads = isAlone ? fusion.threads : 1;
+  const work = { vectors: ceilDiv(lines.length, lanes), repeats, threads };
+  const columns = inTiles(lines, evenWidth(widthOf(transform, target), work) * lanes, lanes);
+  const tileLines = Math.min(columns.perTile, columns.length);
+  const widest = Math.max(tileLines, columns.length - (columns.tiles - 1) * columns.perTile);
   const tile = new Tile(target, transform.type, ceilDiv(widest, lanes));
 
   const streams = isAlone && shouldStream(transform, tile.width, target);
@@ -89,24 +85,14 @@ export function tileSweep(target: Target, transform: LineTransform, group: Group
   };
   const program = tileProgram(tile, transform, ends);
   const moves = new MovePlanner(tile, transform, columns, streams);
-  const steps = [
+  const codelets = [
     ...(ends.inputStep === undefined ? moves.loads(program.input) : []),
-    ...program.steps,
+    ...program.codelets,
     ...(ends.outputStep === undefined ? moves.stores(program.output) : []),
   ];
   const { scratchBytes } = tile;
-  const tileLines = Math.min(tileColumns, columns.length);
-  return {
-    operation: transform,
-    steps,
-    scratchBytes,
-    columns,
-    tileColumns,
-    columnTiles,
-    loops,
-    innerLoops: finerLoops(loops, columns.strides),
-    tileLines,
-  };
+  const innerLoops = finerLoops(loops, columns.strides);
+  return { operation: transform, codelets, scratchBytes, columns, loops, innerLoops, tileLines };
 }
 
 /** Streaming pays if the cache will neither hold the output's lines by then, nor keep them after. */

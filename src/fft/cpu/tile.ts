@@ -1,20 +1,20 @@
 /** The layout of one tile. Offsets count floats from the start of scratch memory. */
 import { lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { settingsOf } from "./settings.ts";
-import { tilesOffset, type Step } from "./step.ts";
-import { partFields, partStep } from "./tile-maps.ts";
+import { tilesOffset, type Codelet } from "./codelet.ts";
+import { partFields, partRoutine } from "./tile-maps.ts";
 
 /** Where each element of a line lies. An imaginary part lies one vector after its real part. */
-export interface Rows {
+export interface TileRows {
   readonly offsets: Int32Array;
   readonly parts: 1 | 2;
 }
 
 /** Steps that expect a line in some rows, and leave its transform in others. */
 export interface TileProgram {
-  readonly input: Rows;
-  readonly output: Rows;
-  readonly steps: readonly Step[];
+  readonly input: TileRows;
+  readonly output: TileRows;
+  readonly codelets: readonly Codelet[];
 }
 
 export class Tile {
@@ -43,13 +43,13 @@ export class Tile {
     return this.#usedFloats - floats;
   }
 
-  freshRows(count: number): Rows {
+  freshRows(count: number): TileRows {
     const start = this.allocate(count * this.rowFloats);
     return { offsets: new Int32Array(count).map((_, j) => start + j * this.rowFloats), parts: 2 };
   }
 
   /** The same rows, with each part an element of its own. */
-  floatRows({ offsets, parts }: Rows): Rows {
+  floatRows({ offsets, parts }: TileRows): TileRows {
     const floats = new Int32Array(parts * offsets.length);
     for (let j = 0; j < offsets.length; j++) {
       for (let part = 0; part < parts; part++)
@@ -59,22 +59,22 @@ export class Tile {
   }
 
   /** Zeroes the parts at these offsets. */
-  clear(rows: Int32Array): Step[] {
+  clear(rows: Int32Array): Codelet[] {
     return this.#change("clear", rows);
   }
 
-  negate(rows: Int32Array): Step[] {
+  negate(rows: Int32Array): Codelet[] {
     return this.#change("negate", rows);
   }
 
   /** Zeroes the imaginary parts of complex rows that are about to be given a line of `parts`. */
-  clearAbsent(rows: Rows, parts: 1 | 2): Step[] {
+  clearAbsent(rows: TileRows, parts: 1 | 2): Codelet[] {
     return parts < rows.parts ? this.clear(rows.offsets.map((offset) => offset + this.lanes)) : [];
   }
 
-  #change(change: "clear" | "negate", rows: Int32Array): Step[] {
+  #change(change: "clear" | "negate", rows: Int32Array): Codelet[] {
     if (rows.length === 0) return [];
     const settings = settingsOf(partFields, { count: rows.length, rows });
-    return [{ routine: partStep(this.type, change), settings }];
+    return [{ routine: partRoutine(this.type, change), settings }];
   }
 }

@@ -1,31 +1,24 @@
 /**
- * A step is one routine run on one tile. A tile holds a few lines side by side, one in each lane,
- * with the parts of each vector apart, so that no arithmetic needs a shuffle:
+ * A codelet is a routine with its settings, run on one tile. A tile holds a few lines side by side,
+ * one in each lane, with the parts of each vector apart, so that no arithmetic needs a shuffle:
  *
  *     element j:  | re of lines 0–7 | im of lines 0–7 | re of lines 8–15 | im of lines 8–15 | …
  *
- * All steps have one signature, so one small kernel calls any list of them.
+ * All codelets have one signature, so one small kernel calls any list of them.
  */
 import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
-import type {
-  Buffer,
-  Builder,
-  Expr,
-  Float,
-  Index,
-  Routine,
-  Staged,
-  U8,
-} from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Routine } from "../../kernel/index.ts";
+import type { Staged, U8 } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
+import { tracks } from "../plan/loops.ts";
 import type { Settings } from "./settings.ts";
 
-export const stepParameters = {
+export const codeletParameters = {
   settings: buffer(u8),
   scratch: buffer(u8),
   /** Lines in this tile. */
   columns: index,
-  /** Which of its blocks the step is to do. */
+  /** Which of its blocks the codelet is to do. */
   block: index,
   /** These four point to the tile's first line. */
   input: buffer(u8),
@@ -37,49 +30,51 @@ export const stepParameters = {
   target: buffer(u8),
 };
 
-export type StepArguments = Staged<typeof stepParameters>;
-export type StepRoutine = Routine<typeof stepParameters>;
+export type CodeletArguments = Staged<typeof codeletParameters>;
+export type CodeletRoutine = Routine<typeof codeletParameters>;
 
 export const sides = ["input", "output"] as const;
 export type Side = (typeof sides)[number];
 
-/** How many chunks of the next item a step prefetches in each of its rounds. */
-export const paceFields = { inputPace: index, outputPace: index };
-export const unpaced = { inputPace: 0, outputPace: 0 };
+/** How many chunks of the next item a codelet prefetches in each of its rounds. */
+export const prefetchFields = { inputChunks: index, outputChunks: index };
+export const noPrefetch = { inputChunks: 0, outputChunks: 0 };
 
-export interface Step {
-  readonly routine: StepRoutine;
+export interface Codelet {
+  readonly routine: CodeletRoutine;
   readonly settings: Settings;
-  /** Neighbouring steps that have blocks take turns, one block at a time. */
+  /** Neighbouring codelets that have blocks take turns, one block at a time. */
   readonly blocks?: number;
   /** Whether its stores bypass the caches, so that the output must not be prefetched. */
   readonly streams?: boolean;
-  /** For a step with `paceFields`: its rounds on a full tile, and the vectors that each handles. */
+  /** If it prefetches: its rounds on a full tile, and the vectors that each handles. */
   readonly rounds?: { readonly count: number; readonly vectors: number };
 }
 
 /** The name tells routines apart, so it lists every choice. */
-export function defineStep(
+export function codeletRoutine(
   choices: readonly (string | number | false)[],
-  body: (k: Builder, args: StepArguments) => void,
-): StepRoutine {
+  body: (k: Builder, args: CodeletArguments) => void,
+): CodeletRoutine {
   const name = ["fft", ...choices.filter((choice) => choice !== false)].join("_");
-  return defineRoutine({ name, parameters: stepParameters }, body);
+  return defineRoutine({ name, parameters: codeletParameters }, body);
 }
+
+const cursorWords = ["Next", "RunEnd", "Limit", "Run", "Stride"] as const;
 
 /** What a thread knows of its present tile and the next item. It lies at the start of scratch. */
 const stateWords = [
-  ...["input", "output", "inputFactor", "outputFactor", "inputWindow", "outputWindow"],
-  ...["twiddle", "firstColumn", "columns"],
-  ...["inputNext", "inputRunEnd", "inputLimit", "inputRun", "inputStride"],
-  ...["outputNext", "outputRunEnd", "outputLimit", "outputRun", "outputStride"],
+  ...tracks,
+  "firstColumn",
+  "columns",
+  ...sides.flatMap((side) => cursorWords.map((word) => `${side}${word}` as const)),
 ] as const;
 
 /** After the state comes room for one complex vector, and then the tiles. */
 export const stagingOffset = 192;
 export const tilesOffset = 320;
 
-export class State {
+export class TileState {
   constructor(private readonly scratch: Buffer<U8>) {}
 
   get(word: (typeof stateWords)[number]): Expr<Index> {

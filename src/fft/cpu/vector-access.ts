@@ -5,7 +5,7 @@ import type { Buffer, Expr, Float, Index, Lanes } from "../../kernel/index.ts";
 import { partsIn, type Addressing } from "../plan/lines.ts";
 import { Complex } from "../math/complex.ts";
 
-export interface PortStyle {
+export interface AccessStyle {
   /**
    *     interleaved   r i r i r i      neighbouring complex values
    *     planar        r r r r r r      neighbouring floats, for each part
@@ -22,12 +22,12 @@ export interface PortStyle {
 }
 
 /** The style for elements that lie `stride` floats apart. */
-export function portStyle(
+export function accessStyle(
   lines: Addressing,
   stride: number,
   fillsVector: boolean,
   isClipped: boolean,
-): PortStyle {
+): AccessStyle {
   const isPaired = lines.imaginary === 1;
   const gap = fillsVector ? Math.abs(stride) : Infinity;
   const common = { parts: partsIn(lines), isClipped };
@@ -38,11 +38,11 @@ export function portStyle(
   return { ...common, spacing, isBackward: stride < 0 };
 }
 
-export function isDense({ spacing }: PortStyle): boolean {
+export function isDense({ spacing }: AccessStyle): boolean {
   return spacing !== "pairs" && spacing !== "scattered";
 }
 
-export function styleName({ spacing, isBackward, parts, isClipped }: PortStyle): string {
+export function styleName({ spacing, isBackward, parts, isClipped }: AccessStyle): string {
   return `${spacing}${parts}${isBackward ? "_backward" : ""}${isClipped ? "_clipped" : ""}`;
 }
 
@@ -103,12 +103,12 @@ export function reversedLanes(value: Complex): Complex {
 }
 
 /** An access names its first lane's place in memory. It pays no heed to windows. */
-export class Port {
+export class VectorAccess {
   constructor(
-    readonly style: PortStyle,
+    readonly style: AccessStyle,
     readonly lanes: number,
     readonly distances: Distances,
-    /** Lanes past this one repeat it. A dense port has none. */
+    /** Lanes past this one repeat it. A dense access has none. */
     readonly lastLane = distances.lane.constant(lanes - 1),
   ) {}
 
@@ -152,7 +152,7 @@ export class Port {
     if (this.style.parts === 2) storePart(memory.at(this.distances.imaginary), value.im);
   }
 
-  get #spacing(): PortStyle["spacing"] {
+  get #spacing(): AccessStyle["spacing"] {
     return this.lanes === 1 ? "planar" : this.style.spacing;
   }
 

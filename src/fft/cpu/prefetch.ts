@@ -1,16 +1,16 @@
 /**
  * Prefetches the next tile or item a few cache lines at a time from inside the arithmetic on this one, so
- * that memory is busy during every step and not only during loads and stores.
+ * that memory is busy during every codelet and not only during loads and stores.
  */
 import { cacheLineBytes, index } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged, U64 } from "../../kernel/index.ts";
-import { State, type paceFields, type Side, type StepArguments } from "./step.ts";
+import { TileState, type prefetchFields, type Side, type CodeletArguments } from "./codelet.ts";
 
-/** The unit of a pace. */
+/** What is prefetched at once. */
 export const chunkBytes = 4 * cacheLineBytes;
 
 /** Points one side's cursor at the tile that was last located. */
-export function aimCursor(state: State, side: Side, footprint: Buffer<U64>): void {
+export function startPrefetch(state: TileState, side: Side, footprint: Buffer<U64>): void {
   const [runBytes, runs, strideBytes] = [0, 1, 2].map((word) => footprint.load(word).to(index));
   // If the start is not aligned, its own cache line came with the item before.
   const first = state.get(side).add(cacheLineBytes - 1);
@@ -21,20 +21,20 @@ export function aimCursor(state: State, side: Side, footprint: Buffer<U64>): voi
   state.set(`${side}Stride`, strideBytes);
 }
 
-/** Runs a step's loops, which call `advance` once in each round. */
-export function withLookahead(
+/** Runs a codelet's loops, which call `advance` once in each round. */
+export function whilePrefetching(
   k: Builder,
-  { scratch, source, target }: StepArguments,
-  paces: Staged<typeof paceFields>,
+  { scratch, source, target }: CodeletArguments,
+  chunks: Staged<typeof prefetchFields>,
   loops: (advance: () => void) => void,
 ): void {
   if (!k.target.features.has("prefetch")) return loops(() => {});
-  const state = new State(scratch);
+  const state = new TileState(scratch);
   const advance = (side: Side): void => {
     const next = k.variable(index, state.get(`${side}Next`));
     const runEnd = k.variable(index, state.get(`${side}RunEnd`));
     k.when(next.get().lt(state.get(`${side}Limit`)), () => {
-      k.loop(0, paces[`${side}Pace`], () => {
+      k.loop(0, chunks[`${side}Chunks`], () => {
         const start = (side === "input" ? source : target).at(next.get());
         for (let offset = 0; offset < chunkBytes; offset += cacheLineBytes) {
           start.prefetch(offset, { level: 2 });
@@ -50,8 +50,8 @@ export function withLookahead(
     });
   };
   loops(() => {
-    k.when(paces.inputPace.gt(0), () => advance("input"));
-    k.when(paces.outputPace.gt(0), () => advance("output"));
+    k.when(chunks.inputChunks.gt(0), () => advance("input"));
+    k.when(chunks.outputChunks.gt(0), () => advance("output"));
   });
 }
 
