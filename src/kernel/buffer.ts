@@ -1,5 +1,5 @@
 import { tabulate } from "../array/arithmetic.ts";
-import { KernelError, type AtomicOperator, type Value } from "./ir.ts";
+import { KernelError, type Value } from "./ir.ts";
 import { Lanes, pack, stage, Variable, type Expr, type Operand } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
 import { index, typeName } from "./types.ts";
@@ -69,20 +69,15 @@ export class Buffer<T extends ScalarType> {
     }
   }
 
-  /** Reads one element for each lane of `positions`. */
-  gather(positions: Lanes<Integer>): Lanes<T> {
-    return pack(positions.unpack().map((position) => this.load(position)));
-  }
-
-  /** Updates an i32 or u32 element indivisibly, in no set order, and returns what it held. */
-  atomic(operator: AtomicOperator, position: Position, operand: Operand<T>): Expr<T> {
+  /** Xors an i32 or u32 element indivisibly, in no set order, and returns what it held. */
+  atomicXor(position: Position, operand: Operand<T>): Expr<T> {
     const type = { scalar: this.type, lanes: 1 };
     const args = [...this.#address(position), stage(this.recorder, operand, type)];
-    return new Lanes(this.recorder, this.recorder.value({ kind: "atomic", operator }, type, args));
+    return new Lanes(this.recorder, this.recorder.value({ kind: "atomicXor" }, type, args));
   }
 
   /** Hints that a cache line will be needed. The position may lie outside the buffer. */
-  prefetch(position: Position, { level = 1 }: { level?: 1 | 2 | 3 } = {}): void {
+  prefetch(position: Position, { level = 1 }: { level?: 1 | 2 } = {}): void {
     if (!this.recorder.has("prefetch")) return;
     const prefetch = { kind: "prefetch", element: this.type, level } as const;
     this.recorder.effect(prefetch, this.#address(position));

@@ -1,12 +1,12 @@
 import { roundUp } from "../array/arithmetic.ts";
-import { Buffer, type Position } from "./buffer.ts";
+import { Buffer } from "./buffer.ts";
 import type { Arguments, Routine, Signature } from "./define.ts";
 import { KernelError } from "./ir.ts";
 import type { Literal, LocalRegion, Procedure, Value } from "./ir.ts";
 import { Lanes, stage, Variable, type Expr, type Operand } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
 import { lanesOf, type Target } from "./target.ts";
-import { i32, index, localPointer, sameType, u32, u64 } from "./types.ts";
+import { i32, index, localPointer, sameType } from "./types.ts";
 import type { Bool, I32, Index, Integer, ScalarType } from "./types.ts";
 
 /** What a body asks of its procedure while it is built. */
@@ -25,7 +25,6 @@ export interface Resources {
  */
 export class Builder {
   #loopDepth = 0;
-  #exchange?: Buffer<ScalarType>;
 
   constructor(
     private readonly recorder: Recorder,
@@ -147,27 +146,6 @@ export class Builder {
   /** Waits for the workgroup's threads, all of which must come, and publishes their writes. */
   barrier(): void {
     if (this.groupSize > 1) this.recorder.effect({ kind: "barrier" });
-  }
-
-  /**
-   * The scalar that thread `lane` of this subgroup holds. Every thread of the workgroup must come
-   * here, since the fallback goes through local memory.
-   */
-  subgroupShuffle<T extends ScalarType>(value: Expr<T>, lane: Position): Expr<T> {
-    const { subgroupSize } = this.target;
-    const source = typeof lane === "number" ? this.constant(u32, lane) : lane.to(u32);
-    if (this.recorder.has("subgroupShuffle")) {
-      const args = [value.value, source.value];
-      const shuffled = this.recorder.value({ kind: "subgroupShuffle" }, value.value.type, args);
-      return new Lanes(this.recorder, shuffled);
-    }
-    this.#exchange ??= this.local(u64, this.groupSize, "exchange");
-    const exchange = this.#exchange.as(value.type);
-    exchange.store(this.thread, value);
-    this.barrier();
-    const received = exchange.load(this.thread.and(-subgroupSize).to(u32).add(source));
-    this.barrier();
-    return received;
   }
 
   /** Runs a routine. It is compiled once, apart from its callers, where the target has calls. */

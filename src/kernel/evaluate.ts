@@ -94,11 +94,6 @@ export function evaluate(value: Value, args: readonly Vector[]): Vector {
       return value.picks.map((pick) => (pick < a.length ? a[pick] : b[pick - a.length]));
     case "affineBytes":
       return each((i) => affineBytes(BigInt(a[i]), BigInt(b[i])));
-    case "carrylessMultiply":
-      return each((i) => {
-        const [x, y] = [a, b].map((side, j) => BigInt(side[i - (i % 2) + value.halves[j]]));
-        return polynomialProduct(x, y) >> BigInt(64 * (i % 2));
-      });
     default:
       throw new KernelError(`${value.kind} depends on more than its arguments`);
   }
@@ -151,11 +146,5 @@ function affineBytes(bytes: bigint, matrix: bigint): bigint {
     const ones = terms.toString(2).replaceAll("0", "").length;
     result |= BigInt(ones % 2) << bit;
   }
-  return result;
-}
-
-function polynomialProduct(a: bigint, b: bigint): bigint {
-  let result = 0n;
-  for (let bit = 0n; bit < 64n; bit++) result ^= (a * ((b >> bit) & 1n)) << bit;
   return result;
 }

@@ -1,4 +1,4 @@
-/** Products over GF(2): one instruction where the target has it, plain bit operations elsewhere. */
+/** A product over GF(2): one instruction where the target has it, plain bit operations elsewhere. */
 import { tabulate } from "../array/arithmetic.ts";
 import { Lanes } from "./lanes.ts";
 import type { U64 } from "./types.ts";
@@ -22,31 +22,4 @@ export function affineBytes(bytes: Lanes<U64>, matrices: Lanes<U64>): Lanes<U64>
     return parity.and(lowBits).shl(bit);
   });
   return resultBits.reduce((a, b) => a.or(b));
-}
-
-/**
- * In each pair of lanes, multiplies one lane of `a` by one of `b` as polynomials over GF(2), and
- * yields the low and the high word of the product. `halves` says which lane of a pair each gives.
- */
-export function carrylessMultiply(
-  a: Lanes<U64>,
-  b: Lanes<U64>,
-  halves: readonly [0 | 1, 0 | 1] = [0, 0],
-): Lanes<U64> {
-  const { recorder, value, lanes } = a;
-  if (recorder.has("carrylessMultiply")) {
-    const computation = { kind: "carrylessMultiply", halves } as const;
-    return new Lanes(recorder, recorder.value(computation, value.type, [value, b.value]));
-  }
-  const [x, y] = [a, b].map((factor, side) =>
-    factor.shuffle(tabulate(lanes, (lane) => lane - (lane % 2) + halves[side])),
-  );
-  let [low, high] = [a.constant(0), a.constant(0)];
-  for (let bit = 0; bit < 64; bit++) {
-    const term = x.and(y.shr(bit).and(1).neg());
-    low = low.xor(term.shl(bit));
-    if (bit > 0) high = high.xor(term.shr(64 - bit));
-  }
-  const alternate = tabulate(lanes, (lane) => (lane % 2 === 0 ? lane : lanes + lane));
-  return low.shuffle(alternate, high);
 }

@@ -3,7 +3,7 @@ export { Buffer, type Position } from "./buffer.ts";
 export type { Builder } from "./builder.ts";
 export { buffer, defineKernel, defineRoutine, family } from "./define.ts";
 export type { Arguments, BufferParameter, Kernel, Routine, Signature, Staged } from "./define.ts";
-export { affineBytes, carrylessMultiply } from "./galois.ts";
+export { affineBytes } from "./galois.ts";
 export { Lanes, pack, Variable, type Expr, type Operand } from "./lanes.ts";
 export { cacheLineBytes, streamRun } from "./streaming.ts";
 export { hasThreadGroups, lanesOf, maxVectorBytes, type Feature, type Target } from "./target.ts";

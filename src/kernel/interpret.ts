@@ -4,14 +4,8 @@
  * are all errors.
  */
 import { tabulate } from "../array/arithmetic.ts";
-import {
-  applyBinary,
-  evaluate,
-  normalize,
-  readLanes,
-  writeLanes,
-  type Vector,
-} from "./evaluate.ts";
+import { applyBinary, evaluate, normalize, readLanes, writeLanes } from "./evaluate.ts";
+import type { Vector } from "./evaluate.ts";
 import { isValue, KernelError } from "./ir.ts";
 import type { Block, Instruction, Procedure, Statement, Value } from "./ir.ts";
 import { hasThreadGroups, type Target } from "./target.ts";
@@ -25,13 +19,11 @@ export interface Pointer {
 type Datum = Vector | Pointer;
 
 /** A thread that stops wherever it must meet the others. It returns whether it hit a `break`. */
-type Steps = Generator<Instruction, boolean, void>;
+type Thread = Generator<Instruction, boolean, void>;
 
-interface Place {
+interface Context {
   readonly target: Target;
   readonly builtins: Record<"group" | "groups" | "thread", number>;
-  /** What each thread of the group offers to a subgroup shuffle. */
-  readonly offers: Vector[];
 }
 
 export function interpret(
@@ -46,13 +38,8 @@ export function interpret(
   for (let group = 0; group < groups; group++) {
     // All ones is a NaN, which shows up any read of local memory that was never written.
     const local = new Uint8Array(kernel.localBytes + scratchBytes).fill(0xff);
-    const offers: Vector[] = [];
     const threads = tabulate(kernel.groupSize, (thread) => {
-      const frame = new Frame(kernel, data, {
-        target,
-        builtins: { group, groups, thread },
-        offers,
-      });
+      const frame = new Frame(kernel, data, { target, builtins: { group, groups, thread } });
       for (const { pointer, byteOffset } of kernel.locals) {
         frame.values.set(pointer, { bytes: new DataView(local.buffer), at: byteOffset });
       }
@@ -62,7 +49,7 @@ export function interpret(
   }
 }
 
-function runInStep({ name }: Procedure, threads: readonly Steps[]): void {
+function runInStep({ name }: Procedure, threads: readonly Thread[]): void {
   for (;;) {
     const [first, ...rest] = threads.map((thread) => thread.next());
     if (rest.some(({ value }) => value !== first.value)) {
@@ -79,15 +66,14 @@ class Frame {
   constructor(
     private readonly procedure: Procedure,
     args: readonly Datum[],
-    private readonly place: Place,
+    private readonly context: Context,
   ) {
     procedure.parameters.forEach((parameter, i) => this.values.set(parameter, args[i]));
   }
 
-  *run(block: Block): Steps {
+  *run(block: Block): Thread {
     for (const instruction of block) {
-      if (instruction.kind === "subgroupShuffle") yield* this.#shuffle(instruction);
-      else if (isValue(instruction)) this.values.set(instruction, this.#compute(instruction));
+      if (isValue(instruction)) this.values.set(instruction, this.#compute(instruction));
       else if (yield* this.#execute(instruction)) return true;
     }
     return false;
@@ -98,7 +84,7 @@ class Frame {
     const args = this.#argsOf(value);
     switch (value.kind) {
       case "builtin":
-        return [BigInt(this.place.builtins[value.name])];
+        return [BigInt(this.context.builtins[value.name])];
       case "variable":
       case "get":
         return args[0];
@@ -112,11 +98,11 @@ class Frame {
         const zeros = tabulate(type.lanes - lanes, () => normalize(type.scalar, 0));
         return [...readLanes(bytes, at, { ...type, lanes }), ...zeros];
       }
-      case "atomic": {
+      case "atomicXor": {
         const { bytes, at } = this.#access(args, type, 1);
         const [old] = readLanes(bytes, at, type);
         const [operand] = args[2] as Vector;
-        writeLanes(bytes, at, type.scalar, [applyBinary(value.operator, old, operand)]);
+        writeLanes(bytes, at, type.scalar, [applyBinary("xor", old, operand)]);
         return [old];
       }
       default:
@@ -124,7 +110,7 @@ class Frame {
     }
   }
 
-  *#execute(statement: Statement): Steps {
+  *#execute(statement: Statement): Thread {
     const args = this.#argsOf(statement);
     switch (statement.kind) {
       case "store": {
@@ -159,21 +145,11 @@ class Frame {
         return false;
       case "call": {
         const routine = this.procedure.routines[statement.routine];
-        return yield* new Frame(routine, args, this.place).run(routine.body);
+        return yield* new Frame(routine, args, this.context).run(routine.body);
       }
       case "prefetch":
         return false;
     }
-  }
-
-  *#shuffle(value: Value): Generator<Instruction, void, void> {
-    const { builtins, offers, target } = this.place;
-    const [offer, [lane]] = this.#argsOf(value) as Vector[];
-    offers[builtins.thread] = offer;
-    yield value;
-    const first = builtins.thread - (builtins.thread % target.subgroupSize);
-    this.values.set(value, offers[first + Number(lane)]);
-    yield value;
   }
 
   #argsOf({ args }: Instruction): Datum[] {
@@ -184,7 +160,7 @@ class Frame {
     const size = type.scalar.bytes;
     const pointer = advanced(args, size);
     const { bytes, at } = pointer;
-    const alignment = streaming || hasThreadGroups(this.place.target) ? size * type.lanes : 1;
+    const alignment = streaming || hasThreadGroups(this.context.target) ? size * type.lanes : 1;
     const access = `${this.procedure.name}: an access of ${size * lanes} bytes at ${at}`;
     if (lanes > 0 && (at < 0 || at + size * lanes > bytes.byteLength)) {
       throw new KernelError(`${access} leaves a buffer of ${bytes.byteLength}`);

@@ -9,7 +9,6 @@ export type UnaryOperator = "neg" | "abs" | "sqrt" | "not" | "trailingZeros";
 export type BinaryOperator =
   "add" | "sub" | "mul" | "div" | "rem" | "min" | "max" | "and" | "or" | "xor" | "shl" | "shr";
 export type Comparison = "eq" | "ne" | "lt" | "le";
-export type AtomicOperator = "add" | "and" | "or" | "xor" | "min" | "max";
 
 /** A lane of a constant: a number for floats, a bigint for integers and conditions. */
 export type Literal = number | bigint;
@@ -40,8 +39,6 @@ export type Computation =
   | { kind: "shuffle"; picks: readonly number[] }
   /** (bytes, matrices), both of u64 lanes: see `affineBytes`. */
   | { kind: "affineBytes" }
-  /** (a, b) of u64 lanes: see `carrylessMultiply`. */
-  | { kind: "carrylessMultiply"; halves: readonly [0 | 1, 0 | 1] }
   /** (pointer, position): the pointer moved by that many elements. */
   | { kind: "advance"; element: ScalarType }
   /** (pointer): its address modulo 4096. */
@@ -52,10 +49,8 @@ export type Computation =
   | { kind: "variable" }
   /** (variable). */
   | { kind: "get" }
-  /** (pointer, position, operand): updates the element and yields what it held. */
-  | { kind: "atomic"; operator: AtomicOperator }
-  /** (value, u32 lane): the value held by that thread of the subgroup. */
-  | { kind: "subgroupShuffle" };
+  /** (pointer, position, operand): xors the element and yields what it held. */
+  | { kind: "atomicXor" };
 
 export type Value = Computation & {
   readonly id: number;
@@ -71,7 +66,7 @@ export type Effect =
   /** (variable, value). */
   | { kind: "set" }
   /** (pointer, position). */
-  | { kind: "prefetch"; element: ScalarType; level: 1 | 2 | 3 }
+  | { kind: "prefetch"; element: ScalarType; level: 1 | 2 }
   /** (start, end, step): runs while counter < end. */
   | { kind: "for"; counter: Value; body: Block }
   | { kind: "forever"; body: Block }
@@ -113,7 +108,7 @@ export function isValue(instruction: Instruction): instruction is Value {
 
 /** Whether a value depends on its arguments alone, so that equal ones can be shared. */
 export function isPure({ kind }: Computation): boolean {
-  return !["bound", "load", "variable", "get", "atomic", "subgroupShuffle"].includes(kind);
+  return !["bound", "load", "variable", "get", "atomicXor"].includes(kind);
 }
 
 export function blocksOf(instruction: Instruction): Block[] {

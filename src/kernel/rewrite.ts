@@ -112,7 +112,8 @@ export function removeDeadValues(block: Block, used = new Set<Instruction>()): v
   let kept = block.length;
   for (let position = block.length - 1; position >= 0; position--) {
     const instruction = block[position];
-    if (isValue(instruction) && instruction.kind !== "atomic" && !used.has(instruction)) continue;
+    if (isValue(instruction) && instruction.kind !== "atomicXor" && !used.has(instruction))
+      continue;
     for (const inner of blocksOf(instruction)) removeDeadValues(inner, used);
     for (const arg of instruction.args) used.add(arg);
     block[--kept] = instruction;

@@ -15,10 +15,7 @@ export type Feature =
   | "prefetch"
   /** Stores that bypass the caches, and the address test that they need. */
   | "streamingStores"
-  | "gfni"
-  | "carrylessMultiply"
-  /** Threads of a subgroup exchange values without local memory. */
-  | "subgroupShuffle";
+  | "gfni";
 
 /** All that a solver may know of a device when it picks a schedule. */
 export interface Target {

@@ -96,7 +96,6 @@ function isValidValue(value: Value): boolean {
     case "shuffle":
       return sameType(a, b) && a.lanes > 1 && value.picks.every((p) => isBelow(p, 2 * a.lanes));
     case "affineBytes":
-    case "carrylessMultiply":
       return allAre(types) && type.scalar === u64 && type.lanes >= 2;
     case "advance":
       return isPosition(b);
@@ -107,10 +106,8 @@ function isValidValue(value: Value): boolean {
     case "variable":
     case "get":
       return allAre(types);
-    case "atomic":
+    case "atomicXor":
       return isPosition(b) && allAre(types.slice(2)) && isPosition(type) && type.scalar.bytes === 4;
-    case "subgroupShuffle":
-      return type.lanes === 1 && type.scalar.bytes >= 4 && b.scalar === u32;
   }
 }
 

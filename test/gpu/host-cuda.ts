@@ -22,19 +22,9 @@ struct Place { unsigned x; };
 static thread_local Place threadIdx, blockIdx;
 static Place gridDim;
 static pthread_barrier_t meeting;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 extern "C" { __align__(64) char local_memory[1 << 18]; }
 static void __syncthreads() { pthread_barrier_wait(&meeting); }
-#define ATOMIC(name, next) template <class T> T name(T* p, T b) { \\
-  pthread_mutex_lock(&lock); T a = *p; *p = next; pthread_mutex_unlock(&lock); return a; }
-ATOMIC(atomicAdd, a + b) ATOMIC(atomicAnd, a & b) ATOMIC(atomicOr, a | b) ATOMIC(atomicXor, a ^ b)
-ATOMIC(atomicMin, a < b ? a : b) ATOMIC(atomicMax, a > b ? a : b)
-template <class T> T __shfl_sync(unsigned, T value, int lane) {
-  static T held[1024];
-  held[threadIdx.x] = value; __syncthreads();
-  value = held[threadIdx.x / 32 * 32 + lane % 32]; __syncthreads();
-  return value;
-}`;
+template <class T> T atomicXor(T* p, T b) { return __atomic_fetch_xor(p, b, __ATOMIC_RELAXED); }`;
 
 const launcher = (entry) => `
 static unsigned long long* words;

@@ -18,25 +18,8 @@ export const h100Target = {
   cacheBytes: { l1: localBytes, l2: localBytes, shared: 50 * 2 ** 20 },
   processors: 132,
   indexBits: 64,
-  features: new Set(["float64", "fma", "subgroupShuffle"]),
+  features: new Set(["float64", "fma"]),
 };
-
-/** OpenCL 1.2 has no shuffle, so each goes through local memory. */
-class ShufflingPrinter extends OpenClPrinter {
-  opening() {
-    return [...super.opening(), `  __local ulong held[${this.procedure.groupSize}];`];
-  }
-
-  definition(value) {
-    if (value.kind !== "subgroupShuffle") return super.definition(value);
-    const [type, [given, lane]] = [this.type(value.type), value.args.map((arg) => this.name(arg))];
-    const slot = (thread) => `*(__local ${type}*)(held + ${thread})`;
-    return [
-      `${slot("get_local_id(0)")} = ${given}; ${this.barrier}`,
-      `${type} ${this.name(value)} = ${slot(`get_local_id(0) / 32 * 32 + ${lane}`)}; ${this.barrier}`,
-    ];
-  }
-}
 
 /** `procedures` collects every kernel that the device is given. */
 export function simulatedH100() {
@@ -47,7 +30,7 @@ export function simulatedH100() {
   const driver = new OpenClDriver(cl, { ...hardware, target: h100Target });
   driver.print = (procedure) => {
     procedures.push(procedure);
-    return new ShufflingPrinter(procedure).print();
+    return new OpenClPrinter(procedure).print();
   };
   return { device: new GpuDevice(driver), procedures };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { launch, Program, slot } from "../../src/device/index.ts";
 import { printNative } from "../../src/device/native/target.ts";
-import { affineBytes, carrylessMultiply } from "../../src/kernel/index.ts";
+import { affineBytes } from "../../src/kernel/index.ts";
 import { buffer, defineKernel, f32, f64, i32, index, u64 } from "../../src/kernel/index.ts";
 import { instructionsOf } from "../../src/kernel/ir.ts";
 import { rules } from "../../src/kernel/rewrite.ts";
@@ -104,18 +104,17 @@ describe("mistakes in a kernel", () => {
 });
 
 describe("products over GF(2)", () => {
-  const hardware = { ...bareTarget, features: new Set(["float64", "gfni", "carrylessMultiply"]) };
+  const hardware = { ...bareTarget, features: new Set(["float64", "gfni"]) };
   const products = kernelOf((_, { x }) => {
     const words = x.as(u64);
     const [a, b] = [words.load(0, 2), words.load(2, 2)];
     words.store(0, affineBytes(a, b));
-    words.store(2, carrylessMultiply(a, b, [0, 1]));
   });
 
   it("give known answers", () => {
     const identity = 0x0102040810204080n;
     const words = run(hardware, products, BigUint64Array.of(0x8000000000000003n, 0n, identity, 3n));
-    expect([...words]).toEqual([0x8000000000000003n, 0n, 0x8000000000000005n, 1n]);
+    expect([...words]).toEqual([0x8000000000000003n, 0n, identity, 3n]);
   });
 
   it("give the same bits by their fallbacks", () => {

@@ -54,9 +54,6 @@ const ofIntegers = ({ a, b, count }) => [
       ]
     : []),
   ...(a.type === u64 ? [language.affineBytes(a, b)] : []),
-  ...(a.type === u64 && a.lanes > 1
-    ? [language.carrylessMultiply(a, b), language.carrylessMultiply(a, b, [1, 0])]
-    : []),
 ];
 
 const parametersOf = (type) => ({ input: buffer(type), output: buffer(type), count: index });
@@ -123,7 +120,6 @@ const controlFlow = defineKernel(
       },
     );
     mine.as(i32).store(8, steps.get());
-    mine.store(16, input.gather(k.constant(i32, [7, 0, 3, 3])));
     const rows = tabulate(4, (i) => input.load(4 * i, 4));
     language.transpose(rows).forEach((row, i) => mine.store(32 + 4 * i, row));
   },
@@ -137,13 +133,12 @@ const cooperation = (groupSize) =>
     shared.store(k.thread, mine);
     k.when(k.thread.eq(0), () => total.store(0, 0));
     k.barrier();
-    total.atomic("xor", 0, mine);
+    total.atomicXor(0, mine);
     const opposite = shared.load(k.thread.neg().add(groupSize - 1));
-    const neighbour = k.subgroupShuffle(mine, k.thread.add(1).rem(k.target.subgroupSize));
     k.barrier();
-    p.output.store(position.add(8), opposite.sub(neighbour).add(total.load(0)));
-    ["add", "and", "or", "xor", "min", "max"].forEach((name, i) => p.output.atomic(name, i, mine));
-    p.output.as(i32).atomic("max", 6, mine.bitcast(i32));
+    p.output.store(position.add(8), opposite.add(total.load(0)));
+    p.output.atomicXor(0, mine);
+    p.output.as(i32).atomicXor(1, mine.bitcast(i32));
   });
 
 const classes = {

@@ -13,7 +13,7 @@ export const gpuTarget = {
   cacheBytes,
   processors: 4,
   indexBits: 64,
-  features: new Set(["float64", "fma", "subgroupShuffle"]),
+  features: new Set(["float64", "fma"]),
 };
 
 /** A CPU with no optional feature, so that every fallback is used. */

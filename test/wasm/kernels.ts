@@ -4,7 +4,7 @@ import { buffer, defineKernel, defineRoutine, i32, index, u32 } from "../../src/
 
 const addOne = defineRoutine(
   { name: "add_one", parameters: { counter: buffer(u32) } },
-  (k, { counter }) => void counter.atomic("add", 0, 1),
+  (k, { counter }) => counter.store(0, counter.load(0).add(1)),
 );
 
 /** Each group counts its own runs, by way of local memory. */
@@ -24,9 +24,9 @@ export const tally = defineKernel(
 const rendezvous = defineKernel(
   { name: "rendezvous", parameters: { words: buffer(i32), polls: index } },
   (k, { words, polls }) => {
-    words.atomic("or", k.group, 1);
+    words.atomicXor(k.group, 1);
     k.loop(0, polls, () => {
-      k.when(words.atomic("or", k.group.xor(1), 0).eq(1), () => {
+      k.when(words.atomicXor(k.group.xor(1), 0).eq(1), () => {
         words.store(k.group.add(2), k.constant(i32, 1).div(words.load(k.group.add(4))));
         k.break();
       });
@@ -48,7 +48,7 @@ export const haveMet = (words) => words[2] === 1 && words[3] === 1;
 const busy = defineKernel({ name: "busy", parameters: { out: buffer(u32) } }, (k, { out }) => {
   const state = k.variable(u32, k.group.to(u32));
   k.loop(0, 100_000, () => state.update((x) => x.mul(1664525).add(x.shr(7)).add(1)));
-  out.atomic("xor", 0, state.get());
+  out.atomicXor(0, state.get());
 });
 
 export function busyOn(device, groups) {

@@ -1,5 +1,4 @@
 import { tabulate } from "../../array/arithmetic.ts";
-import type { AtomicOperator, Value } from "../../kernel/ir.ts";
 import { f32, type ScalarType, type ValueType } from "../../kernel/types.ts";
 import type { MathFunction } from "../c/printer.ts";
 import { entryName, fieldName, GpuPrinter, localMemory, type Builtin } from "../gpu/printer.ts";
@@ -32,18 +31,10 @@ const builtins: Record<Builtin, string> = {
   thread: "threadIdx.x",
 };
 
-const atomicFunctions: Record<AtomicOperator, string> = {
-  add: "atomicAdd",
-  and: "atomicAnd",
-  or: "atomicOr",
-  xor: "atomicXor",
-  min: "atomicMin",
-  max: "atomicMax",
-};
-
 /** CUDA C++ for NVRTC, which needs no header. Local memory is the block's dynamic shared memory. */
 export class CudaPrinter extends GpuPrinter {
   protected readonly barrier = "__syncthreads();";
+  protected readonly atomicXor = "atomicXor";
 
   protected prelude(types: readonly ValueType[]): string[] {
     // The alignment is what makes a vector move in one instruction.
@@ -76,10 +67,6 @@ export class CudaPrinter extends GpuPrinter {
     return builtins[name];
   }
 
-  protected atomicFunction(operator: AtomicOperator): string {
-    return atomicFunctions[operator];
-  }
-
   protected mathFunction(name: MathFunction, scalar: ScalarType): string {
     const width = scalar.bytes === 8 ? "ll" : "";
     if (name === "trailingZeros") return `trailing_zeros${width}`;
@@ -88,11 +75,5 @@ export class CudaPrinter extends GpuPrinter {
 
   protected bitcast(text: string, from: ValueType, to: ValueType): string {
     return `bit_cast<${this.type(to)}, ${this.type(from)}>(${text})`;
-  }
-
-  protected override dialectExpression(value: Value): string {
-    if (value.kind !== "subgroupShuffle") return super.dialectExpression(value);
-    const [held, lane] = value.args.map((arg) => this.name(arg));
-    return `__shfl_sync(0xffffffffu, (${this.type(value.type)})${held}, ${lane})`;
   }
 }

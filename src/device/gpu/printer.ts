@@ -1,6 +1,6 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { instructionsOf, isValue, KernelError } from "../../kernel/ir.ts";
-import type { AtomicOperator, Statement, Value } from "../../kernel/ir.ts";
+import type { Statement, Value } from "../../kernel/ir.ts";
 import { bool, localPointer, u8, type ValueType } from "../../kernel/types.ts";
 import { CPrinter } from "../c/printer.ts";
 
@@ -32,7 +32,7 @@ export abstract class GpuPrinter extends CPrinter {
 
   protected abstract builtin(name: Builtin): string;
 
-  protected abstract atomicFunction(operator: AtomicOperator): string;
+  protected abstract readonly atomicXor: string;
 
   protected abstract readonly barrier: string;
 
@@ -78,10 +78,8 @@ export abstract class GpuPrinter extends CPrinter {
         return this.#field(a, value.position);
       case "any":
         return tabulate(a.type.lanes, (lane) => this.#field(a, lane)).join(" | ");
-      case "atomic": {
-        const address = this.address(value, value.type.scalar);
-        return `${this.atomicFunction(value.operator)}(${address}, ${this.name(c)})`;
-      }
+      case "atomicXor":
+        return `${this.atomicXor}(${this.address(value, value.type.scalar)}, ${this.name(c)})`;
       default:
         throw new KernelError(`a GPU has no ${value.kind}`);
     }

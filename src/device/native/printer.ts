@@ -183,16 +183,8 @@ export class NativePrinter extends CPrinter {
         return `${a}[${value.position}]`;
       case "pageOffset":
         return `(index_t)${a} & 4095`;
-      case "atomic": {
-        const { operator, type } = value;
-        const place = this.address(value, type.scalar);
-        if (operator !== "min" && operator !== "max") {
-          return `__atomic_fetch_${operator}(${place}, ${c}, __ATOMIC_RELAXED)`;
-        }
-        const wins = `${c} ${operator === "min" ? "<" : ">"} old`;
-        const swap = `__atomic_compare_exchange_n(${place}, &old, ${c}, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED)`;
-        return `({ ${type.scalar.name} old = *${place}; while (${wins} && !${swap}); old; })`;
-      }
+      case "atomicXor":
+        return `__atomic_fetch_xor(${this.address(value, value.type.scalar)}, ${c}, __ATOMIC_RELAXED)`;
       default:
         throw new KernelError(`${this.procedure.name}: the native device has no ${value.kind}`);
     }

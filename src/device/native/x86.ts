@@ -37,7 +37,6 @@ export class X86 implements InstructionSet {
     if (hasAvx512) this.features.push("partialAccess");
     if (has("FMA")) this.features.push("fma");
     if (has("AVX2", "GFNI")) this.features.push("gfni");
-    if (has("AVX2", "VPCLMULQDQ")) this.features.push("carrylessMultiply");
   }
 
   special(instruction: Value | Statement, text: Spelling): string | undefined {
@@ -61,10 +60,6 @@ export class X86 implements InstructionSet {
       case "affineBytes": {
         const [x, matrices] = args.map((arg) => `(${vectorOf("char", bytes)})${arg}`);
         return `(${typeName})__builtin_ia32_vgf2p8affineqb_v${bytes}qi(${x}, ${matrices}, 0)`;
-      }
-      case "carrylessMultiply": {
-        const [first, second] = instruction.halves;
-        return this.#assembly(`pclmulqdq $${first + 16 * second},`, text);
       }
       case "load":
         return args.length > 2 ? partialAccess("load", `(${typeName}){0}`, c, text) : undefined;

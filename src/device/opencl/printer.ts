@@ -1,4 +1,4 @@
-import type { AtomicOperator, Value } from "../../kernel/ir.ts";
+import type { Value } from "../../kernel/ir.ts";
 import { f64, localPointer, type ScalarType, type ValueType } from "../../kernel/types.ts";
 import type { MathFunction } from "../c/printer.ts";
 import { entryName, GpuPrinter, localMemory, type Builtin } from "../gpu/printer.ts";
@@ -26,6 +26,7 @@ const mathFunctions: Partial<Record<MathFunction, string>> = {
 
 /** OpenCL C 1.2. A buffer is two parameters, its start and an offset; local memory comes last. */
 export class OpenClPrinter extends GpuPrinter {
+  protected readonly atomicXor = "atomic_xor";
   protected readonly barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
 
   protected prelude(types: readonly ValueType[]): string[] {
@@ -69,10 +70,6 @@ export class OpenClPrinter extends GpuPrinter {
 
   protected builtin(name: Builtin): string {
     return builtins[name];
-  }
-
-  protected atomicFunction(operator: AtomicOperator): string {
-    return `atomic_${operator}`;
   }
 
   protected mathFunction(name: MathFunction): string {

@@ -103,7 +103,7 @@ class FunctionPrinter {
       const pending = fences?.get(instruction);
       if (pending !== undefined) lines.push(this.#fence(pending));
       if (!isValue(instruction)) lines.push(this.#statement(instruction));
-      else if (instruction.kind === "atomic") lines.push(this.#atomic(instruction));
+      else if (instruction.kind === "atomicXor") lines.push(this.#atomicXor(instruction));
       else if (this.#used.has(instruction)) {
         lines.push(this.#set(instruction, this.#expression(instruction)));
       }
@@ -226,18 +226,9 @@ class FunctionPrinter {
     return `(${machineType(type)}.store${bits < 32 ? bits : ""} ${offset} ${base} ${stored})`;
   }
 
-  #atomic(atomic: Extract<Value, { kind: "atomic" }>): string {
-    const { operator, type } = atomic;
-    const { offset, base } = this.#address(atomic, type);
-    const operand = this.#use(atomic.args[2]);
-    if (operator !== "min" && operator !== "max") {
-      return this.#set(atomic, `(i32.atomic.rmw.${operator} ${offset} ${base} ${operand})`);
-    }
-    const old = this.#use(atomic);
-    const read = this.#set(atomic, `(i32.atomic.load ${offset} ${base})`);
-    const better = scalars.binary(operator, type.scalar, old, operand);
-    const found = `(i32.atomic.rmw.cmpxchg ${offset} ${base} ${old} ${better})`;
-    return `(loop $retry ${read} (br_if $retry (i32.ne ${old} ${found})))`;
+  #atomicXor(atomic: Value): string {
+    const { offset, base } = this.#address(atomic, atomic.type);
+    return this.#set(atomic, `(i32.atomic.rmw.xor ${offset} ${base} ${this.#use(atomic.args[2])})`);
   }
 
   #address({ args }: Instruction, { scalar }: ValueType): { offset: string; base: string } {

@@ -59,7 +59,7 @@ const gatherSlices = family((lanes: number, groupSize: number) =>
         k.when(
           p.bands.eq(1),
           () => ownRow.store(0, ownRow.load(0, lanes).xor(sum)),
-          () => sum.unpack().forEach((half, i) => ownRow.atomic("xor", i, half)),
+          () => sum.unpack().forEach((half, i) => ownRow.atomicXor(i, half)),
         );
       });
     };

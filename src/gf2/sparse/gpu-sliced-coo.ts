@@ -78,7 +78,7 @@ const accumulateEntries = family((isShared: boolean, groupSize: number) =>
       const column = entry.shr(rowBits).to(index).and(p.bandColumns.sub(1));
       const place = rowHalves.mul(entry.and(maxChunkRows - 1).to(index));
       const gathered = source.load(column.mul(p.halves));
-      if (isShared) ownSums.atomic("xor", place, gathered);
+      if (isShared) ownSums.atomicXor(place, gathered);
       else ownSums.store(place, ownSums.load(place).xor(gathered));
     });
     k.barrier();
@@ -87,7 +87,7 @@ const accumulateEntries = family((isShared: boolean, groupSize: number) =>
       const copies = sums.at(row.mul(rowHalves).add(ownHalf));
       k.loop(0, rowHalves, (i) => total.set(total.get().xor(copies.load(i))), { step: p.halves });
       const place = firstRow.add(row).mul(p.halves).add(ownHalf);
-      k.when(total.get().ne(0), () => p.target.atomic("xor", place, total.get()));
+      k.when(total.get().ne(0), () => p.target.atomicXor(place, total.get()));
     });
   }),
 );
