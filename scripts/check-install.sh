@@ -20,7 +20,7 @@ export type Cluster = Communicator;
 const spectrum: NdArray = fft([1, 2, 3, 4]);
 const onWasm: NdArray = fft([1, 2, 3, 4], { device: "wasm" });
 const basis = await nullSpace(bitMatrix([[0, 1], [1, 2]], 3));
-console.log(spectrum.data[0], onWasm.data[0], [...basis.vector(0)].join());
+console.log(`${spectrum.data[0]} ${onWasm.data[0]} ${[...basis.vector(0)]}`);
 await writeNpy("signal.npy", spectrum);
 SCRIPT
   tsc=("$checkout/node_modules/.bin/tsc" --strict --module nodenext --target esnext)

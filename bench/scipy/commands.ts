@@ -40,7 +40,7 @@ const importCase: Case = {
   name: 'command import "manycore"',
   setUp() {
     const script =
-      'const t = performance.now(); await import("manycore"); console.log(performance.now() - t)';
+      'const t = performance.now(); await import("manycore"); console.log(`${performance.now() - t}`)';
     const run = (): number =>
       Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd: root })) /
       1000;

@@ -32,8 +32,8 @@ const env = {
   ...process.env,
   MANYCORE_TEST_DEVICES: flags.device,
   MANYCORE_OUTCOMES: join(scratch, "outcomes"),
-  // Under CI a missing peer or data set fails its tests, and here it should only skip them.
-  CI: undefined,
+  // A missing peer or data set should only skip its tests.
+  MANYCORE_TEST_STRICT: undefined,
   NO_COLOR: "1",
 };
 const reportPath = resolve(flags.from, flags.report);

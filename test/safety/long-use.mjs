@@ -22,7 +22,7 @@ function plans() {
     return process.memoryUsage().rss / 2 ** 20;
   };
   const early = round(10_000);
-  console.log(round(50_000) - early);
+  console.log(String(round(50_000) - early));
 }
 
 async function solveEverything() {

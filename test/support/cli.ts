@@ -21,8 +21,11 @@ export function scratchFolder() {
   return folder;
 }
 
-/** Flags that make Node print its peak memory, in MiB, as it exits. */
+/**
+ * Flags that make Node print its peak memory, in MiB, as it exits. What a test reads is printed as a
+ * string: `console.log` colours anything else on a terminal, and Open MPI gives each rank one.
+ */
 export const reportPeakMemory = [
   "--import",
-  "data:text/javascript,process.on('exit',()=>console.log(process.resourceUsage().maxRSS/1024))",
+  "data:text/javascript,process.on('exit',()=>console.log(String(process.resourceUsage().maxRSS/1024)))",
 ];

@@ -6,4 +6,4 @@ const program = rendezvousOn(getDevice("wasm"));
 const [first, second] = [rendezvousWords(), rendezvousWords()];
 program.run([first]);
 await runJobAsync(program.device, program.job([second]));
-console.log(haveMet(first), haveMet(second));
+console.log(`${haveMet(first)} ${haveMet(second)}`);
