@@ -23,7 +23,7 @@ function fittingRows(device: Device, rows: number): number {
 
 /** Drawing a billion entries would take minutes, so every tenth row is drawn and listed ten times. */
 function repeatingMatrix(rows: number): BitMatrix {
-  const tenth = new SieveLaw({ rows }).lines(0, rows, 10);
+  const tenth = new SieveLaw({ rows }).lists(0, rows, 10);
   const lines = tabulate(10, () => tenth).reduce((a, b) => a.followedBy(b));
   return new BitMatrix(lines, "rows", "left");
 }

@@ -58,7 +58,7 @@ export function msieve(
 
 /** msieve refuses a column of over 1,000 words, which the real matrices do not have. */
 function asMsieveMatrix(matrix: BitMatrix): Buffer {
-  const columns = matrix.linesFor(matrix.side);
+  const columns = matrix.listsFor(matrix.side);
   const parts = [Uint32Array.of(columns.width, 0, columns.count), encodeCadoRows(columns)];
   return Buffer.concat(parts.map(({ buffer }) => Buffer.from(buffer)));
 }

@@ -4,7 +4,7 @@ import type { Device } from "../../src/device/index.ts";
 import { findGenerator } from "../../src/gf2/lingen/generator.ts";
 import { Random } from "../../src/gf2/random.ts";
 import { SharedMatrix } from "../../src/gf2/ranks/shared-matrix.ts";
-import { Team } from "../../src/gf2/ranks/team.ts";
+import { Ranks } from "../../src/gf2/ranks/ranks.ts";
 import { PackedMatrix, type GpuFormat } from "../../src/gf2/sparse/packed-matrix.ts";
 import { chooseBlocking, sequenceLength } from "../../src/gf2/wiedemann/blocking.ts";
 import { Workspace } from "../../src/gf2/workspace.ts";
@@ -21,7 +21,7 @@ export class IteratedProduct {
     words: number,
     gpuFormat?: GpuFormat,
   ) {
-    this.sorted = new SharedMatrix(new Team(), matrix.linesFor(matrix.side));
+    this.sorted = new SharedMatrix(new Ranks(), matrix.listsFor(matrix.side));
     this.#packed = new PackedMatrix(workspace, this.sorted, {
       words,
       gpuFormat,

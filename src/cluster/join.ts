@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { isMainThread } from "node:worker_threads";
 import type { Communicator } from "../array/communicator.ts";
 import { ClusterError } from "../array/errors.ts";
-import { currentLaunch } from "../device/host/launcher.ts";
+import { currentPlacement } from "../device/host/launcher.ts";
 import { shareCoresAmong } from "../device/select.ts";
 import { MpiCommunicator } from "./mpi-communicator.ts";
 import { loadMpi, threadLevel } from "./mpi.ts";
@@ -22,8 +22,8 @@ export function joinCluster(): Communicator {
 
 function connect(): Communicator {
   if (!isMainThread) throw new ClusterError("joinCluster must be called on the main thread");
-  const launch = currentLaunch();
-  const mpi = loadMpi(launch?.family);
+  const placement = currentPlacement();
+  const mpi = loadMpi(placement?.family);
   const answer = new Int32Array(1);
   mpi.MPI_Initialized(answer);
   if (answer[0] === 0) {
@@ -32,9 +32,9 @@ function connect(): Communicator {
     process.on("exit", (status) => status === 0 && mpi.MPI_Finalize());
   }
   const everyone = new MpiCommunicator(mpi, mpi.MPI_COMM_WORLD);
-  if (launch !== undefined && launch.size !== everyone.size) {
+  if (placement !== undefined && placement.size !== everyone.size) {
     throw new ClusterError(
-      `the launcher started ${launch.size} ranks, but ${mpi.path} sees ${everyone.size}; set ` +
+      `the launcher started ${placement.size} ranks, but ${mpi.path} sees ${everyone.size}; set ` +
         "MANYCORE_MPI to the launcher's own MPI: openmpi, mpich or the library's path",
     );
   }

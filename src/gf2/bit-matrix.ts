@@ -1,7 +1,7 @@
 import { checkInteger } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { System } from "./elimination.ts";
-import { LinesBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
+import { ListsBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
 
 /** `"right"` is the x with M·x = 0, and `"left"` the x with xᵀ·M = 0. */
 export type Side = "left" | "right";
@@ -13,29 +13,29 @@ export class BitMatrix {
   readonly columnCount: number;
   /** The ones in the matrix. */
   readonly entryCount: number;
-  readonly #lines: IndexLists;
+  readonly #lists: IndexLists;
   readonly #storedBy: "rows" | "columns";
 
   /** @internal */
   constructor(
-    lines: IndexLists,
+    lists: IndexLists,
     storedBy: "rows" | "columns",
     /** The kernel that `nullSpace` finds unless told otherwise. */
     readonly side: Side = "right",
   ) {
-    [this.#lines, this.#storedBy] = [lines, storedBy];
-    this.rowCount = storedBy === "rows" ? lines.count : lines.width;
-    this.columnCount = storedBy === "rows" ? lines.width : lines.count;
-    this.entryCount = lines.entries;
+    [this.#lists, this.#storedBy] = [lists, storedBy];
+    this.rowCount = storedBy === "rows" ? lists.count : lists.width;
+    this.columnCount = storedBy === "rows" ? lists.width : lists.count;
+    this.entryCount = lists.entries;
   }
 
   /** Visits every 1, in no set order. */
   forEachEntry(visit: (row: number, column: number) => void): void {
     const isByRows = this.#storedBy === "rows";
-    this.#lines.forEach((line, indices, start, end) => {
+    this.#lists.forEach((list, indices, start, end) => {
       for (let entry = start; entry < end; entry++) {
-        if (isByRows) visit(line, indices[entry]);
-        else visit(indices[entry], line);
+        if (isByRows) visit(list, indices[entry]);
+        else visit(indices[entry], list);
       }
     });
   }
@@ -44,8 +44,8 @@ export class BitMatrix {
    * What a vector on that side combines: the columns for the right, and the rows for the left.
    * @internal
    */
-  linesFor(side: Side): IndexLists {
-    return this.systemFor(side).isByUnknowns ? this.#lines : this.#lines.transposed();
+  listsFor(side: Side): IndexLists {
+    return this.systemFor(side).isByUnknowns ? this.#lists : this.#lists.transposed();
   }
 
   /** @internal The equations that a vector on that side meets, as they are stored. */
@@ -54,7 +54,7 @@ export class BitMatrix {
     const [equations, unknowns] =
       side === "right" ? [rowCount, columnCount] : [columnCount, rowCount];
     const isByUnknowns = (side === "left") === (this.#storedBy === "rows");
-    return { layers: [this.#lines], equations, unknowns, isByUnknowns };
+    return { layers: [this.#lists], equations, unknowns, isByUnknowns };
   }
 }
 
@@ -69,33 +69,33 @@ export class BitMatrix {
  */
 export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number): BitMatrix {
   checkInteger(columnCount, "columnCount", 0, maxDimension);
-  const [builder, repeats] = [new LinesBuilder(), new RepeatCanceller(columnCount)];
+  const [builder, repeats] = [new ListsBuilder(), new RepeatCanceller(columnCount)];
   const nameOfRow = (): string => `row ${builder.count}`;
-  if (!isIterable(rows)) throw notAList("rows", rows);
+  checkIterable(rows, () => "rows");
   for (const row of rows) {
     addIndices(builder, row, columnCount, nameOfRow);
-    builder.endLine(repeats);
+    builder.endList(repeats);
     if (builder.count > maxDimension)
       checkInteger(builder.count, "the number of rows", 0, maxDimension);
   }
   return new BitMatrix(builder.finish(columnCount), "rows");
 }
 
-/** A caller's list of indices below `limit`, as one line. */
-export function lineOf(indices: Iterable<number>, limit: number, name: string): IndexLists {
-  const builder = new LinesBuilder();
+/** A caller's list of indices below `limit`, checked. */
+export function listOf(indices: Iterable<number>, limit: number, name: string): IndexLists {
+  const builder = new ListsBuilder();
   addIndices(builder, indices, limit, () => name);
-  builder.endLine(new RepeatCanceller(limit));
+  builder.endList(new RepeatCanceller(limit));
   return builder.finish(limit);
 }
 
 function addIndices(
-  builder: LinesBuilder,
+  builder: ListsBuilder,
   indices: Iterable<number>,
   limit: number,
   name: () => string,
 ): void {
-  if (!isIterable(indices)) throw notAList(name(), indices);
+  checkIterable(indices, name);
   // Counting through a list is several times quicker than its iterator.
   const isIndexed = Array.isArray(indices) || ArrayBuffer.isView(indices);
   const list = isIndexed ? (indices as number[]) : [...indices];
@@ -114,10 +114,7 @@ export function checkBitMatrix(matrix: unknown): BitMatrix {
   throw new ArgumentError(`matrix is ${describeValue(matrix)}; expected one from bitMatrix()`);
 }
 
-function isIterable(value: unknown): boolean {
-  return typeof value === "object" && value !== null && Symbol.iterator in value;
-}
-
-function notAList(name: string, value: unknown): ArgumentError {
-  return new ArgumentError(`${name} is ${describeValue(value)}; expected a list`);
+function checkIterable(value: unknown, name: () => string): void {
+  if (typeof value === "object" && value !== null && Symbol.iterator in value) return;
+  throw new ArgumentError(`${name()} is ${describeValue(value)}; expected a list`);
 }

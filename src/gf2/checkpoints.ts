@@ -1,7 +1,7 @@
 /** What a checkpoint holds, and when one is written. A store decides where and how. */
 import { noVectors, type KernelVectors } from "./kernel-vectors.ts";
 import type { ProgressReporter } from "./progress.ts";
-import type { Team } from "./ranks/team.ts";
+import type { Ranks } from "./ranks/ranks.ts";
 import type { Blocking } from "./wiedemann/blocking.ts";
 
 /** Plain data, and arrays of bits. */
@@ -59,7 +59,7 @@ export class Checkpoints {
   #hasAny = false;
 
   constructor(
-    private readonly team: Team,
+    private readonly ranks: Ranks,
     private readonly plan?: CheckpointPlan,
   ) {}
 
@@ -75,16 +75,16 @@ export class Checkpoints {
     const { found, ...search } = this.search;
     const state: StoredState = { ...search, stage, step, count: found.count, words: found.words };
     const arrays = [found.vectors, terms, vector];
-    if (this.team.isRoot) await this.plan?.store.save(this.plan.run, { state, arrays });
+    if (this.ranks.isRoot) await this.plan?.store.save(this.plan.run, { state, arrays });
     [this.#lastTime, this.#hasAny] = [performance.now(), true];
   }
 
   /** Restores `search` from the latest checkpoint, if there is one, and returns its stage. */
   async resume(progress: ProgressReporter): Promise<StageState | undefined> {
-    const { plan, team } = this;
+    const { plan, ranks } = this;
     const onDamage = (message: string): void => progress.notice(message);
-    const snapshot = team.isRoot ? await plan?.store.load(plan.run, onDamage) : undefined;
-    const state = team.agree(snapshot?.state as StoredState | undefined);
+    const snapshot = ranks.isRoot ? await plan?.store.load(plan.run, onDamage) : undefined;
+    const state = ranks.agree(snapshot?.state as StoredState | undefined);
     if (state === undefined) return undefined;
     const { stage, step, count, words, ...search } = state;
     const none = new Uint32Array(0);

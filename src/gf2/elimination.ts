@@ -41,7 +41,7 @@ export interface SystemSize {
 export interface System extends SystemSize {
   /** The matrix is their sum. */
   readonly layers: readonly IndexLists[];
-  /** Whether a line lists the equations of one unknown, or the unknowns of one equation. */
+  /** Whether a list names the equations of one unknown, or the unknowns of one equation. */
   readonly isByUnknowns: boolean;
 }
 
@@ -72,7 +72,7 @@ export async function eliminate(
 
 /** Bytes on the device that eliminating a system takes. */
 export function eliminationBytes(size: SystemSize): number {
-  return 8 * new Layout(size).words;
+  return 8 * new MemoryMap(size).words;
 }
 
 /**
@@ -107,15 +107,11 @@ function chooseFreeEntries(
 }
 
 const work = slot("update");
-const [firstInput, secondInput, result, check] = [
-  slot("read"),
-  slot("read"),
-  slot("update"),
-  slot("write"),
-];
+const [firstInput, secondInput] = [slot("read"), slot("read")];
+const [result, check] = [slot("update"), slot("write")];
 
 /** Where things lie in the one piece of memory that an elimination has. */
-class Layout {
+class MemoryMap {
   /** Unknowns, padded to a word if one strip holds them, and otherwise to a strip. */
   readonly columns: number;
   /** The matrix as strips, twice: one is reduced, and the vectors are verified against the other. */
@@ -137,7 +133,7 @@ class Layout {
 const programs = new WeakMap<Device, BoundedCache<string, Program>>();
 
 class Elimination {
-  readonly #layout: Layout;
+  readonly #map: MemoryMap;
   readonly #memory: Memory;
   readonly #shape: string;
 
@@ -145,19 +141,19 @@ class Elimination {
     private readonly workspace: Workspace,
     private readonly system: System,
   ) {
-    this.#layout = new Layout(system);
-    this.#memory = workspace.memory(8 * this.#layout.words);
-    const { given, columns } = this.#layout;
+    this.#map = new MemoryMap(system);
+    this.#memory = workspace.memory(8 * this.#map.words);
+    const { given, columns } = this.#map;
     this.#shape = `${given.rows} ${columns} ${system.isByUnknowns} ${workspace.threads}`;
   }
 
-  /** Turns the lines into bits. */
+  /** Turns the lists into bits. */
   async load(): Promise<void> {
     const { workspace, system } = this;
-    const { given } = this.#layout;
+    const { given } = this.#map;
     let isFirst = true;
-    for (const lines of system.layers) {
-      for (const { first, count, weight, starts, indices } of lines.spans()) {
+    for (const layer of system.layers) {
+      for (const { first, count, weight, starts, indices } of layer.spans()) {
         const launches = (): Launch[] => {
           const lists = { starts: firstInput, indices: secondInput, weight };
           const scatter = scatterBits(workspace, this.#loaded().rowRange(first, count), lists);
@@ -175,7 +171,7 @@ class Elimination {
   /** Returns each column's pivot. */
   async reduce(progress: ProgressReporter): Promise<Int32Array> {
     const { workspace } = this;
-    const { given, reduced, room, columns } = this.#layout;
+    const { given, reduced, room, columns } = this.#map;
     const pivots = new Int32Array(columns);
     const reduction = { strips: reduced, words: columns / 64, room, pivots: result };
     const batch = ceilDiv(wordsPerBatch, reduced.size);
@@ -194,7 +190,7 @@ class Elimination {
   /** Fills in the rows of `vectors` that belong to pivots, and verifies the outcome. */
   async solve(vectors: Uint32Array, words: number, pivots: Int32Array): Promise<void> {
     const { workspace } = this;
-    const { given, reduced, columns } = this.#layout;
+    const { given, reduced, columns } = this.#map;
     const launches = (): Launch[] => {
       const [block, room] = [
         new Block(result, columns, words),
@@ -211,9 +207,9 @@ class Elimination {
     if (!isZero(image)) throw verificationFailure();
   }
 
-  /** Where the lines go. Those of unknowns wait, as plain rows, in the room of the second copy. */
+  /** Where the lists go. Those of unknowns wait, as plain rows, in the room of the second copy. */
   #loaded(): Block {
-    const { given, reduced, columns } = this.#layout;
+    const { given, reduced, columns } = this.#map;
     if (!this.system.isByUnknowns) return given;
     const words = given.rows / 64;
     return reduced.with({ rows: columns, words, stride: words, pitch: stripWords });
@@ -224,7 +220,7 @@ class Elimination {
     const loaded = this.#loaded();
     const rows = Math.min(loaded.rows, 64 * stripWords);
     const bands = loaded.with({ rows, pitch: rows * loaded.stride });
-    return [transpose(this.workspace, this.#layout.given, bands)];
+    return [transpose(this.workspace, this.#map.given, bands)];
   }
 
   #run(
@@ -239,7 +235,7 @@ class Elimination {
     const create = (): Program => new Program(device, [work, ...slots], launches());
     const program = cache.obtain(`${this.#shape} ${step}`, create);
     const all = [this.#memory, ...bindings];
-    const isBrief = this.#layout.words <= briefWords;
+    const isBrief = this.#map.words <= briefWords;
     return isBrief ? program.run(all) : this.workspace.runProgram(program, all);
   }
 }

@@ -5,16 +5,16 @@ export const maxDimension = 2 ** 29;
 
 /** Entries after which a new page begins. A matrix may have any number of pages. */
 const pageEntries = 2 ** 22;
-/** Memory that is never written costs nothing, so a page has room for its last line to overrun. */
+/** Memory that is never written costs nothing, so a page has room for its last list to overrun. */
 const roomyPage = 1.25 * pageEntries;
 
-/** A run of lines, of which line i is `indices[starts[i] … starts[i + 1])`. */
+/** A run of lists, of which list i is `indices[starts[i] … starts[i + 1])`. */
 export interface Page {
   readonly starts: Uint32Array;
   readonly indices: Uint32Array;
 }
 
-/** A position that a line lists twice cancels. */
+/** A position that a list has twice cancels. */
 export class IndexLists {
   readonly count: number;
   readonly entries: number;
@@ -30,9 +30,9 @@ export class IndexLists {
     this.entries = pages.reduce((sum, { starts }) => sum + starts[starts.length - 1], 0);
   }
 
-  /** Visits the lines from `from` up to `to`, each as a range of its page's indices. */
+  /** Visits the lists from `from` up to `to`, each as a range of its page's indices. */
   forEach(
-    visit: (line: number, indices: Uint32Array, start: number, end: number) => void,
+    visit: (list: number, indices: Uint32Array, start: number, end: number) => void,
     from = 0,
     to = this.count,
   ): void {
@@ -46,7 +46,7 @@ export class IndexLists {
     }
   }
 
-  /** Each page, with its first line, its number of lines, and a power of two near their mean length. */
+  /** Each page, with its first list, its number of lists, and a power of two near their mean length. */
   spans(): (Page & { first: number; count: number; weight: number })[] {
     let end = 0;
     return this.pages.map(({ starts, indices }) => {
@@ -56,7 +56,7 @@ export class IndexLists {
     });
   }
 
-  /** How many of the lines from `from` up to `to` hold each position. */
+  /** How many of the lists from `from` up to `to` hold each position. */
   weights(from?: number, to?: number): Uint32Array {
     const weights = new Uint32Array(this.width);
     const count = (_: number, indices: Uint32Array, start: number, end: number): void => {
@@ -66,7 +66,7 @@ export class IndexLists {
     return weights;
   }
 
-  /** The first `limit` lines that are not empty. They share these lines' memory. */
+  /** The first `limit` lists that are not empty. They share these lists' memory. */
   nonEmpty(limit = Infinity): IndexLists {
     let first = 0;
     const pages = this.pages.map(({ starts, indices }) => {
@@ -85,17 +85,17 @@ export class IndexLists {
     return new IndexLists([...this.pages, ...pages], this.width);
   }
 
-  /** The lines of the transpose, in which these lines are numbered from `first`. */
+  /** The lists of the transpose, in which these lists are numbered from `first`. */
   transposed(first = 0): IndexLists {
-    const scatter = new LineScatter(this.weights());
-    this.forEach((line, indices, start, end) => {
-      for (let entry = start; entry < end; entry++) scatter.add(indices[entry], first + line);
+    const scatter = new ListScatter(this.weights());
+    this.forEach((list, indices, start, end) => {
+      for (let entry = start; entry < end; entry++) scatter.add(indices[entry], first + list);
     });
     return scatter.finish(first + this.count);
   }
 }
 
-/** Drops the pairs of equal positions from lines. */
+/** Drops the pairs of equal positions from lists. */
 export class RepeatCanceller {
   /** A bit for each position. All are zero between calls. */
   #marks?: Int32Array;
@@ -121,13 +121,13 @@ export class RepeatCanceller {
   }
 }
 
-/** Collects lines one after another. */
-export class LinesBuilder {
+/** Collects lists one after another. */
+export class ListsBuilder {
   readonly #pages: Page[] = [];
   #starts = new Uint32Array(16);
   #indices: Uint32Array;
-  /** The open page's lines that have been ended, and its entries. */
-  #lines = 0;
+  /** The open page's lists that have been ended, and its entries. */
+  #ended = 0;
   #length = 0;
   /** Lists that have been ended. */
   count = 0;
@@ -151,17 +151,17 @@ export class LinesBuilder {
     this.#length = length;
   }
 
-  /** A line that may list a position twice needs `repeats`. */
-  endLine(repeats?: RepeatCanceller): void {
-    const start = this.#starts[this.#lines++];
+  /** A list that may have a position twice needs `repeats`. */
+  endList(repeats?: RepeatCanceller): void {
+    const start = this.#starts[this.#ended++];
     if (repeats !== undefined) this.#length = repeats.cancel(this.#indices, start, this.#length);
-    if (this.#lines === this.#starts.length) this.#starts = grown(this.#starts, 4 * this.#lines);
-    this.#starts[this.#lines] = this.#length;
+    if (this.#ended === this.#starts.length) this.#starts = grown(this.#starts, 4 * this.#ended);
+    this.#starts[this.#ended] = this.#length;
     this.count++;
-    if (this.#length + this.#lines < pageEntries) return;
+    if (this.#length + this.#ended < pageEntries) return;
     this.#pages.push(this.#openPage());
     [this.#starts, this.#indices] = [new Uint32Array(16), new Uint32Array(roomyPage)];
-    [this.#lines, this.#length] = [0, 0];
+    [this.#ended, this.#length] = [0, 0];
   }
 
   finish(width: number): IndexLists {
@@ -174,56 +174,52 @@ export class LinesBuilder {
   }
 
   #openPage(): Page {
-    const starts = this.#starts.subarray(0, this.#lines + 1);
+    const starts = this.#starts.subarray(0, this.#ended + 1);
     return { starts, indices: this.#indices.subarray(0, this.#length) };
   }
 }
 
 /** A copy with room for `length` numbers. */
-export function grown(array: Uint32Array, length: number): Uint32Array<ArrayBuffer> {
-  const larger = new Uint32Array(length);
+export function grown<A extends Uint16Array | Uint32Array>(array: A, length: number): A {
+  const larger = new (array.constructor as new (length: number) => A)(length);
   larger.set(array);
   return larger;
 }
 
-/** Collects entries in any order, into lines whose lengths are known. */
-export class LineScatter {
+/** Collects entries in any order, into lists whose lengths are known. */
+export class ListScatter {
   readonly #pages: Page[] = [];
-  /** For each line, where its next entry goes, and in which page if there are several. */
+  /** For each list, where its next entry goes, and in which page if there are several. */
   readonly #cursors: Uint32Array;
   readonly #pageOf?: Uint32Array;
 
   /** It takes over `lengths`. */
   constructor(lengths: Uint32Array) {
     const cursors = (this.#cursors = lengths);
-    for (let line = 0, first = 0, entries = 0; line < lengths.length; line++) {
-      const length = lengths[line];
-      cursors[line] = entries;
+    for (let list = 0, first = 0, entries = 0; list < lengths.length; list++) {
+      const length = lengths[list];
+      cursors[list] = entries;
       entries += length;
-      if (entries < pageEntries && line < lengths.length - 1) continue;
-      const starts = grown(cursors.subarray(first, line + 1), line - first + 2);
-      starts[line - first + 1] = entries;
-      if (first > 0)
-        (this.#pageOf ??= new Uint32Array(lengths.length)).fill(
-          this.#pages.length,
-          first,
-          line + 1,
-        );
+      if (entries < pageEntries && list < lengths.length - 1) continue;
+      const starts = grown(cursors.subarray(first, list + 1), list - first + 2);
+      starts[list - first + 1] = entries;
+      if (first > 0) this.#pageOf ??= new Uint32Array(lengths.length);
+      this.#pageOf?.fill(this.#pages.length, first, list + 1);
       this.#pages.push({ starts, indices: new Uint32Array(entries) });
-      [first, entries] = [line + 1, 0];
+      [first, entries] = [list + 1, 0];
     }
   }
 
-  add(line: number, position: number): void {
-    this.#pages[this.#pageOf?.[line] ?? 0].indices[this.#cursors[line]++] = position;
+  add(list: number, position: number): void {
+    this.#pages[this.#pageOf?.[list] ?? 0].indices[this.#cursors[list]++] = position;
   }
 
-  /** Lists that may list a position twice need `repeats`. */
+  /** Lists that may have a position twice need `repeats`. */
   finish(width: number, repeats?: RepeatCanceller): IndexLists {
     for (const { starts, indices } of repeats === undefined ? [] : this.#pages) {
-      for (let line = 1, start = 0; line < starts.length; line++) {
-        const end = starts[line];
-        starts[line] = repeats!.cancel(indices, start, end, starts[line - 1]);
+      for (let list = 1, start = 0; list < starts.length; list++) {
+        const end = starts[list];
+        starts[list] = repeats!.cancel(indices, start, end, starts[list - 1]);
         start = end;
       }
     }

@@ -86,7 +86,7 @@ export function basisAmong(
   found: KernelVectors,
   wanted: number,
 ): NullBasis {
-  const empty = system.team.prefixSum(columns.count - columns.nonEmpty().count);
+  const empty = system.ranks.prefixSum(columns.count - columns.nonEmpty().count);
   const count = Math.min(wanted, found.count + empty.total);
   const [kept, stride] = [Math.min(count, found.count), 2 * ceilDiv(count, 64)];
   const halves = zeroVectors(columns.count, stride / 2);

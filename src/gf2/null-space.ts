@@ -1,13 +1,13 @@
 import { checkInteger } from "../array/checks.ts";
 import { claim } from "../array/communicator.ts";
 import { ArgumentError, SolveError } from "../array/errors.ts";
-import { checkBitMatrix, lineOf, type BitMatrix } from "./bit-matrix.ts";
+import { checkBitMatrix, listOf, type BitMatrix } from "./bit-matrix.ts";
 import type { System } from "./elimination.ts";
 import { maxDimension, type IndexLists } from "./index-lists.ts";
 import { basisAmong, NullBasis } from "./null-basis.ts";
 import { checkSolveOptions, type BitSolveOptions, type NullSpaceOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
-import type { Team } from "./ranks/team.ts";
+import type { Ranks } from "./ranks/ranks.ts";
 import { Solver } from "./solver.ts";
 
 /** Columns beyond the rows, the vectors wanted and this many more only add work. */
@@ -43,8 +43,8 @@ async function findBasis(matrix: BitMatrix, options: NullSpaceOptions): Promise<
     const found = await solver.eliminate(given);
     return new NullBasis(found.count, given.unknowns, found.count < count, found.vectors);
   }
-  const columns = matrix.linesFor(side);
-  const system = withoutSurplus(withoutEmptyColumns(solver.team, columns), count);
+  const columns = matrix.listsFor(side);
+  const system = withoutSurplus(withoutEmptyColumns(solver.ranks, columns), count);
   return basisAmong(columns, system, await solver.kernelOf(system), count);
 }
 
@@ -72,7 +72,7 @@ async function findSolution(
 ): Promise<number[]> {
   const side = options.side ?? matrix.side;
   const given = matrix.systemFor(side);
-  const rightSide = lineOf(b, given.equations, "b");
+  const rightSide = listOf(b, given.equations, "b");
   if (rightSide.entries === 0) return [];
 
   // A vector of the kernel of [M | b] that ends in 1 is a solution, and half of them do or none.
@@ -83,10 +83,10 @@ async function findSolution(
     if (count === 0) throw noSolution();
     return new NullBasis(count, augmented.unknowns, false, vectors).vector(0).slice(0, -1);
   }
-  const { team } = solver;
-  const own = matrix.linesFor(side);
-  const columns = team.rank === team.size - 1 ? own.followedBy(rightSide) : own;
-  const system = withoutEmptyColumns(team, columns);
+  const { ranks } = solver;
+  const own = matrix.listsFor(side);
+  const columns = ranks.rank === ranks.size - 1 ? own.followedBy(rightSide) : own;
+  const system = withoutEmptyColumns(ranks, columns);
   const found = await solver.kernelOf(system);
   const lastRow = found.vectors.subarray(found.vectors.length - 2 * found.words);
   const half = lastRow.findIndex((bits) => bits !== 0);
@@ -109,19 +109,19 @@ function withColumn(system: System, column: IndexLists): System {
 }
 
 /** Empty columns would swamp the search with trivial vectors, so they are left out of it. */
-function withoutEmptyColumns(team: Team, columns: IndexLists): SharedMatrix {
-  const widths = team.each(columns.width);
+function withoutEmptyColumns(ranks: Ranks, columns: IndexLists): SharedMatrix {
+  const widths = ranks.each(columns.width);
   if (widths.some((width) => width !== columns.width)) {
     throw new ArgumentError(
       `the ranks' matrices have ${widths.join(", ")} equations; expected one number`,
     );
   }
-  return new SharedMatrix(team, columns.nonEmpty());
+  return new SharedMatrix(ranks, columns.nonEmpty());
 }
 
 function withoutSurplus(system: SharedMatrix, count: number): SharedMatrix {
   const enough = system.rowCount + count + usefulSurplus;
   if (system.columnCount <= enough) return system;
   const own = Math.max(0, enough - system.firstColumn);
-  return new SharedMatrix(system.team, system.columns.nonEmpty(own));
+  return new SharedMatrix(system.ranks, system.columns.nonEmpty(own));
 }

@@ -11,7 +11,7 @@ import type { IndexLists } from "./index-lists.ts";
 import type { Machine } from "./machine.ts";
 import { checkProductOptions, type ProductOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
-import { Team } from "./ranks/team.ts";
+import { Ranks } from "./ranks/ranks.ts";
 import { PackedMatrix, type GpuFormat } from "./sparse/packed-matrix.ts";
 
 /** Fewer than this are neither packed nor shared among cores. */
@@ -46,8 +46,8 @@ export class BitProductPlan {
     const padded = Block.temporary(roundUp(unknowns + 1, 64), words);
     [this.inputLength, this.outputLength] = [input.size, output.size];
     const product = paysToPack(machine, matrix.entryCount, equations)
-      ? packedProduct(machine, matrix.linesFor(side), output, padded, gpuFormat)
-      : plainProduct(machine, matrix.linesFor(side === "left" ? "right" : "left"), output, padded);
+      ? packedProduct(machine, matrix.listsFor(side), output, padded, gpuFormat)
+      : plainProduct(machine, matrix.listsFor(side === "left" ? "right" : "left"), output, padded);
     const keepInput = copy(machine, padded.rowRange(0, input.rows), input);
     this.#program = new Program(device, slots, [keepInput, ...product]);
   }
@@ -112,7 +112,7 @@ function packedProduct(
   input: Block,
   gpuFormat?: GpuFormat,
 ): Launch[] {
-  const sorted = new SharedMatrix(new Team(), columns);
+  const sorted = new SharedMatrix(new Ranks(), columns);
   const packed = new PackedMatrix(machine, sorted, { words: input.words, gpuFormat, keep: table });
   const product = Block.temporary(packed.rows + 1, input.words);
   return [

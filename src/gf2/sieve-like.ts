@@ -9,7 +9,7 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import { BitMatrix } from "./bit-matrix.ts";
-import { LinesBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
+import { ListsBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
 import { Random } from "./random.ts";
 
 const head = { weight: 41.7, offset: 15.5, exponent: 1.14 };
@@ -117,13 +117,13 @@ export class SieveLaw {
   }
 
   /** The rows from `first` up to `end`, or every `step`-th of them. Each depends on no other. */
-  lines(first = 0, end = this.rows, step = 1): IndexLists {
-    const builder = new LinesBuilder((1.1 * this.#weight * (end - first)) / step);
+  lists(first = 0, end = this.rows, step = 1): IndexLists {
+    const builder = new ListsBuilder((1.1 * this.#weight * (end - first)) / step);
     for (let row = first; row < end; row += step) this.#addRow(builder, row);
     return builder.finish(this.columns);
   }
 
-  #addRow(builder: LinesBuilder, row: number): void {
+  #addRow(builder: ListsBuilder, row: number): void {
     const { columns, rows } = this;
     const random = new Random(this.#seed, row);
     const normal =
@@ -135,7 +135,7 @@ export class SieveLaw {
       const ideal = (row * multiplier + multiplier) % rows;
       if (ideal < columns && ideal > lightest.from * columns) builder.add(ideal);
     }
-    builder.endLine(this.#repeats);
+    builder.endList(this.#repeats);
   }
 
   /** Scales the draws until the ideals that come up an odd number of times make the mean weight. */
@@ -166,5 +166,5 @@ export class SieveLaw {
 
 /** A random matrix with the shape of a sieve's: a row for each relation, and its left kernel wanted. */
 export function sieveLikeMatrix(options: SieveLikeOptions): BitMatrix {
-  return new BitMatrix(new SieveLaw(options).lines(), "rows", "left");
+  return new BitMatrix(new SieveLaw(options).lists(), "rows", "left");
 }

@@ -7,9 +7,9 @@ import { noVectors, verificationFailure, type KernelVectors } from "./kernel-vec
 import { suitsElimination } from "./method.ts";
 import type { BitSolveOptions } from "./options.ts";
 import { ProgressReporter } from "./progress.ts";
-import { Grid } from "./ranks/grid.ts";
+import { RankGrid } from "./ranks/grid.ts";
 import type { SharedMatrix } from "./ranks/shared-matrix.ts";
-import { Team } from "./ranks/team.ts";
+import { Ranks } from "./ranks/ranks.ts";
 import { findKernel, type Goal } from "./wiedemann/search.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -17,7 +17,7 @@ const defaultCheckpointSeconds = 120;
 
 /** One call's way to verified vectors, by whichever method suits its matrix. */
 export class Solver {
-  readonly team: Team;
+  readonly ranks: Ranks;
   readonly #workspace: Workspace;
   readonly #progress: ProgressReporter;
 
@@ -26,21 +26,19 @@ export class Solver {
     private readonly goal: Goal,
   ) {
     const device = getDevice(options.device);
-    this.team = new Team(options.cluster);
+    this.ranks = new Ranks(options.cluster);
     this.#workspace = new Workspace(device, threadLimit(device, options.threads), options.signal);
     this.#progress = new ProgressReporter(options);
     options.signal?.throwIfAborted();
   }
 
-  /** Whether to eliminate at once: before looking for empty lines, or for a checkpoint to resume. */
+  /** Whether to eliminate at once: before looking for empty columns, or for a checkpoint to resume. */
   eliminatesAsGiven(system: System): boolean {
     const mayResume =
       this.options.checkpoint !== undefined && system.unknowns > maxSparseBasisColumns;
-    if (this.team.size > 1 || mayResume) return false;
-    return (
-      this.options.method !== "wiedemann" &&
-      this.#suitsElimination(system, system.layers[0].entries)
-    );
+    if (this.ranks.size > 1 || mayResume) return false;
+    if (this.options.method === "wiedemann") return false;
+    return this.#suitsElimination(system, system.layers[0].entries);
   }
 
   eliminate(system: System): Promise<KernelVectors> {
@@ -51,7 +49,7 @@ export class Solver {
 
   /** Every rank gets the whole vectors. `matrix` has no empty columns. */
   async kernelOf(matrix: SharedMatrix): Promise<KernelVectors> {
-    const { team, goal } = this;
+    const { ranks, goal } = this;
     const { seed = 1, checkpoint, method } = this.options;
     if (matrix.columnCount === 0 || goal.count === 0) return noVectors;
     // Block Wiedemann needs room for its blocks, whichever method was asked for.
@@ -60,12 +58,12 @@ export class Solver {
     const store = typeof checkpoint === "string" ? await openFolder(checkpoint) : checkpoint;
     const name = (): string => fingerprint(matrix, [seed, goal.count, Number(goal.isUniform)]);
     const seconds = this.#checkpointSeconds;
-    const checkpoints = new Checkpoints(team, store && { store, run: name(), seconds });
+    const checkpoints = new Checkpoints(ranks, store && { store, run: name(), seconds });
     const resumed = await checkpoints.resume(this.#progress);
     const size = { equations: matrix.rowCount, unknowns: matrix.columnCount };
     const isEliminated =
       method === undefined
-        ? team.size === 1 && this.#suitsElimination(size, matrix.entries)
+        ? ranks.size === 1 && this.#suitsElimination(size, matrix.entries)
         : method === "elimination";
     const found =
       resumed === undefined && isEliminated
@@ -80,20 +78,13 @@ export class Solver {
     checkpoints: Checkpoints,
     resumed?: StageState,
   ): Promise<KernelVectors> {
-    const { team, goal } = this;
+    const { ranks, goal } = this;
     const { seed = 1, sequences = 1, gpuFormat } = this.options;
-    const grid = new Grid(team, sequences);
-    const search = {
-      ...goal,
-      matrix,
-      seed,
-      gpuFormat,
-      grid,
-      progress: this.#progress,
-      checkpoints,
-    };
+    const grid = new RankGrid(ranks, sequences);
+    const progress = this.#progress;
+    const search = { ...goal, matrix, seed, gpuFormat, grid, progress, checkpoints };
     const found = await this.#workspace.scoped((inner) => findKernel(inner, search, resumed));
-    const [vectors, words] = [team.broadcast(found.vectors), team.agree(found.words)];
+    const [vectors, words] = [ranks.broadcast(found.vectors), ranks.agree(found.words)];
     if (!isZero(matrix.imageOf(vectors, 2 * words))) throw verificationFailure();
     return { count: found.count, words, vectors };
   }

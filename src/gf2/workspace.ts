@@ -92,7 +92,8 @@ export class Workspace implements Machine {
 
   async runProgram(program: Program, bindings: readonly Memory[] = []): Promise<void> {
     if (!this.device.sharesHostMemory) return this.#perform(program.job(bindings));
-    if (this.#isDueForPause()) await this.#pause();
+    const isDue = performance.now() - this.#lastPause > millisecondsBetweenPauses;
+    if (isDue || this.signal?.aborted === true) await this.#pause();
     program.run(bindings);
   }
 
@@ -134,15 +135,9 @@ export class Workspace implements Machine {
    */
   async #perform<Result>(job: Job<Result>): Promise<Result> {
     if (!this.device.sharesHostMemory) return runJobAsync(this.device, job, this.signal);
-    if (this.#isDueForPause()) await this.#pause();
+    const isDue = performance.now() - this.#lastPause > millisecondsBetweenPauses;
+    if (isDue || this.signal?.aborted === true) await this.#pause();
     return runJob(this.device, job);
-  }
-
-  #isDueForPause(): boolean {
-    return (
-      this.signal?.aborted === true ||
-      performance.now() - this.#lastPause > millisecondsBetweenPauses
-    );
   }
 
   async #pause(): Promise<void> {

@@ -5,7 +5,7 @@ import { ArgumentError, FormatError } from "../array/errors.ts";
 import { checkArray, complexArray, formatShape, realArray } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { packedData } from "../device/index.ts";
-import { columnsNamed, findColumns, type CsvLayout } from "./csv-layout.ts";
+import { columnsNamed, findColumns, type CsvStructure } from "./csv-structure.ts";
 import { looksNumeric } from "./csv-numbers.ts";
 import { readTable } from "./csv-table.ts";
 import { withOutputFile } from "./output-file.ts";
@@ -31,11 +31,11 @@ export async function readCsv(path: string): Promise<NdArray> {
   const { rows, columns, re, im } = await readTable(path, {
     recognises: (names) =>
       findColumns(names, partNames) !== undefined || names.some((name) => valueName.test(name)),
-    choose(layout) {
-      const parts = findColumns(layout.header ?? [], partNames);
-      isGrid = layout.header?.every((name) => /^c\d+$/.test(name)) ?? false;
+    choose(structure) {
+      const parts = findColumns(structure.header ?? [], partNames);
+      isGrid = structure.header?.every((name) => /^c\d+$/.test(name)) ?? false;
       hasPartColumns = parts !== undefined;
-      return parts ?? valueColumns(layout, path);
+      return parts ?? valueColumns(structure, path);
     },
   });
   if (hasPartColumns && im !== undefined) {
@@ -46,8 +46,8 @@ export async function readCsv(path: string): Promise<NdArray> {
   return im === undefined ? realArray(re, shape) : complexArray({ re, im }, shape);
 }
 
-function valueColumns(layout: CsvLayout, path: string): number[] {
-  const { header, headerLine: line, width, delimiter, rows } = layout;
+function valueColumns(structure: CsvStructure, path: string): number[] {
+  const { header, headerLine: line, width, delimiter, rows } = structure;
   if (header !== undefined) {
     const firsts = rows.map(({ cells }) => parseFloat(cells[0].replace(",", ".")));
     const rises = firsts.every((value, i) => i === 0 || value > firsts[i - 1]);

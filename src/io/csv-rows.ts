@@ -20,7 +20,10 @@ export class RowParser extends Parser {
     super({
       delimiter: delimiter === " " ? [" ", "\t"] : delimiter,
       record_delimiter: ["\r\n", "\n", "\r"],
-      ...{ bom: true, skip_empty_lines: true, relax_column_count: true, relax_quotes: true },
+      bom: true,
+      skip_empty_lines: true,
+      relax_column_count: true,
+      relax_quotes: true,
       ...options,
     });
     this.resume();

@@ -1,7 +1,7 @@
 /** A tridiagonal system as CSV: one equation in each row. */
 import { FormatError } from "../array/errors.ts";
 import { complexArray, realArray, type NdArray } from "../array/ndarray.ts";
-import { findColumns, type CsvLayout } from "./csv-layout.ts";
+import { findColumns, type CsvStructure } from "./csv-structure.ts";
 import { readTable, type Table } from "./csv-table.ts";
 
 export interface TridiagonalSystem {
@@ -30,14 +30,14 @@ const namings = [
 export async function readTridiagonalCsv(path: string): Promise<TridiagonalSystem> {
   const table = await readTable(path, {
     recognises: (names) => findColumns(names, namings) !== undefined,
-    choose: (layout) => systemColumns(layout, path),
+    choose: (structure) => systemColumns(structure, path),
     mayLackAnEnd: (position) => position === 0 || position === 2,
   });
   const [lower, diagonal, upper, rhs] = [0, 1, 2, 3].map((column) => columnOf(table, column));
   return { lower, diagonal, upper, rhs };
 }
 
-function systemColumns({ header, headerLine, width }: CsvLayout, path: string): number[] {
+function systemColumns({ header, headerLine, width }: CsvStructure, path: string): number[] {
   if (header === undefined && width === 4) return [0, 1, 2, 3];
   const columns = findColumns(header ?? [], namings);
   if (columns !== undefined) return columns;

@@ -2,7 +2,7 @@
 import { pipeline } from "node:stream/promises";
 import { CsvError } from "csv-parse";
 import { FormatError } from "../array/errors.ts";
-import { findLayout, type CsvLayout, type Recogniser } from "./csv-layout.ts";
+import { findStructure, type CsvStructure, type Recogniser } from "./csv-structure.ts";
 import { partsOfCell, plainNumber, readingsOf, type DecimalMark } from "./csv-numbers.ts";
 import { isComment, RowParser, widthOf, type Row } from "./csv-rows.ts";
 import { withInputFile } from "./files.ts";
@@ -11,8 +11,8 @@ const maxCsvBytes = 2 ** 30;
 
 export interface Schema {
   readonly recognises: Recogniser;
-  /** The columns to read. It throws if the layout does not say which they are. */
-  choose(layout: CsvLayout): readonly number[];
+  /** The columns to read. It throws if the structure does not say which they are. */
+  choose(structure: CsvStructure): readonly number[];
   /** Whether the chosen column at this position may have an empty cell in its first or last row. */
   mayLackAnEnd?(position: number): boolean;
 }
@@ -33,9 +33,9 @@ export function readTable(path: string, schema: Schema): Promise<Table> {
     if (file.byteLength > maxCsvBytes) {
       throw new FormatError(`${path} is over the limit of 1 GiB for CSV; save it as .npy`);
     }
-    const layout = await findLayout(file, schema.recognises);
-    const builder = new TableBuilder(path, layout, schema);
-    const parser = new RowParser(layout.delimiter, (row) => builder.add(row));
+    const structure = await findStructure(file, schema.recognises);
+    const builder = new TableBuilder(path, structure, schema);
+    const parser = new RowParser(structure.delimiter, (row) => builder.add(row));
     try {
       await pipeline(file.handle.createReadStream({ start: 0, autoClose: false }), parser);
     } catch (error) {
@@ -63,20 +63,20 @@ class TableBuilder {
 
   constructor(
     private readonly path: string,
-    private readonly layout: CsvLayout,
+    private readonly structure: CsvStructure,
     private readonly schema: Schema,
   ) {
-    this.#columns = schema.choose(layout);
-    this.#width = Math.max(layout.width, layout.header?.length ?? 0);
+    this.#columns = schema.choose(structure);
+    this.#width = Math.max(structure.width, structure.header?.length ?? 0);
   }
 
   add(row: Row): void {
     const { cells, line } = row;
-    if (line < this.layout.rows[0].line || isComment(row)) return;
+    if (line < this.structure.rows[0].line || isComment(row)) return;
     // Between spaces, nothing shows which cell a short row lacks.
-    const isShort = this.layout.delimiter === " " && cells.length < this.layout.width;
+    const isShort = this.structure.delimiter === " " && cells.length < this.structure.width;
     if (widthOf(cells) > this.#width || isShort) {
-      this.#refuse(line, `it has ${widthOf(cells)} cells; expected ${this.layout.width}`);
+      this.#refuse(line, `it has ${widthOf(cells)} cells; expected ${this.structure.width}`);
     }
     for (let position = 0; position < this.#columns.length; position++) {
       const text = cells[this.#columns[position]] ?? "";

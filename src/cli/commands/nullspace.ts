@@ -3,7 +3,7 @@ import { Option, type Command } from "commander";
 import { sides } from "../../gf2/bit-matrix.ts";
 import { nullSpace, type BitMatrix, type GpuFormat, type Side } from "../../gf2/index.ts";
 import { methods, type Method } from "../../gf2/method.ts";
-import { Team } from "../../gf2/ranks/team.ts";
+import { Ranks } from "../../gf2/ranks/ranks.ts";
 import { gpuFormats } from "../../gf2/sparse/packed-matrix.ts";
 import { denseFileBeside } from "../../io/gf2/cado.ts";
 import { checkpointFolder } from "../../io/gf2/checkpoint-folder.ts";
@@ -61,8 +61,10 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   const folder = flags.checkpoint ?? dirname(output);
   const checkpoint = folder === false ? undefined : checkpointFolder(folder);
   const stageSeconds: Record<string, number> = {};
+  const search = { method, count, seed, checkpoint, checkpointEvery, gpuFormat, sequences };
   const basis = await nullSpace(matrix, {
-    ...{ ...options, method, count, seed, checkpoint, checkpointEvery, gpuFormat, sequences },
+    ...options,
+    ...search,
     onProgress({ stage, fraction, seconds, secondsLeft }) {
       stageSeconds[stage] = seconds;
       progress.update(stage, fraction, secondsLeft);
@@ -72,14 +74,12 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   await writeNullBasis(output, basis, { format: outputFormat, cluster });
   await checkpoint?.clear();
 
-  const size = wholeSize(matrix, new Team(cluster));
-  const vectors = `${basis.count} verified vector(s)${basis.exhausted ? ", the whole kernel," : ""}`;
+  const size = wholeSize(matrix, new Ranks(cluster));
+  const found = { side: matrix.side, count: basis.count, exhausted: basis.exhausted };
+  const vectors = `${found.count} verified vector(s)${found.exhausted ? ", the whole kernel," : ""}`;
   return {
     summary: `wrote ${vectors} of a ${size.rows} × ${size.columns} matrix to ${output}`,
-    details: {
-      ...{ ...size, side: matrix.side, count: basis.count, exhausted: basis.exhausted },
-      ...{ stageSeconds, peakBytes: 1024 * process.resourceUsage().maxRSS },
-    },
+    details: { ...size, ...found, stageSeconds, peakBytes: 1024 * process.resourceUsage().maxRSS },
     async plot(picture) {
       const whole = cluster === undefined ? matrix : await readBitMatrix(path, { format, side });
       await plotDensity(picture, path, { ...size, forEach: (visit) => whole.forEachEntry(visit) });
@@ -87,11 +87,8 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   };
 }
 
-function wholeSize(
-  part: BitMatrix,
-  team: Team,
-): { rows: number; columns: number; entries: number } {
-  const total = (count: number): number => team.prefixSum(count).total;
+function wholeSize(part: BitMatrix, ranks: Ranks): Record<"rows" | "columns" | "entries", number> {
+  const total = (count: number): number => ranks.prefixSum(count).total;
   return {
     rows: part.side === "left" ? total(part.rowCount) : part.rowCount,
     columns: part.side === "right" ? total(part.columnCount) : part.columnCount,

@@ -22,7 +22,7 @@ export interface Quantity {
 }
 
 /** Each quantity along `x`, on the array's first lines. */
-export function linesOf(
+export function curvesOf(
   { shape, stride }: Elements,
   title: string,
   x: ArrayAxis,

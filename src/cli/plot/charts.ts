@@ -56,7 +56,7 @@ export function draw(chart: Chart): string {
 function drawCurves({ title, x, valueLabel, series }: Curves): Element {
   const values = series.flatMap(({ points }) => points.map(([, value]) => value));
   const colorOf = Plot.scale({ color: { type: "categorical", domain: [...series.keys()] } });
-  const lines = series.flatMap(({ name, points }, n) => {
+  const curves = series.flatMap(({ name, points }, n) => {
     const color = colorOf.apply(n) as string;
     const placed = points.map(([position, value]) => [x.origin + position * x.step, value]);
     const legend = { frameAnchor: "top-left", dx: 140 * n, dy: -20, fill: color } as const;
@@ -71,7 +71,7 @@ function drawCurves({ title, x, valueLabel, series }: Curves): Element {
     grid: true,
     x: scaleOf(x, 0, labelOffsets.x),
     y: { ...labelled(valueLabel, rangeOf(values), labelOffsets.y), nice: true },
-    marks: [Plot.frame(), lines, heading(title)],
+    marks: [Plot.frame(), curves, heading(title)],
   });
 }
 

@@ -6,7 +6,7 @@ import { basename, resolve } from "node:path";
 import { InvalidArgumentError, Option } from "commander";
 import { ArgumentError } from "../../array/errors.ts";
 import { checkWritable, withOutputFile } from "../../io/output-file.ts";
-import { linesOf, maxSide, planeOf, type ArrayAxis } from "./arrays.ts";
+import { curvesOf, maxSide, planeOf, type ArrayAxis } from "./arrays.ts";
 import type { Chart } from "./charts.ts";
 import { withElements, type Elements } from "./elements.ts";
 import { Blocks } from "./reduce.ts";
@@ -54,7 +54,8 @@ export async function plotSpectrum(
     });
     const title = `Spectrum in ${basename(arrayPath)}`;
     const magnitude = { label: "magnitude (dB)", at: (at: number) => elements.magnitude(at) };
-    if (shown.length === 1) return linesOf(elements, title, shown[0], magnitude.label, [magnitude]);
+    const [x] = shown;
+    if (shown.length === 1) return curvesOf(elements, title, x, magnitude.label, [magnitude]);
     const zero = shape.map(() => 0);
     return planeOf(elements, title, shown, zero, magnitude, "peak");
   });
@@ -64,7 +65,7 @@ export async function plotSpectrum(
 /** Curves along `axis`, counted from 0: the solutions of tridiagonal systems, or signals. */
 export async function plotCurves(path: string, arrayPath: string, axis: number): Promise<void> {
   const chart = await withElements(arrayPath, (elements) =>
-    curvesOf(elements, basename(arrayPath), gridAxis(elements.shape, axis)),
+    partsAlong(elements, basename(arrayPath), gridAxis(elements.shape, axis)),
   );
   await save(path, chart);
 }
@@ -79,7 +80,7 @@ export async function plotField(
     const { shape, isComplex } = elements;
     const title = basename(arrayPath);
     const shown = shownAxes(shape, [...shape.keys()]).map((n) => gridAxis(shape, n, spacing?.[n]));
-    if (shown.length === 1) return curvesOf(elements, title, shown[0]);
+    if (shown.length === 1) return partsAlong(elements, title, shown[0]);
     const quantity = isComplex
       ? { label: "magnitude", at: (offset: number) => elements.magnitude(offset) }
       : { label: "value", at: (offset: number) => elements.part(offset, 0) };
@@ -126,12 +127,12 @@ function along(shape: readonly number[], axis: number): string {
   return shape.length > 1 ? ` along axis ${axis}` : "";
 }
 
-function curvesOf(elements: Elements, title: string, x: ArrayAxis): Chart {
+function partsAlong(elements: Elements, title: string, x: ArrayAxis): Chart {
   const parts = (elements.isComplex ? ["re", "im"] : ["value"]).map((label, part) => ({
     label,
     at: (offset: number) => elements.part(offset, part),
   }));
-  return linesOf(elements, title, x, "value", parts);
+  return curvesOf(elements, title, x, "value", parts);
 }
 
 function inDecibels(chart: Chart): Chart {

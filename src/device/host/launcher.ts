@@ -16,14 +16,14 @@ const launchers: Launcher[] = [
   { size: "SLURM_STEP_NUM_TASKS", localRank: "SLURM_LOCALID" },
 ];
 
-export interface Launch {
+export interface Placement {
   readonly family?: MpiFamily;
   readonly size: number;
   readonly localRank: number;
 }
 
 /** How this process was started, if by a launcher. */
-export function currentLaunch(env = process.env): Launch | undefined {
+export function currentPlacement(env = process.env): Placement | undefined {
   const launcher = launchers.find(({ size, localRank }) => size in env && localRank in env);
   if (launcher === undefined) return undefined;
   const { family, size, localRank } = launcher;
@@ -32,5 +32,5 @@ export function currentLaunch(env = process.env): Launch | undefined {
 
 /** This rank's number among those on its host; 0 without a launcher. */
 export function localRank(): number {
-  return currentLaunch()?.localRank ?? 0;
+  return currentPlacement()?.localRank ?? 0;
 }

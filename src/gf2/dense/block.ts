@@ -1,6 +1,8 @@
 import { clamp } from "../../array/arithmetic.ts";
 import { offsetBy, temporary, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
+import { buffer, index, type ScalarType } from "../../kernel/index.ts";
+import type { BufferParameter, Index } from "../../kernel/index.ts";
 
 /**
  * A view of `count` dense bit matrices of one shape: a block of vectors, a batch, or the terms of a
@@ -30,6 +32,12 @@ export class Block {
   /** Words in the view. */
   get size(): number {
     return this.count * this.rows * this.words;
+  }
+
+  /** The arguments for `blockParameters(name)`, whose elements are `perWord` to a word. */
+  as<N extends string>(name: N, perWord = 1): Named<N, Reference, number> {
+    const [stride, pitch] = [perWord * this.stride, perWord * this.pitch];
+    return { [name]: this.start, [`${name}Stride`]: stride, [`${name}Pitch`]: pitch } as never;
   }
 
   rowRange(first: number, rows = this.rows - first): Block {
@@ -71,14 +79,23 @@ export class Block {
     return this.with({ rows: this.count, words, stride: this.pitch, count: 1, pitch: 0 });
   }
 
-  with(changes: Partial<Pick<Block, Dimension>>): Block {
+  with(changes: Partial<Omit<Block, "place" | "size" | "start">>): Block {
     const { rows = this.rows, words = this.words, count = this.count } = changes;
     const { stride = this.stride, pitch = this.pitch, offset = this.offset } = changes;
     return new Block(this.place, rows, words, count, stride, pitch, offset);
   }
 }
 
-type Dimension = "rows" | "words" | "count" | "stride" | "pitch" | "offset";
+/** A block as a kernel gets it: `name` is its start, beside `nameStride` and `namePitch`. */
+type Named<N extends string, Start, Distance> = Record<N, Start> &
+  Record<`${N}Stride` | `${N}Pitch`, Distance>;
+
+export function blockParameters<N extends string, T extends ScalarType>(
+  name: N,
+  element: T,
+): Named<N, BufferParameter<T>, Index> {
+  return { [name]: buffer(element), [`${name}Stride`]: index, [`${name}Pitch`]: index } as never;
+}
 
 /** The most words, a power of two up to `limit`, to which every row of these blocks is aligned. */
 export function commonAlignment(limit: number, ...blocks: Block[]): number {

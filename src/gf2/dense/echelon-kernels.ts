@@ -20,8 +20,15 @@ export const allZeros = -2;
 
 /** `factors`, `combinations`, `chosen` and `masks` record the steps of each panel of one strip. */
 const parameters = {
-  ...{ strip: buffer(u64), stride: index, pitch: index, rows: index, panels: index },
-  ...{ factors: buffer(u64), combinations: buffer(u64), chosen: buffer(u32), masks: buffer(u64) },
+  strip: buffer(u64),
+  stride: index,
+  pitch: index,
+  rows: index,
+  panels: index,
+  factors: buffer(u64),
+  combinations: buffer(u64),
+  chosen: buffer(u32),
+  masks: buffer(u64),
 };
 
 type Parameters = Staged<typeof parameters>;
@@ -63,7 +70,9 @@ function panelUpdate(
 
 const searchParameters = {
   ...parameters,
-  ...{ isPivotRow: buffer(u32), isFirst: index, pivots: buffer(i32) },
+  isPivotRow: buffer(u32),
+  isFirst: index,
+  pivots: buffer(i32),
 };
 
 /** One thread's search of a panel. */
@@ -168,10 +177,8 @@ export const reduceStrip = family((words: number, groupSize: number) =>
 /** Each workgroup repeats those steps on one of the later strips. */
 export const updateStrips = family((groupSize: number) =>
   defineKernel({ name: "updateStrips", parameters, groupSize }, (k, p) => {
-    const [update, strip] = [
-      panelUpdate(k, p, stripWords),
-      p.strip.at(k.group.add(1).mul(p.pitch)),
-    ];
+    const update = panelUpdate(k, p, stripWords);
+    const strip = p.strip.at(k.group.add(1).mul(p.pitch));
     k.loop(0, p.panels, (panel) => update(strip, panel));
   }),
 );

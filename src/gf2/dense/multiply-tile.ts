@@ -1,14 +1,25 @@
 /** What the two schedules of the dense product share: their parameters, and who computes what. */
 import { buffer, index, u32, u64 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Index, Lanes, Staged, U32, U64 } from "../../kernel/index.ts";
+import { blockParameters } from "./block.ts";
 
 /** An operand's row i is row `list[i]` if it is listed. Otherwise its list is a single 0. */
 export const multiplyParameters = {
-  ...{ c: buffer(u64), cStride: index, cPitch: index, cList: buffer(u32), cIsListed: index },
-  ...{ a: buffer(u64), aStride: index, aPitch: index, aList: buffer(u32), aIsListed: index },
-  ...{ b: buffer(u64), bStride: index, bPitch: index, bList: buffer(u32), bIsListed: index },
-  ...{ rows: index, innerWords: index, panels: index, accumulates: index },
-  ...{ products: index, productsPerTerm: index },
+  ...blockParameters("c", u64),
+  cList: buffer(u32),
+  cIsListed: index,
+  ...blockParameters("a", u64),
+  aList: buffer(u32),
+  aIsListed: index,
+  ...blockParameters("b", u64),
+  bList: buffer(u32),
+  bIsListed: index,
+  rows: index,
+  innerWords: index,
+  panels: index,
+  accumulates: index,
+  products: index,
+  productsPerTerm: index,
 };
 
 export interface TileShape {

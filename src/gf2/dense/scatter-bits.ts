@@ -9,8 +9,13 @@ import { shareOut } from "./nibble-tables.ts";
 import type { RowLists } from "./sum-rows.ts";
 
 const parameters = {
-  ...{ target: buffer(u64), stride: index, gap: index, rows: index, groupRows: index },
-  ...{ starts: buffer(u32), indices: buffer(u32) },
+  target: buffer(u64),
+  stride: index,
+  gap: index,
+  rows: index,
+  groupRows: index,
+  starts: buffer(u32),
+  indices: buffer(u32),
 };
 
 /** Neighbouring entries share a word, and would wait for each other. So a list is read in parts. */
@@ -42,6 +47,6 @@ export function scatterBits(machine: Machine, strips: Block, lists: RowLists): L
   const groupSize = groupSizeOf(machine.target);
   const groupRows = Math.max(groupSize, 16);
   const grid = { groups: ceilDiv(rows, groupRows), threads: threadsFor(machine, rows * weight) };
-  const layout = { target: strips.start, stride, gap: pitch - stripWords, rows, groupRows };
-  return launch(scatterKernel(groupSize), grid, { ...layout, starts, indices });
+  const args = { target: strips.start, stride, gap: pitch - stripWords, rows, groupRows };
+  return launch(scatterKernel(groupSize), grid, { ...args, starts, indices });
 }

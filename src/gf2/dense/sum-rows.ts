@@ -3,7 +3,7 @@ import { ceilDiv, clamp, tabulate } from "../../array/arithmetic.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { buffer, defineKernel, family, index, u32, u64 } from "../../kernel/index.ts";
 import { floorPowerOfTwo, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
-import { commonAlignment, type Block } from "./block.ts";
+import { blockParameters, commonAlignment, type Block } from "./block.ts";
 
 /** List i is `indices[starts[i] … starts[i + 1])`. Both are arrays of u32. */
 export interface RowLists {
@@ -45,10 +45,16 @@ export function constantLists(lists: readonly (readonly number[])[]): RowLists {
 }
 
 const parameters = {
-  ...{ target: buffer(u64), targetStride: index, targetPitch: index },
-  ...{ source: buffer(u64), sourceStride: index, sourcePitch: index },
-  ...{ starts: buffer(u32), indices: buffer(u32), accumulates: index },
-  ...{ rows: index, words: index, groupRows: index, groupWords: index, threadsAcross: index },
+  ...blockParameters("target", u64),
+  ...blockParameters("source", u64),
+  starts: buffer(u32),
+  indices: buffer(u32),
+  accumulates: index,
+  rows: index,
+  words: index,
+  groupRows: index,
+  groupWords: index,
+  threadsAcross: index,
 };
 
 const sumRowsKernel = family((lanes: number, groupSize: number) =>
@@ -106,12 +112,8 @@ export function sumRows(
     threads: threadsFor(machine, target.size * weight),
   };
   return launch(sumRowsKernel(lanes, groupSize), grid, {
-    target: target.start,
-    targetStride: target.stride,
-    targetPitch: target.pitch,
-    source: source.start,
-    sourceStride: source.stride,
-    sourcePitch: source.pitch,
+    ...target.as("target"),
+    ...source.as("source"),
     starts,
     indices,
     accumulates: Number(update === "accumulate"),

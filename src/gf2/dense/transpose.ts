@@ -1,9 +1,9 @@
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, index, u32 } from "../../kernel/index.ts";
+import { defineKernel, family, index, u32 } from "../../kernel/index.ts";
 import type { Expr, U32 } from "../../kernel/index.ts";
 import { groupSizeOf, threadsFor, type Machine } from "../machine.ts";
-import type { Block } from "./block.ts";
+import { blockParameters, type Block } from "./block.ts";
 
 const side = 32;
 const squaresPerGroup = 256;
@@ -25,9 +25,11 @@ function transposeSquare(rows: Expr<U32>[]): Expr<U32>[] {
 
 /** Strides and pitches count halves of words here, and sizes count squares. */
 const parameters = {
-  ...{ target: buffer(u32), targetStride: index, targetPitch: index },
-  ...{ source: buffer(u32), sourceStride: index, sourcePitch: index },
-  ...{ across: index, down: index, squares: index },
+  ...blockParameters("target", u32),
+  ...blockParameters("source", u32),
+  across: index,
+  down: index,
+  squares: index,
 };
 
 const transposeKernel = family((groupSize: number) =>
@@ -56,15 +58,6 @@ export function transpose(machine: Machine, target: Block, source: Block): Launc
     groups: ceilDiv(squares, squaresPerGroup),
     threads: threadsFor(machine, 8 * source.size),
   };
-  return launch(transposeKernel(groupSizeOf(machine.target)), grid, {
-    target: target.start,
-    targetStride: 2 * target.stride,
-    targetPitch: 2 * target.pitch,
-    source: source.start,
-    sourceStride: 2 * source.stride,
-    sourcePitch: 2 * source.pitch,
-    across,
-    down,
-    squares,
-  });
+  const args = { ...target.as("target", 2), ...source.as("source", 2), across, down, squares };
+  return launch(transposeKernel(groupSizeOf(machine.target)), grid, args);
 }

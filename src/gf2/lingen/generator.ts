@@ -10,9 +10,9 @@ import { tabulate } from "../../array/arithmetic.ts";
 import type { Block } from "../dense/block.ts";
 import { copy } from "../dense/sum-rows.ts";
 import { transpose } from "../dense/transpose.ts";
-import { Team } from "../ranks/team.ts";
+import { Ranks } from "../ranks/ranks.ts";
 import type { Workspace } from "../workspace.ts";
-import { Crew } from "./crew.ts";
+import { Hypercube } from "./hypercube.ts";
 import { byDegree, dropped, highest } from "./degrees.ts";
 import { PolynomialMultiplier } from "./karatsuba.ts";
 import { QuadraticBasis } from "./quadratic-basis.ts";
@@ -45,40 +45,39 @@ export async function findGenerator(
   workspace: Workspace,
   sequence: Block,
   onProgress: (fraction: number) => void,
-  team = new Team(),
+  ranks = new Ranks(),
 ): Promise<Block> {
-  const [m, n, length] = [sequence.rows, 64 * sequence.words, team.agree(sequence.count)];
-  const crew = new Crew(workspace, team, n);
-  if (crew.rank >= crew.size) return workspace.block(n, n / 64, 0);
-  const series = await dealSeries(workspace, crew, sequence, length);
+  const [m, n, length] = [sequence.rows, 64 * sequence.words, ranks.agree(sequence.count)];
+  const cube = new Hypercube(workspace, ranks, n);
+  if (cube.rank >= cube.size) return workspace.block(n, n / 64, 0);
+  const series = await dealSeries(workspace, cube, sequence, length);
 
   const degrees = tabulate(m + n, (row) => Number(row >= n));
-  const total = lingenWork(m, n, length) / crew.size;
+  const total = lingenWork(m, n, length) / cube.size;
   let done = 0;
   const onWork = (work: number): void => onProgress(Math.min(0.99, (done += work) / total));
   const rows = await workspace.scoped((scratch) => {
-    const multiplier = new PolynomialMultiplier(scratch, (work) =>
-      onWork(karatsubaOverhead * work),
-    );
-    const recursion = new Recursion(workspace, crew, multiplier, degrees, n, onWork);
+    const onProduct = (work: number): void => onWork(karatsubaOverhead * work);
+    const multiplier = new PolynomialMultiplier(scratch, onProduct);
+    const recursion = new Recursion(workspace, cube, multiplier, degrees, n, onWork);
     return recursion.basisOf(series, { isLast: true, ownsSeries: true });
   });
-  return collectGenerator(workspace, crew, rows, highest(degrees) + 1);
+  return collectGenerator(workspace, cube, rows, highest(degrees) + 1);
 }
 
 /** This rank's rows of the transposes of the root's terms, which are freed. */
 async function dealSeries(
   workspace: Workspace,
-  crew: Crew,
+  cube: Hypercube,
   sequence: Block,
   length: number,
 ): Promise<Block> {
-  const words = sequence.words / crew.size;
+  const words = sequence.words / cube.size;
   const series = workspace.block(64 * words, sequence.rows / 64, length);
-  if (crew.rank > 0) await crew.receive(0, series);
-  for (const rank of crew.rank === 0 ? crew.partners.toReversed() : []) {
+  if (cube.rank > 0) await cube.receive(0, series);
+  for (const rank of cube.rank === 0 ? cube.partners.toReversed() : []) {
     await workspace.run([transpose(workspace, series, sequence.wordRange(rank * words, words))]);
-    if (rank > 0) await crew.send(rank, series);
+    if (rank > 0) await cube.send(rank, series);
   }
   workspace.free(sequence);
   return series;
@@ -87,15 +86,15 @@ async function dealSeries(
 /** On the root, `length` terms: the transposes of every rank's columns of `rows`, which are freed. */
 async function collectGenerator(
   workspace: Workspace,
-  crew: Crew,
+  cube: Hypercube,
   rows: Block,
   length: number,
 ): Promise<Block> {
-  const generator = await workspace.zeros(rows.rows, rows.rows / 64, crew.rank === 0 ? length : 0);
-  if (crew.rank > 0) await crew.send(0, rows);
-  for (const rank of crew.rank === 0 ? crew.partners : []) {
-    if (rank > 0) await crew.receive(rank, rows);
-    await workspace.run([transpose(workspace, crew.rowsOf(rank, generator), rows)]);
+  const generator = await workspace.zeros(rows.rows, rows.rows / 64, cube.rank === 0 ? length : 0);
+  if (cube.rank > 0) await cube.send(0, rows);
+  for (const rank of cube.rank === 0 ? cube.partners : []) {
+    if (rank > 0) await cube.receive(rank, rows);
+    await workspace.run([transpose(workspace, cube.rowsOf(rank, generator), rows)]);
   }
   workspace.free(rows);
   return generator;
@@ -110,7 +109,7 @@ interface Role {
 class Recursion {
   constructor(
     private readonly workspace: Workspace,
-    private readonly crew: Crew,
+    private readonly cube: Hypercube,
     private readonly multiplier: PolynomialMultiplier,
     private readonly degrees: number[],
     private readonly n: number,
@@ -142,21 +141,21 @@ class Recursion {
   }
 
   #hasAllColumns(series: Block): boolean {
-    return this.crew.size * series.rows > this.n;
+    return this.cube.size * series.rows > this.n;
   }
 
   /** The middle product. Each rank works out its term of every rank's rows, and hands it over. */
   async #residual(basis: Block, window: Block, length: number): Promise<Block> {
-    const { workspace, crew, multiplier } = this;
-    const residual = await workspace.zeros(basis.rows / crew.size, window.words, length);
-    for (const partner of crew.partners) {
+    const { workspace, cube, multiplier } = this;
+    const residual = await workspace.zeros(basis.rows / cube.size, window.words, length);
+    for (const partner of cube.partners) {
       await workspace.scoped(async (scratch) => {
         const rows = (await this.#packedRows(scratch, partner, basis)).reversed();
-        if (partner === crew.rank) return multiplier.add("correlation", [rows, window, residual]);
+        if (partner === cube.rank) return multiplier.add("correlation", [rows, window, residual]);
         const mine = await scratch.zeros(residual.rows, residual.words, length);
         await multiplier.add("correlation", [rows, window, mine]);
         const theirs = scratch.block(mine.rows, mine.words, length);
-        await crew.swap(partner, mine, theirs);
+        await cube.swap(partner, mine, theirs);
         await scratch.run([copy(scratch, residual, theirs, "accumulate")]);
       });
     }
@@ -165,13 +164,13 @@ class Recursion {
 
   /** second · first. Each rank takes every rank's columns of `second` in turn. */
   async #product(second: Block, first: Block, length: number): Promise<Block> {
-    const { workspace, crew, multiplier } = this;
+    const { workspace, cube, multiplier } = this;
     const product = await workspace.zeros(second.rows, first.words, length);
-    for (const partner of crew.partners) {
+    for (const partner of cube.partners) {
       await workspace.scoped(async (scratch) => {
-        const isOwn = partner === crew.rank;
+        const isOwn = partner === cube.rank;
         const columns = isOwn ? second : scratch.block(second.rows, second.words, second.count);
-        if (!isOwn) await crew.swap(partner, second, columns);
+        if (!isOwn) await cube.swap(partner, second, columns);
         const rows = await this.#packedRows(scratch, partner, first);
         await multiplier.add("convolution", [columns, rows, product]);
       });
@@ -180,17 +179,17 @@ class Recursion {
   }
 
   async #packedRows(scratch: Workspace, rank: number, basis: Block): Promise<Block> {
-    if (this.crew.size === 1) return basis;
-    const rows = this.crew.rowsOf(rank, basis);
+    if (this.cube.size === 1) return basis;
+    const rows = this.cube.rowsOf(rank, basis);
     const packed = scratch.block(rows.rows, rows.words, rows.count);
     await scratch.run([copy(scratch, packed, rows)]);
     return packed;
   }
 
   #build(series: Block, isLast: boolean): Promise<Block> {
-    const { workspace, crew, degrees } = this;
+    const { workspace, cube, degrees } = this;
     return workspace.scoped(async (scratch) => {
-      const built = new QuadraticBasis(scratch, crew, series, degrees);
+      const built = new QuadraticBasis(scratch, cube, series, degrees);
       await built.build(this.onWork);
       // A row that was a pivot at every step is (0, Xᵗ·e): the sequence is blind in direction e.
       degrees.forEach((degree, row) => {

@@ -14,7 +14,7 @@ import { clear, copy, encodeChoices, listsAt, sumRows, sumTerms } from "../dense
 import { transpose } from "../dense/transpose.ts";
 import { busyGroups } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
-import type { Crew } from "./crew.ts";
+import type { Hypercube } from "./hypercube.ts";
 import { byDegree, highest } from "./degrees.ts";
 
 /** Rows of zeros in each slab, which fill a list of rows up to a multiple of 64. */
@@ -52,11 +52,11 @@ export class QuadraticBasis {
   /**
    * The basis has a row for each of `degrees`, which it keeps up to date. A series with fewer rows
    * stands on top of an identity, and the basis then lacks the columns for that. Every rank of the
-   * crew takes the same steps on its own columns, and they add up their terms of each discrepancy.
+   * hypercube takes the same steps on its own columns, and they add up their terms of each discrepancy.
    */
   constructor(
     private readonly workspace: Workspace,
-    private readonly crew: Crew,
+    private readonly cube: Hypercube,
     private readonly series: Block,
     private readonly degrees: number[],
   ) {
@@ -113,19 +113,19 @@ export class QuadraticBasis {
   }
 
   async #start(): Promise<void> {
-    const { workspace, crew, series } = this;
-    const columns = crew.size * series.rows;
+    const { workspace, cube, series } = this;
+    const columns = cube.size * series.rows;
     const first = this.#discrepancies[0].rowRange(0, columns);
     const constant = this.#slabs.terms(series.count, 1);
-    const own = copy(workspace, crew.rowsOf(crew.rank, first), series);
+    const own = copy(workspace, cube.rowsOf(cube.rank, first), series);
     await workspace.run([...this.#clearReached(), clear(workspace, first), own]);
-    await this.#sumOverCrew(first);
-    await workspace.write(constant.rowRange(crew.rank * series.rows), identity(series.rows));
+    await this.#sumOverRanks(first);
+    await workspace.write(constant.rowRange(cube.rank * series.rows), identity(series.rows));
     await workspace.write(this.#discrepancies[0].rowRange(columns), identity(this.#rows - columns));
   }
 
-  #sumOverCrew(discrepancies: Block): Promise<void> {
-    return this.crew.sum(
+  #sumOverRanks(discrepancies: Block): Promise<void> {
+    return this.cube.sum(
       discrepancies,
       this.#partialSums.terms(0, 1).rowRange(0, discrepancies.rows),
     );
@@ -194,7 +194,7 @@ export class QuadraticBasis {
       ...launches,
       ...this.#findDiscrepancies(found, basis, lists.cancelling, order),
     ]);
-    await this.#sumOverCrew(found);
+    await this.#sumOverRanks(found);
   }
 
   /** Writes which histories are the factors, and then where the two kinds of rows lie. */

@@ -1,17 +1,17 @@
 /** Moves a matrix's entries from the ranks that were given them to their places in the grid. */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
-import { IndexLists, LinesBuilder, type Page } from "../index-lists.ts";
-import type { Grid } from "./grid.ts";
+import { IndexLists, ListsBuilder, type Page } from "../index-lists.ts";
+import type { RankGrid } from "./grid.ts";
 import type { SharedMatrix } from "./shared-matrix.ts";
 
 /**
  * This rank's entries, as one matrix for each grid column: that has the rows of the rank there, and
  * the columns that this rank gathers, one grid row's part after another.
  */
-export function dealEntries(grid: Grid, matrix: SharedMatrix): IndexLists[] {
+export function dealEntries(grid: RankGrid, matrix: SharedMatrix): IndexLists[] {
   const [rows, columns] = [grid.partRows(matrix.rowCount), grid.partRows(matrix.columnCount)];
   const rowsByPosition = matrix.rowsByPosition();
-  const messages = grid.team.allToAll((rank) =>
+  const messages = grid.ranks.allToAll((rank) =>
     encode(piecesFor(grid, matrix, rowsByPosition, rank % grid.size)),
   );
   const piecesByRank = messages.map(decode);
@@ -27,7 +27,7 @@ export function dealEntries(grid: Grid, matrix: SharedMatrix): IndexLists[] {
 
 /** What the rank at `place` gets of this rank's columns: by their grid row, then by the rows' owner. */
 function piecesFor(
-  grid: Grid,
+  grid: RankGrid,
   { columns, firstColumn }: SharedMatrix,
   rowsByPosition: Uint32Array,
   place: number,
@@ -36,18 +36,18 @@ function piecesFor(
   const ownGridRow = grid.rowOf(place);
   return tabulate(height, (gridRow) => {
     const columnPlace = grid.columnOf(place) * height + gridRow;
-    const builders = tabulate(width, () => new LinesBuilder());
+    const builders = tabulate(width, () => new ListsBuilder());
     const byPlace = tabulate(size, (rowPlace) =>
       grid.rowOf(rowPlace) === ownGridRow ? builders[grid.columnOf(rowPlace)] : undefined,
     );
-    columns.forEach((line, indices, start, end) => {
-      if ((firstColumn + line) % size !== columnPlace) return;
+    columns.forEach((list, indices, start, end) => {
+      if ((firstColumn + list) % size !== columnPlace) return;
       for (let entry = start; entry < end; entry++) {
         const row = rowsByPosition[indices[entry]];
         const inPart = (row / size) | 0;
         byPlace[row - inPart * size]?.add(inPart);
       }
-      for (const builder of builders) builder.endLine();
+      for (const builder of builders) builder.endList();
     });
     return builders.map((builder) => builder.finish(ceilDiv(columns.width, size)));
   }).flat();

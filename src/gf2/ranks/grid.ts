@@ -9,12 +9,12 @@
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { shareOf } from "../../array/communicator.ts";
 import { addRows, packedRows, type Rows } from "../dense/host-rows.ts";
-import type { Team } from "./team.ts";
+import type { Ranks } from "./ranks.ts";
 
 /** How the groups' blocks make up the whole one: as its columns, or as terms of a sum. */
 export type Joining = "side by side" | "summed";
 
-export class Grid {
+export class RankGrid {
   /** Ranks in one group. */
   readonly size: number;
   readonly height: number;
@@ -23,14 +23,14 @@ export class Grid {
   readonly place: number;
 
   constructor(
-    readonly team: Team,
+    readonly ranks: Ranks,
     readonly groups: number,
   ) {
-    this.size = team.size / groups;
+    this.size = ranks.size / groups;
     let height = Math.floor(Math.sqrt(this.size));
     while (this.size % height !== 0) height--;
     [this.height, this.width] = [height, this.size / height];
-    [this.group, this.place] = [Math.floor(team.rank / this.size), team.rank % this.size];
+    [this.group, this.place] = [Math.floor(ranks.rank / this.size), ranks.rank % this.size];
   }
 
   rowOf(place = this.place): number {
@@ -53,11 +53,11 @@ export class Grid {
 
   /** The run of `count` items that this rank makes or reads. */
   shareOf(count: number): { start: number; end: number } {
-    return shareOf(count, this.team.size, this.team.rank);
+    return shareOf(count, this.ranks.size, this.ranks.rank);
   }
 
   /** The part of a whole block, with `halves` to a row, that `rank` holds. */
-  partOf(whole: Uint32Array, halves: number, joining: Joining, rank = this.team.rank): Uint32Array {
+  partOf(whole: Uint32Array, halves: number, joining: Joining, rank: number): Uint32Array {
     const partHalves = this.#partHalves(halves, joining);
     const part = new Uint32Array(this.partRows(whole.length / halves) * partHalves);
     if (joining === "summed" && rank >= this.size) return part;
@@ -68,14 +68,14 @@ export class Grid {
   /** Deals out the root's block of `rows`. */
   spread(whole: Uint32Array, rows: number, halves: number, joining: Joining): Uint32Array {
     const length = this.partRows(rows) * this.#partHalves(halves, joining);
-    return this.team.scatter(length, (rank) => this.partOf(whole, halves, joining, rank));
+    return this.ranks.scatter(length, (rank) => this.partOf(whole, halves, joining, rank));
   }
 
   /** The whole block of `rows` on the root, and an empty one elsewhere. It may share `part`. */
   collect(part: Uint32Array, rows: number, halves: number, joining: Joining): Uint32Array {
-    if (this.team.size === 1) return part.subarray(0, rows * halves);
-    const whole = new Uint32Array(this.team.isRoot ? rows * halves : 0);
-    this.team.gather(part, (each, rank) => {
+    if (this.ranks.size === 1) return part.subarray(0, rows * halves);
+    const whole = new Uint32Array(this.ranks.isRoot ? rows * halves : 0);
+    this.ranks.gather(part, (each, rank) => {
       const partHalves = this.#partHalves(halves, joining);
       addRows(this.#rowsOf(rank, whole, halves, joining), packedRows(each, partHalves), partHalves);
     });
@@ -84,15 +84,12 @@ export class Grid {
 
   /** On the root: the sum over each group of rows that all ranks hold, with groups side by side. */
   sumWithinGroups(mine: Uint32Array, partHalves: number): Uint32Array {
-    if (this.team.size === 1) return mine;
-    const sum = new Uint32Array(this.team.isRoot ? mine.length * this.groups : 0);
-    this.team.gather(mine, (part, rank) => {
+    if (this.ranks.size === 1) return mine;
+    const sum = new Uint32Array(this.ranks.isRoot ? mine.length * this.groups : 0);
+    this.ranks.gather(mine, (part, rank) => {
       const first = Math.floor(rank / this.size) * partHalves;
-      addRows(
-        { bits: sum, first, stride: this.groups * partHalves },
-        packedRows(part, partHalves),
-        partHalves,
-      );
+      const columns = { bits: sum, first, stride: this.groups * partHalves };
+      addRows(columns, packedRows(part, partHalves), partHalves);
     });
     return sum;
   }

@@ -1,7 +1,7 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { IndexLists, type Page } from "../index-lists.ts";
 import { byFallingWeight } from "../sparse/packed-matrix.ts";
-import { add, xor, type Team } from "./team.ts";
+import { add, xor, type Ranks } from "./ranks.ts";
 
 /**
  * A matrix of which each rank has a run of columns, in the order of the ranks. Its rows are those
@@ -18,12 +18,12 @@ export class SharedMatrix {
   readonly positions: Uint32Array;
 
   constructor(
-    readonly team: Team,
+    readonly ranks: Ranks,
     readonly columns: IndexLists,
   ) {
-    ({ before: this.firstColumn, total: this.columnCount } = team.prefixSum(columns.count));
-    this.entries = team.prefixSum(columns.entries).total;
-    this.weights = team.reduce(columns.weights(), add);
+    ({ before: this.firstColumn, total: this.columnCount } = ranks.prefixSum(columns.count));
+    this.entries = ranks.prefixSum(columns.entries).total;
+    this.weights = ranks.reduce(columns.weights(), add);
     this.positions = byFallingWeight(this.weights);
   }
 
@@ -40,17 +40,17 @@ export class SharedMatrix {
 
   /** All ranks' columns, as lists of rows. */
   wholeColumns(): IndexLists {
-    const { team } = this;
+    const { ranks } = this;
     const rows = this.rowsByPosition();
     const own = this.columns.pages.map(({ starts, indices }): Page => {
       const renumbered = indices.slice(0, starts[starts.length - 1]);
       for (let i = 0; i < renumbered.length; i++) renumbered[i] = rows[renumbered[i]];
       return { starts, indices: renumbered };
     });
-    const pages = team.each(own.length).flatMap((count, rank) =>
+    const pages = ranks.each(own.length).flatMap((count, rank) =>
       tabulate(count, (page) => ({
-        starts: team.broadcast(own.at(page)?.starts, rank),
-        indices: team.broadcast(own.at(page)?.indices, rank),
+        starts: ranks.broadcast(own.at(page)?.starts, rank),
+        indices: ranks.broadcast(own.at(page)?.indices, rank),
       })),
     );
     return new IndexLists(pages, this.rowCount);
@@ -74,7 +74,7 @@ export class SharedMatrix {
         image[row * halves + half + 1] = sums[2 * position + 1];
       });
     }
-    return this.team.reduce(image, xor);
+    return this.ranks.reduce(image, xor);
   }
 }
 

@@ -3,6 +3,8 @@ import { clamp, tabulate } from "../../array/arithmetic.ts";
 import { buffer, defineKernel, family, index, u16, u32, u64 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Index, Staged, U32, U64 } from "../../kernel/index.ts";
 import { vectorWords } from "../machine.ts";
+import { sliceParameters } from "./slices.ts";
+import { tileParameters } from "./tiles.ts";
 
 export const sliceHeight = 8;
 
@@ -14,14 +16,18 @@ export type Prefetch = "band" | "rows" | "nothing";
 
 const entriesAhead = 1024;
 const gathersAhead = 128;
-const lineWords = 8;
-const mostLinesPerSlice = 16;
+const cacheLineWords = 8;
+const mostPrefetchesPerSlice = 16;
 
 const parameters = {
-  ...{ target: buffer(u64), source: buffer(u64), accumulates: index },
-  ...{ tileStarts: buffer(u32), sliceStarts: buffer(u32), sliceRows: buffer(u16) },
-  ...{ columns: buffer(u16), partStarts: buffer(u32), parts: index },
-  ...{ rows: index, chunkRows: index, bands: index, bandColumns: index },
+  target: buffer(u64),
+  source: buffer(u64),
+  accumulates: index,
+  ...sliceParameters,
+  columns: buffer(u16),
+  partStarts: buffer(u32),
+  parts: index,
+  ...tileParameters,
 };
 
 function rangeAt(starts: Buffer<U32>, i: Expr<Index>): [Expr<Index>, Expr<Index>] {
@@ -57,9 +63,9 @@ class ChunkSums {
     );
   }
 
-  /** The old target is in other cores' caches, and bypassing them spares a request for each line. */
+  /** The old target is in other cores' caches, and bypassing them spares a request per cache line. */
   finish(target: Buffer<U64>, rows: Expr<Index>): void {
-    const streaming = this.words >= lineWords;
+    const streaming = this.words >= cacheLineWords;
     this.#eachVector(rows, (word) => {
       target.store(word, this.#sums.load(word, this.#lanes), { streaming });
     });
@@ -69,12 +75,12 @@ class ChunkSums {
     const { k, p } = this;
     const [first, end] = rangeAt(p.tileStarts, tile);
     const bandWords = p.bandColumns.mul(this.words);
-    const lines = bandWords.div(end.sub(first).max(1).mul(lineWords)).add(1);
-    const share = lines.min(mostLinesPerSlice).mul(lineWords);
+    const prefetches = bandWords.div(end.sub(first).max(1).mul(cacheLineWords)).add(1);
+    const share = prefetches.min(mostPrefetchesPerSlice).mul(cacheLineWords);
     k.loop(first, end, (slice) => {
       if (this.prefetch === "band") {
         const coming = band.at(bandWords).at(slice.sub(first).mul(share));
-        k.loop(0, share, (word) => coming.prefetch(word, { level: 2 }), { step: lineWords });
+        k.loop(0, share, (word) => coming.prefetch(word, { level: 2 }), { step: cacheLineWords });
       }
       for (let row = 0; row < sliceHeight; row += this.#rowsAtOnce) this.#addRows(band, slice, row);
     });

@@ -41,15 +41,12 @@ export function cpuSchedule(machine: Machine, words: number): Schedule {
 
 /** A region with few chunks is also split by columns, into parts whose sums are then added. */
 function packSlices(machine: Machine, tiles: Tiles, keep: Keep, prefetch: Prefetch): Piece {
-  const { rows, chunks, chunkRows, bands, bandColumns } = tiles;
-  const slices = sliceTiles(tiles, sliceHeight, Uint16Array);
-  const threads = threadsFor(machine, slices.columns.length);
+  const { rows, chunks, chunkRows, bands, bandColumns, starts } = tiles;
+  const slices = sliceTiles(tiles, sliceHeight, Uint16Array, keep);
+  const threads = threadsFor(machine, starts[starts.length - 1] - starts[0]);
   const parts = chunks >= 8 * threads ? 1 : Math.min(bands, threads);
-  const stored = {
-    ...{ tileStarts: keep(slices.tileStarts), sliceStarts: keep(slices.sliceStarts) },
-    ...{ sliceRows: keep(slices.sliceRows), columns: keep(slices.columns) },
-    ...{ partStarts: keep(shareBands(tiles, parts)), parts, rows, chunkRows, bands, bandColumns },
-  };
+  const partStarts = keep(shareBands(tiles, parts));
+  const stored = { ...slices, partStarts, parts, rows, chunkRows, bands, bandColumns };
   return (target, source, update) => {
     const { words } = target;
     const scratchBytes = 8 * words * (chunkRows + 1);

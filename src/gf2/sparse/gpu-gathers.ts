@@ -4,13 +4,13 @@
  * narrow bands, so that no thread has a long row to itself.
  */
 import { launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, index, u16, u32 } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, index, u32 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
 import { clear } from "../dense/sum-rows.ts";
 import { groupSizeOf, type Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Keep, Piece, Schedule } from "./schedule.ts";
-import { sliceTiles } from "./slices.ts";
+import { sliceParameters, sliceTiles } from "./slices.ts";
 import { maxBandColumns, type Tiles } from "./tiles.ts";
 
 const sliceHeight = 32;
@@ -30,8 +30,12 @@ export function gatherSchedule(machine: Machine): Schedule {
 
 /** Blocks are addressed in halves of words here, since atomics work on those. */
 const parameters = {
-  ...{ target: buffer(u32), source: buffer(u32), halves: index, bands: index, bandColumns: index },
-  ...{ tileStarts: buffer(u32), sliceStarts: buffer(u32), sliceRows: buffer(u16) },
+  target: buffer(u32),
+  source: buffer(u32),
+  halves: index,
+  bands: index,
+  bandColumns: index,
+  ...sliceParameters,
   columns: buffer(u32),
 };
 
@@ -73,11 +77,7 @@ const gatherSlices = family((lanes: number, groupSize: number) =>
 
 function packGathers(machine: Machine, tiles: Tiles, keep: Keep): Piece {
   const { chunks, bands, bandColumns } = tiles;
-  const slices = sliceTiles(tiles, sliceHeight, Uint32Array);
-  const stored = {
-    ...{ tileStarts: keep(slices.tileStarts), sliceStarts: keep(slices.sliceStarts) },
-    ...{ sliceRows: keep(slices.sliceRows), columns: keep(slices.columns), bands, bandColumns },
-  };
+  const stored = { ...sliceTiles(tiles, sliceHeight, Uint32Array, keep), bands, bandColumns };
   return (target, source, update) => {
     const halves = 2 * target.words;
     const kernel = gatherSlices(Math.min(4, halves), groupSizeOf(machine.target));

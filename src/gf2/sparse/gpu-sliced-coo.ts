@@ -16,7 +16,7 @@ import { clear } from "../dense/sum-rows.ts";
 import { floorPowerOfTwo, groupSizeOf, type Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Format, Keep, Piece, Schedule } from "./schedule.ts";
-import { maxBandColumns, maxChunkRows, rowBits, type Tiles } from "./tiles.ts";
+import { maxBandColumns, maxChunkRows, rowBits, tileParameters, type Tiles } from "./tiles.ts";
 
 type SliceSize = "small" | "medium" | "large";
 
@@ -48,9 +48,13 @@ function copiesOf({ target }: Machine, size: SliceSize, words: number): number {
 
 /** Blocks are addressed in halves of words here, since atomics work on those. */
 const parameters = {
-  ...{ target: buffer(u32), source: buffer(u32), halves: index, copies: index },
-  ...{ tileStarts: buffer(u32), entries: buffer(u32) },
-  ...{ rows: index, chunkRows: index, bands: index, bandColumns: index },
+  target: buffer(u32),
+  source: buffer(u32),
+  halves: index,
+  copies: index,
+  tileStarts: buffer(u32),
+  entries: buffer(u32),
+  ...tileParameters,
 };
 
 const accumulateEntries = family((isShared: boolean, groupSize: number) =>
@@ -94,15 +98,13 @@ const accumulateEntries = family((isShared: boolean, groupSize: number) =>
 
 function packEntries(machine: Machine, size: SliceSize, tiles: Tiles, keep: Keep): Piece {
   const { rows, chunks, chunkRows, bands, bandColumns, starts } = tiles;
-  const stored = {
-    tileStarts: keep(starts.map((start) => start - starts[0])),
-    entries: keep(tiles.entries.slice(starts[0], starts[starts.length - 1])),
-    ...{ rows, chunkRows, bands, bandColumns },
-  };
+  const tileStarts = keep(starts.map((start) => start - starts[0]));
+  const entries = keep(tiles.entries.slice(starts[0], starts[starts.length - 1]));
+  const stored = { tileStarts, entries, rows, chunkRows, bands, bandColumns };
   const kernel = accumulateEntries(size !== "small", groupSizeOf(machine.target));
   return (target, source, update) => {
-    const layout = { halves: 2 * target.words, copies: copiesOf(machine, size, target.words) };
-    const args = { ...stored, ...layout, target: target.start, source: source.start };
+    const sums = { halves: 2 * target.words, copies: copiesOf(machine, size, target.words) };
+    const args = { ...stored, ...sums, target: target.start, source: source.start };
     const accumulate = launch(kernel, { groups: chunks * bands }, args);
     return update === "store" ? [clear(machine, target), accumulate] : [accumulate];
   };

@@ -5,34 +5,38 @@
  * A short row is padded with column 0. The rows of a slice are all of odd or all of even length, so
  * padding comes in pairs and cancels. A slice that lacks rows names the spare row `chunkRows`.
  */
+import type { Place } from "../../device/launch.ts";
+import { buffer, u16, u32 } from "../../kernel/index.ts";
+import { grown } from "../index-lists.ts";
+import type { Keep } from "./schedule.ts";
 import { maxChunkRows, rowBits, type Tiles } from "./tiles.ts";
 
-export interface Slices {
+/** A kernel's `columns` follow these: those of the band, and then `overrun` zeros to read ahead in. */
+export const sliceParameters = {
   /** The first slice of each tile, and the number of slices. */
-  readonly tileStarts: Uint32Array;
+  tileStarts: buffer(u32),
   /** The first entry of each slice, and the number of entries. */
-  readonly sliceStarts: Uint32Array;
+  sliceStarts: buffer(u32),
   /** For each slice, `height` rows of the chunk. */
-  readonly sliceRows: Uint16Array;
-  /** Columns of the band, and then `overrun` zeros for kernels that read ahead. */
-  readonly columns: Uint16Array | Uint32Array;
-}
+  sliceRows: buffer(u16),
+};
 
-export const overrun = 256;
+type Slices = Record<keyof typeof sliceParameters | "columns", Place>;
+
+const overrun = 256;
 
 export function sliceTiles(
   tiles: Tiles,
   height: number,
   ColumnArray: Uint16ArrayConstructor | Uint32ArrayConstructor,
+  keep: Keep,
 ): Slices {
   const slicer = new Slicer(tiles, height, ColumnArray);
-  const tileStarts = new Uint32Array(tiles.starts.length);
-  for (let tile = 1; tile < tileStarts.length; tile++) {
-    tileStarts[tile] = slicer.add(
-      tiles.entries.subarray(tiles.starts[tile - 1], tiles.starts[tile]),
-    );
-  }
-  return { tileStarts, ...slicer.finish() };
+  const { starts, entries } = tiles;
+  const tileStarts = starts.map((end, tile) =>
+    tile === 0 ? 0 : slicer.add(entries.subarray(starts[tile - 1], end)),
+  );
+  return { tileStarts: keep(tileStarts), ...slicer.finish(keep) };
 }
 
 class Slicer {
@@ -59,18 +63,18 @@ class Slicer {
     const cursors = this.#cursors.fill(0);
     countRows(entries, cursors);
     const [even, odd] = this.#sortRows();
-    this.#layOut(even);
-    this.#layOut(odd);
+    this.#addSlices(even);
+    this.#addSlices(odd);
     this.#columns = withRoom(this.#columns, this.#sliceStarts[this.#slices] + overrun);
     placeColumns(entries, cursors, this.#columns, this.height, this.tiles.bandColumns - 1);
     return this.#slices;
   }
 
-  finish(): Omit<Slices, "tileStarts"> {
+  finish(keep: Keep): Omit<Slices, "tileStarts"> {
     return {
-      sliceStarts: this.#sliceStarts.subarray(0, this.#slices + 1),
-      sliceRows: this.#sliceRows.subarray(0, Math.max(1, this.#slices) * this.height),
-      columns: this.#columns.subarray(0, this.#sliceStarts[this.#slices] + overrun),
+      sliceStarts: keep(this.#sliceStarts.subarray(0, this.#slices + 1)),
+      sliceRows: keep(this.#sliceRows.subarray(0, Math.max(1, this.#slices) * this.height)),
+      columns: keep(this.#columns.subarray(0, this.#sliceStarts[this.#slices] + overrun)),
     };
   }
 
@@ -94,7 +98,7 @@ class Slicer {
     return [sorted.subarray(0, ends[0]), sorted.subarray(ends[0], ends[1])];
   }
 
-  #layOut(rows: Uint16Array): void {
+  #addSlices(rows: Uint16Array): void {
     const { height } = this;
     const end = this.#slices + Math.ceil(rows.length / height);
     const starts = (this.#sliceStarts = withRoom(this.#sliceStarts, end + 1));
@@ -130,8 +134,5 @@ function placeColumns(
 }
 
 function withRoom<A extends Uint16Array | Uint32Array>(array: A, length: number): A {
-  if (length <= array.length) return array;
-  const larger = new (array.constructor as new (length: number) => A)(2 * length);
-  larger.set(array);
-  return larger;
+  return length <= array.length ? array : grown(array, 2 * length);
 }

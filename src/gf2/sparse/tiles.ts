@@ -8,6 +8,7 @@
  *     region chunk│                        │                         light rows, wide bands
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
+import { index } from "../../kernel/index.ts";
 import type { IndexLists } from "../index-lists.ts";
 
 /** An entry is a u32: its row in the chunk in these low bits, and above them its column mod 2²⁰. */
@@ -25,6 +26,9 @@ export interface Region extends TileSize {
   readonly firstRow: number;
   readonly rows: number;
 }
+
+/** How a region is cut, as a kernel gets it. */
+export const tileParameters = { rows: index, chunkRows: index, bands: index, bandColumns: index };
 
 /** One region of one stripe. Within a tile, entries are in order of column. */
 export interface Tiles extends Region {

@@ -1,7 +1,7 @@
 /** Chooses the block sizes m and n, by a model of the time that each stage takes. */
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import { crewSize } from "../lingen/crew.ts";
+import { hypercubeSize } from "../lingen/hypercube.ts";
 import { lingenWork } from "../lingen/generator.ts";
 import { vectorWords, type Machine } from "../machine.ts";
 import { checkInterval } from "./probes.ts";
@@ -61,7 +61,7 @@ function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking
   const product = (words: number): number => (entries / groupSize) * costs.entry(words);
   const krylov = length * product(n / groups / 64);
   const lingen =
-    (lingenWork(m, n, length) * costs.bitOperation) / crewSize(groups * groupSize, n) +
+    (lingenWork(m, n, length) * costs.bitOperation) / hypercubeSize(groups * groupSize, n) +
     length * m * (n + m / 2) * costs.eliminatedRow(m / 32);
   return krylov + lingen + (rank / n) * product(1) + length * hostSecondsPerStep;
 }

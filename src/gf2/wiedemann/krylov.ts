@@ -3,7 +3,7 @@ import type { StageState } from "../checkpoints.ts";
 import type { Block } from "../dense/block.ts";
 import { constantLists, sumRows, type RowLists } from "../dense/sum-rows.ts";
 import type { Workspace } from "../workspace.ts";
-import { iterate } from "./iterate.ts";
+import { iterate, type Iteration } from "./iterate.ts";
 import { checkInterval } from "./probes.ts";
 import { writeZ, type Setting } from "./setting.ts";
 
@@ -17,40 +17,31 @@ export async function computeSequence(
   length: number,
   resumed?: StageState,
 ): Promise<Block> {
-  const { grid, operator, checkpoints, m, n } = setting;
+  const { grid, operator, m, n } = setting;
   const words = n / 64 / grid.groups;
-  const sequence = workspace.block(m, n / 64, grid.team.isRoot ? length : 0);
+  const sequence = workspace.block(m, n / 64, grid.ranks.isRoot ? length : 0);
   if (resumed !== undefined) await workspace.write(sequence, resumed.terms);
   const x = projection(setting);
 
   await workspace.scoped(async (scratch) => {
     const recent = scratch.block(m, words, checkInterval);
-    await iterate(scratch, setting, {
-      ...{ stage: "krylov", length, words, firstStep: resumed?.step ?? 0 },
-      start(vector) {
-        if (resumed === undefined) return writeZ(scratch, setting, vector);
-        const part = grid.spread(resumed.vector, operator.size, n / 32, "side by side");
-        return scratch.write(vector, part);
-      },
+    const iteration: Iteration = {
+      stage: "krylov",
+      length,
+      words,
+      joining: "side by side",
+      start: (vector) => writeZ(scratch, setting, vector),
       async step(step, target, source) {
         await operator.apply(target, source);
         await scratch.run([sumRows(scratch, recent.terms(step % checkInterval, 1), target, x)]);
       },
       async accept(firstStep) {
         const terms = grid.sumWithinGroups(await scratch.peek(recent), 2 * words);
-        if (grid.team.isRoot) await scratch.write(sequence.terms(firstStep), terms);
+        if (grid.ranks.isRoot) await scratch.write(sequence.terms(firstStep), terms);
       },
-      async checkpoint(step, part) {
-        const vector = grid.collect(
-          await scratch.peek(part),
-          operator.size,
-          n / 32,
-          "side by side",
-        );
-        const terms = await scratch.peek(sequence.terms(0, step));
-        await checkpoints.save({ stage: "krylov", step, terms, vector });
-      },
-    });
+      termsAt: (step) => sequence.terms(0, step),
+    };
+    await iterate(scratch, setting, iteration, resumed);
   });
   return sequence;
 }

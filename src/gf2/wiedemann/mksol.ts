@@ -5,8 +5,8 @@ import type { Block } from "../dense/block.ts";
 import { isZero } from "../dense/host-rows.ts";
 import { multiply } from "../dense/multiply.ts";
 import type { Workspace } from "../workspace.ts";
-import type { Candidates } from "./harvest.ts";
-import { iterate } from "./iterate.ts";
+import type { Candidates } from "./extract.ts";
+import { iterate, type Iteration } from "./iterate.ts";
 import { checkInterval } from "./probes.ts";
 import { writeZ, type Setting } from "./setting.ts";
 
@@ -27,7 +27,7 @@ export async function makeSolutions(
   { generator, width }: { generator: Block; width: number },
   resumed?: StageState,
 ): Promise<Solutions> {
-  const { grid, operator, checkpoints } = setting;
+  const { grid, operator } = setting;
   const words = width / 64;
   const factors = await combineColumns(workspace, setting, generator, words);
   const z = workspace.block(operator.partRows, factors.rows / 64);
@@ -36,30 +36,26 @@ export async function makeSolutions(
   const collect = async (part: Block, rows = operator.size): Promise<Uint32Array> =>
     grid.collect(await workspace.read(part), rows, 2 * words, "summed");
 
-  let w = await iterate(workspace, setting, {
-    ...{ stage: "mksol", length: factors.count, words, firstStep: resumed?.step ?? 0 },
-    start(vector) {
-      if (resumed === undefined) return workspace.write(vector, new Uint32Array(2 * vector.size));
-      const part = grid.spread(resumed.vector, operator.size, 2 * words, "summed");
-      return workspace.write(vector, part);
-    },
+  const iteration: Iteration = {
+    stage: "mksol",
+    length: factors.count,
+    words,
+    joining: "summed",
+    start: (vector) => workspace.write(vector, new Uint32Array(2 * vector.size)),
     async step(step, target, source) {
       await operator.apply(target, source);
-      await workspace.run([
-        multiply(workspace, target, z, factors.terms(step, 1), { update: "accumulate" }),
-      ]);
+      const term = factors.terms(step, 1);
+      await workspace.run([multiply(workspace, target, z, term, { update: "accumulate" })]);
     },
     drift: (firstStep) => drifts.subarray((firstStep / checkInterval) * 128 * words),
-    async checkpoint(step, part) {
-      const [vector, terms] = [await collect(part), await workspace.peek(generator)];
-      await checkpoints.save({ stage: "mksol", step, terms, vector });
-    },
-  });
+    termsAt: () => generator,
+  };
+  let w = await iterate(workspace, setting, iteration, resumed);
 
   const powers: Candidates[] = [];
   for (let next = workspace.block(w.rows, words); ; [w, next] = [next, w]) {
     const vectors = await collect(w);
-    const vanishes = grid.team.agree(isZero(vectors));
+    const vanishes = grid.ranks.agree(isZero(vectors));
     if (vanishes || powers.length === maxPowers) return { powers, vanishes };
     const images = await collect(await operator.apply(next, w), operator.factors[0].rowCount);
     powers.push({ words, vectors, images });
@@ -74,17 +70,14 @@ async function combineColumns(
   words: number,
 ): Promise<Block> {
   const { grid, n } = setting;
-  const count = grid.team.agree(generator.count);
+  const count = grid.ranks.agree(generator.count);
   const factors = await workspace.zeros(n, words, roundUp(count, checkInterval));
-  const choices = await workspace.blockOf(
-    setting.random("combinations").words(2 * n * words),
-    n,
-    words,
-  );
+  const bits = setting.random("combinations").words(2 * n * words);
+  const choices = await workspace.blockOf(bits, n, words);
   const combined = factors.terms(factors.count - count, generator.count);
   await workspace.run([multiply(workspace, combined, generator, choices.repeated(count))]);
-  if (grid.team.size > 1) {
-    await workspace.write(factors, grid.team.broadcast(await workspace.read(factors)));
+  if (grid.ranks.size > 1) {
+    await workspace.write(factors, grid.ranks.broadcast(await workspace.read(factors)));
   }
   return factors.rowRange((grid.group * n) / grid.groups, n / grid.groups);
 }

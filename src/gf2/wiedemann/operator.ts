@@ -7,10 +7,10 @@
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import type { Block } from "../dense/block.ts";
-import { LinesBuilder } from "../index-lists.ts";
+import { ListsBuilder } from "../index-lists.ts";
 import type { Random } from "../random.ts";
 import { planProduct, type Product } from "../ranks/grid-product.ts";
-import type { Grid } from "../ranks/grid.ts";
+import type { RankGrid } from "../ranks/grid.ts";
 import { SharedMatrix } from "../ranks/shared-matrix.ts";
 import type { Packing } from "../sparse/packed-matrix.ts";
 import type { Workspace } from "../workspace.ts";
@@ -19,19 +19,19 @@ import type { Workspace } from "../workspace.ts";
 const mixingWeight = 17;
 
 /** The factors of A, in the order in which they are applied. */
-export function factorsOf(matrix: SharedMatrix, grid: Grid, mixing?: Random): SharedMatrix[] {
+export function factorsOf(matrix: SharedMatrix, grid: RankGrid, mixing?: Random): SharedMatrix[] {
   if (mixing === undefined) return [matrix];
   const { rowCount, columnCount } = matrix;
   const spread = ceilDiv(mixingWeight * columnCount, rowCount);
   const weight = Math.min(Math.max(mixingWeight, spread), columnCount >> 1) | 1;
   const { start, end } = grid.shareOf(rowCount);
-  const columns = new LinesBuilder();
+  const columns = new ListsBuilder();
   mixing.seek(start * weight);
   for (let column = start; column < end; column++) {
     for (let entry = 0; entry < weight; entry++) columns.add(mixing.below(columnCount));
-    columns.endLine();
+    columns.endList();
   }
-  return [matrix, new SharedMatrix(grid.team, columns.finish(columnCount))];
+  return [matrix, new SharedMatrix(grid.ranks, columns.finish(columnCount))];
 }
 
 export class Operator {
@@ -46,7 +46,7 @@ export class Operator {
 
   constructor(
     workspace: Workspace,
-    grid: Grid,
+    grid: RankGrid,
     readonly factors: readonly SharedMatrix[],
     packing: Packing,
   ) {

@@ -9,7 +9,7 @@ import { multiplyLong } from "../dense/multiply.ts";
 import { sumRows } from "../dense/sum-rows.ts";
 import { transpose } from "../dense/transpose.ts";
 import type { Random } from "../random.ts";
-import type { Grid } from "../ranks/grid.ts";
+import type { RankGrid } from "../ranks/grid.ts";
 import type { SharedMatrix } from "../ranks/shared-matrix.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Operator } from "./operator.ts";
@@ -29,7 +29,7 @@ export class Probes {
 
   static async create(
     workspace: Workspace,
-    grid: Grid,
+    grid: RankGrid,
     operator: Operator,
     random: Random,
   ): Promise<Probes> {
@@ -70,7 +70,7 @@ export class Probes {
 /** Mᵀ·block, for a whole block of one word to a row. */
 async function multiplyTransposed(
   workspace: Workspace,
-  { team, columns, positions }: SharedMatrix,
+  { ranks, columns, positions }: SharedMatrix,
   block: Uint32Array,
 ): Promise<Uint32Array> {
   const byPosition = new Uint32Array(2 * columns.width);
@@ -89,5 +89,5 @@ async function multiplyTransposed(
     }
     return scratch.read(target);
   });
-  return team.concatenate(share);
+  return ranks.concatenate(share);
 }

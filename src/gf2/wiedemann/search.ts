@@ -7,11 +7,11 @@ import { noVectors, type KernelVectors } from "../kernel-vectors.ts";
 import { findGenerator } from "../lingen/generator.ts";
 import type { ProgressReporter } from "../progress.ts";
 import { Random } from "../random.ts";
-import type { Grid } from "../ranks/grid.ts";
+import type { RankGrid } from "../ranks/grid.ts";
 import type { SharedMatrix } from "../ranks/shared-matrix.ts";
 import type { GpuFormat } from "../sparse/packed-matrix.ts";
 import { chooseBlocking, sequenceLength } from "./blocking.ts";
-import { harvest, type Candidates } from "./harvest.ts";
+import { extractKernel, type Candidates } from "./extract.ts";
 import { computeSequence } from "./krylov.ts";
 import { makeSolutions } from "./mksol.ts";
 import { factorsOf, Operator } from "./operator.ts";
@@ -37,7 +37,7 @@ export interface Search extends Goal {
   readonly matrix: SharedMatrix;
   readonly seed: number;
   readonly gpuFormat?: GpuFormat;
-  readonly grid: Grid;
+  readonly grid: RankGrid;
   readonly progress: ProgressReporter;
   readonly checkpoints: Checkpoints;
 }
@@ -51,21 +51,17 @@ export async function findKernel(
   const { checkpoints, progress } = search;
   for (let resumed = start; ; resumed = undefined) {
     const isDone = await workspace.scoped((inner) => new Attempt(inner, search).run(resumed));
-    const { attempt, found, foundBefore, failures } = checkpoints.search;
+    const { found, foundBefore, failures } = checkpoints.search;
     if (isDone) return found;
+    const attempt = checkpoints.search.attempt + 1;
     const failed = found.count > foundBefore ? 0 : failures + 1;
-    const outcome = `${found.count} vectors after ${attempt + 1} attempt(s)`;
+    const outcome = `${found.count} vectors after ${attempt} attempt(s)`;
     if (failed === maxFailures) {
       const remedy = "another seed may succeed";
       throw new SolveError(`block Wiedemann has ${outcome}, and there may be more; ${remedy}`);
     }
     progress.notice(`${outcome}; looking for more`);
-    checkpoints.search = {
-      attempt: attempt + 1,
-      failures: failed,
-      foundBefore: found.count,
-      found,
-    };
+    checkpoints.search = { attempt, failures: failed, foundBefore: found.count, found };
   }
 }
 
@@ -120,9 +116,10 @@ class Attempt {
       rank: this.#rank,
       entries: factors.reduce((sum, { entries }) => sum + entries, 0),
       leastWidth: Math.max(128, this.#wanted + 2 * margin),
-      ...{ groups: grid.groups, groupSize: grid.size },
+      groups: grid.groups,
+      groupSize: grid.size,
     };
-    const blocking = this.#state.blocking ?? grid.team.agree(chooseBlocking(workspace, workload));
+    const blocking = this.#state.blocking ?? grid.ranks.agree(chooseBlocking(workspace, workload));
     if (blocking.n < 64 * grid.groups) {
       const expected = `expected at most ${blocking.n / 64} for this checkpoint`;
       throw new ArgumentError(`sequences is ${grid.groups}; ${expected}`);
@@ -145,7 +142,7 @@ class Attempt {
     const sequence = await computeSequence(workspace, setting, length, resumed);
     progress.report("lingen", 0);
     const report = (fraction: number): void => progress.report("lingen", fraction);
-    const generator = await findGenerator(workspace, sequence, report, grid.team);
+    const generator = await findGenerator(workspace, sequence, report, grid.ranks);
     progress.report("lingen", 1);
     return generator;
   }
@@ -160,17 +157,17 @@ class Attempt {
     const { powers, vanishes } = await this.workspace.scoped((inner) =>
       makeSolutions(inner, setting, { generator, width }, resumed),
     );
-    const newRank = (await this.#harvest(powers)) - this.#state.foundBefore;
+    const newRank = (await this.#extract(powers)) - this.#state.foundBefore;
     return this.#state.found.count >= this.search.count || (vanishes && newRank <= width - margin);
   }
 
   /** Adds to what is found, and returns the dimension of all that has been looked through. */
-  async #harvest(candidates: Candidates[]): Promise<number> {
+  async #extract(candidates: Candidates[]): Promise<number> {
     const { matrix, grid } = this.search;
-    const { found, rank } = grid.team.isRoot
-      ? await harvest(this.workspace, matrix, this.#state.found, candidates)
+    const { found, rank } = grid.ranks.isRoot
+      ? await extractKernel(this.workspace, matrix, this.#state.found, candidates)
       : { found: noVectors, rank: 0 };
-    const agreed = grid.team.agree({ rank, count: found.count });
+    const agreed = grid.ranks.agree({ rank, count: found.count });
     this.#update({ found: { ...found, count: agreed.count } });
     return agreed.rank;
   }

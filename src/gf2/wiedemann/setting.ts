@@ -2,7 +2,7 @@ import type { Checkpoints } from "../checkpoints.ts";
 import type { Block } from "../dense/block.ts";
 import type { ProgressReporter } from "../progress.ts";
 import type { Random } from "../random.ts";
-import type { Grid } from "../ranks/grid.ts";
+import type { RankGrid } from "../ranks/grid.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Blocking } from "./blocking.ts";
 import type { Operator } from "./operator.ts";
@@ -13,7 +13,7 @@ export const purposes = { mixing: 0, x: 1, z: 2, probes: 3, combinations: 4 } as
 
 /** What the stages of one attempt share. */
 export interface Setting extends Blocking {
-  readonly grid: Grid;
+  readonly grid: RankGrid;
   readonly operator: Operator;
   readonly probes: Probes;
   readonly progress: ProgressReporter;

@@ -2,14 +2,14 @@
 import { existsSync, statSync } from "node:fs";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder, maxDimension, type IndexLists } from "../../gf2/index-lists.ts";
-import type { Team } from "../../gf2/ranks/team.ts";
+import { ListsBuilder, maxDimension, type IndexLists } from "../../gf2/index-lists.ts";
+import type { Ranks } from "../../gf2/ranks/ranks.ts";
 import { withInputFile, type OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";
 import { forEachRecord, largestOf, maxRecordEntries } from "./records.ts";
 import { forEachLine, type TextLine } from "./text-lines.ts";
 
-const layout = { noun: "row", headerWords: 0, trailerWords: 0 } as const;
+const recordFormat = { noun: "row", headerWords: 0, trailerWords: 0 } as const;
 const discreteLogarithm =
   "holds a discrete-logarithm matrix, with coefficients; expected one over GF(2)";
 /** No column is listed twice in a row. Checking the first rows catches a file of another kind. */
@@ -28,12 +28,12 @@ type RowReader = (file: OpenFile, sink: RowSink) => Promise<{ rows: number; colu
 type RowSink = (row: number, words: Uint32Array, start: number, end: number, share: number) => void;
 
 /** The dense file's columns come first. Each rank keeps the rows in its share of the sparse file. */
-async function readWithDense(file: OpenFile, team: Team, read: RowReader): Promise<BitMatrix> {
+async function readWithDense(file: OpenFile, ranks: Ranks, read: RowReader): Promise<BitMatrix> {
   const densePath = denseFileBeside(file.path);
-  const heavy = new LinesBuilder();
+  const heavy = new ListsBuilder();
   const keepHeavy: RowSink = (_, words, start, end) => {
     heavy.addRange(words, start, end);
-    heavy.endLine();
+    heavy.endList();
   };
   const dense =
     densePath === undefined
@@ -41,14 +41,14 @@ async function readWithDense(file: OpenFile, team: Team, read: RowReader): Promi
       : await withInputFile(densePath, (each) => read(each, keepHeavy));
   const heavyRows = heavy.finish(dense?.columns ?? 0);
 
-  const builder = new LinesBuilder(heavyRows.entries + file.byteLength / 4 / team.size);
+  const builder = new ListsBuilder(heavyRows.entries + file.byteLength / 4 / ranks.size);
   const addHeavy: Parameters<IndexLists["forEach"]>[0] = (_, indices, start, end) =>
     builder.addRange(indices, start, end);
   const { rows, columns } = await read(file, (row, words, start, end, share) => {
-    if (Math.floor(share * team.size) !== team.rank) return;
+    if (Math.floor(share * ranks.size) !== ranks.rank) return;
     if (dense !== undefined) heavyRows.forEach(addHeavy, row, row + 1);
     builder.addRange(words, start, end, heavyRows.width);
-    builder.endLine();
+    builder.endList();
   });
   if (dense !== undefined && dense.rows !== rows) {
     const cause = "one of them is truncated or from another job";
@@ -59,8 +59,8 @@ async function readWithDense(file: OpenFile, team: Team, read: RowReader): Promi
   return new BitMatrix(builder.finish(heavyRows.width + columns), "rows", "left");
 }
 
-export function readCadoBinary(file: OpenFile, team: Team): Promise<BitMatrix> {
-  return readWithDense(file, team, async (each, sink) => {
+export function readCadoBinary(file: OpenFile, ranks: Ranks): Promise<BitMatrix> {
+  return readWithDense(file, ranks, async (each, sink) => {
     try {
       return await readBinaryRows(each, sink);
     } catch (error) {
@@ -81,7 +81,7 @@ const readBinaryRows: RowReader = async (file, sink) => {
       ? dimensionLimitOf(file)
       : { most: columnWeights.count, text: `${columnWeights.count}, as ${columnWeights.path} has` };
   let columns = columnWeights === undefined ? 0 : limit.most;
-  const rows = await forEachRecord(file, layout, (row, words, start, end, byteOffset) => {
+  const rows = await forEachRecord(file, recordFormat, (row, words, start, end, byteOffset) => {
     const largest = largestOf(words, start, end);
     if (largest >= limit.most) {
       throw new FormatError(
@@ -125,8 +125,8 @@ function startsWithCoefficients(file: OpenFile): boolean {
   );
 }
 
-export function readCadoText(file: OpenFile, team: Team): Promise<BitMatrix> {
-  return readWithDense(file, team, readTextRows);
+export function readCadoText(file: OpenFile, ranks: Ranks): Promise<BitMatrix> {
+  return readWithDense(file, ranks, readTextRows);
 }
 
 const readTextRows: RowReader = async (file, sink) => {

@@ -1,20 +1,16 @@
 import { BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
-import {
-  LinesBuilder,
-  LineScatter,
-  RepeatCanceller,
-  type IndexLists,
-} from "../../gf2/index-lists.ts";
+import { ListsBuilder, ListScatter, RepeatCanceller } from "../../gf2/index-lists.ts";
+import type { IndexLists } from "../../gf2/index-lists.ts";
 
 /** Numbers in each array of pairs. */
 const batchLength = 2 ** 22;
 
 /**
  * Collects the ones of a matrix in any order. As long as they come in order of rows, they go
- * straight into rows. Otherwise they wait as pairs, until every line's length is known.
+ * straight into rows. Otherwise they wait as pairs, until every list's length is known.
  */
 export class EntryCollector {
-  #rows?: LinesBuilder;
+  #rows?: ListsBuilder;
   readonly #repeats: RepeatCanceller;
   readonly #batches: Uint32Array[] = [];
   #pairs = new Uint32Array(0);
@@ -25,14 +21,14 @@ export class EntryCollector {
     private readonly columnCount: number,
     private readonly expected: number,
   ) {
-    this.#rows = new LinesBuilder(expected);
+    this.#rows = new ListsBuilder(expected);
     this.#repeats = new RepeatCanceller(Math.max(rowCount, columnCount));
   }
 
   add(row: number, column: number): void {
     const rows = this.#rows;
     if (rows === undefined || row < rows.count) return this.#addPair(row, column);
-    while (rows.count < row) rows.endLine(this.#repeats);
+    while (rows.count < row) rows.endList(this.#repeats);
     rows.add(column);
   }
 
@@ -41,7 +37,7 @@ export class EntryCollector {
     if (rows === undefined) {
       return new BitMatrix(this.#sortPairs(side), side === "left" ? "rows" : "columns", side);
     }
-    while (rows.count < this.rowCount) rows.endLine(this.#repeats);
+    while (rows.count < this.rowCount) rows.endList(this.#repeats);
     return new BitMatrix(rows.finish(this.columnCount), "rows", side);
   }
 
@@ -55,27 +51,27 @@ export class EntryCollector {
     this.#pairs[this.#used++] = column;
   }
 
-  #turnRowsIntoPairs(rows: LinesBuilder): void {
+  #turnRowsIntoPairs(rows: ListsBuilder): void {
     this.#rows = undefined;
-    rows.endLine();
+    rows.endList();
     rows.finish(this.columnCount).forEach((row, columns, start, end) => {
       for (let i = start; i < end; i++) this.#addPair(row, columns[i]);
     });
   }
 
-  /** The lines that a vector on that side combines. */
+  /** The lists that a vector on that side combines. */
   #sortPairs(side: Side): IndexLists {
     const { rowCount, columnCount } = this;
-    const [line, count, width] =
+    const [key, count, width] =
       side === "left" ? [0, rowCount, columnCount] : [1, columnCount, rowCount];
     const batches = [...this.#batches, this.#pairs.subarray(0, this.#used)];
     const lengths = new Uint32Array(count);
     for (const pairs of batches) {
-      for (let i = line; i < pairs.length; i += 2) lengths[pairs[i]]++;
+      for (let i = key; i < pairs.length; i += 2) lengths[pairs[i]]++;
     }
-    const scatter = new LineScatter(lengths);
+    const scatter = new ListScatter(lengths);
     for (const pairs of batches) {
-      for (let i = line; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i ^ 1]);
+      for (let i = key; i < pairs.length; i += 2) scatter.add(pairs[i], pairs[i ^ 1]);
     }
     return scatter.finish(width, this.#repeats);
   }

@@ -2,7 +2,7 @@
 import { shareOf } from "../../array/communicator.ts";
 import { FormatError } from "../../array/errors.ts";
 import type { BitMatrix, Side } from "../../gf2/bit-matrix.ts";
-import type { Team } from "../../gf2/ranks/team.ts";
+import type { Ranks } from "../../gf2/ranks/ranks.ts";
 import type { OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";
 import { EntryCollector } from "./entry-collector.ts";
@@ -26,7 +26,7 @@ interface Size {
 /** Each rank keeps an equal run of the columns or, for the left side, of the rows. */
 export async function readMatrixMarket(
   file: OpenFile,
-  team: Team,
+  ranks: Ranks,
   side: Side = "right",
 ): Promise<BitMatrix> {
   let banner: Banner | undefined;
@@ -35,7 +35,7 @@ export async function readMatrixMarket(
     if (banner === undefined) banner = parseBanner(line);
     else if (line.startsWith("%")) return;
     else if (entries !== undefined) entries.read(line);
-    else entries = new EntryReader(banner, parseSize(line, banner, file), team, side);
+    else entries = new EntryReader(banner, parseSize(line, banner, file), ranks, side);
   });
   if (entries === undefined || entries.count < entries.size.entries) {
     const found =
@@ -97,11 +97,11 @@ class EntryReader {
   constructor(
     private readonly banner: Banner,
     readonly size: Size,
-    team: Team,
+    ranks: Ranks,
     private readonly side: Side,
   ) {
     const partOf = (length: number, isShared: boolean): { start: number; end: number } =>
-      isShared ? shareOf(length, team.size, team.rank) : { start: 0, end: length };
+      isShared ? shareOf(length, ranks.size, ranks.rank) : { start: 0, end: length };
     this.#part = {
       rows: partOf(size.rows, side === "left"),
       columns: partOf(size.columns, side === "right"),

@@ -6,21 +6,21 @@
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix } from "../../gf2/bit-matrix.ts";
-import { LinesBuilder } from "../../gf2/index-lists.ts";
-import type { Team } from "../../gf2/ranks/team.ts";
+import { ListsBuilder } from "../../gf2/index-lists.ts";
+import type { Ranks } from "../../gf2/ranks/ranks.ts";
 import type { OpenFile } from "../files.ts";
 import { dimensionLimitOf } from "./dimension-limit.ts";
 import { forEachRecord, largestOf } from "./records.ts";
 
 export const msieveHeaderWords = 3;
 
-export async function readMsieve(file: OpenFile, team: Team): Promise<BitMatrix> {
+export async function readMsieve(file: OpenFile, ranks: Ranks): Promise<BitMatrix> {
   const { rows, denseRows, columns } = readHeader(file);
   const trailerWords = ceilDiv(denseRows, 32);
-  const layout = { noun: "column", headerWords: msieveHeaderWords, trailerWords } as const;
-  const builder = new LinesBuilder(file.byteLength / 4 / team.size);
-  const count = await forEachRecord(file, layout, (column, words, start, end, byteOffset) => {
-    if (Math.floor((byteOffset / file.byteLength) * team.size) !== team.rank) return;
+  const recordFormat = { noun: "column", headerWords: msieveHeaderWords, trailerWords } as const;
+  const builder = new ListsBuilder(file.byteLength / 4 / ranks.size);
+  const count = await forEachRecord(file, recordFormat, (column, words, start, end, byteOffset) => {
+    if (Math.floor((byteOffset / file.byteLength) * ranks.size) !== ranks.rank) return;
     const largest = largestOf(words, start, end);
     if (largest >= rows) {
       throw new FormatError(
@@ -34,7 +34,7 @@ export async function readMsieve(file: OpenFile, team: Team): Promise<BitMatrix>
         if (row < denseRows) builder.add(row);
       }
     }
-    builder.endLine();
+    builder.endList();
   });
   if (count !== columns) {
     const fault = count < columns ? "truncated" : "damaged";

@@ -3,7 +3,7 @@ import { checkChoice } from "../../array/checks.ts";
 import type { ClusterOptions } from "../../array/communicator.ts";
 import { ArgumentError, FormatError } from "../../array/errors.ts";
 import { sides, type BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
-import { Team } from "../../gf2/ranks/team.ts";
+import { Ranks } from "../../gf2/ranks/ranks.ts";
 import { withInputFile, type OpenFile } from "../files.ts";
 import { readCadoBinary, readCadoText } from "./cado.ts";
 import { readMatrixMarket } from "./matrix-market.ts";
@@ -46,7 +46,7 @@ export async function readBitMatrix(
         `side is "${side}"; expected "${own}" for a matrix in the ${format} format`,
       );
     }
-    return readers[format](nonEmpty(file), new Team(cluster), side);
+    return readers[format](nonEmpty(file), new Ranks(cluster), side);
   });
 }
 

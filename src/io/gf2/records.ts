@@ -8,7 +8,7 @@ const smallFileBytes = 2 ** 23;
 /** Far more than any sieve puts in a record. */
 export const maxRecordEntries = 2 ** 24;
 
-export interface RecordLayout {
+export interface RecordFormat {
   /** What a message calls a record. */
   readonly noun: "row" | "column";
   readonly headerWords: number;
@@ -38,7 +38,7 @@ export async function readPiece(
 /** Streams the file, and returns the number of records. */
 export async function forEachRecord(
   file: OpenFile,
-  { noun, headerWords, trailerWords }: RecordLayout,
+  { noun, headerWords, trailerWords }: RecordFormat,
   visit: RecordVisitor,
 ): Promise<number> {
   const total = Math.floor(file.byteLength / 4);

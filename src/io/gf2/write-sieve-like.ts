@@ -41,7 +41,7 @@ export function writeSieveLike(
   return withOutputFile(path, async (file) => {
     const encoder = format === "matrix-market" ? textEncoder(file) : binaryEncoder(file, format);
     for (let first = 0; first < size.rows; first += rowsAtOnce) {
-      const relations = law.lines(first, Math.min(size.rows, first + rowsAtOnce));
+      const relations = law.lists(first, Math.min(size.rows, first + rowsAtOnce));
       encoder.add(relations, first);
       size.entries += relations.entries;
       onProgress?.((first + relations.count) / size.rows);

@@ -2,7 +2,7 @@ import { checkChoice } from "../../array/checks.ts";
 import type { ClusterOptions } from "../../array/communicator.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import type { NullBasis } from "../../gf2/index.ts";
-import { Team } from "../../gf2/ranks/team.ts";
+import { Ranks } from "../../gf2/ranks/ranks.ts";
 import { failure, type OpenFile } from "../files.ts";
 import { withSharedOutputFile } from "../shared-output.ts";
 import { coordinateBytes, CoordinateWriter, matrixMarketHeader } from "./coordinates.ts";
@@ -33,25 +33,25 @@ export async function writeNullBasis(
   { format = basisFormatOf(path), cluster }: WriteNullBasisOptions = {},
 ): Promise<void> {
   checkFits(checkChoice(format, "format", ["words", "matrix-market"]), basis.count);
-  const team = new Team(cluster);
+  const ranks = new Ranks(cluster);
   await withSharedOutputFile(cluster, path, async (file) => {
-    if (format === "words") file.write(8 * team.prefixSum(basis.length).before, basis.words());
-    else writeCoordinates(file, team, basis);
+    if (format === "words") file.write(8 * ranks.prefixSum(basis.length).before, basis.words());
+    else writeCoordinates(file, ranks, basis);
     // The caller may now drop its checkpoints, so the result has to outlast a power cut.
     await file.handle.sync().catch(failure("write", path));
   });
 }
 
-function writeCoordinates(file: OpenFile, team: Team, basis: NullBasis): void {
-  const rows = team.prefixSum(basis.length);
+function writeCoordinates(file: OpenFile, ranks: Ranks, basis: NullBasis): void {
+  const rows = ranks.prefixSum(basis.length);
   let [entries, bytes] = [0, 0];
   basis.forEachEntry((index, k) => {
     entries++;
     bytes += coordinateBytes(rows.before + index, k);
   });
-  const header = matrixMarketHeader(rows.total, basis.count, team.prefixSum(entries).total);
-  if (team.isRoot) file.write(0, Buffer.from(header));
-  const writer = new CoordinateWriter(file, header.length + team.prefixSum(bytes).before);
+  const header = matrixMarketHeader(rows.total, basis.count, ranks.prefixSum(entries).total);
+  if (ranks.isRoot) file.write(0, Buffer.from(header));
+  const writer = new CoordinateWriter(file, header.length + ranks.prefixSum(bytes).before);
   basis.forEachEntry((index, k) => writer.add(rows.before + index, k));
   writer.flush();
 }

@@ -15,7 +15,7 @@ export interface Candidates extends Vectors {
   readonly images: Uint32Array;
 }
 
-export interface Harvest {
+export interface Extraction {
   /** A basis of the kernel's part of the span of what was found before and the candidates. */
   readonly found: KernelVectors;
   /** The dimension of that span. */
@@ -23,12 +23,12 @@ export interface Harvest {
 }
 
 /** One elimination finds the combinations whose images cancel, and another the independent ones. */
-export function harvest(
+export function extractKernel(
   outer: Workspace,
   { rowCount, columnCount }: { rowCount: number; columnCount: number },
   found: KernelVectors,
   candidates: readonly Candidates[],
-): Promise<Harvest> {
+): Promise<Extraction> {
   return outer.scoped(async (workspace) => {
     const blocks = [{ ...found, images: new Uint32Array(0) }, ...candidates];
     const images = await sideBySide(workspace, blocks, "images", rowCount);

@@ -13,7 +13,7 @@ import {
 } from "./csv-rows.ts";
 import type { OpenFile } from "./files.ts";
 
-export interface CsvLayout {
+export interface CsvStructure {
   readonly delimiter: string;
   /** The columns' names, in lower case. */
   readonly header?: readonly string[];
@@ -28,8 +28,8 @@ export interface CsvLayout {
 export type Recogniser = (names: readonly string[]) => boolean;
 
 interface Candidate {
-  readonly layout: CsvLayout;
-  /** The greater, in dictionary order, the better the layout fits. */
+  readonly structure: CsvStructure;
+  /** The greater, in dictionary order, the better the structure fits. */
   readonly rank: number[];
 }
 
@@ -38,33 +38,33 @@ const delimiters = ["\t", ";", "|", ",", " "];
 const [sampleLines, leastLines] = [300, 4];
 const [firstSampleBytes, maxSampleBytes] = [2 ** 16, 2 ** 26];
 
-export async function findLayout(file: OpenFile, recognises: Recogniser): Promise<CsvLayout> {
+export async function findStructure(file: OpenFile, recognises: Recogniser): Promise<CsvStructure> {
   const sample = await readSample(file);
-  const layoutUnder = async (delimiter: string): Promise<Candidate[]> => {
+  const structureUnder = async (delimiter: string): Promise<Candidate[]> => {
     const rows: Row[] = [];
     const options = { to_line: sampleLines, skip_records_with_error: true };
     const parser = new RowParser(delimiter, (row) => rows.push(row), options);
     await finished(parser.end(sample), { writable: false });
     if (sample.length < file.byteLength) rows.pop();
-    return layoutOf(rows, delimiter, recognises);
+    return structureOf(rows, delimiter, recognises);
   };
   // Delimiters that are absent all give one column, so the first of them stands for the rest.
   const absent = delimiters.filter(
     (each) => !sample.includes(each) && !(each === " " && sample.includes("\t")),
   );
   const distinct = delimiters.filter((each) => absent.indexOf(each) <= 0);
-  const candidates = (await Promise.all(distinct.map(layoutUnder))).flat();
+  const candidates = (await Promise.all(distinct.map(structureUnder))).flat();
   const difference = (a: number[], b: number[]): number =>
     a.map((value, i) => value - b[i]).find((value) => value !== 0) ?? 0;
-  const layout = candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.layout;
-  if (layout === undefined) throw new FormatError(`${file.path} has no row of numbers`);
-  if (mayBeColumnNumbers(layout)) {
+  const structure = candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.structure;
+  if (structure === undefined) throw new FormatError(`${file.path} has no row of numbers`);
+  if (mayBeColumnNumbers(structure)) {
     throw new FormatError(
-      `${file.path}, line ${layout.headerLine}: this row may be data, or the column numbers that ` +
+      `${file.path}, line ${structure.headerLine}: this row may be data, or the column numbers that ` +
         "pandas writes as a header; replace it with the columns' names, or add them above it",
     );
   }
-  return layout;
+  return structure;
 }
 
 /** The start of the file, long enough to hold a few whole rows however wide they are. */
@@ -78,8 +78,8 @@ async function readSample(file: OpenFile): Promise<Buffer> {
   throw new FormatError(`${file.path} has rows of over 16 MiB, the limit for CSV; save it as .npy`);
 }
 
-/** The layout under one delimiter, if it finds any numbers. */
-function layoutOf(all: Row[], delimiter: string, recognises: Recogniser): Candidate[] {
+/** The structure under one delimiter, if it finds any numbers. */
+function structureOf(all: Row[], delimiter: string, recognises: Recogniser): Candidate[] {
   const numeric = all.filter((row) => numericShare(row) > 0);
   if (numeric.length === 0) return [];
   const widths = numeric.map(({ cells }) => widthOf(cells)).sort((a, b) => a - b);
@@ -98,8 +98,8 @@ function layoutOf(all: Row[], delimiter: string, recognises: Recogniser): Candid
   const headerLine = (header === undefined ? rows[0] : all[above]).line;
   const usual = rows.filter(({ cells }) => widthOf(cells) === usualWidth);
   const fit = usual.reduce((sum, row) => sum + numericShare(row), 0);
-  const layout = { delimiter, header, headerLine, rows, width };
-  return [{ layout, rank: [Number(known >= 0), fit, usualWidth] }];
+  const structure = { delimiter, header, headerLine, rows, width };
+  return [{ structure, rank: [Number(known >= 0), fit, usualWidth] }];
 }
 
 /** Where the data starts in a file with no header that is known by its names. */
@@ -140,7 +140,7 @@ function namesIn(
 }
 
 /** pandas writes every float with a point, so bare 0, 1, 2 above such rows may be its header. */
-function mayBeColumnNumbers({ header, rows: [first, ...rest] }: CsvLayout): boolean {
+function mayBeColumnNumbers({ header, rows: [first, ...rest] }: CsvStructure): boolean {
   const hasPoints = rest.every(({ cells }) => cells.every((cell) => /^$|[.e]/.test(cell)));
   return header === undefined && countsFrom(0, first.cells) && rest.length > 0 && hasPoints;
 }

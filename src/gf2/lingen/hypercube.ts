@@ -6,31 +6,31 @@ import { tabulate } from "../../array/arithmetic.ts";
 import type { Block } from "../dense/block.ts";
 import { copy } from "../dense/sum-rows.ts";
 import { floorPowerOfTwo } from "../machine.ts";
-import { Courier } from "../ranks/courier.ts";
-import type { Team } from "../ranks/team.ts";
+import { BlockTransport } from "../ranks/block-transport.ts";
+import type { Ranks } from "../ranks/ranks.ts";
 import type { Workspace } from "../workspace.ts";
 
-/** How many of `ranks` can share a generator of n columns. Each needs a whole word of them. */
-export function crewSize(ranks: number, n: number): number {
-  return Math.min(floorPowerOfTwo(ranks), n / 64);
+/** How many ranks can share a generator of n columns. Each needs a whole word of them. */
+export function hypercubeSize(available: number, n: number): number {
+  return Math.min(floorPowerOfTwo(available), n / 64);
 }
 
-export class Crew {
+export class Hypercube {
   readonly rank: number;
   readonly size: number;
   /** Every rank, in an order in which each meets the one that is looking for it. This one is first. */
   readonly partners: number[];
-  readonly #courier?: Courier;
+  readonly #transport?: BlockTransport;
 
-  /** The first ranks of `team`. */
+  /** The first of `ranks`. */
   constructor(
     private readonly workspace: Workspace,
-    team: Team,
+    ranks: Ranks,
     n: number,
   ) {
-    [this.rank, this.size] = [team.rank, crewSize(team.size, n)];
+    [this.rank, this.size] = [ranks.rank, hypercubeSize(ranks.size, n)];
     this.partners = tabulate(this.size, (turn) => this.rank ^ turn);
-    this.#courier = team.cluster && new Courier(workspace, team.cluster);
+    this.#transport = ranks.cluster && new BlockTransport(workspace, ranks.cluster);
   }
 
   /** The rows of `block` that belong to a rank. */
@@ -40,17 +40,17 @@ export class Crew {
   }
 
   async send(rank: number, block: Block): Promise<void> {
-    await this.#courier?.finish([await this.#courier.send([rank], block)]);
+    await this.#transport?.finish([await this.#transport.send([rank], block)]);
   }
 
   async receive(rank: number, block: Block): Promise<void> {
-    await this.#courier?.finish([this.#courier.receive(rank, block)]);
+    await this.#transport?.finish([this.#transport.receive(rank, block)]);
   }
 
   /** Fills `theirs` with what `partner` gives as its own. */
   async swap(partner: number, mine: Block, theirs: Block): Promise<void> {
-    const courier = this.#courier;
-    await courier?.finish([courier.receive(partner, theirs), await courier.send([partner], mine)]);
+    const receipt = this.#transport?.receive(partner, theirs);
+    await this.#transport?.finish([receipt!, await this.#transport.send([partner], mine)]);
   }
 
   /** Replaces each rank's block by the sum of all. `room` is as large. */

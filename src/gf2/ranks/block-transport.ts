@@ -10,7 +10,7 @@ export interface Message {
 }
 
 /** Carries packed blocks between the devices of ranks. */
-export class Courier {
+export class BlockTransport {
   /** Host copies of blocks, by offset and size, where the host cannot see the device's memory. */
   readonly #staging = new WeakMap<Place, Map<string, Uint32Array>>();
 
@@ -19,10 +19,10 @@ export class Courier {
     private readonly cluster: Communicator,
   ) {}
 
-  async send(ranks: number[], block: Block): Promise<Message> {
+  async send(receivers: number[], block: Block): Promise<Message> {
     const data = this.#hostSideOf(block);
     if (!this.workspace.device.sharesHostMemory) await this.workspace.read(block, data);
-    return { transfers: ranks.map((rank) => this.cluster.send(rank, data)) };
+    return { transfers: receivers.map((rank) => this.cluster.send(rank, data)) };
   }
 
   receive(rank: number, block: Block): Message {

@@ -1,7 +1,7 @@
 import type { Communicator } from "../../array/communicator.ts";
 
 /** The ranks that share a computation, or one process on its own. Every method is collective. */
-export class Team {
+export class Ranks {
   readonly rank: number;
   readonly size: number;
 
