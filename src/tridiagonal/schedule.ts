@@ -56,8 +56,8 @@ export function treesOf(
   findings: Reference,
 ): Trees {
   const { dtype, batch, joins } = systems;
-  const layout = { systems: countOf(batch), systemStep: blocks, count: blocks, nodeStep: 1 };
-  return { dtype, nodes, findings, ...layout, isRing: joins.before && joins.after };
+  const spacing = { systems: countOf(batch), systemStep: blocks, count: blocks, nodeStep: 1 };
+  return { dtype, nodes, findings, ...spacing, isRing: joins.before && joins.after };
 }
 
 /** The ways to solve systems that one process holds whole. The last never declines. */

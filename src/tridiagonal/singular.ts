@@ -57,8 +57,10 @@ function walkDown(state: Float64Array, band: PolarBand, rows: number, tolerance:
 /** The columns of each band, as rows. Each end takes one entry from the neighbouring holder. */
 function columnsOf(bands: readonly Band[], rows: number, holders: Holders): PolarBand[] {
   const corners = bands.flatMap(({ lower, upper }) => [
-    ...[lower.modulus(0), lower.turn(0)],
-    ...[upper.modulus(rows - 1), upper.turn(rows - 1)],
+    lower.modulus(0),
+    lower.turn(0),
+    upper.modulus(rows - 1),
+    upper.turn(rows - 1),
   ]);
   const everyones = holders.allGather(Float64Array.from(corners));
   const moved = (entries: Polar, by: 1 | -1, corner: number): Polar => {

@@ -105,8 +105,13 @@ function parametersOf(dtype: DType) {
     ...recordOf(operandNames, () => buffer(floatOf(dtype))),
     findings: buffer(i32),
     geometry: buffer(u64),
-    ...{ perGroup: index, outerRank: index, joinsBefore: index, joinsAfter: index },
-    ...{ marginBefore: index, marginAfter: index, groupsPerTile: index },
+    perGroup: index,
+    outerRank: index,
+    joinsBefore: index,
+    joinsAfter: index,
+    marginBefore: index,
+    marginAfter: index,
+    groupsPerTile: index,
   };
 }
 
@@ -134,10 +139,13 @@ export function lineArguments(
     ...places,
     nodes,
     geometry: table(BigUint64Array.from(words, BigInt)),
-    ...{ perGroup, outerRank: outer.length },
+    perGroup,
+    outerRank: outer.length,
     groupsPerTile: lines.isOuterFirst === true ? countOf(outer) : 1,
-    ...{ joinsBefore: Number(joins.before), joinsAfter: Number(joins.after) },
-    ...{ marginBefore: margins[0], marginAfter: margins[1] },
+    joinsBefore: Number(joins.before),
+    joinsAfter: Number(joins.after),
+    marginBefore: margins[0],
+    marginAfter: margins[1],
   };
 }
 

@@ -134,10 +134,18 @@ export function solveTop(top: Node, findings: Findings, isRing: Expr<Index>): vo
 /** Each workgroup takes a run of nodes from some systems, and climbs, solves, descends or all. */
 const treeKernel = family((dtype: DType, groupSize: number) => {
   const parameters = {
-    ...{ nodes: buffer(floatOf(dtype)), findings: buffer(i32) },
-    ...{ systems: index, systemsPerGroup: index, systemStep: index },
-    ...{ count: index, countPerGroup: index, nodeStep: index },
-    ...{ levelsUp: i32, solves: index, isRing: index, levelsDown: i32 },
+    nodes: buffer(floatOf(dtype)),
+    findings: buffer(i32),
+    systems: index,
+    systemsPerGroup: index,
+    systemStep: index,
+    count: index,
+    countPerGroup: index,
+    nodeStep: index,
+    levelsUp: i32,
+    solves: index,
+    isRing: index,
+    levelsDown: i32,
   };
   return defineKernel({ name: "tridiagonal_tree", parameters, groupSize }, (k, given) => {
     const field = new Field(k, dtype);
@@ -178,11 +186,11 @@ type TreePhase = "climb" | "solve" | "descend";
 const nodesPerGroup = 256;
 const groupsPerThread = 2;
 
-/** The launches of some stages. All three take each node from its pair to its ends. */
+/** The launches of some phases. All three take each node from its pair to its ends. */
 export function treeLaunches(
   target: Target,
   trees: Trees,
-  stages: readonly TreePhase[],
+  phases: readonly TreePhase[],
   threads: number,
 ): Launch[] {
   const { dtype, systems, count } = trees;
@@ -198,9 +206,14 @@ export function treeLaunches(
     const grid = { groups, threads: clamp(Math.floor(groups / groupsPerThread), 1, threads) };
     return [
       launch(kernel, grid, {
-        ...{ nodes: trees.nodes, findings: trees.findings },
-        ...{ systems, systemsPerGroup, systemStep: trees.systemStep * floats },
-        ...{ count, countPerGroup, nodeStep: trees.nodeStep * floats },
+        nodes: trees.nodes,
+        findings: trees.findings,
+        systems,
+        systemsPerGroup,
+        systemStep: trees.systemStep * floats,
+        count,
+        countPerGroup,
+        nodeStep: trees.nodeStep * floats,
         levelsUp: chosen.includes("climb") ? levels : 0,
         solves: Number(chosen.includes("solve")),
         isRing: Number(trees.isRing),
@@ -208,11 +221,11 @@ export function treeLaunches(
       }),
     ];
   };
-  if (runs === 1) return perform(stages);
+  if (runs === 1) return perform(phases);
   const tops = { ...trees, count: runs, nodeStep: trees.nodeStep * countPerGroup };
   return [
-    ...perform(stages.filter((stage) => stage === "climb")),
-    ...treeLaunches(target, tops, stages, threads),
-    ...perform(stages.filter((stage) => stage === "descend")),
+    ...perform(phases.filter((stage) => stage === "climb")),
+    ...treeLaunches(target, tops, phases, threads),
+    ...perform(phases.filter((stage) => stage === "descend")),
   ];
 }

@@ -15,6 +15,8 @@ import { Node, treeFields } from "../tree.ts";
 import { gatheredStrip } from "./few-lines.ts";
 import { Tile, tileParameters, type TileDesign } from "./tile.ts";
 
+const tiledParameters = (dtype: DType) => ({ ...lineParameters(dtype), ...tileParameters });
+
 /** Solves lines by Thomas's method if no row passes on more than `limit`, or runs `otherwise`. */
 function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: () => void): void {
   const finish = (): void => sweepUp(strip, findings);
@@ -22,16 +24,13 @@ function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: ()
 }
 
 /** Solves each line as a system of its own. A window that is not dominant enough declines. */
-export const linesKernel = family((layout: TileDesign) => {
-  const { dtype } = layout;
-  const parameters = {
-    ...{ ...lineParameters(dtype), ...tileParameters },
-    ...{ limit: floatOf(dtype), isWindow: index },
-  };
+export const linesKernel = family((design: TileDesign) => {
+  const { dtype } = design;
+  const parameters = { ...tiledParameters(dtype), limit: floatOf(dtype), isWindow: index };
   return defineKernel({ name: "tridiagonal_lines", parameters }, (k, given) => {
     const findings = new Findings(k, given.findings);
     k.when(findings.has("declined").not(), () => {
-      const tile = new Tile(k, layout, shareOfGroup(k, given, k.group), given);
+      const tile = new Tile(k, design, shareOfGroup(k, given, k.group), given);
       solveLines(tile, findings, given.limit, () => {
         findings.report("declined", given.isWindow.eq(1));
         k.when(given.isWindow.eq(0), () => solveByPivoting(tile, findings));
@@ -78,14 +77,14 @@ const blockTasks = {
 
 export type BlockTask = keyof typeof blockTasks;
 
-export const blocksKernel = family((task: BlockTask, layout: TileDesign) => {
-  const parameters = { ...lineParameters(layout.dtype), ...tileParameters };
+export const blocksKernel = family((task: BlockTask, design: TileDesign) => {
+  const parameters = tiledParameters(design.dtype);
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
     const share = shareOfGroup(k, given, k.group);
     const findings = new Findings(k, given.findings);
-    blockTasks[task](new Tile(k, layout, share, given), findings, share);
-    if (task === "ring" && layout.shift === undefined)
-      checkRingColumns(new Field(k, layout.dtype), share, findings);
+    blockTasks[task](new Tile(k, design, share, given), findings, share);
+    if (task === "ring" && design.shift === undefined)
+      checkRingColumns(new Field(k, design.dtype), share, findings);
   });
 });
 

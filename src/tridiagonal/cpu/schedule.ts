@@ -135,7 +135,9 @@ export class CpuSchedule implements Schedule {
         ...this.systems,
         origin: { ...advanced(origin, rows.step, halo), nodes: nodeFields },
         rows: { ...rows, length: lastStart - halo },
-        ...{ across: noAxis, perGroup: 1, outer: withNodeSpacing(batch, blocks * nodeFields) },
+        across: noAxis,
+        perGroup: 1,
+        outer: withNodeSpacing(batch, blocks * nodeFields),
       };
       const args = lineArguments(lines, this.places, nodes);
       return launch(solvedKernel(dtype), { groups: groupsOf(lines) }, args);
@@ -149,8 +151,8 @@ export class CpuSchedule implements Schedule {
 
   #solveLines(cut: Cut, limit: number, isWindow: boolean): Launch {
     // A corner that counts multiplies a zero here, but it must be as small as the other entries.
-    const { layout, grid, args } = this.#tiler.tile(cut, this.systems.joins);
-    return launch(linesKernel(layout), grid, { ...args, limit, isWindow: Number(isWindow) });
+    const { design, grid, args } = this.#tiler.tile(cut, this.systems.joins);
+    return launch(linesKernel(design), grid, { ...args, limit, isWindow: Number(isWindow) });
   }
 
   #onBlocks(task: BlockTask, cut: Cut, tree?: Tree): Launch {
@@ -159,7 +161,7 @@ export class CpuSchedule implements Schedule {
       before: before || cut.start > 0,
       after: after || cut.start + cut.rows < this.#length,
     };
-    const { layout, grid, args } = this.#tiler.tile(cut, joins, tree);
-    return launch(blocksKernel(task, layout), grid, args);
+    const { design, grid, args } = this.#tiler.tile(cut, joins, tree);
+    return launch(blocksKernel(task, design), grid, args);
   }
 }

@@ -11,7 +11,7 @@ import { cellFields, recordOf, rowNames } from "../math/strip.ts";
 import type { Bundle, Carried, Cell, Row, RowVisitor, Strip } from "../math/strip.ts";
 import { elementAt, elementsAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
 import { Node } from "../tree.ts";
-import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transfer.ts";
+import { readRoutine, writeRoutine, type InputOrder, type Order, type Sides } from "./transfer.ts";
 
 export type InputName = (typeof rowNames)[number];
 
@@ -73,11 +73,11 @@ export class Tile implements Strip {
 
   constructor(
     readonly k: Builder,
-    private readonly layout: TileDesign,
+    private readonly design: TileDesign,
     private readonly share: Share,
     private readonly given: Staged<typeof tileParameters>,
   ) {
-    this.field = new Field(k, layout.dtype, k.lanesOf(floatOf(layout.dtype)));
+    this.field = new Field(k, design.dtype, k.lanesOf(floatOf(design.dtype)));
     this.#pitch = given.pitch;
     this.#carried = k.scratch(this.field.type);
     this.#shift = this.#rowOf(this.#carried, maxCarried);
@@ -88,9 +88,9 @@ export class Tile implements Strip {
       free = this.#rowOf(free, sizes[name].add(this.field.lanes + 1));
       return plane;
     });
-    if (layout.shift === undefined) return;
+    if (design.shift === undefined) return;
     const first = given.pitch.constant(0);
-    this.#read(layout.shift, share.shift, this.#shift, first, first.add(1));
+    this.#read(design.shift, share.shift, this.#shift, first, first.add(1));
   }
 
   eachBundle(body: (bundle: Bundle) => void): void {
@@ -137,9 +137,9 @@ export class Tile implements Strip {
   }
 
   up(body: (cell: Cell, bundle: Bundle) => Num): void {
-    const { k, share, layout, field } = this;
+    const { k, share, design, field } = this;
     const { keepStart, keepEnd, writeRows } = this.given;
-    const { rowStep, lineStep } = share.out;
+    const { rowStep } = share.out;
     // Where a line's rows are adjacent, each chunk but the first starts a cache line.
     const lead = elementAt(share.out, keepStart)
       .untilAligned(k.target.vectorBytes)
@@ -157,9 +157,9 @@ export class Tile implements Strip {
       );
       const rows = end.min(keepEnd).sub(start);
       k.when(rows.gt(0), () =>
-        k.call(writeRoutine(layout.dtype, layout.out, layout.streaming), {
-          ...{ array: elementAt(share.out, start), rowStep, lineStep },
-          ...{ plane: this.#planes.out, pitch: this.#pitch, rows, lines: share.lines },
+        k.call(writeRoutine(design.dtype, design.out, design.streaming), {
+          ...this.#transfer(share.out, start, this.#planes.out),
+          rows,
         }),
       );
     });
@@ -194,12 +194,12 @@ export class Tile implements Strip {
   }
 
   #readChunk(start: Expr<Index>, end: Expr<Index>): void {
-    const { k, share, layout } = this;
+    const { k, share, design } = this;
     for (const name of rowNames) {
       const plane = this.#planes[name];
       const from = name === "lower" ? start.max(share.lowerStart) : start;
       const to = name === "upper" ? end.min(share.upperEnd) : end;
-      this.#read(layout.inputs[name], share[name], this.#rowOf(plane, from.sub(start)), from, to);
+      this.#read(design.inputs[name], share[name], this.#rowOf(plane, from.sub(start)), from, to);
       if (name === "lower") k.when(from.gt(start), () => this.#clear(plane, 0));
       if (name === "upper") k.when(to.lt(end), () => this.#clear(plane, to.sub(start)));
     }
@@ -222,12 +222,19 @@ export class Tile implements Strip {
       .mulAdd(rowStep, wraps.mul(this.#pitch).mul(lineStep));
     const inMemoryOrder = from.mulAdd(field.parts, lineStep).mul(this.#pitch);
     const isLinear = given.rowsAhead.eq(0);
-    this.k.call(readRoutine(this.layout.dtype, order), {
-      ...{ array: elementAt(source, from), rowStep, lineStep },
-      ...{ plane, pitch: this.#pitch, rows: to.sub(from), lines: share.lines },
+    this.k.call(readRoutine(this.design.dtype, order), {
+      ...this.#transfer(source, from, plane),
+      rows: to.sub(from),
       ahead: source.start.at(isLinear.select(inMemoryOrder, inLines)),
       aheadStep: isLinear.select(given.chunkRows.mul(field.parts), lineStep),
     });
+  }
+
+  /** The two sides of a transfer that starts at one row of an operand. */
+  #transfer(operand: Strided, row: Expr<Index>, plane: Buffer<Float>): Sides {
+    const { rowStep, lineStep } = operand;
+    const array = elementAt(operand, row);
+    return { array, rowStep, lineStep, plane, pitch: this.#pitch, lines: this.share.lines };
   }
 
   #clear(plane: Buffer<Float>, row: Expr<Index> | number): void {
@@ -236,7 +243,7 @@ export class Tile implements Strip {
 
   #rowAt(row: Expr<Index>, bundle: Bundle): Row {
     const loaded = recordOf(rowNames, (name) => this.#load(this.#planes[name], row, bundle));
-    if (this.layout.shift === undefined) return loaded;
+    if (this.design.shift === undefined) return loaded;
     return { ...loaded, diagonal: loaded.diagonal.add(this.#load(this.#shift, 0, bundle)) };
   }
 

@@ -38,7 +38,7 @@ export interface Tree {
 type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead" | "writeRows", number>;
 
 interface Tiling {
-  readonly layout: TileDesign;
+  readonly design: TileDesign;
   readonly grid: Grid;
   readonly args: LaunchArguments<LineSignature & typeof tileParameters>;
 }
@@ -84,8 +84,8 @@ export class Tiler {
     ];
     const across = laneAxis(axes, this.#lanes);
     const outer = axes.filter((axis) => axis !== across && axis.length !== 1);
-    const layout = this.#layout(across);
-    const shape = this.#tileShape(layout, across.length, cut.rows);
+    const design = this.#design(across);
+    const shape = this.#tileShape(design, across.length, cut.rows);
     const origin = {
       ...advanced(this.systems.origin, rows.step, cut.start),
       nodes: firstBlock * nodeFields,
@@ -114,10 +114,10 @@ export class Tiler {
       keepStart: keep[0],
       keepEnd: keep[1],
     };
-    return { layout, grid, args };
+    return { design, grid, args };
   }
 
-  #layout(across: Axis): TileDesign {
+  #design(across: Axis): TileDesign {
     const { dtype, rows, batch, hasShift, isInPlace } = this.systems;
     const orderOf = (name: OperandName): Exclude<InputOrder, "shared"> =>
       across.step[name] === 1 ? "across" : rows.step[name] === 1 ? "along" : "strided";
@@ -136,12 +136,12 @@ export class Tiler {
     };
   }
 
-  #tileShape(layout: TileDesign, lines: number, rows: number): TileShape {
+  #tileShape(design: TileDesign, lines: number, rows: number): TileShape {
     const { l1, l2 } = this.target.cacheBytes;
     const lanes = this.#lanes;
-    const orders = Object.values(layout.inputs);
+    const orders = Object.values(design.inputs);
     const isAcross = orders.includes("across");
-    const bundleBytes = rows * lanes * bytesOf(layout.dtype);
+    const bundleBytes = rows * lanes * bytesOf(design.dtype);
     // Four bundles hide the latency of division, and lines side by side want long runs of memory.
     // Against that, the cells of a tile should stay near the second-level cache.
     const fitting = Math.floor(l2 / (2 * bundleBytes));
@@ -150,14 +150,14 @@ export class Tiler {
     const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
     const bundles = ceilDiv(lines, tiles * lanes);
     const pitch = bundles * lanes;
-    const writeRows = layout.out === "across" ? 16 : 32;
+    const writeRows = design.out === "across" ? 16 : 32;
     if (!orders.includes("along")) {
-      const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(layout.dtype))), 1, 32);
+      const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(design.dtype))), 1, 32);
       return { pitch, chunkRows, writeRows, rowsAhead: 2 * chunkRows };
     }
     // Short vectors need more rows to make up for the calls that bring a chunk in.
     const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
-    const chunkRows = Math.max(leastRows, lanes / partsOf(layout.dtype));
+    const chunkRows = Math.max(leastRows, lanes / partsOf(design.dtype));
     const fetchesWholeTiles =
       !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
     return { pitch, chunkRows, writeRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };

@@ -23,13 +23,14 @@ export type InputOrder = Order | "shared";
 
 function parametersOf(dtype: DType) {
   const floats = buffer(floatOf(dtype));
-  return {
-    ...{ array: floats, rowStep: index, lineStep: index },
-    ...{ plane: floats, pitch: index, rows: index, lines: index },
-  };
+  const array = { array: floats, rowStep: index, lineStep: index };
+  return { ...array, plane: floats, pitch: index, rows: index, lines: index };
 }
 
 type Parameters = ReturnType<typeof parametersOf>;
+
+/** Where a transfer's rows come from and go to. */
+export type Sides = Omit<Staged<Parameters>, "rows">;
 
 interface Transfer extends Staged<Parameters> {
   readonly k: Builder;

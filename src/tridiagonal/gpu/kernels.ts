@@ -23,7 +23,7 @@ export function localBytesPerThread(dtype: DType): number {
   return (rowNames.length * blockPitch + treeFields) * partsOf(dtype) * floatOf(dtype).bytes;
 }
 
-export interface TileShape {
+export interface LocalTileDesign {
   readonly dtype: DType;
   readonly hasShift: boolean;
   readonly groupSize: number;
@@ -60,10 +60,10 @@ class LocalTile {
 
   constructor(
     private readonly k: Builder,
-    private readonly shape: TileShape,
+    private readonly design: LocalTileDesign,
     private readonly given: Staged<ReturnType<typeof parametersOf>>,
   ) {
-    const field = (this.field = new Field(k, shape.dtype));
+    const field = (this.field = new Field(k, design.dtype));
     const floats = k.groupSize * field.parts;
     this.findings = new Findings(k, given.findings);
     this.#share = shareOfGroup(k, given, k.group.div(given.tiles));
@@ -122,7 +122,7 @@ class LocalTile {
       if (name === "lower") return field.loadIf(exists.and(row.ge(share.lowerStart)), global);
       if (name === "upper") return field.loadIf(exists.and(row.lt(share.upperEnd)), global);
       const value = field.loadIf(exists, global);
-      if (name === "rhs" || !this.shape.hasShift) return value;
+      if (name === "rhs" || !this.design.hasShift) return value;
       return value.add(field.loadIf(exists, elementAt(share.shift, 0, system)));
     });
     elements.forEach(({ local }, which) => field.store(local, values[which]));
@@ -186,22 +186,22 @@ class LocalTile {
 }
 
 /** Writes the pair of each tile to the tree in global memory. */
-export const reduceKernel = family((shape: TileShape) => {
-  const { dtype, groupSize } = shape;
+export const reduceKernel = family((design: LocalTileDesign) => {
+  const { dtype, groupSize } = design;
   const header = { name: "tridiagonal_reduce_tile", parameters: parametersOf(dtype), groupSize };
   return defineKernel(header, (k, given) => {
-    const tile = new LocalTile(k, shape, given);
+    const tile = new LocalTile(k, design, given);
     tile.reduce();
     tile.forest.eachTop((top, system) => tile.globalNode(system).setPair(top.pair()));
   });
 });
 
 /** Solves each tile: as whole systems, or between the ends that the global tree gives it. */
-export const solveKernel = family((shape: TileShape) => {
-  const { dtype, groupSize } = shape;
+export const solveKernel = family((design: LocalTileDesign) => {
+  const { dtype, groupSize } = design;
   const header = { name: "tridiagonal_solve_tile", parameters: parametersOf(dtype), groupSize };
   return defineKernel(header, (k, given) => {
-    const tile = new LocalTile(k, shape, given);
+    const tile = new LocalTile(k, design, given);
     const byThomas = tile.reduce();
     tile.forest.eachTop((top, system) =>
       k.when(

@@ -9,7 +9,7 @@ import { groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts"
 import type { SystemGroups, Places, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
 import { localBytesPerThread, reduceKernel, rowsPerThread, solveKernel } from "./kernels.ts";
-import type { TileShape } from "./kernels.ts";
+import type { LocalTileDesign } from "./kernels.ts";
 
 /** What every GPU offers a workgroup, and little enough that several fit a multiprocessor. */
 const maxLocalBytes = 48 * 1024;
@@ -18,7 +18,7 @@ const sectorBytes = 32;
 
 export class GpuSchedule implements Schedule {
   readonly blocks: number;
-  readonly #shape: TileShape;
+  readonly #design: LocalTileDesign;
   readonly #levels: number;
   readonly #lines: SystemGroups;
 
@@ -30,7 +30,7 @@ export class GpuSchedule implements Schedule {
     const { dtype, hasShift, rows, batch } = systems;
     const fitting = Math.min(target.localBytes, maxLocalBytes) / localBytesPerThread(dtype);
     const groupLevels = Math.floor(Math.log2(Math.min(fitting, target.maxGroupSize)));
-    this.#shape = { dtype, hasShift, groupSize: 2 ** groupLevels };
+    this.#design = { dtype, hasShift, groupSize: 2 ** groupLevels };
 
     // Where systems lie side by side, a tile takes enough of them to use whole sectors.
     const beside = batch.findIndex(({ step }) => step.rhs === 1);
@@ -65,9 +65,11 @@ export class GpuSchedule implements Schedule {
 
   #launch(kernel: typeof solveKernel, nodes?: Reference): Launch {
     const grid = { groups: groupsOf(this.#lines) * this.blocks };
-    return launch(kernel(this.#shape), grid, {
+    return launch(kernel(this.#design), grid, {
       ...lineArguments(this.#lines, this.places, nodes),
-      ...{ levels: this.#levels, tiles: this.blocks, solvesTop: Number(nodes === undefined) },
+      levels: this.#levels,
+      tiles: this.blocks,
+      solvesTop: Number(nodes === undefined),
     });
   }
 }

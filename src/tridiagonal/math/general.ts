@@ -72,12 +72,12 @@ export const stepNames = [
   "near",
   "far",
 ] as const;
-type Step = Record<(typeof stepNames)[number], Num>;
+type PivotingStep = Record<(typeof stepNames)[number], Num>;
 
 /** Steps in order: one for each row, and one more whose `keep` is the last pivot. */
 export interface Journal {
-  write(step: Step): void;
-  read(): Step;
+  write(step: PivotingStep): void;
+  read(): PivotingStep;
 }
 
 /** Solves whole systems that are not periodic. */
@@ -108,7 +108,9 @@ export function solveByPivoting(strip: Strip, findings: Findings, journal?: Jour
     cell.set("far", far);
     cell.set("value", pivot.rhs.mul(inverse));
     journal?.write({
-      ...{ scale: new Num(scaleFor(sizeOf(given))), near, far },
+      scale: new Num(scaleFor(sizeOf(given))),
+      near,
+      far,
       fromWaiting: Num.select(swaps, zero, inverse),
       fromOwn: Num.select(swaps, inverse, zero),
       keep: Num.select(swaps, one, multiplier.neg()),

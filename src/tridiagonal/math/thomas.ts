@@ -13,13 +13,13 @@ interface Eliminated {
   readonly value: Num;
 }
 
-interface Step extends Eliminated {
+interface ThomasStep extends Eliminated {
   readonly pivot: Num;
   /** The share of the row above that this one inherits, negated. */
   readonly carry: Num;
 }
 
-function eliminate(above: Eliminated, { lower, diagonal, upper, rhs }: Row): Step {
+function eliminate(above: Eliminated, { lower, diagonal, upper, rhs }: Row): ThomasStep {
   const pivot = diagonal.subMul(lower, above.near);
   const inverse = pivot.plainReciprocal();
   const value = rhs.subMul(lower, above.value).mul(inverse);
@@ -47,7 +47,7 @@ class Stability {
   }
 
   /** A NaN passes, and reaches the solution. */
-  note({ pivot }: Step, growth: Real): void {
+  note({ pivot }: ThomasStep, growth: Real): void {
     this.#growth.update((most) => growth.max(most));
     this.#largest.update((most) => pivot.size().max(most));
     this.#smallest.update((least) => pivot.size().min(least));
@@ -113,10 +113,8 @@ export function trySplit(
   const [zero, one, minusOne] = [0, unit, -1].map((value) => strip.field.constant(value));
   const stability = new Stability(strip.field, splitGrowthLimit);
   const watchChains = findings.watchChains(strip);
-  const state = strip.carry(() => ({
-    ...{ near: zero, spike: minusOne, value: zero },
-    ...{ reach: minusOne, echo: zero, start: zero },
-  }));
+  const noRows = { near: zero, spike: minusOne, value: zero };
+  const state = strip.carry(() => ({ ...noRows, reach: minusOne, echo: zero, start: zero }));
   const visit: RowVisitor = (row, _, bundle, around) => {
     const above = state.get(bundle);
     const step = eliminate(above, row);
