@@ -1,10 +1,10 @@
 /** The kernels that copy a box between two layouts. `copy.ts` picks one and cuts the box in tiles. */
 import { tabulate } from "../array/arithmetic.ts";
 import { isComplex, partsOf, type DType } from "../array/dtype.ts";
-import { buffer, defineKernel, family, floatOf, i32, index } from "../kernel/index.ts";
-import { streamRun, transpose } from "../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Lanes, Staged } from "../kernel/index.ts";
-import { outerOffsets, outerParameters } from "./outer-loops.ts";
+import { defineKernel, family, floatOf, index, streamRun, transpose } from "../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Lanes } from "../kernel/index.ts";
+import { boxParameters, forEachInTile, sourceAt, targetAt, tileOfGroup } from "./box-grid.ts";
+import type { BoxTile } from "./box-grid.ts";
 
 export interface CopySchedule {
   readonly from: DType;
@@ -21,35 +21,11 @@ export interface CopySchedule {
 /** The side of the square that a GPU workgroup turns over in local memory. */
 export const groupTileSide = 32;
 
-function parametersOf({ from, to }: CopySchedule) {
-  return {
-    source: buffer(floatOf(from)),
-    target: buffer(floatOf(to)),
-    ...{ rows: index, tileRows: index, sourceRowStep: index, targetRowStep: index },
-    ...{ columns: index, tileColumns: index, sourceColumnStep: index, targetColumnStep: index },
-    ...outerParameters,
-  };
-}
-
-/** One workgroup's share. Steps count floats. */
-type Tile = Omit<Staged<ReturnType<typeof parametersOf>>, keyof typeof outerParameters>;
-
 export const copyKernel = family((schedule: CopySchedule) => {
-  const { method, groupSize } = schedule;
-  const header = { name: `copy_${method}`, parameters: parametersOf(schedule), groupSize };
-  return defineKernel(header, (k, box) => {
-    const across = box.columns.add(box.tileColumns).sub(1).div(box.tileColumns);
-    const down = box.rows.add(box.tileRows).sub(1).div(box.tileRows);
-    const column = k.group.rem(across).mul(box.tileColumns);
-    const row = k.group.div(across).rem(down).mul(box.tileRows);
-    const outer = outerOffsets(k, box, k.group.div(across.mul(down)));
-    const tile = {
-      ...box,
-      source: sourceAt(box, row, column).at(outer.from),
-      target: targetAt(box, row, column).at(outer.to),
-      rows: box.tileRows.min(box.rows.sub(row)),
-      columns: box.tileColumns.min(box.columns.sub(column)),
-    };
+  const { from, to, method, groupSize } = schedule;
+  const parameters = boxParameters(floatOf(from), floatOf(to));
+  return defineKernel({ name: `copy_${method}`, parameters, groupSize }, (k, box) => {
+    const tile = tileOfGroup(k, box);
     if (method === "rows") copyRows(k, tile, schedule);
     else if (method === "stream") streamRows(k, tile, schedule);
     else if (method === "elements") copyElements(k, tile, schedule);
@@ -57,16 +33,6 @@ export const copyKernel = family((schedule: CopySchedule) => {
     else transposeInRegisters(k, tile, schedule);
   });
 });
-
-type Coordinate = Expr<Index> | number;
-
-function sourceAt(tile: Tile, row: Coordinate, column: Coordinate): Buffer<Float> {
-  return tile.source.at(tile.sourceRowStep.mul(row).add(tile.sourceColumnStep.mul(column)));
-}
-
-function targetAt(tile: Tile, row: Coordinate, column: Coordinate): Buffer<Float> {
-  return tile.target.at(tile.targetRowStep.mul(row).add(tile.targetColumnStep.mul(column)));
-}
 
 /** Elements of the source as elements of the target. A complex value loses its imaginary part. */
 function converted(values: Lanes<Float>, { from, to }: CopySchedule): Lanes<Float> {
@@ -88,7 +54,7 @@ function elementsPerVector(k: Builder, { from, to }: CopySchedule): number {
   return lanes / Math.max(partsOf(from), partsOf(to));
 }
 
-function copyRows(k: Builder, tile: Tile, schedule: CopySchedule): void {
+function copyRows(k: Builder, tile: BoxTile, schedule: CopySchedule): void {
   const width = elementsPerVector(k, schedule);
   const [partsIn, partsOut] = [partsOf(schedule.from), partsOf(schedule.to)];
   const whole = tile.columns.and(-width);
@@ -108,27 +74,20 @@ function copyRows(k: Builder, tile: Tile, schedule: CopySchedule): void {
   });
 }
 
-function streamRows(k: Builder, tile: Tile, schedule: CopySchedule): void {
+function streamRows(k: Builder, tile: BoxTile, schedule: CopySchedule): void {
   const floats = tile.columns.mul(partsOf(schedule.to));
   k.loop(0, tile.rows, (row) =>
     streamRun(k, sourceAt(tile, row, 0), targetAt(tile, row, 0), floats),
   );
 }
 
-function copyElements(k: Builder, tile: Tile, schedule: CopySchedule): void {
-  const copy = (row: Expr<Index>, column: Expr<Index>): void =>
-    copyElement(sourceAt(tile, row, column), targetAt(tile, row, column), schedule);
-  if (k.groupSize === 1) {
-    k.loop(0, tile.rows, (row) => k.loop(0, tile.columns, (column) => copy(row, column)));
-    return;
-  }
-  const columns = tile.columns.to(i32);
-  const copyNumber = (i: Expr<typeof i32>): void =>
-    copy(i.div(columns).to(index), i.rem(columns).to(index));
-  k.loop(k.thread, columns.mul(tile.rows.to(i32)), copyNumber, { step: k.groupSize });
+function copyElements(k: Builder, tile: BoxTile, schedule: CopySchedule): void {
+  forEachInTile(k, tile, (row, column) =>
+    copyElement(sourceAt(tile, row, column), targetAt(tile, row, column), schedule),
+  );
 }
 
-function transposeInRegisters(k: Builder, tile: Tile, schedule: CopySchedule): void {
+function transposeInRegisters(k: Builder, tile: BoxTile, schedule: CopySchedule): void {
   const side = elementsPerVector(k, schedule);
   const lanes = side * partsOf(schedule.from);
   const [rows, columns] = [tile.rows.and(-side), tile.columns.and(-side)];
@@ -149,7 +108,7 @@ function transposeInRegisters(k: Builder, tile: Tile, schedule: CopySchedule): v
 }
 
 /** Neighbouring threads read down a column, then write along a row, so both accesses coalesce. */
-function transposeInLocalMemory(k: Builder, tile: Tile, schedule: CopySchedule): void {
+function transposeInLocalMemory(k: Builder, tile: BoxTile, schedule: CopySchedule): void {
   const parts = partsOf(schedule.to);
   // An odd pitch spreads a column over the banks.
   const pitch = groupTileSide + 1;

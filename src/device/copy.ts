@@ -1,24 +1,16 @@
 /** The one way to move elements between layouts: it packs, permutes, broadcasts and converts. */
-import { ceilDiv, clamp, product } from "../array/arithmetic.ts";
+import { clamp, product } from "../array/arithmetic.ts";
 import { BoundedCache } from "../array/bounded-cache.ts";
-import { bytesOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
+import { bytesOf, type FloatArray } from "../array/dtype.ts";
 import { LoopNest, type Dimension } from "../array/loop-nest.ts";
 import { checkArray, isPacked, spannedData, spanOf, type CheckedArray } from "../array/ndarray.ts";
-import { hasThreadGroups, type Target } from "../kernel/index.ts";
+import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
+import { boxGrid, type StridedPlace } from "./box-grid.ts";
 import { copyKernel, groupTileSide, type CopySchedule } from "./copy-kernels.ts";
 import { freshArray } from "./fresh-array.ts";
-import { launch, offsetBy, slot, type Launch, type Reference } from "./launch.ts";
-import { outerArguments } from "./outer-loops.ts";
+import { launch, offsetBy, slot, type Launch } from "./launch.ts";
 import { Program } from "./program.ts";
 import { getDevice, threadLimit } from "./select.ts";
-
-/** One side of a copy. Strides count elements, and may be negative or, in a source, zero. */
-export interface StridedPlace {
-  /** The element whose indices are all zero. */
-  readonly start: Reference;
-  readonly dtype: DType;
-  readonly stride: readonly number[];
-}
 
 /** A box and its two sides, which must not overlap. */
 export interface Move {
@@ -53,14 +45,13 @@ export function copyLaunches(target: Target, moves: readonly Move[], threads: nu
 
 function launchFor(target: Target, move: Move, threads: number, mayStream: boolean): Launch {
   const { shape, from, to } = move;
-  const layout = LoopNest.of(shape, from.stride, to.stride).merged();
-  const outer = [...layout.dimensions];
+  const outer = [...LoopNest.of(shape, from.stride, to.stride).merged().dimensions];
   const columns = outer.pop() ?? single;
   const sourceAxis = outer.findIndex((dimension) => dimension.from === 1);
   const turns = columns.to === 1 && columns.from !== 1 && sourceAxis >= 0;
   const [rows = single] = outer.splice(turns ? sourceAxis : -1, 1);
 
-  const groupSize = Math.min(256, target.maxGroupSize);
+  const groupSize = groupSizeOf(target);
   const hasRuns = columns.from === 1 && columns.to === 1 && !hasThreadGroups(target);
   const streams =
     mayStream &&
@@ -68,18 +59,9 @@ function launchFor(target: Target, move: Move, threads: number, mayStream: boole
     columns.length * bytesOf(to.dtype) >= minStreamedRunBytes;
   const method = turns ? "transpose" : !hasRuns ? "elements" : streams ? "stream" : "rows";
   const schedule = { from: from.dtype, to: to.dtype, method, groupSize } as const;
-  const [tileRows, tileColumns] = tileShape(schedule, columns.length);
-  const tiles = ceilDiv(rows.length, tileRows) * ceilDiv(columns.length, tileColumns);
-  const grid = { groups: layout.size === 0 ? 0 : tiles * new LoopNest(outer).size, threads };
-  const [partsIn, partsOut] = [partsOf(from.dtype), partsOf(to.dtype)];
-  return launch(copyKernel(schedule), grid, {
-    source: from.start,
-    target: to.start,
-    ...{ rows: rows.length, tileRows, columns: columns.length, tileColumns },
-    ...{ sourceRowStep: rows.from * partsIn, sourceColumnStep: columns.from * partsIn },
-    ...{ targetRowStep: rows.to * partsOut, targetColumnStep: columns.to * partsOut },
-    ...outerArguments(outer.map((d) => ({ ...d, from: d.from * partsIn, to: d.to * partsOut }))),
-  });
+  const tile = tileShape(schedule, columns.length);
+  const { groups, args } = boxGrid({ rows, columns, outer, tile }, from, to);
+  return launch(copyKernel(schedule), { groups, threads }, args);
 }
 
 function tileShape({ method, groupSize }: CopySchedule, columns: number): [number, number] {

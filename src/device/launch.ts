@@ -1,5 +1,6 @@
 /** A kernel launch as a planner writes it, before any memory exists. */
 import type { TypedArray } from "../array/dtype.ts";
+import { encodeBatch, type BatchLoop, type batchParameters } from "../kernel/batch.ts";
 import type { BufferParameter, Kernel, Signature } from "../kernel/define.ts";
 import type { Grid } from "./device.ts";
 import type { DeviceMemory } from "./memory.ts";
@@ -48,6 +49,15 @@ export function offsetBy(reference: Reference, byteOffset: number): Reference {
 export type LaunchArguments<S extends Signature> = {
   readonly [Name in keyof S]: S[Name] extends BufferParameter ? Reference : number;
 };
+
+/** The arguments for `batchParameters`. The loops are listed fastest first. */
+export function batchArguments<Name extends string>(
+  names: readonly Name[],
+  loops: readonly BatchLoop<Name>[],
+): LaunchArguments<typeof batchParameters> {
+  const encoded = encodeBatch(names, loops);
+  return { loops: table(encoded.loops), rank: encoded.rank };
+}
 
 export interface Launch {
   readonly kernel: Kernel;

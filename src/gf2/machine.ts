@@ -14,10 +14,6 @@ export function threadsFor({ threads }: Machine, words: number): number {
   return clamp(Math.floor(words / wordsPerThread), 1, threads);
 }
 
-export function groupSizeOf(target: Target): number {
-  return Math.min(256, target.maxGroupSize);
-}
-
 /** How many workgroups keep the device busy. */
 export function busyGroups({ target, threads }: Machine): number {
   return hasThreadGroups(target) ? 8 * target.processors : threads;

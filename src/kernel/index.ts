@@ -1,9 +1,11 @@
 /** The kernel language, as solvers import it. docs/kernels.md is its guide. */
+export { batchOffsets, batchParameters, encodeBatch, type BatchLoop } from "./batch.ts";
 export { Buffer, type Position } from "./buffer.ts";
 export type { Builder } from "./builder.ts";
 export { buffer, defineKernel, defineRoutine, family } from "./define.ts";
 export type { Arguments, BufferParameter, Kernel, Routine, Signature, Staged } from "./define.ts";
 export { affineBytes } from "./galois.ts";
+export { forEachElement, groupSizeOf } from "./grid.ts";
 export { Lanes, pack, Variable, type Expr, type Operand } from "./lanes.ts";
 export { cacheLineBytes, streamRun } from "./streaming.ts";
 export { hasThreadGroups, lanesOf, maxVectorBytes, type Feature, type Target } from "./target.ts";

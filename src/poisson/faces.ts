@@ -11,7 +11,16 @@ import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarray.ts";
 import type { ArrayInput } from "../array/ndarray.ts";
 import { launch, offsetBy, packedData, type Launch, type Reference } from "../device/index.ts";
-import { buffer, defineKernel, family, floatOf, index, type Target } from "../kernel/index.ts";
+import {
+  buffer,
+  defineKernel,
+  family,
+  floatOf,
+  forEachElement,
+  groupSizeOf,
+  index,
+  type Target,
+} from "../kernel/index.ts";
 import type { Side } from "./axis.ts";
 import type { PoissonProblem } from "./problem.ts";
 
@@ -42,15 +51,12 @@ const faceKernel = family((dtype: RealDType, groupSize: number) => {
     ...{ values: buffer(type), valueStep: index, weight: type },
   };
   return defineKernel({ name: "poisson_face", parameters, groupSize }, (k, given) => {
-    const start = k.group.mul(pointsPerGroup);
-    const add = (point: typeof start): void => {
+    forEachElement(k, given.points, { perGroup: pointsPerGroup }, (point) => {
       const [row, column] = [point.div(given.columns), point.rem(given.columns)];
       const place = given.face.at(row.mulAdd(given.rowStep, column.mul(given.columnStep)));
       const value = given.values.load(point.mul(given.valueStep));
       place.store(0, value.mulAdd(given.weight, place.load(0)));
-    };
-    const end = start.add(pointsPerGroup).min(given.points);
-    k.loop(start.add(k.thread.to(index)), end, add, { step: groupSize });
+    });
   });
 });
 
@@ -64,7 +70,7 @@ export function faceLaunches(
 ): Launch[] {
   const { shape, dtype, axes } = problem;
   const stride = packedStride(shape);
-  const kernel = faceKernel(dtype, Math.min(256, target.maxGroupSize));
+  const kernel = faceKernel(dtype, groupSizeOf(target));
   return faces.map(({ axis, side, data }, which) => {
     const faceShape = shape.toSpliced(axis, 1);
     const [columnStep = 0, rowStep = 0] = stride.toSpliced(axis, 1).reverse();

@@ -2,7 +2,17 @@
 import { ceilDiv, product } from "../array/arithmetic.ts";
 import type { RealDType } from "../array/dtype.ts";
 import { launch, type Launch } from "../device/index.ts";
-import { buffer, defineKernel, family, floatOf, i32, index, type Target } from "../kernel/index.ts";
+import {
+  buffer,
+  defineKernel,
+  family,
+  floatOf,
+  forEachElement,
+  groupSizeOf,
+  i32,
+  index,
+  type Target,
+} from "../kernel/index.ts";
 import { Findings } from "../tridiagonal/math/findings.ts";
 import { Num } from "../tridiagonal/math/numbers.ts";
 import { places } from "../tridiagonal/plan.ts";
@@ -14,18 +24,16 @@ const overflowKernel = family((dtype: RealDType, groupSize: number) => {
   const parameters = { grid: buffer(floatOf(dtype)), points: index, findings: buffer(i32) };
   return defineKernel({ name: "poisson_overflow", parameters, groupSize }, (k, given) => {
     const findings = new Findings(k, given.findings);
-    const start = k.group.mul(pointsPerGroup);
-    const check = (point: typeof start): void =>
-      findings.report("notFinite", new Num(given.grid.load(point)).isFinite().not());
-    const end = start.add(pointsPerGroup).min(given.points);
-    k.loop(start.add(k.thread.to(index)), end, check, { step: groupSize });
+    forEachElement(k, given.points, { perGroup: pointsPerGroup }, (point) =>
+      findings.report("notFinite", new Num(given.grid.load(point)).isFinite().not()),
+    );
   });
 });
 
 /** Reports `notFinite` if any point of the output is. */
 export function overflowLaunch(target: Target, problem: PoissonProblem, threads: number): Launch {
   const points = product(problem.shape);
-  const kernel = overflowKernel(problem.dtype, Math.min(256, target.maxGroupSize));
+  const kernel = overflowKernel(problem.dtype, groupSizeOf(target));
   const grid = { groups: ceilDiv(points, pointsPerGroup), threads };
   return launch(kernel, grid, { grid: places.out, points, findings: places.findings });
 }

@@ -1,9 +1,17 @@
 /** Where a batch of systems lies in memory, as planners describe it and as kernels read it. */
 import { product, tabulate } from "../array/arithmetic.ts";
 import { partsOf, type DType } from "../array/dtype.ts";
-import { table, type LaunchArguments, type Reference } from "../device/index.ts";
-import { buffer, floatOf, i32, index, u64 } from "../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
+import { batchArguments, type LaunchArguments, type Reference } from "../device/index.ts";
+import {
+  batchOffsets,
+  batchParameters,
+  buffer,
+  floatOf,
+  i32,
+  index,
+  u64,
+} from "../kernel/index.ts";
+import type { BatchLoop, Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
 import type { Num } from "./math/numbers.ts";
 import { recordOf, rowNames, type Row, type Surroundings } from "./math/strip.ts";
 
@@ -105,8 +113,8 @@ function parametersOf(dtype: DType) {
     ...recordOf(operandNames, () => buffer(floatOf(dtype))),
     findings: buffer(i32),
     geometry: buffer(u64),
+    ...batchParameters,
     perGroup: index,
-    outerRank: index,
     joinsBefore: index,
     joinsAfter: index,
     marginBefore: index,
@@ -123,24 +131,24 @@ export function groupsOf({ across, perGroup, outer }: SystemGroups): number {
   return Math.ceil(across.length / perGroup) * countOf(outer);
 }
 
-/** The geometry is a table of axes, each a length and its steps in floats. The origin is first. */
+/** The geometry is the origin, the rows and the lines across, each a length and its steps in floats. */
 export function lineArguments(
   lines: SystemGroups,
   places: Places,
   nodes = places.out,
 ): LaunchArguments<LineSignature> {
   const { origin, rows, across, outer, perGroup, joins, margins = [0, 0] } = lines;
-  const axes = [{ length: 0, step: origin }, rows, across, ...outer.toReversed()];
-  const words = axes.flatMap(({ length, step }) => [
+  const inFloats = ({ length, step }: Axis): BatchLoop<OperandName> => ({
     length,
-    ...operandNames.map((name) => step[name] * partsOf(lines.dtype)),
-  ]);
+    strides: recordOf(operandNames, (name) => step[name] * partsOf(lines.dtype)),
+  });
+  const axes = [{ length: 0, step: origin }, rows, across];
   return {
     ...places,
     nodes,
-    geometry: table(BigUint64Array.from(words, BigInt)),
+    geometry: batchArguments(operandNames, axes.map(inFloats)).loops,
+    ...batchArguments(operandNames, outer.toReversed().map(inFloats)),
     perGroup,
-    outerRank: outer.length,
     groupsPerTile: lines.isOuterFirst === true ? countOf(outer) : 1,
     joinsBefore: Number(joins.before),
     joinsAfter: Number(joins.after),
@@ -173,8 +181,8 @@ interface StagedAxis {
 }
 
 export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Expr<Index>): Share {
-  const axisAt = (position: Expr<Index> | number): StagedAxis => {
-    const entry = given.geometry.at(group.constant(operandNames.length + 1).mul(position));
+  const axisAt = (position: number): StagedAxis => {
+    const entry = given.geometry.at((operandNames.length + 1) * position);
     const step = recordOf(operandNames, (_, which) => entry.load(which + 1).to(index));
     return { length: entry.load(0).to(index), step };
   };
@@ -183,20 +191,13 @@ export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Ex
   const { groupsPerTile } = given;
   const tile = group.div(groupsPerTile);
   const firstLine = tile.rem(groupsAcross).mul(given.perGroup);
-  const offsets = recordOf(operandNames, (name) =>
-    k.variable(firstLine.mulAdd(across.step[name], origin.step[name])),
-  );
-  const rest = k.variable(tile.div(groupsAcross).add(group.rem(groupsPerTile)));
-  k.loop(0, given.outerRank, (position) => {
-    const { length, step } = axisAt(position.add(3));
-    const coordinate = rest.get().rem(length);
-    rest.update((left) => left.div(length));
-    for (const name of operandNames)
-      offsets[name].update((at) => coordinate.mulAdd(step[name], at));
-  });
+  const point = tile.div(groupsAcross).add(group.rem(groupsPerTile));
+  const outer = batchOffsets(k, given, operandNames, point);
   return {
     ...recordOf(operandNames, (name) => ({
-      start: given[name].at(offsets[name].get()),
+      start: given[name].at(
+        firstLine.mulAdd(across.step[name], origin.step[name]).add(outer[name]),
+      ),
       rowStep: rows.step[name],
       lineStep: across.step[name],
     })),

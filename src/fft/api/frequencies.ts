@@ -4,7 +4,7 @@ import { checkInteger } from "../../array/checks.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import { freshArray, getDevice, launch, slot } from "../../device/index.ts";
-import { buffer, defineKernel, f64, index, type Expr, type Index } from "../../kernel/index.ts";
+import { buffer, defineKernel, f64, forEachElement, index } from "../../kernel/index.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
 import { checkOptions } from "./options.ts";
 import { cachedProgram, type Draft } from "./programs.ts";
@@ -50,13 +50,11 @@ const parameters = { out: buffer(f64), count: index, rising: f64, n: f64, step: 
 const ramp = defineKernel({ name: "frequencies", parameters }, (k, { out, count, ...given }) => {
   const lanes = k.lanesOf(f64);
   const offsets = k.constant(f64, tabulate(lanes, Number));
-  const start = k.group.mul(tileLength);
-  const fill = (i: Expr<Index>): void => {
+  forEachElement(k, count, { perGroup: tileLength, lanes }, (i) => {
     const position = offsets.add(i.to(f64));
     const cycles = position.lt(given.rising).select(position, position.sub(given.n));
     out.store(i, cycles.mul(given.step), { count: count.sub(i) });
-  };
-  k.loop(start, start.add(tileLength).min(count), fill, { step: lanes });
+  });
 });
 
 /**

@@ -1,6 +1,13 @@
 /** Finds a tile from its number. */
-import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
-import type { Expr, Index } from "../../kernel/index.ts";
+import {
+  batchOffsets,
+  batchParameters,
+  buffer,
+  defineRoutine,
+  index,
+  u64,
+  u8,
+} from "../../kernel/index.ts";
 import { tracks } from "../plan/loops.ts";
 import { readSettings } from "./settings.ts";
 import { TileState } from "./codelet.ts";
@@ -11,9 +18,9 @@ export const sweepFields = {
   tileColumns: index,
   /** The first column of the last tile, which takes all that are left. */
   lastTileStart: index,
-  /** For each of `rank` loops: a length, a stride for each track, and a step in columns. */
-  loops: buffer(u64),
-  rank: index,
+  /** The loops that count the `tiles`, with a stride for each of `tileOffsets`. */
+  ...batchParameters,
+  tiles: index,
   blocks: index,
   /** Where in scratch the input and the output lie, if they do. */
   inputOffset: index,
@@ -23,7 +30,7 @@ export const sweepFields = {
   outputFootprint: buffer(u64),
 };
 
-const words = [...tracks, "firstColumn"] as const;
+export const tileOffsets = [...tracks, "firstColumn"] as const;
 
 const locateParameters = { settings: buffer(u8), scratch: buffer(u8), tile: index };
 
@@ -33,27 +40,11 @@ export const locateTile = defineRoutine(
   (k, args) => {
     const sweep = readSettings(args.settings, sweepFields);
     const state = new TileState(args.scratch);
-    const offsets = words.map(() => k.variable(index, 0));
-    const rest = k.variable(args.tile);
-    const takeDigit = (radix: Expr<Index>): Expr<Index> => {
-      const digit = k.variable(rest.get());
-      rest.set(0);
-      k.when(digit.get().ge(radix), () => {
-        rest.set(digit.get().div(radix));
-        digit.update((whole) => whole.rem(radix));
-      });
-      return digit.get();
-    };
-
-    k.loop(0, sweep.rank, (level) => {
-      const loop = sweep.loops.at(level.mul(words.length + 1));
-      const digit = takeDigit(loop.load(0).to(index));
-      offsets.forEach((offset, track) => {
-        offset.update((sum) => digit.mulAdd(loop.load(track + 1).to(index), sum));
-      });
-    });
-    words.forEach((track, position) => state.set(track, offsets[position].get()));
-    const firstColumn = offsets[tracks.length].get();
+    // What is prefetched after the last tile is the first.
+    const tile = args.tile.lt(sweep.tiles).select(args.tile, 0);
+    const offsets = batchOffsets(k, sweep, tileOffsets, tile);
+    for (const name of tileOffsets) state.set(name, offsets[name]);
+    const { firstColumn } = offsets;
     const isLast = firstColumn.eq(sweep.lastTileStart);
     state.set("columns", isLast.select(sweep.columns.sub(firstColumn), sweep.tileColumns));
   },

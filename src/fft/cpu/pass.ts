@@ -2,12 +2,12 @@
 import { product, roundUp } from "../../array/arithmetic.ts";
 import { launch, table, type Grid, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
-import { cacheLineBytes, type Target } from "../../kernel/index.ts";
+import { cacheLineBytes, encodeBatch, type Target } from "../../kernel/index.ts";
 import { describeOperation, placeOf } from "../plan/lines.ts";
-import { arrayTracks, loopAlong, tracks, type ArrayTrack } from "../plan/loops.ts";
+import { arrayTracks, loopAlong, type ArrayTrack } from "../plan/loops.ts";
 import type { Pass } from "../plan/problem.ts";
 import type { Fusion } from "./fusion.ts";
-import { sweepFields } from "./locate.ts";
+import { sweepFields, tileOffsets } from "./locate.ts";
 import { passKernel, type SweepShape } from "./pass-kernel.ts";
 import { withPrefetching, type PrefetchingSweep } from "./prefetch-plan.ts";
 import { packSettings, settingsOf, wordsOf, type Settings } from "./settings.ts";
@@ -117,13 +117,11 @@ function sweepSettings(
 ): Settings {
   const { operation, columns, footprints } = sweep;
   const loops = [...tileLoops(sweep), ...fusion.shared.map((axis) => loopAlong(operation, axis))];
-  const numbers = ({ length, strides, columnStep = 0 }: TileLoop): number[] => [
-    length,
-    ...tracks.map(
-      (track, i) => strides[track] * (i < arrayTracks.length ? operation.type.bytes : 1),
-    ),
-    columnStep,
-  ];
+  const inBytes = loops.map(({ length, strides, columnStep = 0 }: TileLoop) => {
+    const steps = { ...strides, firstColumn: columnStep };
+    for (const track of arrayTracks) steps[track] *= operation.type.bytes;
+    return { length, strides: steps };
+  });
   const [inputOffset, outputOffset] = sides.map((side) => {
     const { start } = operation[side];
     return (offsets.get(placeOf(start)) ?? 0) + ("place" in start ? start.byteOffset : 0);
@@ -139,8 +137,8 @@ function sweepSettings(
     inputOffset,
     outputOffset,
     lastTileStart: (columns.tiles - 1) * columns.perTile,
-    loops: wordsOf(loops.flatMap(numbers)),
-    rank: loops.length,
+    ...encodeBatch(tileOffsets, inBytes),
+    tiles: product(loops.map(({ length }) => length)),
     blocks: Math.max(...sweep.codelets.map(({ blocks }) => blocks ?? 1)),
     inputFootprint,
     outputFootprint,

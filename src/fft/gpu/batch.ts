@@ -1,7 +1,7 @@
 /** Numbers the lines of a batch, so that neighbours in number are neighbours in memory. */
 import { product } from "../../array/arithmetic.ts";
-import { table, type LaunchArguments } from "../../device/index.ts";
-import { buffer, index, u64 } from "../../kernel/index.ts";
+import { batchArguments, type LaunchArguments } from "../../device/index.ts";
+import { batchOffsets, batchParameters, index } from "../../kernel/index.ts";
 import type { Builder, Expr, Index, Staged } from "../../kernel/index.ts";
 import type { LineOperation } from "../plan/lines.ts";
 import { loopOf, loopsOf, tracks, type Loop, type Track } from "../plan/loops.ts";
@@ -29,34 +29,17 @@ export function batchOf(operation: LineOperation): Batch {
   };
 }
 
-export const batchParameters = { axes: buffer(u64), rank: index, lines: index };
+export const lineBatchParameters = { ...batchParameters, lines: index };
 
-export function batchArguments({ axes, lines }: Batch): LaunchArguments<typeof batchParameters> {
-  const numbers = axes.flatMap(({ length, strides }) => [
-    length,
-    ...tracks.map((track) => strides[track]),
-  ]);
-  return { axes: table(BigUint64Array.from(numbers, BigInt)), rank: axes.length, lines };
+export function lineBatchArguments(batch: Batch): LaunchArguments<typeof lineBatchParameters> {
+  return { ...batchArguments(tracks, batch.axes), lines: batch.lines };
 }
 
 /** The compiler drops the tracks that a kernel does not use. */
 export function lineOffsets(
   k: Builder,
-  { axes, rank }: Staged<typeof batchParameters>,
+  batch: Staged<typeof batchParameters>,
   line: Expr<Index>,
 ): LineOffsets {
-  const field = (axis: Expr<Index>, position: number): Expr<Index> =>
-    axes.load(axis.mul(1 + tracks.length).add(position)).to(index);
-  const rest = k.variable(line);
-  const sums = tracks.map(() => k.variable(index, 0));
-  const slowest = rank.sub(1);
-  k.loop(0, slowest, (axis) => {
-    const [number, length] = [rest.get(), field(axis, 0)];
-    const quotient = number.div(length);
-    const coordinate = number.sub(quotient.mul(length));
-    rest.set(quotient);
-    sums.forEach((sum, i) => sum.update((old) => coordinate.mulAdd(field(axis, 1 + i), old)));
-  });
-  const offsets = sums.map((sum, i) => rest.get().mulAdd(field(slowest, 1 + i), sum.get()));
-  return Object.fromEntries(tracks.map((track, i) => [track, offsets[i]])) as LineOffsets;
+  return batchOffsets(k, batch, tracks, line);
 }

@@ -4,17 +4,17 @@
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { launch, table, type Launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, i32, index } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, groupSizeOf, i32, index } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, I32, Target } from "../../kernel/index.ts";
 import type { LineTransform } from "../plan/lines.ts";
-import { Complex } from "../math/complex.ts";
+import { Complex, loadPair, storePair } from "../math/complex.ts";
 import { lineOffsets, type Batch } from "./batch.ts";
-import { GlobalLine, loadPair, storePair } from "./global-line.ts";
+import { GlobalLine } from "./global-line.ts";
 import { Seat } from "./seats.ts";
 import { butterfly, positionsOf, scaled, stagesOf } from "./stages.ts";
 import { groupWidth, radicesOf } from "./tile.ts";
 import { transformArguments, transformParameters } from "./transform.ts";
-import { weightAt } from "./weights.ts";
+import { weightAt } from "../plan/weights.ts";
 
 const generalRadices = [2, 3, 4, 5, 7, 8, 9, 11, 13];
 
@@ -87,7 +87,7 @@ function runStage(
 
 export function generalLaunch(target: Target, transform: LineTransform, batch: Batch): Launch {
   const { type, length, twiddle } = transform;
-  const groupSize = Math.min(256, target.maxGroupSize);
+  const groupSize = groupSizeOf(target);
   const radices = radicesOf(length, generalRadices);
   const stages = stagesOf(radices).flatMap((stage) => [
     stage.radix,

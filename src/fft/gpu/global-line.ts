@@ -1,9 +1,9 @@
 /** One line in global memory, with its window and its factor. */
 import type { LaunchArguments } from "../../device/index.ts";
-import { buffer, i32, index, pack } from "../../kernel/index.ts";
+import { buffer, i32, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import type { Lines, Strided } from "../plan/lines.ts";
-import { Complex } from "../math/complex.ts";
+import { Complex, loadPair, storePair } from "../math/complex.ts";
 import type { LineOffsets } from "./batch.ts";
 import { prefixed, unprefixed, type Prefixed } from "./parameters.ts";
 
@@ -77,15 +77,6 @@ function sideArguments(lines: Lines): LaunchArguments<SideParameters> {
 
 /** A condition that may be settled when the kernel is generated. */
 type Condition = boolean | Expr<Bool>;
-
-export function loadPair(start: Buffer<Float>): Complex {
-  const pair = start.load(0, 2);
-  return new Complex(pair.lane(0), pair.lane(1));
-}
-
-export function storePair(start: Buffer<Float>, { re, im }: Complex): void {
-  start.store(0, pack([re, im]));
-}
 
 /** What is read and written by position. */
 export interface Line {

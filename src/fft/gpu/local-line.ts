@@ -1,6 +1,6 @@
 import { i32, type Buffer, type Expr, type Float, type I32 } from "../../kernel/index.ts";
-import { Complex } from "../math/complex.ts";
-import { loadPair, storePair, type Line } from "./global-line.ts";
+import { Complex, loadPair, storePair } from "../math/complex.ts";
+import type { Line } from "./global-line.ts";
 import { stagesOf } from "./stages.ts";
 import type { Tile } from "./tile.ts";
 

@@ -1,17 +1,17 @@
 /** A map as a pass of its own, around a transform that is too long or too rare to take it in. */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
-import { defineKernel, family, i32, index } from "../../kernel/index.ts";
+import { defineKernel, family, groupSizeOf, i32, index } from "../../kernel/index.ts";
 import type { Expr, Float, Index, Target } from "../../kernel/index.ts";
 import type { LineMapping } from "../plan/lines.ts";
 import type { Complex } from "../math/complex.ts";
 import type { MapName } from "../math/maps.ts";
-import { batchArguments, batchParameters, lineOffsets, type Batch } from "./batch.ts";
+import { lineBatchArguments, lineBatchParameters, lineOffsets, type Batch } from "./batch.ts";
 import { formOf, GlobalLine, lineArguments, lineParameters, type Form } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { Seat } from "./seats.ts";
 import { groupWidth } from "./tile.ts";
-import { twiddleArguments, weightArguments, weightAt, weightParameters } from "./weights.ts";
+import { twiddleArguments, weightArguments, weightAt, weightParameters } from "../plan/weights.ts";
 
 interface Design {
   readonly type: Float;
@@ -27,7 +27,7 @@ interface Design {
 const mapKernel = family((design: Design) => {
   const { type, name, isSine, isTwiddled, groupSize, rounds, forms } = design;
   const parameters = {
-    ...{ ...batchParameters, ...lineParameters(type), ...weightParameters(type) },
+    ...{ ...lineBatchParameters, ...lineParameters(type), ...weightParameters(type) },
     ...{ n: index, iterations: index, edge: type, firstColumn: index },
     ...{ width: i32, isStrided: i32, groupsAcross: index },
   };
@@ -62,7 +62,7 @@ export function mapLaunch(
 ): Launch {
   const { type, input, output } = mapping;
   const { name, isSine, n, iterations, edge, weights, twiddle } = mapping.map;
-  const groupSize = Math.min(256, target.maxGroupSize);
+  const groupSize = groupSizeOf(target);
   const rounds = isSpecialised ? 4 : 1;
   const team = ceilDiv(iterations, rounds);
   const width = groupWidth(target, type, batch, { pitch: 0, team, groupSize });
@@ -76,7 +76,7 @@ export function mapLaunch(
     mapKernel({ type, name, isSine, isTwiddled, groupSize, rounds, forms }),
     { groups },
     {
-      ...batchArguments(batch),
+      ...lineBatchArguments(batch),
       ...lineArguments(input, output),
       ...(isTwiddled
         ? twiddleArguments(type, twiddle, twiddle.sign, n, mapping.batch)

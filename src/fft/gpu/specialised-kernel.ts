@@ -8,11 +8,11 @@ import { launch, type Launch } from "../../device/index.ts";
 import { defineKernel, family, index } from "../../kernel/index.ts";
 import type { Builder, Expr, Float, I32, Index } from "../../kernel/index.ts";
 import type { Staged, Target } from "../../kernel/index.ts";
-import { Complex } from "../math/complex.ts";
+import { Complex, loadPair, storePair } from "../math/complex.ts";
 import type { LineMap } from "../math/reductions.ts";
 import { lineOffsets, type Batch, type LineOffsets } from "./batch.ts";
 import type { Chain } from "../plan/chain.ts";
-import { formOf, GlobalLine, loadPair, storePair, type Form, type Line } from "./global-line.ts";
+import { formOf, GlobalLine, type Form, type Line } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { LocalLine } from "./local-line.ts";
 import { prefixed, unprefixed } from "./parameters.ts";
@@ -20,7 +20,7 @@ import { Seat } from "./seats.ts";
 import { butterfly, scaled, stagesOf } from "./stages.ts";
 import { tileOf, type Tile } from "./tile.ts";
 import { transformArguments, transformParameters } from "./transform.ts";
-import { weightArguments, weightAt, weightParameters } from "./weights.ts";
+import { weightArguments, weightAt, weightParameters } from "../plan/weights.ts";
 
 interface Design extends Pick<Chain, "before" | "after" | "pairs"> {
   readonly type: Float;

@@ -8,11 +8,10 @@ import { product, tabulate } from "../../array/arithmetic.ts";
 import type { Table } from "../../device/index.ts";
 import type { Buffer, Expr, Float, I32 } from "../../kernel/index.ts";
 import { dftOf } from "../math/butterfly.ts";
-import { Complex } from "../math/complex.ts";
+import { Complex, loadPair } from "../math/complex.ts";
 import { rootTable } from "../math/roots.ts";
-import { loadPair } from "./global-line.ts";
 import type { Size } from "./seats.ts";
-import { sharedTable } from "./weights.ts";
+import { sharedTable } from "../plan/weights.ts";
 
 export interface Stage {
   readonly radix: number;

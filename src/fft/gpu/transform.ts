@@ -3,14 +3,14 @@ import type { LaunchArguments } from "../../device/index.ts";
 import { buffer, index } from "../../kernel/index.ts";
 import type { Float } from "../../kernel/index.ts";
 import type { LineTransform } from "../plan/lines.ts";
-import { batchArguments, batchParameters, type Batch } from "./batch.ts";
+import { lineBatchArguments, lineBatchParameters, type Batch } from "./batch.ts";
 import { lineArguments, lineParameters } from "./global-line.ts";
 import { stageTwiddles } from "./stages.ts";
-import { twiddleArguments, weightArguments, weightParameters } from "./weights.ts";
+import { twiddleArguments, weightArguments, weightParameters } from "../plan/weights.ts";
 
 function parametersOf(type: Float) {
   return {
-    ...batchParameters,
+    ...lineBatchParameters,
     ...lineParameters(type),
     ...weightParameters(type),
     ...{ twiddles: buffer(type), scale: type, flip: type, firstColumn: index },
@@ -26,7 +26,7 @@ export function transformArguments(
 ): LaunchArguments<ReturnType<typeof parametersOf>> {
   const { type, length, sign, scale, twiddle, input, output } = transform;
   return {
-    ...batchArguments(batch),
+    ...lineBatchArguments(batch),
     ...lineArguments(input, output),
     // The twiddle comes before an inverse's last conjugation, so it too is a forward one.
     ...(twiddle === undefined

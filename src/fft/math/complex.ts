@@ -1,4 +1,4 @@
-import type { Float, Lanes, Operand } from "../../kernel/index.ts";
+import { pack, type Buffer, type Float, type Lanes, type Operand } from "../../kernel/index.ts";
 
 /** Staged complex numbers with their parts apart: one on a GPU, one for each lane on a CPU. */
 export class Complex {
@@ -49,4 +49,14 @@ export class Complex {
   map(change: (part: Lanes<Float>) => Lanes<Float>): Complex {
     return new Complex(change(this.re), change(this.im));
   }
+}
+
+/** A value whose parts are neighbours, and so move in one access. */
+export function loadPair(start: Buffer<Float>): Complex {
+  const pair = start.load(0, 2);
+  return new Complex(pair.lane(0), pair.lane(1));
+}
+
+export function storePair(start: Buffer<Float>, { re, im }: Complex): void {
+  start.store(0, pack([re, im]));
 }

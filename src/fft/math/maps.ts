@@ -31,7 +31,7 @@ type Formula = (j: LinePosition, line: MapContext) => void;
  * Between Z, the transform of a real line's neighbours taken in pairs, and X, the line's own: from
  * elements j and n − j of either, the same two of the other.
  */
-function mirrorButterfly(low: Complex, high: Complex, weight: Complex): [Complex, Complex] {
+export function mirrorButterfly(low: Complex, high: Complex, weight: Complex): [Complex, Complex] {
   const sum = low.add(high.conjugate());
   const turned = low.sub(high.conjugate()).mul(weight);
   return [sum.add(turned), new Complex(sum.re.sub(turned.re), turned.im.sub(sum.im))];

@@ -3,15 +3,15 @@ import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../../array/dtyp
 import { offsetBy, type StridedPlace } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
 import { windowed, type Lines, type LineTransform } from "./lines.ts";
-import { inputLength, outputLength, temporaryArray, yieldsComplex } from "./problem.ts";
+import { inputLength, outputLength, shapeOn, temporaryArray, yieldsComplex } from "./problem.ts";
 import type { FftProblem, Placed } from "./problem.ts";
 
 /** Lines that padding makes zero, or that cropping drops, are never transformed. */
 export function lineTransforms(problem: FftProblem): LineTransform[] {
   const { shape, transforms, orthogonalize, twiddle, factor } = problem;
-  const stages = stagesOf(problem);
+  const arrays = arraysOf(problem);
   return transforms.map(({ axis, kind, sign = -1 }, position) => {
-    const [from, to] = [stages[position], stages[position + 1]];
+    const [from, to] = [arrays[position], arrays[position + 1]];
     const length = shape[axis];
     const input = linesOf(from, axis, problem.input.origin?.[axis], inputLength(kind, length));
     const output = linesOf(to, axis, problem.output.origin?.[axis], outputLength(kind, length));
@@ -27,25 +27,21 @@ export function lineTransforms(problem: FftProblem): LineTransform[] {
 }
 
 /** Where the data lies before each transform, and after the last. */
-function stagesOf({ shape, transforms, input, output, overwritesInput }: FftProblem): Placed[] {
-  const [whole, result] = [[...shape], [...shape]];
-  for (const { axis, kind } of transforms) {
-    whole[axis] = inputLength(kind, shape[axis]);
-    result[axis] = outputLength(kind, shape[axis]);
-  }
-  const last = { ...output, shape: output.shape ?? result };
-  const stages: Placed[] = [{ ...input, shape: input.shape ?? whole }];
+function arraysOf(problem: FftProblem): Placed[] {
+  const { transforms, input, output, overwritesInput } = problem;
+  const last = { ...output, shape: output.shape ?? shapeOn("output", problem) };
+  const arrays: Placed[] = [{ ...input, shape: input.shape ?? shapeOn("input", problem) }];
   for (const { axis, kind } of transforms.slice(0, -1)) {
-    const before = stages[stages.length - 1];
+    const before = arrays[arrays.length - 1];
     const dtype = (yieldsComplex(kind) ? complexOf : realOf)(input.dtype);
     const lengths = before.shape.with(axis, last.shape[axis]);
-    const fitsIn = (stage: Placed): boolean =>
-      stage.dtype === dtype && lengths.every((length, each) => length <= stage.shape[each]);
-    const isKept = (stages.length > 1 || overwritesInput === true) && fitsIn(before);
+    const fitsIn = (array: Placed): boolean =>
+      array.dtype === dtype && lengths.every((length, each) => length <= array.shape[each]);
+    const isKept = (arrays.length > 1 || overwritesInput === true) && fitsIn(before);
     const home = fitsIn(last) ? last : isKept ? before : temporaryArray(dtype, lengths);
-    stages.push({ ...home, shape: lengths });
+    arrays.push({ ...home, shape: lengths });
   }
-  return [...stages, last];
+  return [...arrays, last];
 }
 
 function stridedLines({ start, dtype, stride }: StridedPlace, axis: number): Lines {
@@ -54,10 +50,10 @@ function stridedLines({ start, dtype, stride }: StridedPlace, axis: number): Lin
   return { start, step: strides[axis], imaginary, strides: strides.with(axis, 0) };
 }
 
-/** Lines of `length` elements, of which the stage holds those from `first` on. */
-function linesOf(stage: Placed, axis: number, first: number | undefined, length: number): Lines {
-  const lines = stridedLines(stage, axis);
-  if (stage.shape[axis] >= length) return lines;
-  const start = offsetBy(lines.start, -(first ?? 0) * stage.stride[axis] * bytesOf(stage.dtype));
-  return windowed({ ...lines, start }, first ?? 0, stage.shape[axis]);
+/** Lines of `length` elements, of which the array holds those from `first` on. */
+function linesOf(array: Placed, axis: number, first: number | undefined, length: number): Lines {
+  const lines = stridedLines(array, axis);
+  if (array.shape[axis] >= length) return lines;
+  const start = offsetBy(lines.start, -(first ?? 0) * array.stride[axis] * bytesOf(array.dtype));
+  return windowed({ ...lines, start }, first ?? 0, array.shape[axis]);
 }

@@ -12,6 +12,8 @@ import {
   defineKernel,
   family,
   floatOf,
+  forEachElement,
+  groupSizeOf,
   hasThreadGroups,
   index,
   lanesOf,
@@ -193,7 +195,7 @@ export class Convolution {
   #conjugated(array: Placed): Placed {
     const copy = this.#copied(array);
     const count = product(array.shape);
-    const kernel = conjugateKernel(floatOf(copy.dtype), Math.min(256, this.target.maxGroupSize));
+    const kernel = conjugateKernel(floatOf(copy.dtype), groupSizeOf(this.target));
     const grid = { groups: ceilDiv(count, conjugateTile), threads: this.threads };
     this.#launches.push(launch(kernel, grid, { values: copy.start, count }));
     return copy;
@@ -205,11 +207,8 @@ const conjugateTile = 8192;
 const conjugateKernel = family((type: Float, groupSize: number) => {
   const parameters = { values: buffer(type), count: index };
   return defineKernel({ name: "conjugate", parameters, groupSize }, (k, { values, count }) => {
-    const start = k.group.mul(conjugateTile);
-    const negate = (j: typeof start): void =>
-      values.store(j.mulAdd(2, 1), values.load(j.mulAdd(2, 1)).neg());
-    k.loop(start.add(k.thread.to(index)), start.add(conjugateTile).min(count), negate, {
-      step: groupSize,
-    });
+    forEachElement(k, count, { perGroup: conjugateTile }, (j) =>
+      values.store(j.mulAdd(2, 1), values.load(j.mulAdd(2, 1)).neg()),
+    );
   });
 });

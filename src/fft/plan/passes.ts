@@ -1,3 +1,4 @@
+import type { Launch } from "../../device/index.ts";
 import { hasThreadGroups, type Target } from "../../kernel/index.ts";
 import { lineTransforms } from "./axes.ts";
 import { CpuSchedule } from "../cpu/schedule.ts";
@@ -17,6 +18,10 @@ export function fftPasses(target: Target, threads: number, problem: FftProblem):
   // An input with an empty axis has no lines to transform until that axis has been padded.
   const transforms = lineTransforms(problem).filter(({ batch }) => !batch.includes(0));
   return schedule.passes(transforms.flatMap((each) => lower(each, schedule)));
+}
+
+export function fftLaunches(target: Target, threads: number, problem: FftProblem): Launch[] {
+  return fftPasses(target, threads, problem).map(({ launch }) => launch);
 }
 
 /** The forward transforms of a signal and a filter, and the inverse of their product. */

@@ -115,6 +115,17 @@ export function outputLength(kind: Kind, length: number): number {
   return kind === "realToComplex" ? Math.floor(length / 2) + 1 : length;
 }
 
+/** The shape of a problem's whole input or output, before any padding or cropping. */
+export function shapeOn(
+  side: "input" | "output",
+  { shape, transforms }: Pick<FftProblem, "shape" | "transforms">,
+): number[] {
+  const lengthOf = side === "input" ? inputLength : outputLength;
+  const lengths = [...shape];
+  for (const { axis, kind } of transforms) lengths[axis] = lengthOf(kind, shape[axis]);
+  return lengths;
+}
+
 export function yieldsComplex(kind: Kind): boolean {
   return kind === "complex" || kind === "realToComplex";
 }

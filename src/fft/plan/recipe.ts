@@ -4,7 +4,7 @@ import { checkAxis, checkChoice, checkInteger } from "../../array/checks.ts";
 import { complexOf, isComplex, realOf, type DType } from "../../array/dtype.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
 import { formatShape } from "../../array/ndarray.ts";
-import { alongAxes, outputLength, yieldsComplex } from "./problem.ts";
+import { alongAxes, shapeOn, yieldsComplex } from "./problem.ts";
 import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
 
 const norms = ["backward", "ortho", "forward"] as const;
@@ -56,8 +56,7 @@ export function recipeOf(variant: Variant, input: ArrayKind, choices: Choices): 
     throw new ArgumentError(`x is ${input.dtype}; a real transform expects float32 or float64`);
   }
   const transforms = alongAxes(kind, axes, sign);
-  const outputShape = [...shape];
-  for (const each of transforms) outputShape[each.axis] = outputLength(each.kind, shape[each.axis]);
+  const outputShape = shapeOn("output", { shape, transforms });
   const isOutputComplex =
     yieldsComplex(kind) || (kind !== "complexToReal" && isComplex(input.dtype));
   const output = { dtype: (isOutputComplex ? complexOf : realOf)(input.dtype), shape: outputShape };
@@ -99,7 +98,7 @@ function checkList(list: unknown, name: string): unknown[] {
 }
 
 /** A round trip multiplies by this. */
-function periodOf(kind: Kind, length: number): number {
+export function periodOf(kind: Kind, length: number): number {
   if (kind === "dct1" || kind === "dst1") return 2 * (kind === "dct1" ? length - 1 : length + 1);
   return kind.startsWith("d") ? 2 * length : length;
 }

@@ -6,17 +6,15 @@
  *
  * A length with no useful factors becomes a convolution, which takes four passes.
  */
-import { ceilDiv, product } from "../../array/arithmetic.ts";
+import { ceilDiv } from "../../array/arithmetic.ts";
 import { bytesOf, complexOf, type ComplexDType } from "../../array/dtype.ts";
-import { packedStride } from "../../array/ndarray.ts";
-import { offsetBy, table, temporary, type Launch, type StridedPlace } from "../../device/index.ts";
+import { offsetBy, table } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
 import { divisorsOf, smoothLengthsFrom } from "../math/lengths.ts";
 import { floatsOf } from "../math/roots.ts";
-import { fftPasses } from "../plan/passes.ts";
-import type { FftProblem, Sign } from "../plan/problem.ts";
-import { embed, isIdentity, withChirps, type Embedding } from "./embedding.ts";
-import { modulator, type Fold, type Modulation } from "./modulate.ts";
+import { alongAxes, temporaryArray, type AxisTransform, type Sign } from "../plan/problem.ts";
+import { embed, isIdentity, withChirps, type Embedding, type Modulation } from "./embedding.ts";
+import { modulator, type Fold } from "./line-kernels.ts";
 import { Placement } from "./placement.ts";
 import type { Leg, Pass, Planning, TileWork } from "./planning.ts";
 
@@ -63,24 +61,17 @@ export class LongLine {
     const axis = this.#axis;
     const { source, target, scale } = this.leg;
     const turned = middle.folded(axis, columns, rows);
-    const first = this.#pass(
-      `${rows} of ${length} points`,
-      source.folded(axis, rows, columns),
-      turned.swapped(axis),
-      [axis],
-      this.#after(
-        before,
-        { axis, rowLength: columns },
-        this.#transform(sign, { twiddleOver: length }),
-      ),
+    const down = inTurn(
+      this.#modulator(before, { axis, rowLength: columns }),
+      this.#transform(sign, { twiddleOver: length }),
     );
-    const second = this.#pass(
-      `${columns} of ${length} points`,
-      turned,
-      target.folded(axis, columns, rows),
-      [axis],
-      this.#before(after, { axis, rowLength: rows }, this.#transform(sign, { scale })),
+    const across = inTurn(
+      this.#transform(sign, { scale }),
+      this.#modulator(after, { axis, rowLength: rows }),
     );
+    const [from, to] = [source.folded(axis, rows, columns), target.folded(axis, columns, rows)];
+    const first = this.#pass(`${rows} of ${length} points`, from, turned.swapped(axis), down);
+    const second = this.#pass(`${columns} of ${length} points`, turned, to, across);
     return [first, { ...second, usesPosition: !isIdentity(after) }];
   }
 
@@ -102,34 +93,22 @@ export class LongLine {
     const fold = { axis, rowLength: columns };
     const forward = this.#transform(-1, { twiddleOver: length });
     const ones = table(floatsOf(floatOf(this.#dtype), Float64Array.of(1, 0)));
-    const ofFilter = this.#after(filter, { ...fold, origin }, forward);
-    const fromOnes: TileWork = (tile, input, output) =>
+    const ofSignal = inTurn(this.#modulator(before, fold), forward);
+    const ofFilter = inTurn(this.#modulator(filter, { ...fold, origin }), forward);
+    const ofOnes: TileWork = (tile, input, output) =>
       ofFilter(tile, { ...input, start: ones, stride: input.stride.map(() => 0) }, output);
+    const inverse = this.#transform(1, { scale: scale / length });
+    const back = inTurn(inverse, this.#modulator(after, { ...fold, origin }));
+    const spectra = both.folded(axis, 2 * rows, columns).folded(axis, 2, rows);
+    const product = signal.folded(axis, 1, rows);
+    const result = target.shifted(axis, origin).folded(axis, rows, columns);
 
     planning.checkFits(Math.max(rows, 2 * columns));
     return [
-      this.#pass(
-        "the chirped signal",
-        source.folded(axis, rows, columns),
-        signal,
-        [axis],
-        this.#after(before, fold, forward),
-      ),
-      this.#pass("the chirp", nothing, response, [axis], fromOnes),
-      this.#pass(
-        "their product",
-        both.folded(axis, 2 * rows, columns).folded(axis, 2, rows),
-        signal.folded(axis, 1, rows),
-        [axis, axis + 2],
-        this.#product(length),
-      ),
-      this.#pass(
-        "the convolution",
-        signal,
-        target.shifted(axis, origin).folded(axis, rows, columns),
-        [axis],
-        this.#before(after, { ...fold, origin }, this.#transform(1, { scale: scale / length })),
-      ),
+      this.#pass("the chirped signal", source.folded(axis, rows, columns), signal, ofSignal),
+      this.#pass("the chirp", nothing, response, ofOnes),
+      this.#pass("their product", spectra, product, this.#product(length), [axis, axis + 2]),
+      this.#pass("the convolution", signal, result, back),
     ];
   }
 
@@ -137,26 +116,17 @@ export class LongLine {
   #product(length: number): TileWork {
     const axis = this.#axis;
     return (tile, input, output) => {
-      const spectra = this.#temporary(tile.shape);
-      const factor = {
-        ...spectra,
-        start: offsetBy(spectra.start, spectra.stride[axis] * bytesOf(this.#dtype)),
-      };
+      const spectra = temporaryArray(this.#dtype, tile.shape);
+      const along = (sign: Sign): AxisTransform[] => alongAxes("complex", [axis + 2], sign);
+      const shape = tile.shape.with(axis, 1);
+      const signal = { ...spectra, shape };
+      const start = offsetBy(spectra.start, spectra.stride[axis] * bytesOf(this.#dtype));
+      const factor = { ...spectra, start };
       const twiddle = { axis: axis + 1, offset: tile.start[axis + 1], total: length };
-      const along = (sign: Sign): FftProblem["transforms"] => [
-        { axis: axis + 2, kind: "complex", sign },
-      ];
       return [
-        ...this.#launches({ shape: tile.shape, transforms: along(-1), input, output: spectra }),
-        ...this.#launches({
-          shape: tile.shape.with(axis, 1),
-          transforms: along(1),
-          input: spectra,
-          output,
-          factor,
-          twiddle,
-        }),
-      ];
+        { shape: tile.shape, transforms: along(-1), input, output: spectra },
+        { shape, transforms: along(1), input: signal, output, factor, twiddle },
+      ].flatMap((problem) => this.planning.launches(problem));
     };
   }
 
@@ -170,63 +140,26 @@ export class LongLine {
         twiddleOver === undefined
           ? undefined
           : { axis: axis + 1, offset: start[axis + 1], total: twiddleOver };
-      return this.#launches({
-        shape,
-        transforms: [{ axis, kind: "complex", sign }],
-        input,
-        output,
-        scale,
-        twiddle,
-      });
+      const transforms = alongAxes("complex", [axis], sign);
+      return this.planning.launches({ shape, transforms, input, output, scale, twiddle });
     };
   }
 
-  /** `work` after a modulation. The input may be the caller's, so that writes to the output. */
-  #after(modulation: Modulation, fold: Fold, work: TileWork): TileWork {
-    if (isIdentity(modulation)) return work;
-    const modulate = this.#modulator(modulation, fold);
-    return (tile, input, output) => [
-      ...modulate(tile, input, output),
-      ...work(tile, output, output),
-    ];
-  }
-
-  /** `work` before a modulation. */
-  #before(modulation: Modulation, fold: Fold, work: TileWork): TileWork {
-    if (isIdentity(modulation)) return work;
-    const modulate = this.#modulator(modulation, fold);
-    return (tile, input, output) => [
-      ...work(tile, input, output),
-      ...modulate(tile, output, output),
-    ];
-  }
-
-  #modulator(modulation: Modulation, fold: Fold): TileWork {
+  #modulator(modulation: Modulation, fold: Fold): TileWork | undefined {
+    if (isIdentity(modulation)) return undefined;
     return modulator(this.planning.place, floatOf(this.#dtype), modulation, fold);
-  }
-
-  #launches(problem: FftProblem): Launch[] {
-    const { device, threads } = this.planning.place;
-    return fftPasses(device.target, threads, problem).map(({ launch }) => launch);
   }
 
   #pass(
     what: string,
     source: Placement,
     target: Placement,
-    axes: number[],
     launches: TileWork,
+    axes = [this.#axis],
   ): Pass {
     const title = `axis ${this.#axis}, ${what}`;
-    return {
-      title,
-      source,
-      target,
-      axes,
-      dtypes: [this.#dtype, this.#dtype],
-      usesPosition: true,
-      launches,
-    };
+    const dtypes = [this.#dtype, this.#dtype] as const;
+    return { title, source, target, axes, dtypes, usesPosition: true, launches };
   }
 
   #middle(length: number): Placement {
@@ -236,18 +169,14 @@ export class LongLine {
   }
 
   #scratch(length: number): Placement {
-    return this.planning.scratch(
-      this.#dtype,
-      this.leg.source.shape.with(this.#axis, length),
-      this.#axis,
-    );
+    const shape = this.leg.source.shape.with(this.#axis, length);
+    return this.planning.scratch(this.#dtype, shape, this.#axis);
   }
+}
 
-  #temporary(shape: readonly number[]): StridedPlace {
-    return {
-      start: temporary(product(shape) * bytesOf(this.#dtype)),
-      dtype: this.#dtype,
-      stride: packedStride(shape),
-    };
-  }
+/** The input may be the caller's, so the first work writes the output, and the second stays there. */
+function inTurn(...works: (TileWork | undefined)[]): TileWork {
+  const wanted = works.filter((work) => work !== undefined);
+  return (tile, input, output) =>
+    wanted.flatMap((work, position) => work(tile, position === 0 ? input : output, output));
 }

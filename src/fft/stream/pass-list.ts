@@ -2,8 +2,7 @@
 import { product, tabulate } from "../../array/arithmetic.ts";
 import { wholeBox, type Box } from "../../array/box.ts";
 import { complexOf, realOf, type DType } from "../../array/dtype.ts";
-import { fftPasses } from "../plan/passes.ts";
-import { inputLength, yieldsComplex, type AxisTransform, type Kind } from "../plan/problem.ts";
+import { shapeOn, yieldsComplex, type AxisTransform, type Kind } from "../plan/problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
 import type { Placement } from "./placement.ts";
 import type { Leg, Pass, Planning } from "./planning.ts";
@@ -22,9 +21,9 @@ export interface Ends {
 const leastSharedLength = 2 ** 12;
 
 export function passesOf(planning: Planning, ends: Ends): Pass[] {
-  const { shape, transforms, scale = 1 } = planning.problem;
+  const { scale = 1 } = planning.problem;
   const passes: Pass[] = [];
-  let source = ends.input.resized(inputShape(shape, transforms));
+  let source = ends.input.resized(shapeOn("input", planning.problem));
   let rest = localFirst(planning, source);
   while (rest.length > 0) {
     let count = 1;
@@ -118,10 +117,8 @@ function isWorthJoining(planning: Planning, without: Geometry, joined: Geometry)
   return runOfTiles(joined, sizes) >= Math.min(sizes.run / 8, runOfTiles(without, sizes));
 }
 
-function wholeLinePass(
-  { problem, place }: Planning,
-  { transforms, source, target, scale }: Leg,
-): Pass {
+function wholeLinePass(planning: Planning, { transforms, source, target, scale }: Leg): Pass {
+  const { problem } = planning;
   const axes = transforms.map(({ axis }) => axis);
   const [{ kind: first }, { kind: last }] = [transforms[0], transforms[transforms.length - 1]];
   const takesComplex =
@@ -137,14 +134,7 @@ function wholeLinePass(
       const shape = tile.shape.map((length, axis) =>
         axes.includes(axis) ? problem.shape[axis] : length,
       );
-      const part = { ...problem, shape, transforms, scale, input, output };
-      return fftPasses(place.device.target, place.threads, part).map(({ launch }) => launch);
+      return planning.launches({ ...problem, shape, transforms, scale, input, output });
     },
   };
-}
-
-function inputShape(shape: readonly number[], transforms: readonly AxisTransform[]): number[] {
-  const lengths = [...shape];
-  for (const { axis, kind } of transforms) lengths[axis] = inputLength(kind, shape[axis]);
-  return lengths;
 }

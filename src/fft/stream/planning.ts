@@ -7,6 +7,7 @@ import { OutOfMemoryError } from "../../array/errors.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import type { Device, Launch, StridedPlace } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
+import { fftLaunches } from "../plan/passes.ts";
 import type { AxisTransform, FftProblem } from "../plan/problem.ts";
 import { expansionOf } from "./footprint.ts";
 import { Placement } from "./placement.ts";
@@ -106,6 +107,10 @@ export class Planning {
     const { bytesPerThread, bytesPerRank, runBytes } = cachedTiles;
     const wanted = Math.max(tileThreads * bytesPerThread, (cluster?.size ?? 1) * bytesPerRank);
     return sizes(Math.min(wanted, largeTiles.tileBytes), runBytes);
+  }
+
+  launches(problem: FftProblem): Launch[] {
+    return fftLaunches(this.place.device.target, this.place.threads, problem);
   }
 
   checkFits(length: number): void {

@@ -6,11 +6,12 @@ import { withExtent } from "../../array/box.ts";
 import { complexOf, realOf, type DType } from "../../array/dtype.ts";
 import type { StridedPlace } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
+import { reductionOf } from "../math/reductions.ts";
 import { embed } from "./embedding.ts";
 import { factorsOf, LongLine } from "./long-line.ts";
 import type { Placement } from "./placement.ts";
 import type { Leg, Pass, Planning } from "./planning.ts";
-import { untangler } from "./untangle.ts";
+import { untangler } from "./line-kernels.ts";
 
 /**
  * Undefined unless the leg is such a line, and half its length has useful factors. `spare` gives
@@ -22,10 +23,11 @@ export function realLinePasses(
   spare: () => Placement,
 ): Pass[] | undefined {
   const [transform] = leg.transforms;
-  const { axis, kind } = transform;
+  const { axis, kind, sign = -1 } = transform;
   const length = planning.problem.shape[axis];
   if ((kind !== "realToComplex" && kind !== "complexToReal") || length % 2 !== 0) return undefined;
-  const half = length / 2;
+  const { before, inner, after } = reductionOf({ kind, length, sign, scale: leg.scale });
+  const half = inner.length;
   // A tile's size counts both values of a pair.
   const factors = factorsOf(planning, half, 2);
   if (factors === undefined) return undefined;
@@ -37,28 +39,27 @@ export function realLinePasses(
     source: source.mirrored(axis, half + 1, "both"),
     target: target.mirrored(axis, half + 1, "first"),
     ...{ axes: [axis], dtypes: [complex, complex], usesPosition: true },
-    launches: untangler(planning.place, type, transform, length),
+    launches: untangler(planning.place, type, (before ?? after)!, axis),
   });
   const embedding = embed({ ...transform, kind: "complex" }, half, false);
-  const fourStep = (
-    source: Placement,
-    middle: Placement,
-    target: Placement,
-    scale: number,
-  ): Pass[] =>
-    new LongLine(planning, { ...leg, source, target, scale }).fourStep(embedding, factors, middle);
+  const fourStep = (source: Placement, middle: Placement, target: Placement): Pass[] =>
+    new LongLine(planning, { ...leg, source, target, scale: inner.scale }).fourStep(
+      embedding,
+      factors,
+      middle,
+    );
 
   if (kind === "realToComplex") {
     const pairs = leg.source.grouped(axis, half, 2);
     const [packed, spectrum] = [half, half + 1].map((count) => leg.target.grouped(axis, count, 1));
-    const passes = fourStep(pairs, packed, packed, leg.scale / 2);
+    const passes = fourStep(pairs, packed, packed);
     return [...passes, untangling(packed, spectrum)].map(inPairs);
   }
   const [spectrum, pairs] = [
     leg.source.grouped(axis, half + 1, 1),
     leg.target.grouped(axis, half, 2),
   ];
-  const passes = fourStep(pairs, spare().grouped(axis, half, 1), pairs, leg.scale);
+  const passes = fourStep(pairs, spare().grouped(axis, half, 1), pairs);
   return [untangling(spectrum, pairs), ...passes].map(inPairs);
 }
 

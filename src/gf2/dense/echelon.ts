@@ -1,7 +1,8 @@
 /** The reduced row echelon form of a dense matrix, and the kernel that can be read from it. */
 import { ceilDiv, isPowerOfTwo, roundUp } from "../../array/arithmetic.ts";
 import { launch, offsetBy, type Launch, type Reference } from "../../device/index.ts";
-import { groupSizeOf, threadsFor, type Machine } from "../machine.ts";
+import { groupSizeOf } from "../../kernel/index.ts";
+import { threadsFor, type Machine } from "../machine.ts";
 import type { Block } from "./block.ts";
 import { reduceStrip, stripWords, updateStrips } from "./echelon-kernels.ts";
 import { multiply } from "./multiply.ts";

@@ -1,8 +1,8 @@
 /** Products of dense bit matrices. Every dimension is a multiple of 64. */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
-import { hasThreadGroups } from "../../kernel/index.ts";
-import { busyGroups, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
+import { groupSizeOf, hasThreadGroups } from "../../kernel/index.ts";
+import { busyGroups, threadsFor, vectorWords, type Machine } from "../machine.ts";
 import { Block, commonAlignment } from "./block.ts";
 import { multiplyByAffine } from "./multiply-affine.ts";
 import { multiplyByTables } from "./multiply-tables.ts";

@@ -1,8 +1,8 @@
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, index, u32, u64 } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, groupSizeOf, index, u32, u64 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
-import { groupSizeOf, threadsFor, type Machine } from "../machine.ts";
+import { threadsFor, type Machine } from "../machine.ts";
 import type { Block } from "./block.ts";
 import { stripWords } from "./echelon.ts";
 import { shareOut } from "./nibble-tables.ts";

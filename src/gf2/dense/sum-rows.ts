@@ -1,8 +1,8 @@
 /** Sums of listed rows. Copies, permutations, projections and Karatsuba's sums are all this. */
 import { ceilDiv, clamp, tabulate } from "../../array/arithmetic.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
-import { buffer, defineKernel, family, index, u32, u64 } from "../../kernel/index.ts";
-import { floorPowerOfTwo, groupSizeOf, threadsFor, vectorWords, type Machine } from "../machine.ts";
+import { buffer, defineKernel, family, groupSizeOf, index, u32, u64 } from "../../kernel/index.ts";
+import { floorPowerOfTwo, threadsFor, vectorWords, type Machine } from "../machine.ts";
 import { blockParameters, commonAlignment, type Block } from "./block.ts";
 
 /** List i is `indices[starts[i] … starts[i + 1])`. Both are arrays of u32. */

@@ -1,8 +1,8 @@
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
-import { defineKernel, family, index, u32 } from "../../kernel/index.ts";
+import { defineKernel, family, groupSizeOf, index, u32 } from "../../kernel/index.ts";
 import type { Expr, U32 } from "../../kernel/index.ts";
-import { groupSizeOf, threadsFor, type Machine } from "../machine.ts";
+import { threadsFor, type Machine } from "../machine.ts";
 import { blockParameters, type Block } from "./block.ts";
 
 const side = 32;

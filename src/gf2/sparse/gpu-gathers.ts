@@ -4,10 +4,10 @@
  * narrow bands, so that no thread has a long row to itself.
  */
 import { launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, index, u32 } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, groupSizeOf, index, u32 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
 import { clear } from "../dense/sum-rows.ts";
-import { groupSizeOf, type Machine } from "../machine.ts";
+import type { Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Keep, Piece, Schedule } from "./schedule.ts";
 import { sliceParameters, sliceTiles } from "./slices.ts";

@@ -10,10 +10,10 @@
  */
 import { clamp } from "../../array/arithmetic.ts";
 import { launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, index, u32 } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, groupSizeOf, index, u32 } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
 import { clear } from "../dense/sum-rows.ts";
-import { floorPowerOfTwo, groupSizeOf, type Machine } from "../machine.ts";
+import { floorPowerOfTwo, type Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Format, Keep, Piece, Schedule } from "./schedule.ts";
 import { maxBandColumns, maxChunkRows, rowBits, tileParameters, type Tiles } from "./tiles.ts";

@@ -1,14 +1,16 @@
-/** Roots of unity from two short tables, since a GPU's own sines would triple the error. */
+/**
+ * Roots of unity from two short tables, for kernels that look up one root at a time. A GPU's own
+ * sines would triple the error.
+ */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { BoundedCache } from "../../array/bounded-cache.ts";
 import { table, type LaunchArguments, type Table } from "../../device/index.ts";
 import { buffer, index, u32 } from "../../kernel/index.ts";
-import type { BufferParameter, Expr, Float, Index, Staged, U32 } from "../../kernel/index.ts";
-import type { Sign, Twiddle } from "../plan/problem.ts";
-import type { Complex } from "../math/complex.ts";
+import type { BufferParameter, Expr, Float, Integer, Staged, U32 } from "../../kernel/index.ts";
+import type { Sign, Twiddle } from "./problem.ts";
+import { loadPair, type Complex } from "../math/complex.ts";
 import type { Progression } from "../math/reductions.ts";
 import { floatsOf, root, rootTable } from "../math/roots.ts";
-import { loadPair } from "./global-line.ts";
 
 /** Up to this many weights are listed one by one. */
 const listedCount = 4096;
@@ -65,7 +67,10 @@ export function twiddleArguments(
 }
 
 /** coarse + coarse·(fine − 1) is nearly as accurate as one rounded root. */
-export function weightAt({ weights, fineBits }: Staged<WeightParameters>, j: Expr<Index>): Complex {
+export function weightAt(
+  { weights, fineBits }: Staged<WeightParameters>,
+  j: Expr<Integer>,
+): Complex {
   const fineCount = fineBits.constant(1).shl(fineBits);
   const low = j.to(u32).and(fineCount.sub(1));
   const high = j.shr(fineBits).to(u32).add(fineCount);

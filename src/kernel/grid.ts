@@ -1,0 +1,29 @@
+/** The grid of an element-wise kernel: each workgroup takes one run of neighbouring elements. */
+import type { Builder } from "./builder.ts";
+import type { Expr } from "./lanes.ts";
+import type { Target } from "./target.ts";
+import { index, type Index } from "./types.ts";
+
+/** Threads in a workgroup that has no needs of its own: enough to fill a GPU, and one on a CPU. */
+export function groupSizeOf(target: Target): number {
+  return Math.min(256, target.maxGroupSize);
+}
+
+export interface ElementGrid {
+  /** Elements for each workgroup, a multiple of `lanes`. Launch ⌈count / perGroup⌉ groups. */
+  readonly perGroup: number;
+  /** Elements in one visit; 1 unless given. The last visit may reach past `count`. */
+  readonly lanes?: number;
+}
+
+/** Visits this workgroup's share of `count` elements. Neighbouring threads take neighbours. */
+export function forEachElement(
+  k: Builder,
+  count: Expr<Index>,
+  { perGroup, lanes = 1 }: ElementGrid,
+  visit: (position: Expr<Index>) => void,
+): void {
+  const start = k.group.mul(perGroup);
+  const first = k.groupSize === 1 ? start : start.add(k.thread.to(index).mul(lanes));
+  k.loop(first, start.add(perGroup).min(count), visit, { step: k.groupSize * lanes });
+}
