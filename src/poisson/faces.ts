@@ -47,8 +47,14 @@ const pointsPerGroup = 1024;
 const faceKernel = family((dtype: RealDType, groupSize: number) => {
   const type = floatOf(dtype);
   const parameters = {
-    ...{ face: buffer(type), points: index, columns: index, rowStep: index, columnStep: index },
-    ...{ values: buffer(type), valueStep: index, weight: type },
+    face: buffer(type),
+    points: index,
+    columns: index,
+    rowStep: index,
+    columnStep: index,
+    values: buffer(type),
+    valueStep: index,
+    weight: type,
   };
   return defineKernel({ name: "poisson_face", parameters, groupSize }, (k, given) => {
     forEachElement(k, given.points, { perGroup: pointsPerGroup }, (point) => {
@@ -77,7 +83,10 @@ export function faceLaunches(
     const points = product(faceShape);
     const args = {
       face: offsetBy(grid, pointOf(problem, axis, side) * stride[axis] * bytesOf(dtype)),
-      ...{ points, columns: faceShape.at(-1) ?? 1, rowStep, columnStep },
+      points,
+      columns: faceShape.at(-1) ?? 1,
+      rowStep,
+      columnStep,
       values: offsetBy(values, valueCount(faces.slice(0, which)) * bytesOf(dtype)),
       valueStep: data.length === 1 ? 0 : 1,
       weight: axes[axis].boundaryWeight(side),

@@ -1,11 +1,12 @@
 /** Numbers the lines of a batch, so that neighbours in number are neighbours in memory. */
 import { product } from "../../array/arithmetic.ts";
 import { batchArguments, type LaunchArguments } from "../../device/index.ts";
-import { batchOffsets, batchParameters, index } from "../../kernel/index.ts";
-import type { Builder, Expr, Index, Staged } from "../../kernel/index.ts";
+import { batchParameters, index } from "../../kernel/index.ts";
+import type { Expr, Index } from "../../kernel/index.ts";
 import type { LineOperation } from "../plan/lines.ts";
 import { loopOf, loopsOf, tracks, type Loop, type Track } from "../plan/loops.ts";
 
+/** The compiler drops the tracks that a kernel does not use. */
 export type LineOffsets = Record<Track, Expr<Index>>;
 
 export interface Batch {
@@ -33,13 +34,4 @@ export const lineBatchParameters = { ...batchParameters, lines: index };
 
 export function lineBatchArguments(batch: Batch): LaunchArguments<typeof lineBatchParameters> {
   return { ...batchArguments(tracks, batch.axes), lines: batch.lines };
-}
-
-/** The compiler drops the tracks that a kernel does not use. */
-export function lineOffsets(
-  k: Builder,
-  batch: Staged<typeof batchParameters>,
-  line: Expr<Index>,
-): LineOffsets {
-  return batchOffsets(k, batch, tracks, line);
 }

@@ -4,13 +4,22 @@
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
 import { launch, table, type Launch } from "../../device/index.ts";
-import { buffer, defineKernel, family, groupSizeOf, i32, index } from "../../kernel/index.ts";
+import {
+  batchOffsets,
+  buffer,
+  defineKernel,
+  family,
+  groupSizeOf,
+  i32,
+  index,
+} from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, I32, Target } from "../../kernel/index.ts";
 import type { LineTransform } from "../plan/lines.ts";
 import { Complex, loadPair, storePair } from "../math/complex.ts";
-import { lineOffsets, type Batch } from "./batch.ts";
+import { tracks } from "../plan/loops.ts";
+import type { Batch } from "./batch.ts";
 import { GlobalLine } from "./global-line.ts";
-import { Seat } from "./seats.ts";
+import { LineThread } from "./line-thread.ts";
 import { butterfly, positionsOf, scaled, stagesOf } from "./stages.ts";
 import { groupWidth, radicesOf } from "./tile.ts";
 import { transformArguments, transformParameters } from "./transform.ts";
@@ -21,21 +30,33 @@ const generalRadices = [2, 3, 4, 5, 7, 8, 9, 11, 13];
 const generalKernel = family((type: Float, groupSize: number) => {
   const parameters = {
     ...transformParameters(type),
-    ...{ length: i32, width: i32, pitch: i32, isTwiddled: i32 },
-    ...{ isInputStrided: i32, isOutputStrided: i32 },
-    ...{ stages: buffer(i32), stageCount: i32, positions: buffer(i32) },
+    length: i32,
+    width: i32,
+    pitch: i32,
+    isTwiddled: i32,
+    isInputStrided: i32,
+    isOutputStrided: i32,
+    stages: buffer(i32),
+    stageCount: i32,
+    positions: buffer(i32),
   };
   return defineKernel({ name: "fft_general", parameters, groupSize }, (k, p) => {
     const team = p.width.constant(groupSize).div(p.width);
     const [reader, writer] = [p.isInputStrided, p.isOutputStrided].map(
-      (isStrided) => new Seat(k, p.width, team, isStrided),
+      (isStrided) => new LineThread(k, p.width, team, isStrided),
     );
-    const cellsOf = (seat: Seat): Buffer<Float> => k.scratch(type).at(seat.row.mul(p.pitch).mul(2));
-    const onLine = (seat: Seat, work: () => void): void =>
-      k.when(seat.lineIn(k.group).lt(p.lines), work);
+    const cellsOf = (thread: LineThread): Buffer<Float> =>
+      k.scratch(type).at(thread.row.mul(p.pitch).mul(2));
+    const onLine = (thread: LineThread, work: () => void): void =>
+      k.when(thread.lineIn(k.group).lt(p.lines), work);
 
     onLine(reader, () => {
-      const input = new GlobalLine(k, p, "input", lineOffsets(k, p, reader.lineIn(k.group)));
+      const input = new GlobalLine(
+        k,
+        p,
+        "input",
+        batchOffsets(k, p, tracks, reader.lineIn(k.group)),
+      );
       reader.share(p.length, (j) => {
         const { re, im } = input.read(j.to(index));
         storePair(cellsOf(reader).at(j.mul(2)), new Complex(re, im.mul(p.flip)));
@@ -48,7 +69,7 @@ const generalKernel = family((type: Float, groupSize: number) => {
       k.barrier();
     });
     onLine(writer, () => {
-      const offsets = lineOffsets(k, p, writer.lineIn(k.group));
+      const offsets = batchOffsets(k, p, tracks, writer.lineIn(k.group));
       const output = new GlobalLine(k, p, "output", offsets);
       const column = offsets.twiddle.add(p.firstColumn);
       writer.share(p.length, (frequency) => {
@@ -64,14 +85,14 @@ const generalKernel = family((type: Float, groupSize: number) => {
 
 function runStage(
   k: Builder,
-  seat: Seat,
+  thread: LineThread,
   cells: Buffer<Float>,
   entry: Buffer<I32>,
   length: Expr<I32>,
   twiddles: Buffer<Float>,
 ): void {
   const [chosen, span, firstTwiddle] = [0, 1, 2].map((field) => entry.load(field));
-  seat.share(length.div(chosen), (number) => {
+  thread.share(length.div(chosen), (number) => {
     const n = number.rem(span);
     const first = cells.at(number.sub(n).mul(chosen).add(n).mul(2));
     const cell = (q: number): Buffer<Float> => first.at(span.mul(2 * q));
@@ -102,7 +123,10 @@ export function generalLaunch(target: Target, transform: LineTransform, batch: B
   };
   return launch(generalKernel(type, groupSize), grid, {
     ...transformArguments(transform, batch, radices),
-    ...{ length, width, pitch, isTwiddled: Number(twiddle !== undefined) },
+    length,
+    width,
+    pitch,
+    isTwiddled: Number(twiddle !== undefined),
     isInputStrided: Number(batch.isStrided.input),
     isOutputStrided: Number(batch.isStrided.output),
     stages: table(Int32Array.of(...stages, 0)),

@@ -35,9 +35,18 @@ function isPaired({ start, imaginary, step, strides }: Strided, type: Float): bo
 
 function parametersOf(type: Float) {
   return {
-    ...{ data: buffer(type), step: index, imaginary: index, isComplex: i32 },
-    ...{ windowStep: index, windowImaginary: index, first: index, end: index },
-    ...{ factor: buffer(type), factorStep: index, factorImaginary: index, hasFactor: i32 },
+    data: buffer(type),
+    step: index,
+    imaginary: index,
+    isComplex: i32,
+    windowStep: index,
+    windowImaginary: index,
+    first: index,
+    end: index,
+    factor: buffer(type),
+    factorStep: index,
+    factorImaginary: index,
+    hasFactor: i32,
   };
 }
 

@@ -1,15 +1,16 @@
 /** A map as a pass of its own, around a transform that is too long or too rare to take it in. */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
-import { defineKernel, family, groupSizeOf, i32, index } from "../../kernel/index.ts";
+import { batchOffsets, defineKernel, family, groupSizeOf, i32, index } from "../../kernel/index.ts";
 import type { Expr, Float, Index, Target } from "../../kernel/index.ts";
 import type { LineMapping } from "../plan/lines.ts";
 import type { Complex } from "../math/complex.ts";
 import type { MapName } from "../math/maps.ts";
-import { lineBatchArguments, lineBatchParameters, lineOffsets, type Batch } from "./batch.ts";
+import { tracks } from "../plan/loops.ts";
+import { lineBatchArguments, lineBatchParameters, type Batch } from "./batch.ts";
 import { formOf, GlobalLine, lineArguments, lineParameters, type Form } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
-import { Seat } from "./seats.ts";
+import { LineThread } from "./line-thread.ts";
 import { groupWidth } from "./tile.ts";
 import { twiddleArguments, weightArguments, weightAt, weightParameters } from "../plan/weights.ts";
 
@@ -27,17 +28,29 @@ interface Design {
 const mapKernel = family((design: Design) => {
   const { type, name, isSine, isTwiddled, groupSize, rounds, forms } = design;
   const parameters = {
-    ...{ ...lineBatchParameters, ...lineParameters(type), ...weightParameters(type) },
-    ...{ n: index, iterations: index, edge: type, firstColumn: index },
-    ...{ width: i32, isStrided: i32, groupsAcross: index },
+    ...lineBatchParameters,
+    ...lineParameters(type),
+    ...weightParameters(type),
+    n: index,
+    iterations: index,
+    edge: type,
+    firstColumn: index,
+    width: i32,
+    isStrided: i32,
+    groupsAcross: index,
   };
   return defineKernel({ name: `fft_${name}`, parameters, groupSize }, (k, p) => {
-    const seat = new Seat(k, p.width, p.width.constant(groupSize).div(p.width), p.isStrided);
-    const line = seat.lineIn(k.group.rem(p.groupsAcross));
-    const team = seat.team.to(index);
-    const first = k.group.div(p.groupsAcross).mulAdd(team.mul(rounds), seat.member.to(index));
+    const thread = new LineThread(
+      k,
+      p.width,
+      p.width.constant(groupSize).div(p.width),
+      p.isStrided,
+    );
+    const line = thread.lineIn(k.group.rem(p.groupsAcross));
+    const team = thread.team.to(index);
+    const first = k.group.div(p.groupsAcross).mulAdd(team.mul(rounds), thread.member.to(index));
     k.when(line.lt(p.lines).and(first.lt(p.iterations)), () => {
-      const offsets = lineOffsets(k, p, line);
+      const offsets = batchOffsets(k, p, tracks, line);
       const from = new GlobalLine(k, p, "input", offsets, forms?.input);
       const output = new GlobalLine(k, p, "output", offsets, forms?.output);
       const weightOf = (j: Expr<Index>): Complex => weightAt(p, j);
@@ -81,7 +94,12 @@ export function mapLaunch(
       ...(isTwiddled
         ? twiddleArguments(type, twiddle, twiddle.sign, n, mapping.batch)
         : weightArguments(type, weights, weights === undefined ? 1 : iterations)),
-      ...{ n, iterations, edge, width, groupsAcross, firstColumn: twiddle?.offset ?? 0 },
+      n,
+      iterations,
+      edge,
+      width,
+      groupsAcross,
+      firstColumn: twiddle?.offset ?? 0,
       isStrided: Number(batch.isStrided.input || batch.isStrided.output),
     },
   );

@@ -5,18 +5,19 @@
  */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
 import { launch, type Launch } from "../../device/index.ts";
-import { defineKernel, family, index } from "../../kernel/index.ts";
+import { batchOffsets, defineKernel, family, index } from "../../kernel/index.ts";
 import type { Builder, Expr, Float, I32, Index } from "../../kernel/index.ts";
 import type { Staged, Target } from "../../kernel/index.ts";
 import { Complex, loadPair, storePair } from "../math/complex.ts";
 import type { LineMap } from "../math/reductions.ts";
-import { lineOffsets, type Batch, type LineOffsets } from "./batch.ts";
+import { tracks } from "../plan/loops.ts";
+import type { Batch, LineOffsets } from "./batch.ts";
 import type { Chain } from "../plan/chain.ts";
 import { formOf, GlobalLine, type Form, type Line } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { LocalLine } from "./local-line.ts";
 import { prefixed, unprefixed } from "./parameters.ts";
-import { Seat } from "./seats.ts";
+import { LineThread } from "./line-thread.ts";
 import { butterfly, scaled, stagesOf } from "./stages.ts";
 import { tileOf, type Tile } from "./tile.ts";
 import { transformArguments, transformParameters } from "./transform.ts";
@@ -87,7 +88,7 @@ export function specialisedLaunch(target: Target, chain: Chain, batch: Batch): L
 
 /** A thread's place while it reads the input, or while it writes the output. */
 interface Role {
-  readonly seat: Seat<number>;
+  readonly thread: LineThread<number>;
   readonly line: Expr<Index>;
   readonly local: LocalLine;
   readonly offsets: LineOffsets;
@@ -107,10 +108,10 @@ class Body {
     const { type, tile, isStrided, forms } = design;
     const memory = k.local(type, 2 * tile.width * tile.pitch, "tile");
     const roleOn = (side: "input" | "output"): Role => {
-      const seat = new Seat(k, tile.width, tile.team, isStrided[side]);
-      const line = seat.lineIn(k.group);
-      const local = new LocalLine(memory, tile, seat.row);
-      return { seat, line, local, offsets: lineOffsets(k, p, line) };
+      const thread = new LineThread(k, tile.width, tile.team, isStrided[side]);
+      const line = thread.lineIn(k.group);
+      const local = new LocalLine(memory, tile, thread.row);
+      return { thread, line, local, offsets: batchOffsets(k, p, tracks, line) };
     };
     this.#reader = roleOn("input");
     this.#writer = isStrided.input === isStrided.output ? this.#reader : roleOn("output");
@@ -136,7 +137,7 @@ class Body {
   }
 
   /** The outermost map of a side reads or writes global memory. */
-  #map({ seat, local }: Role, map: LineMap, when: "before" | "after", isOuter: boolean): void {
+  #map({ thread, local }: Role, map: LineMap, when: "before" | "after", isOuter: boolean): void {
     const { k, design } = this;
     const reals = design.pairs === (when === "before" ? "input" : "output") ? "paired" : "real";
     const viewOf = ({ parts }: LineMap["input"]): Line =>
@@ -145,12 +146,15 @@ class Body {
     const to = isOuter && when === "after" ? this.#output : viewOf(map.output);
     const weightName = weightNames[weightedMaps(design).indexOf(map)];
     const onLine = {
-      ...{ name: map.name, isSine: map.isSine, from, to },
+      name: map.name,
+      isSine: map.isSine,
+      from,
+      to,
       n: k.constant(index, map.n),
       edge: k.constant(design.type, map.edge),
       weightOf: (j: Expr<Index>) => weightAt(unprefixed(weightName, this.p), j),
     };
-    seat.shareUnrolled(map.iterations, iterationsTogether, (numbers) => {
+    thread.shareUnrolled(map.iterations, iterationsTogether, (numbers) => {
       const iterations = numbers.map((number) => ({ j: number.to(index) }));
       runTogether(k, onLine, iterations);
     });
@@ -161,7 +165,7 @@ class Body {
     const stage = stagesOf(tile.radices)[number];
     const count = product(tile.radices) / stage.radix;
     const [isFirst, isLast] = [number === 0, number === tile.radices.length - 1];
-    role.seat.shareUnrolled(count, 1, ([b]) => {
+    role.thread.shareUnrolled(count, 1, ([b]) => {
       const { cell, n } = role.local.butterfly(number, b);
       const position = (q: number): Expr<Index> => b.to(index).add(q * count);
       const read = (q: number): Complex => {

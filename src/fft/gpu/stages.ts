@@ -1,6 +1,6 @@
 /**
  * Decimation in frequency, in place. With radices r₁, r₂, … a position is the digits (d₁, d₂, …),
- * d₁ slowest. Stage i transforms along dᵢ and multiplies by twiddles of the digits after it, so a
+ * d₁ slowest. RadixStage i transforms along dᵢ and multiplies by twiddles of the digits after it, so a
  * butterfly writes where it read and one barrier parts two stages. Frequency d₁ + r₁·d₂ + … ends
  * at position (d₁, d₂, …).
  */
@@ -10,10 +10,10 @@ import type { Buffer, Expr, Float, I32 } from "../../kernel/index.ts";
 import { dftOf } from "../math/butterfly.ts";
 import { Complex, loadPair } from "../math/complex.ts";
 import { rootTable } from "../math/roots.ts";
-import type { Size } from "./seats.ts";
+import type { Size } from "./line-thread.ts";
 import { sharedTable } from "../plan/weights.ts";
 
-export interface Stage {
+export interface RadixStage {
   readonly radix: number;
   /** The product of the later radices. */
   readonly span: number;
@@ -21,7 +21,7 @@ export interface Stage {
   readonly firstTwiddle: number;
 }
 
-export function stagesOf(radices: readonly number[]): Stage[] {
+export function stagesOf(radices: readonly number[]): RadixStage[] {
   const length = product(radices);
   return radices.map((radix, stage) => {
     const span = product(radices.slice(stage + 1));

@@ -13,7 +13,10 @@ function parametersOf(type: Float) {
     ...lineBatchParameters,
     ...lineParameters(type),
     ...weightParameters(type),
-    ...{ twiddles: buffer(type), scale: type, flip: type, firstColumn: index },
+    twiddles: buffer(type),
+    scale: type,
+    flip: type,
+    firstColumn: index,
   };
 }
 

@@ -17,7 +17,12 @@ export function lineTransforms(problem: FftProblem): LineTransform[] {
     const output = linesOf(to, axis, problem.output.origin?.[axis], outputLength(kind, length));
     const isMultiplied = position === 0 && factor !== undefined;
     return {
-      ...{ kind, length, sign, orthogonalize, twiddle, output },
+      kind,
+      length,
+      sign,
+      orthogonalize,
+      twiddle,
+      output,
       type: floatOf(from.dtype),
       batch: from.shape.with(axis, 1),
       input: isMultiplied ? { ...input, factor: stridedLines(factor, axis) } : input,

@@ -111,12 +111,13 @@ export class Convolution {
       const slidesAlong = axes.includes(axis);
       const taps = slidesAlong ? filter.shape[axis] : 1;
       return {
-        ...{ outputs, taps, shift: origin[axis] - (taps - 1), inputs: signal.shape[axis] },
-        ...{
-          signal: signal.stride[axis],
-          output: output.stride[axis],
-          filter: filter.stride[axis],
-        },
+        outputs,
+        taps,
+        shift: origin[axis] - (taps - 1),
+        inputs: signal.shape[axis],
+        signal: signal.stride[axis],
+        output: output.stride[axis],
+        filter: filter.stride[axis],
         filterPerOutput: slidesAlong ? 0 : filter.stride[axis],
       };
     });
@@ -138,7 +139,9 @@ export class Convolution {
     const taps = isCorrelation && isComplex(b.dtype) ? this.#conjugated(b) : b;
     const filter = this.#forward(taps, shape, isCorrelation ? 1 : -1);
     const inverse = {
-      ...{ shape, input: signal.output, overwritesInput: true },
+      shape,
+      input: signal.output,
+      overwritesInput: true,
       factor: this.#broadcast(filter.output, output.shape),
       transforms: alongAxes(isComplex(dtype) ? "complex" : "complexToReal", axes, 1),
       output: { ...output, origin: isCorrelation ? undefined : origin },

@@ -83,7 +83,9 @@ export class MatrixView {
   #columns(transform: LineTransform, twiddledSide: "input" | "output"): LineTransform {
     const { batch, length } = transform;
     return {
-      ...{ ...transform, length: this.#columnLength, batch: [...batch, this.rowLength] },
+      ...transform,
+      length: this.#columnLength,
+      batch: [...batch, this.rowLength],
       twiddle: { axis: batch.length, offset: 0, total: length },
       twiddledSide,
     };

@@ -22,8 +22,12 @@ export function loopOf(length: number, strideOf: (track: Track) => number = () =
 export function loopAlong(operation: LineOperation, axis: number): Loop {
   const { input, output } = operation;
   const addressings: Partial<Record<Track, Addressing>> = {
-    ...{ input, inputFactor: input.factor, inputWindow: input.window },
-    ...{ output, outputFactor: output.factor, outputWindow: output.window },
+    input,
+    inputFactor: input.factor,
+    inputWindow: input.window,
+    output,
+    outputFactor: output.factor,
+    outputWindow: output.window,
   };
   const { twiddle } = operation.kind === "map" ? operation.map : operation;
   return loopOf(operation.batch[axis], (track) =>

@@ -16,18 +16,18 @@ import { alongAxes, temporaryArray, type AxisTransform, type Sign } from "../pla
 import { embed, isIdentity, withChirps, type Embedding, type Modulation } from "./embedding.ts";
 import { modulator, type Fold } from "./line-kernels.ts";
 import { Placement } from "./placement.ts";
-import type { Leg, Pass, Planning, TileWork } from "./planning.ts";
+import type { Subproblem, StreamPass, Planning, TileWork } from "./planning.ts";
 
 /** What a tile holds beside whole rows or columns, at least, so that its runs are worth moving. */
 export const leastRun = 16;
 
 type Factors = readonly [rows: number, columns: number];
 
-export function longLinePasses(planning: Planning, leg: Leg): Pass[] {
+export function longLinePasses(planning: Planning, part: Subproblem): StreamPass[] {
   const { shape, orthogonalize = false } = planning.problem;
-  const [transform] = leg.transforms;
+  const [transform] = part.transforms;
   const embedding = embed(transform, shape[transform.axis], orthogonalize);
-  const line = new LongLine(planning, leg);
+  const line = new LongLine(planning, part);
   const factors = factorsOf(planning, embedding.length);
   return factors === undefined ? line.convolution(embedding) : line.fourStep(embedding, factors);
 }
@@ -46,10 +46,10 @@ export class LongLine {
 
   constructor(
     private readonly planning: Planning,
-    private readonly leg: Leg,
+    private readonly part: Subproblem,
   ) {
-    this.#dtype = complexOf(leg.source.dtype);
-    this.#axis = leg.transforms[0].axis;
+    this.#dtype = complexOf(part.source.dtype);
+    this.#axis = part.transforms[0].axis;
   }
 
   /** `middle` holds the line between the two passes. It may be the target, but not the source. */
@@ -57,9 +57,9 @@ export class LongLine {
     { length, sign, before, after }: Embedding,
     [rows, columns]: Factors,
     middle = this.#middle(length),
-  ): Pass[] {
+  ): StreamPass[] {
     const axis = this.#axis;
-    const { source, target, scale } = this.leg;
+    const { source, target, scale } = this.part;
     const turned = middle.folded(axis, columns, rows);
     const down = inTurn(
       this.#modulator(before, { axis, rowLength: columns }),
@@ -76,9 +76,9 @@ export class LongLine {
   }
 
   /** The signal and the filter lie end to end in scratch, so that one tile can hold a part of each. */
-  convolution(embedding: Embedding): Pass[] {
+  convolution(embedding: Embedding): StreamPass[] {
     const [axis, planning] = [this.#axis, this.planning];
-    const { source, target, scale } = this.leg;
+    const { source, target, scale } = this.part;
     const origin = source.shape[axis] - 1;
     const least = origin + target.shape[axis];
     const [rows] = smoothLengthsFrom(Math.ceil(Math.sqrt(2 * least)), [2, 3, 5]);
@@ -89,7 +89,7 @@ export class LongLine {
     const [signal, response] = [both, both.shifted(axis, -length)].map((half) =>
       half.folded(axis, rows, columns),
     );
-    const nothing = new Placement(both.medium, this.#dtype, signal.shape, signal.stride, []);
+    const nothing = new Placement(both.backing, this.#dtype, signal.shape, signal.stride, []);
     const fold = { axis, rowLength: columns };
     const forward = this.#transform(-1, { twiddleOver: length });
     const ones = table(floatsOf(floatOf(this.#dtype), Float64Array.of(1, 0)));
@@ -156,20 +156,20 @@ export class LongLine {
     target: Placement,
     launches: TileWork,
     axes = [this.#axis],
-  ): Pass {
+  ): StreamPass {
     const title = `axis ${this.#axis}, ${what}`;
     const dtypes = [this.#dtype, this.#dtype] as const;
     return { title, source, target, axes, dtypes, usesPosition: true, launches };
   }
 
   #middle(length: number): Placement {
-    const { source, target } = this.leg;
+    const { source, target } = this.part;
     const hasRoom = target.dtype === this.#dtype && target.shape[this.#axis] === length;
-    return hasRoom && target.medium !== source.medium ? target : this.#scratch(length);
+    return hasRoom && target.backing !== source.backing ? target : this.#scratch(length);
   }
 
   #scratch(length: number): Placement {
-    const shape = this.leg.source.shape.with(this.#axis, length);
+    const shape = this.part.source.shape.with(this.#axis, length);
     return this.planning.scratch(this.#dtype, shape, this.#axis);
   }
 }

@@ -5,12 +5,12 @@ import { complexOf, realOf, type DType } from "../../array/dtype.ts";
 import { shapeOn, yieldsComplex, type AxisTransform, type Kind } from "../plan/problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
 import type { Placement } from "./placement.ts";
-import type { Leg, Pass, Planning } from "./planning.ts";
+import type { Subproblem, StreamPass, Planning } from "./planning.ts";
 import { realLinePasses } from "./real-line.ts";
 import { coreSize, ranksPerSection, runOfTiles, type Geometry } from "./tiling.ts";
 
 export interface Ends {
-  /** It may be longer or shorter than the transform; it shares the output's medium to work in place. */
+  /** It may be longer or shorter than the transform; it shares the output's backing to work in place. */
   readonly input: Placement;
   readonly output: Placement;
   /** Whether the input may serve as scratch. */
@@ -20,9 +20,9 @@ export interface Ends {
 /** A line shorter than this is not worth sharing among ranks. */
 const leastSharedLength = 2 ** 12;
 
-export function passesOf(planning: Planning, ends: Ends): Pass[] {
+export function passesOf(planning: Planning, ends: Ends): StreamPass[] {
   const { scale = 1 } = planning.problem;
-  const passes: Pass[] = [];
+  const passes: StreamPass[] = [];
   let source = ends.input.resized(shapeOn("input", planning.problem));
   let rest = localFirst(planning, source);
   while (rest.length > 0) {
@@ -41,13 +41,14 @@ export function passesOf(planning: Planning, ends: Ends): Pass[] {
       count++;
 
     const isLast = count === rest.length;
-    const target = isLast || !endsReal(rest) ? ends.output : spectrumHome(planning, source, ends);
-    const leg = { transforms: rest.slice(0, count), source, target, scale: isLast ? scale : 1 };
+    const target =
+      isLast || !endsReal(rest) ? ends.output : spectrumPlacement(planning, source, ends);
+    const part = { transforms: rest.slice(0, count), source, target, scale: isLast ? scale : 1 };
     if (isLong) {
-      const spare = (): Placement => spectrumHome(planning, leg.source, ends);
-      passes.push(...(realLinePasses(planning, leg, spare) ?? longLinePasses(planning, leg)));
+      const spare = (): Placement => spectrumPlacement(planning, part.source, ends);
+      passes.push(...(realLinePasses(planning, part, spare) ?? longLinePasses(planning, part)));
     } else {
-      passes.push(wholeLinePass(planning, leg));
+      passes.push(wholeLinePass(planning, part));
     }
     [source, rest] = [target, rest.slice(count)];
   }
@@ -68,7 +69,7 @@ function endsReal(transforms: readonly AxisTransform[]): boolean {
 }
 
 /** Where a half spectrum lies between passes, since the real output has no room for it. */
-function spectrumHome(
+function spectrumPlacement(
   planning: Planning,
   source: Placement,
   { input, mayOverwriteInput }: Ends,
@@ -76,7 +77,7 @@ function spectrumHome(
   const dtype = complexOf(source.dtype);
   const isWhole = source.volume === product(source.shape);
   const isSpare = mayOverwriteInput === true && isWhole && source.dtype === dtype;
-  if (source.medium !== input.medium || isSpare) return source;
+  if (source.backing !== input.backing || isSpare) return source;
   const ranks = planning.place.cluster?.size;
   if (ranks === undefined || !isWhole) return planning.scratch(dtype, source.shape, 0);
   const empty = wholeBox(source.shape.map(() => 0));
@@ -117,7 +118,10 @@ function isWorthJoining(planning: Planning, without: Geometry, joined: Geometry)
   return runOfTiles(joined, sizes) >= Math.min(sizes.run / 8, runOfTiles(without, sizes));
 }
 
-function wholeLinePass(planning: Planning, { transforms, source, target, scale }: Leg): Pass {
+function wholeLinePass(
+  planning: Planning,
+  { transforms, source, target, scale }: Subproblem,
+): StreamPass {
   const { problem } = planning;
   const axes = transforms.map(({ axis }) => axis);
   const [{ kind: first }, { kind: last }] = [transforms[0], transforms[transforms.length - 1]];
@@ -129,7 +133,10 @@ function wholeLinePass(planning: Planning, { transforms, source, target, scale }
   ];
   return {
     title: `${axes.length === 1 ? "axis" : "axes"} ${axes.toSorted((a, b) => a - b).join(", ")}`,
-    ...{ source, target, axes, dtypes },
+    source,
+    target,
+    axes,
+    dtypes,
     launches(tile, input, output) {
       const shape = tile.shape.map((length, axis) =>
         axes.includes(axis) ? problem.shape[axis] : length,

@@ -13,20 +13,20 @@ import { realOf, type DType } from "../../array/dtype.ts";
 export interface Piece {
   readonly box: Box;
   readonly owner: number;
-  /** Where the box's first element lies in the owner's medium. Only the owner knows the truth. */
+  /** Where the box's first element lies in the owner's backing. Only the owner knows the truth. */
   readonly offset: number;
   readonly stride: readonly number[];
 }
 
 /**
- * Where the elements of an array lie: in which medium (the input, the output or a scratch area),
+ * Where the elements of an array lie: in which backing (the input, the output or a scratch area),
  * and in which pieces. An index that no piece covers reads as zero and is dropped when written.
  */
 export class Placement {
   readonly #byOwner: Piece[][] = [];
 
   constructor(
-    readonly medium: number,
+    readonly backing: number,
     readonly dtype: DType,
     readonly shape: readonly number[],
     /** How the axes nest in memory, as every rank sees it. It decides the shape of tiles. */
@@ -97,7 +97,7 @@ export class Placement {
       .shifted(axis, skipped);
     const rows = [this, upper].map((half, row) => half.folded(axis, 1, columns).shifted(axis, row));
     const pieces = rows.flatMap((row) => row.pieces);
-    return new Mirrored(axis, this.medium, this.dtype, rows[1].shape, rows[1].stride, pieces);
+    return new Mirrored(axis, this.backing, this.dtype, rows[1].shape, rows[1].stride, pieces);
   }
 
   /** A complex array as a real one, with a last axis for the two parts. */
@@ -108,10 +108,12 @@ export class Placement {
     ];
     const pieces = this.pieces.map(({ box, owner, offset, stride }) => ({
       box: { start: [...box.start, 0], shape: [...box.shape, 2] },
-      ...{ owner, offset: 2 * offset, stride: inFloats(stride) },
+      owner,
+      offset: 2 * offset,
+      stride: inFloats(stride),
     }));
     return new Placement(
-      this.medium,
+      this.backing,
       realOf(this.dtype),
       [...this.shape, 2],
       inFloats(this.stride),
@@ -125,7 +127,7 @@ export class Placement {
   }
 
   #with(shape: readonly number[], stride: readonly number[], pieces: readonly Piece[]): Placement {
-    return new Placement(this.medium, this.dtype, shape, stride, pieces);
+    return new Placement(this.backing, this.dtype, shape, stride, pieces);
   }
 }
 

@@ -14,10 +14,10 @@ import { Placement } from "./placement.ts";
 import type { Geometry, TileSizes } from "./tiling.ts";
 
 /** A transform, apart from where its arrays lie. */
-export type Transform = Pick<FftProblem, "shape" | "transforms" | "scale" | "orthogonalize">;
+export type StreamProblem = Pick<FftProblem, "shape" | "transforms" | "scale" | "orthogonalize">;
 
 /** Some of the transforms, on the way from one placement to the next. */
-export interface Leg {
+export interface Subproblem {
   readonly transforms: readonly AxisTransform[];
   readonly source: Placement;
   readonly target: Placement;
@@ -40,7 +40,7 @@ export interface Workplace {
 /** `tile` is in the source's indices. The output is the input, or apart from it. */
 export type TileWork = (tile: Box, input: StridedPlace, output: StridedPlace) => Launch[];
 
-export interface Pass extends Geometry {
+export interface StreamPass extends Geometry {
   readonly title: string;
   /** What the launches take and give. Pieces are converted if their own dtype differs. */
   readonly dtypes: readonly [input: DType, output: DType];
@@ -51,17 +51,17 @@ export interface Pass extends Geometry {
   readonly launches: TileWork;
 }
 
-/** The stages of a `Round` that follow `gather`. */
-export const stages = ["transform", "scatter", "land"] as const;
+/** The phases of a `Round` that follow `gather`. */
+export const phases = ["transform", "scatter", "finish"] as const;
 
 /**
- * How many rounds each stage runs behind `gather`. Messages get a round in which to arrive, and a
+ * How many rounds each phase runs behind `gather`. Messages get a round in which to arrive, and a
  * GPU has three tiles at once: one coming in, one under its kernels and one going out.
  */
-export function stageLags({ device, cluster }: Workplace): Record<(typeof stages)[number], number> {
+export function phaseLags({ device, cluster }: Workplace): Record<(typeof phases)[number], number> {
   const network = cluster === undefined ? 0 : 1;
   const link = hasThreadGroups(device.target) ? 2 : 0;
-  return { transform: network, scatter: network + link, land: 2 * network + link };
+  return { transform: network, scatter: network + link, finish: 2 * network + link };
 }
 
 /** Room for a scratch area on this rank. */
@@ -70,8 +70,8 @@ export interface ScratchArea {
   readonly length: number;
 }
 
-/** Media are numbered: the input, the output, and then the scratch areas. */
-export const [inputMedium, outputMedium] = [0, 1];
+/** Backings are numbered: the input, the output, and then the scratch areas. */
+export const [inputBacking, outputBacking] = [0, 1];
 
 /** The tiles that keep a link or a disk busy. */
 const largeTiles = { tileBytes: 2 ** 24, runBytes: 2 ** 17 };
@@ -83,7 +83,7 @@ export class Planning {
   readonly #elementBytes: number;
 
   constructor(
-    readonly problem: Transform,
+    readonly problem: StreamProblem,
     dtype: DType,
     readonly place: Workplace,
   ) {
@@ -94,9 +94,9 @@ export class Planning {
   sizesFor(lengths: readonly number[]): TileSizes {
     const { device, threads, tileThreads = threads, memory, isOnDisk, cluster } = this.place;
     const onGpu = hasThreadGroups(device.target);
-    // Each round under way has two mailboxes; each tile being transformed needs room for three more.
+    // Each round under way has two tile buffers; each tile being transformed needs room for three more.
     const copies =
-      2 * (stageLags(this.place).land + 1) + (onGpu ? 3 : 1) * (2 + expansionOf(lengths));
+      2 * (phaseLags(this.place).finish + 1) + (onGpu ? 3 : 1) * (2 + expansionOf(lengths));
     const limit = Math.floor(memory / copies / this.#elementBytes);
     const sizes = (tileBytes: number, runBytes: number): TileSizes => ({
       limit,
@@ -133,7 +133,7 @@ export class Planning {
 
   /** A new scratch area, in which each rank holds its own of `boxes`. */
   scratchIn(dtype: DType, shape: readonly number[], boxes: readonly Box[]): Placement {
-    const medium = outputMedium + 1 + this.scratchAreas.length;
+    const backing = outputBacking + 1 + this.scratchAreas.length;
     this.scratchAreas.push({ dtype, length: volumeOf(boxes[this.place.cluster?.rank ?? 0]) });
     const pieces = boxes.map((box, owner) => ({
       box,
@@ -141,6 +141,6 @@ export class Planning {
       offset: 0,
       stride: packedStride(box.shape),
     }));
-    return new Placement(medium, dtype, shape, packedStride(shape), pieces).resized(shape);
+    return new Placement(backing, dtype, shape, packedStride(shape), pieces).resized(shape);
   }
 }

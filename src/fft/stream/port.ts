@@ -1,11 +1,11 @@
 /** How the pieces of one tile reach the device's kernels, or leave them. */
 import { offsetWithin, packedLike, volumeOf, type Box } from "../../array/box.ts";
 import { bytesOf, type DType } from "../../array/dtype.ts";
-import { isPacked, packedStride } from "../../array/ndarray.ts";
+import { isPacked, packedStride, sameShape } from "../../array/ndarray.ts";
 import { copyLaunch, offsetBy, table, temporary } from "../../device/index.ts";
 import type { Launch, Reference, StridedPlace } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
-import type { Direction, Fragment } from "./medium.ts";
+import type { Direction, Fragment } from "./mover.ts";
 import type { Piece, Placement } from "./placement.ts";
 
 interface Access {
@@ -18,13 +18,13 @@ interface Access {
 const zero = table(new Float64Array(2));
 
 /**
- * Fragments travel in a mailbox, as the long runs in which their medium holds them. Whatever
+ * Fragments travel in a tile buffer, as the long runs in which their backing holds them. Whatever
  * rearranging, converting and padding is left is done by the device.
  */
 export class Port {
   /**
-   * "direct": kernels work on the medium, and there is no mailbox. "packed": the fragments fall into
-   * place in the mailbox, which is then the tile. "scattered": the device assembles the tile.
+   * "direct": kernels work on the backing, and there is no tile buffer. "packed": the fragments fall into
+   * place in the tile buffer, which is then the tile. "scattered": the device assembles the tile.
    */
   readonly mode: "direct" | "packed" | "scattered";
   readonly fragments: readonly Fragment[];
@@ -67,10 +67,10 @@ export class Port {
       this.mode = "scattered";
       this.fragments = fragments;
     }
-    const layouts = fragments.map(({ piece: { box, stride } }) => {
+    const extents = fragments.map(({ piece: { box, stride } }) => {
       return [offsetWithin(box, tile, tileStride), box.shape, stride];
     });
-    this.signature = JSON.stringify([this.mode, tile.shape, this.mode === "packed" ? [] : layouts]);
+    this.signature = JSON.stringify([this.mode, tile.shape, this.mode === "packed" ? [] : extents]);
   }
 
   /** The tile as kernels see it, and the launches that fill it from `memory` or empty it there. */
@@ -91,12 +91,12 @@ export class Port {
       const { shape } = fragment.piece.box;
       const within = offsetWithin(fragment.piece.box, box, stride) * bytesOf(dtype);
       const inTile = { ...tile, start: offsetBy(tile.start, within) };
-      const inMailbox = {
+      const inBuffer = {
         start: offsetBy(memory, fragment.start * bytesOf(stored)),
         dtype: stored,
         stride: fragment.stride,
       };
-      const [from, to] = direction === "read" ? [inMailbox, inTile] : [inTile, inMailbox];
+      const [from, to] = direction === "read" ? [inBuffer, inTile] : [inTile, inBuffer];
       return copyLaunch(target, shape, from, to, threads);
     });
     if (direction === "read" && this.#hasGaps) {
@@ -105,4 +105,11 @@ export class Port {
     }
     return { tile, launches };
   }
+}
+
+/** Whether a tile's output takes the place of its input. */
+export function worksInPlace(source: Port, target: Port): boolean {
+  if (source.mode !== target.mode || source.mode === "scattered") return false;
+  if (source.mode === "direct") return source.placement.backing === target.placement.backing;
+  return source.dtype === target.dtype && sameShape(source.tile.shape, target.tile.shape);
 }

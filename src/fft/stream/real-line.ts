@@ -10,61 +10,63 @@ import { reductionOf } from "../math/reductions.ts";
 import { embed } from "./embedding.ts";
 import { factorsOf, LongLine } from "./long-line.ts";
 import type { Placement } from "./placement.ts";
-import type { Leg, Pass, Planning } from "./planning.ts";
+import type { Subproblem, StreamPass, Planning } from "./planning.ts";
 import { untangler } from "./line-kernels.ts";
 
 /**
- * Undefined unless the leg is such a line, and half its length has useful factors. `spare` gives
+ * Undefined unless the subproblem is such a line, and half its length has useful factors. `spare` gives
  * room for the half spectrum, which may be the source's own.
  */
 export function realLinePasses(
   planning: Planning,
-  leg: Leg,
+  part: Subproblem,
   spare: () => Placement,
-): Pass[] | undefined {
-  const [transform] = leg.transforms;
+): StreamPass[] | undefined {
+  const [transform] = part.transforms;
   const { axis, kind, sign = -1 } = transform;
   const length = planning.problem.shape[axis];
   if ((kind !== "realToComplex" && kind !== "complexToReal") || length % 2 !== 0) return undefined;
-  const { before, inner, after } = reductionOf({ kind, length, sign, scale: leg.scale });
+  const { before, inner, after } = reductionOf({ kind, length, sign, scale: part.scale });
   const half = inner.length;
   // A tile's size counts both values of a pair.
   const factors = factorsOf(planning, half, 2);
   if (factors === undefined) return undefined;
 
-  const type = floatOf(leg.target.dtype);
-  const complex = complexOf(leg.target.dtype);
-  const untangling = (source: Placement, target: Placement): Pass => ({
+  const type = floatOf(part.target.dtype);
+  const complex = complexOf(part.target.dtype);
+  const untangling = (source: Placement, target: Placement): StreamPass => ({
     title: `axis ${axis}, untangling`,
     source: source.mirrored(axis, half + 1, "both"),
     target: target.mirrored(axis, half + 1, "first"),
-    ...{ axes: [axis], dtypes: [complex, complex], usesPosition: true },
+    axes: [axis],
+    dtypes: [complex, complex],
+    usesPosition: true,
     launches: untangler(planning.place, type, (before ?? after)!, axis),
   });
   const embedding = embed({ ...transform, kind: "complex" }, half, false);
-  const fourStep = (source: Placement, middle: Placement, target: Placement): Pass[] =>
-    new LongLine(planning, { ...leg, source, target, scale: inner.scale }).fourStep(
+  const fourStep = (source: Placement, middle: Placement, target: Placement): StreamPass[] =>
+    new LongLine(planning, { ...part, source, target, scale: inner.scale }).fourStep(
       embedding,
       factors,
       middle,
     );
 
   if (kind === "realToComplex") {
-    const pairs = leg.source.grouped(axis, half, 2);
-    const [packed, spectrum] = [half, half + 1].map((count) => leg.target.grouped(axis, count, 1));
+    const pairs = part.source.grouped(axis, half, 2);
+    const [packed, spectrum] = [half, half + 1].map((count) => part.target.grouped(axis, count, 1));
     const passes = fourStep(pairs, packed, packed);
     return [...passes, untangling(packed, spectrum)].map(inPairs);
   }
   const [spectrum, pairs] = [
-    leg.source.grouped(axis, half + 1, 1),
-    leg.target.grouped(axis, half, 2),
+    part.source.grouped(axis, half + 1, 1),
+    part.target.grouped(axis, half, 2),
   ];
   const passes = fourStep(pairs, spare().grouped(axis, half, 1), pairs);
   return [untangling(spectrum, pairs), ...passes].map(inPairs);
 }
 
 /** Lets a complex pass take a side whose last axis holds two real values as one complex value. */
-function inPairs(pass: Pass): Pass {
+function inPairs(pass: StreamPass): StreamPass {
   const last = pass.source.shape.length - 1;
   const isPaired = [pass.source, pass.target].map(({ shape }) => shape[last] === 2);
   const dtypeOf = (side: 0 | 1): DType =>

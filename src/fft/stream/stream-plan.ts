@@ -8,15 +8,15 @@ import { arrayClassOf, bytesOf, isComplex, type FloatArray } from "../../array/d
 import { packedStride } from "../../array/ndarray.ts";
 import { Arena, freshArray, getDevice, type Job } from "../../device/index.ts";
 import type { Recipe } from "../plan/recipe.ts";
-import type { Medium } from "./medium.ts";
+import type { Backing } from "./mover.ts";
 import { passesOf } from "./pass-list.ts";
 import { Placement } from "./placement.ts";
-import { inputMedium, outputMedium, Planning } from "./planning.ts";
+import { inputBacking, outputBacking, Planning } from "./planning.ts";
 import type { ScratchArea, Workplace } from "./planning.ts";
-import { TiledPass } from "./tiled-pass.ts";
+import { PassRunner } from "./pass-runner.ts";
 
-/** How this rank's elements lie in their medium. */
-export interface Addressing {
+/** How this rank's elements lie in their backing. */
+export interface Indexing {
   readonly stride: readonly number[];
   readonly offset: number;
 }
@@ -27,8 +27,8 @@ export type Distribution = Record<"input" | "output", readonly Box[]>;
 /** Where the two arrays lie. They are apart, unless the input is "inPlace". */
 export interface StreamedArrays {
   /** Each is packed, unless given. */
-  readonly input?: Addressing | "inPlace";
-  readonly output?: Addressing;
+  readonly input?: Indexing | "inPlace";
+  readonly output?: Indexing;
   /** By default, one process holds all of both. */
   readonly distribution?: Distribution;
   /** Whether the input may serve as scratch. */
@@ -37,12 +37,12 @@ export interface StreamedArrays {
 
 export interface RunOptions {
   /** One for each of `scratchAreas`. By default they are in host memory. */
-  readonly scratch?: readonly Medium[];
+  readonly scratch?: readonly Backing[];
   readonly onProgress?: (pass: number, fraction: number) => void;
 }
 
 export class StreamPlan {
-  readonly passes: readonly TiledPass[];
+  readonly passes: readonly PassRunner[];
   readonly scratchAreas: readonly ScratchArea[];
 
   constructor(
@@ -50,15 +50,15 @@ export class StreamPlan {
     private readonly place: Workplace,
     { input, output, distribution, mayOverwriteInput }: StreamedArrays = {},
   ) {
-    const placementOf = (side: "input" | "output", given?: Addressing): Placement => {
+    const placementOf = (side: "input" | "output", given?: Indexing): Placement => {
       const { dtype, shape } = recipe[side];
       const boxes = distribution?.[side] ?? [wholeBox(shape)];
       const mine = boxes[place.cluster?.rank ?? 0];
       const { stride, offset } = given ?? { stride: packedStride(mine.shape), offset: 0 };
       const pieces = boxes.map((box, owner) => ({ box, owner, offset, stride }));
-      const medium = side === "input" ? inputMedium : outputMedium;
+      const backing = side === "input" ? inputBacking : outputBacking;
       const nesting = place.cluster === undefined ? stride : packedStride(shape);
-      const placement = new Placement(medium, dtype, shape, nesting, pieces).resized(shape);
+      const placement = new Placement(backing, dtype, shape, nesting, pieces).resized(shape);
       // Cosine and sine transforms take the two parts of complex values as two lines.
       const isByParts =
         isComplex(dtype) && recipe.transforms.every(({ kind }) => /^d[cs]t/.test(kind));
@@ -73,7 +73,7 @@ export class StreamPlan {
       const lengths = pass.axes.map((axis) =>
         Math.max(pass.source.shape[axis], pass.target.shape[axis]),
       );
-      return new TiledPass(pass, place, planning.sizesFor(lengths));
+      return new PassRunner(pass, place, planning.sizesFor(lengths));
     });
     this.scratchAreas = planning.scratchAreas;
   }
@@ -84,19 +84,19 @@ export class StreamPlan {
   }
 
   /** In place, `input` is `output`. */
-  *job(input: Medium, output: Medium, { scratch, onProgress }: RunOptions = {}): Job {
+  *job(input: Backing, output: Backing, { scratch, onProgress }: RunOptions = {}): Job {
     // Other runs, and the caller, may have messages under way too.
     const channel = this.place.cluster?.openChannel();
     const arena = new Arena(getDevice());
     try {
-      const media = [
+      const backings = [
         input,
         output,
         ...(scratch ?? this.scratchAreas.map((area) => hostScratch(arena, area))),
       ];
       for (const [number, pass] of this.passes.entries()) {
         let done = 0;
-        yield* pass.job(media, channel, () => onProgress?.(number, ++done / pass.tiling.rounds));
+        yield* pass.job(backings, channel, () => onProgress?.(number, ++done / pass.tiling.rounds));
       }
     } finally {
       arena.release();

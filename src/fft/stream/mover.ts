@@ -1,4 +1,4 @@
-/** Moves the pieces that this rank holds between their medium and a buffer on the host. */
+/** Moves the pieces that this rank holds between their backing and a buffer on the host. */
 import { forEachRun } from "../../array/box.ts";
 import { bytesOf, partsOf, type DType, type FloatArray } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
@@ -8,9 +8,9 @@ import { copyLaunches, getDevice, offsetBy, Program, slot } from "../../device/i
 import type { Piece } from "./placement.ts";
 
 /** What holds an array: memory on the host, or a store such as a file. */
-export type Medium = FloatArray | Store;
+export type Backing = FloatArray | Store;
 
-/** Out of the medium, or into it. */
+/** Out of the backing, or into it. */
 export type Direction = "read" | "write";
 
 /** A piece, and where it lies in a buffer: packed under `stride`, from element `start` on. */
@@ -22,7 +22,7 @@ export interface Fragment {
 
 /** Copies the same fragments at every run. */
 export class Mover {
-  /** How many floats the medium must have. */
+  /** How many floats the backing must have. */
   readonly #reach: number;
   #program?: Program;
 
@@ -36,15 +36,15 @@ export class Mover {
     this.#reach = Math.max(0, ...ends) * partsOf(dtype);
   }
 
-  run(medium: Medium, buffer: FloatArray): void {
-    // A device that needs copies would have to take in the whole medium to copy a piece of it.
-    if (ArrayBuffer.isView(medium) && getDevice().sharesHostMemory) {
+  run(backing: Backing, buffer: FloatArray): void {
+    // A device that needs copies would have to take in the whole backing to copy a piece of it.
+    if (ArrayBuffer.isView(backing) && getDevice().sharesHostMemory) {
       // Between the steps of an asynchronous call, the caller's own code runs.
-      if (medium.length < this.#reach)
+      if (backing.length < this.#reach)
         throw new ArgumentError("an array was detached or shrunk during the call");
-      (this.#program ??= this.#compile()).run([medium, buffer]);
+      (this.#program ??= this.#compile()).run([backing, buffer]);
     } else {
-      for (const fragment of this.fragments) this.#moveRuns(fragment, medium, buffer);
+      for (const fragment of this.fragments) this.#moveRuns(fragment, backing, buffer);
     }
   }
 
@@ -66,13 +66,13 @@ export class Mover {
     return new Program(device, slots, copyLaunches(device.target, moves, threads));
   }
 
-  #moveRuns({ piece, start, stride }: Fragment, medium: Medium, buffer: FloatArray): void {
+  #moveRuns({ piece, start, stride }: Fragment, backing: Backing, buffer: FloatArray): void {
     const { direction, dtype } = this;
     forEachRun(piece.box.shape, piece.stride, stride, (held, packed, length) => {
       const run = elementsOf(buffer, dtype, start + packed, length);
       const first = piece.offset + held;
-      if (!ArrayBuffer.isView(medium)) return medium[direction](first * bytesOf(dtype), run);
-      const place = elementsOf(medium, dtype, first, length);
+      if (!ArrayBuffer.isView(backing)) return backing[direction](first * bytesOf(dtype), run);
+      const place = elementsOf(backing, dtype, first, length);
       return direction === "read" ? run.set(place) : place.set(run);
     });
   }

@@ -13,7 +13,7 @@ export type Size = number | Expr<I32>;
  *     member    0 1 2 3 0 1 2 3        0 0 1 1 2 2 3 3
  *               contiguous             strided
  */
-export class Seat<S extends Size = Size> {
+export class LineThread<S extends Size = Size> {
   /** Which of the group's lines this thread works on. */
   readonly row: Expr<I32>;
   /** Its number in the team of that line. */
@@ -46,7 +46,7 @@ export class Seat<S extends Size = Size> {
 
   /** The same, unrolled: a thread is given up to `most` of its numbers at a time. */
   shareUnrolled(
-    this: Seat<number>,
+    this: LineThread<number>,
     count: number,
     most: number,
     work: (numbers: Expr<I32>[]) => void,

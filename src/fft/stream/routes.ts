@@ -3,40 +3,40 @@ import { runLength, volumeOf, type Box } from "../../array/box.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { isPacked, packedStride } from "../../array/ndarray.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import { Mover, type Direction, type Fragment } from "./medium.ts";
+import { Mover, type Direction, type Fragment } from "./mover.ts";
 import { slicesOf, type Piece, type Placement } from "./placement.ts";
-import type { Pass, Workplace } from "./planning.ts";
+import type { StreamPass, Workplace } from "./planning.ts";
 import { Port } from "./port.ts";
 import type { Tiling } from "./tiling.ts";
 
 /** A piece of this rank's that lies in another rank's tile. It travels as one message. */
-export interface Errand extends Fragment {
+export interface Message extends Fragment {
   readonly peer: number;
   /** Whether it is sent or received where it lies. The others are packed end to end in a buffer. */
   readonly isDirect: boolean;
 }
 
-export type Itinerary = Readonly<Record<Direction, Traffic>>;
+export type Routes = Readonly<Record<Direction, Route>>;
 
 /** A shorter message costs more than the copy that would have joined it to its neighbours. */
 const leastMessageBytes = 2 ** 16;
 
 /** All that moves before a round's transform, or after it. */
-export class Traffic {
+export class Route {
   readonly placement: Placement;
   /** This rank's own tile, if it has one in this round. */
   readonly port?: Port;
-  readonly errands: Errand[] = [];
-  /** Elements in the errands' buffer. */
+  readonly messages: Message[] = [];
+  /** Elements in the messages' buffer. */
   readonly bufferLength: number = 0;
-  /** Between the medium and that buffer. */
-  readonly errandMover: Mover;
-  /** Between the medium and the tile's mailbox. */
+  /** Between the backing and that buffer. */
+  readonly messageMover: Mover;
+  /** Between the backing and the tile's buffer. */
   readonly ownMover: Mover;
 
   constructor(
     readonly direction: Direction,
-    pass: Pass,
+    pass: StreamPass,
     tiling: Tiling,
     private readonly place: Workplace,
     round: number,
@@ -45,7 +45,7 @@ export class Traffic {
     const { rank, size } = cluster ?? { rank: 0, size: 1 };
     const placement = (this.placement = direction === "read" ? pass.source : pass.target);
     // MPI forbids receiving into memory that is still being sent.
-    const isOverwritten = direction === "read" && pass.source.medium === pass.target.medium;
+    const isOverwritten = direction === "read" && pass.source.backing === pass.target.backing;
     const isReachable =
       device.sharesHostMemory && isOnDisk !== true && pass.needsPackedTiles !== true;
     for (let peer = 0; peer < size; peer++) {
@@ -63,19 +63,19 @@ export class Traffic {
         const { shape } = piece.box;
         const isDirect = !isOverwritten && isPacked({ shape, stride: piece.stride });
         const [start, stride] = [this.bufferLength, packedStride(shape)];
-        this.errands.push({ peer, piece, isDirect, start, stride });
+        this.messages.push({ peer, piece, isDirect, start, stride });
         if (!isDirect) this.bufferLength += volumeOf(piece.box);
       }
     }
-    const packed = this.errands.filter(({ isDirect }) => !isDirect);
+    const packed = this.messages.filter(({ isDirect }) => !isDirect);
     const own = this.port?.fragments.filter(({ piece }) => piece.owner === rank) ?? [];
-    this.errandMover = new Mover(direction, placement.dtype, packed, place.threads);
+    this.messageMover = new Mover(direction, placement.dtype, packed, place.threads);
     this.ownMover = new Mover(direction, placement.dtype, own, place.threads);
   }
 
   /** How many pieces move. */
   get size(): number {
-    return this.errands.length + (this.port?.fragments.length ?? 0);
+    return this.messages.length + (this.port?.fragments.length ?? 0);
   }
 
   /**
