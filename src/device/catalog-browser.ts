@@ -1,5 +1,5 @@
 import { DeviceError } from "../array/errors.ts";
-import type { Openers } from "./select.ts";
+import type { Openers } from "./device.ts";
 import { openWasm } from "./wasm/browser.ts";
 
 export function resultBuffer(byteLength: number): ArrayBuffer {

@@ -1,8 +1,8 @@
 import type { TypedArray } from "../array/dtype.ts";
 import type { Procedure } from "../kernel/ir.ts";
 import type { Target } from "../kernel/target.ts";
-import type { Place } from "./launch.ts";
-import type { DeviceMemory } from "./memory.ts";
+import type { Grid, Place } from "./launch.ts";
+import type { DeviceMemory, Memory } from "./memory.ts";
 
 /** Somewhere to run kernels: a printer for the IR, and a runtime. */
 export interface Device {
@@ -36,16 +36,8 @@ export interface Device {
   performAsync(command: Command): Promise<void>;
 }
 
-/** How many workgroups to run, and how. */
-export interface Grid {
-  readonly groups: number;
-  /** Size of each workgroup's `k.scratch`. */
-  readonly scratchBytes?: number;
-  /** Most cores to use; 1 unless given. A GPU ignores it. */
-  readonly threads?: number;
-  /** On a CPU: one run of neighbouring groups for each core (default), or first come first served. */
-  readonly balance?: "static" | "dynamic";
-}
+/** How to open each device in this environment. An opener throws a `DeviceError` that says why not. */
+export type Openers = Record<"native" | "wasm" | "cuda" | "opencl", () => Device>;
 
 /** One kernel over one grid. Each dispatch sees all that the dispatches before it wrote. */
 export interface Dispatch extends Grid {
@@ -77,7 +69,7 @@ export interface Rows {
   readonly pitch: number;
 }
 
-export type Memory = DeviceMemory | TypedArray;
+export type { Memory };
 
 /**
  * Commands on one stream (0 unless given) run in order; different streams may overlap. What a copy

@@ -2,7 +2,6 @@
 import type { TypedArray } from "../array/dtype.ts";
 import { encodeBatch, type BatchLoop, type batchParameters } from "../kernel/batch.ts";
 import type { BufferParameter, Kernel, Signature } from "../kernel/define.ts";
-import type { Grid } from "./device.ts";
 import type { DeviceMemory } from "./memory.ts";
 
 /** Memory that the caller gives at each run. A "write" slot is written whole and never read first. */
@@ -57,6 +56,17 @@ export function batchArguments<Name extends string>(
 ): LaunchArguments<typeof batchParameters> {
   const encoded = encodeBatch(names, loops);
   return { loops: table(encoded.loops), rank: encoded.rank };
+}
+
+/** How many workgroups to run, and how. */
+export interface Grid {
+  readonly groups: number;
+  /** Size of each workgroup's `k.scratch`. */
+  readonly scratchBytes?: number;
+  /** Most cores to use; 1 unless given. A GPU ignores it. */
+  readonly threads?: number;
+  /** On a CPU: one run of neighbouring groups for each core (default), or first come first served. */
+  readonly balance?: "static" | "dynamic";
 }
 
 export interface Launch {

@@ -1,6 +1,5 @@
 import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
 import { DeviceError, OutOfMemoryError } from "../array/errors.ts";
-import type { Command, Device, Memory } from "./device.ts";
 
 /** What a runtime knows of one allocation. Each runtime adds its own address or handle. */
 export interface Allocation {
@@ -12,7 +11,7 @@ export interface Allocation {
 /** A range of bytes on a device. */
 export class DeviceMemory {
   constructor(
-    readonly device: Device,
+    readonly device: { readonly name: string },
     readonly allocation: Allocation,
     readonly byteLength: number,
     readonly byteOffset = 0,
@@ -39,6 +38,8 @@ export class DeviceMemory {
   }
 }
 
+export type Memory = DeviceMemory | TypedArray;
+
 /** The error of a device that wants more bytes of `what` than are free. */
 export function shortage(device: string, what: string, wanted: number, free: number): Error {
   const [more, left] = [Math.ceil(wanted / 2 ** 20), Math.floor(free / 2 ** 20)];
@@ -51,7 +52,9 @@ export function shortage(device: string, what: string, wanted: number, free: num
 const pieceBytes = 2 ** 30;
 
 /** Performs a copy or a clear on a device whose memory the host can see. */
-export function performOnHost(command: Extract<Command, { kind: "copy" | "clear" }>): void {
+export function performOnHost(
+  command: { kind: "copy"; from: Memory; to: Memory } | { kind: "clear"; memory: DeviceMemory },
+): void {
   const source = command.kind === "copy" ? command.from : command.memory;
   for (let start = 0; start < source.byteLength; start += pieceBytes) {
     const length = Math.min(pieceBytes, source.byteLength - start);

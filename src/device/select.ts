@@ -6,9 +6,6 @@ import type { Device } from "./device.ts";
 export const deviceNames = ["cpu", "native", "wasm", "cuda", "opencl"] as const;
 export type DeviceName = (typeof deviceNames)[number];
 
-/** How to open each device in this environment. An opener throws a `DeviceError` that says why not. */
-export type Openers = Record<Exclude<DeviceName, "cpu">, () => Device>;
-
 /** The options that every call takes. */
 export interface DeviceOptions {
   /** `"cpu"`, the default, is `"native"` where a C compiler works and `"wasm"` elsewhere. */

@@ -15,7 +15,8 @@ import { endNames } from "./math/pairs.ts";
 import { places, slots, systemsOfSolve } from "./plan.ts";
 import { withinReach } from "./reach.ts";
 import { ringLaunches } from "./rings.ts";
-import { nodeBytes, scheduleFor, treesOf, type Split } from "./schedule.ts";
+import { nodeBytes, scheduleFor, treesOf } from "./schedule.ts";
+import type { Split } from "./methods.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches } from "./tree.ts";
 

@@ -1,37 +1,13 @@
-/** What the CPU and GPU planners offer, and the methods that are put together from it. */
+/** The methods that are put together from what the CPU and GPU planners offer. */
 import { bytesOf } from "../array/dtype.ts";
 import { temporary, type Launch, type Reference } from "../device/index.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { CpuSchedule } from "./cpu/schedule.ts";
 import { GpuSchedule } from "./gpu/schedule.ts";
+import type { Schedule, Split } from "./methods.ts";
 import { ringLaunches } from "./rings.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches, type Trees } from "./tree.ts";
-
-/** Each system cut in blocks, with a node of the merge tree for each. */
-export interface Split {
-  readonly blocks: number;
-  /** From the rows to each block's pair. */
-  reduce(nodes: Reference): Launch[];
-  /** From each block's ends to the solution. */
-  expand(nodes: Reference): Launch[];
-}
-
-/** A method for matrices in which influence fades. It may decline, and changes no input. */
-export interface Shortcut {
-  /** Solves each system as if nothing lay beyond its ends. */
-  solve(): Launch[];
-  /** Where something does, only the rows near the ends are wrong. This solves those again. */
-  readonly rims: Split;
-}
-
-/** Launches for one batch of systems. No choice but a grid's `threads` depends on the thread count. */
-export interface Schedule extends Split {
-  /** To be tried in turn. */
-  shortcuts(): Shortcut[];
-  /** Solves each system within one workgroup, if that suits them better than the split. */
-  whole(): Launch[] | undefined;
-}
 
 export function scheduleFor(
   target: Target,

@@ -5,7 +5,7 @@ import { packedStride } from "../../src/array/ndarray.ts";
 import { getDevice, Program, slot } from "../../src/device/index.ts";
 import { lineTransforms } from "../../src/fft/plan/axes.ts";
 import { lower } from "../../src/fft/plan/lowering.ts";
-import { fftPasses } from "../../src/fft/plan/passes.ts";
+import { fftPasses, transformTable } from "../../src/fft/plan/passes.ts";
 import { inputLength, outputLength, yieldsComplex } from "../../src/fft/plan/problem.ts";
 import { uniform } from "../support/random.ts";
 
@@ -35,7 +35,9 @@ export function problemOf({ shape, axis, kind = "complex", sign = -1, real = "fl
 }
 
 export function passesOf(schedule, problem) {
-  return schedule.passes(lineTransforms(problem).flatMap((each) => lower(each, schedule)));
+  return schedule.passes(
+    lineTransforms(problem).flatMap((each) => lower(each, schedule, transformTable)),
+  );
 }
 
 function solve(device, passes, { output, input, factor }) {

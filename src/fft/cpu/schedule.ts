@@ -2,6 +2,7 @@
 import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { cacheLineBytes, lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
+import type { TableTransform } from "../plan/chirp.ts";
 import { isContiguous } from "../plan/lines.ts";
 import type { LineOperation, LineTransform, Schedule } from "../plan/lines.ts";
 import { loopsOf, type Loop } from "../plan/loops.ts";
@@ -27,6 +28,7 @@ export class CpuSchedule implements Schedule {
     private readonly target: Target,
     private readonly threads: number,
     private readonly problem: FftProblem,
+    private readonly transformTable: TableTransform,
   ) {}
 
   accepts(transform: LineTransform): boolean {
@@ -88,7 +90,8 @@ export class CpuSchedule implements Schedule {
 
   #sweep(operation: LineOperation, fusion: Fusion): Sweep {
     if (operation.kind === "map") return mapSweep(this.target, operation, fusion.shared);
-    if (!this.#isFolded(operation)) return tileSweep(this.target, operation, fusion);
+    if (!this.#isFolded(operation))
+      return tileSweep(this.target, operation, fusion, this.transformTable);
     return foldSweep(this.target, operation, fusion.shared, this.#folding(operation)!);
   }
 

@@ -1,5 +1,5 @@
 /** Plans the arithmetic of any kind of transform inside a tile. */
-import { chirpOf } from "../plan/chirp.ts";
+import { chirpOf, type TableTransform } from "../plan/chirp.ts";
 import { isSmooth, primeFactors } from "../math/lengths.ts";
 import { copyMap, progressionsOf, reductionOf, throughHartley } from "../math/reductions.ts";
 import type { LineMap, Reduction, Transform } from "../math/reductions.ts";
@@ -12,16 +12,21 @@ import { tileMapFields, tileMapRoutine } from "./tile-maps.ts";
 import type { TileRows, Tile, TileProgram } from "./tile.ts";
 
 /** `ends` are only for a smooth complex transform. */
-export function tileProgram(tile: Tile, transform: Transform, ends: Ends = {}): TileProgram {
+export function tileProgram(
+  tile: Tile,
+  transform: Transform,
+  transformTable: TableTransform,
+  ends: Ends = {},
+): TileProgram {
   const { kind, length } = transform;
   if (kind === "realToComplex" && halvesWell(length, tile))
     return planHalfSpectrum(tile, transform);
   if (kind === "complexToReal" && halvesWell(length, tile))
-    return reduced(tile, throughHartley(transform));
-  if (kind !== "complex") return reduced(tile, reductionOf(transform));
+    return reduced(tile, throughHartley(transform), transformTable);
+  if (kind !== "complex") return reduced(tile, reductionOf(transform), transformTable);
   return hasStages(length, tile.target)
     ? planStages(tile, transform, ends)
-    : bluestein(tile, transform);
+    : bluestein(tile, transform, transformTable);
 }
 
 /** Whether a real line is odd, and most of its work is in the stage of one large prime. */
@@ -30,9 +35,13 @@ function halvesWell(length: number, { target }: Tile): boolean {
   return isOddComposite && !isSmooth(length) && hasStages(length, target);
 }
 
-function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram {
+function bluestein(
+  tile: Tile,
+  { length, sign, scale }: Transform,
+  transformTable: TableTransform,
+): TileProgram {
   const padded = stagedLength(length, tile.target);
-  const { chirp, spectrum } = chirpOf(length, padded, sign);
+  const { chirp, spectrum } = chirpOf(length, padded, sign, transformTable);
   const [forward, inverse] = planRoundTrip(tile, padded, scale);
   const [input, output] = [head(forward.input, length), head(inverse.output, length)];
   const weigh = (from: TileRows, to: TileRows, weights: Float64Array): Codelet =>
@@ -48,8 +57,12 @@ function bluestein(tile: Tile, { length, sign, scale }: Transform): TileProgram 
   return { input, output, codelets };
 }
 
-function reduced(tile: Tile, { before, inner, after, pairs }: Reduction): TileProgram {
-  const middle = tileProgram(tile, inner);
+function reduced(
+  tile: Tile,
+  { before, inner, after, pairs }: Reduction,
+  transformTable: TableTransform,
+): TileProgram {
+  const middle = tileProgram(tile, inner, transformTable);
   const from = pairs === "input" ? tile.floatRows(middle.input) : middle.input;
   const to = pairs === "output" ? tile.floatRows(middle.output) : middle.output;
   if (after?.name === "untangle") {

@@ -2,6 +2,7 @@
 import { ceilDiv, clamp, product } from "../../array/arithmetic.ts";
 import { lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
+import type { TableTransform } from "../plan/chirp.ts";
 import { bytesOn, isContiguous, partsIn, placeOf } from "../plan/lines.ts";
 import type { Lines, LineTransform } from "../plan/lines.ts";
 import { loopOf, loopsOf, type Loop } from "../plan/loops.ts";
@@ -66,7 +67,12 @@ function widthOf(transform: LineTransform, target: Target): number {
   return 2 ** Math.floor(Math.log2(clamp(isAlong ? fitting(l1 / 2) : across, 1, long)));
 }
 
-export function tileSweep(target: Target, transform: LineTransform, fusion: Fusion): Sweep {
+export function tileSweep(
+  target: Target,
+  transform: LineTransform,
+  fusion: Fusion,
+  transformTable: TableTransform,
+): Sweep {
   const lanes = lanesOf(target, transform.type);
   const isAlone = fusion.operations.length === 1;
   const [lines, ...loops] = chooseColumns(transform, fusion.shared, lanes);
@@ -83,7 +89,7 @@ export function tileSweep(target: Target, transform: LineTransform, fusion: Fusi
     ...endsOf(transform, columns, target),
     streams: streams && !isRadix(transform.length),
   };
-  const program = tileProgram(tile, transform, ends);
+  const program = tileProgram(tile, transform, transformTable, ends);
   const moves = new MovePlanner(tile, transform, columns, streams);
   const codelets = [
     ...(ends.inputStep === undefined ? moves.loads(program.input) : []),

@@ -1,8 +1,6 @@
 /** The tables of Bluestein's method, which writes j·k as (j² + k² − (k − j)²) / 2. */
 import { checkInteger } from "../../array/checks.ts";
-import { getDevice, Program, slot } from "../../device/index.ts";
 import { rootTable } from "../math/roots.ts";
-import { fftPasses } from "./passes.ts";
 import type { Sign } from "./problem.ts";
 
 export interface Chirp {
@@ -12,11 +10,19 @@ export interface Chirp {
   readonly spectrum: Float64Array;
 }
 
+/** Replaces interleaved values by their forward transform, over their count. The planner gives it. */
+export type TableTransform = (values: Float64Array) => void;
+
 /** Its tables then take 12 GiB. */
 const maxChirpLength = 2 ** 28;
 
 /** `padded` is smooth, and at least 2·length − 2. */
-export function chirpOf(length: number, padded: number, sign: Sign): Chirp {
+export function chirpOf(
+  length: number,
+  padded: number,
+  sign: Sign,
+  transformTable: TableTransform,
+): Chirp {
   checkInteger(length, "a length with a large prime factor", 1, maxChirpLength);
   // j² passes 2⁵³ for long lines, so it is kept modulo the period.
   let square = 0;
@@ -43,21 +49,4 @@ export function chirpOf(length: number, padded: number, sign: Sign): Chirp {
   }
   transformTable(spectrum);
   return { chirp, spectrum };
-}
-
-/** Tables are made in float64 on the CPU, whatever the plan's own precision and device. */
-function transformTable(values: Float64Array): void {
-  const device = getDevice();
-  const length = values.length / 2;
-  const start = slot("update");
-  const array = { start, dtype: "complex128", stride: [1] } as const;
-  const passes = fftPasses(device.target, 1, {
-    shape: [length],
-    transforms: [{ axis: 0, kind: "complex" }],
-    input: array,
-    output: array,
-    scale: 1 / length,
-  });
-  const launches = passes.map(({ launch }) => launch);
-  new Program(device, [start], launches).run([values]);
 }

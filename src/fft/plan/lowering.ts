@@ -1,6 +1,6 @@
 /** Rewrites a transform that a schedule declines into shorter or simpler ones. */
 import { table } from "../../device/index.ts";
-import { chirpOf } from "./chirp.ts";
+import { chirpOf, type TableTransform } from "./chirp.ts";
 import { MatrixView } from "./cyclic.ts";
 import { mapping, narrowed, paired, splitView, type Strided } from "./lines.ts";
 import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
@@ -9,18 +9,25 @@ import { floatsOf } from "../math/roots.ts";
 import { outputLength } from "./problem.ts";
 import { freeLines, inOutput, suits, workLines } from "./work-lines.ts";
 
-export function lower(operation: LineOperation, schedule: Schedule): LineOperation[] {
+export function lower(
+  operation: LineOperation,
+  schedule: Schedule,
+  transformTable: TableTransform,
+): LineOperation[] {
   if (operation.kind === "map" || schedule.accepts(operation)) return [operation];
-  return rewrite(operation, schedule).flatMap((part) => lower(part, schedule));
+  const parts = rewrite(operation, schedule) ?? bluestein(operation, schedule, transformTable);
+  return parts.flatMap((part) => lower(part, schedule, transformTable));
 }
 
-function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] {
+/** Undefined where only Bluestein's method is left. */
+function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] | undefined {
   if (transform.kind !== "complex") return reduce(transform, schedule);
   if (transform.twiddle !== undefined) return twiddleApart(transform);
   if (schedule.wantsCopies?.(transform) === true) return copiesApart(transform, schedule);
   const firstLength = schedule.split(transform);
   if (firstLength !== undefined) return fourStep(transform, firstLength, schedule);
-  return bluestein(transform, schedule);
+  const isMultiplied = (transform.input.factor ?? transform.output.factor) !== undefined;
+  return isMultiplied ? copiesApart(transform, schedule) : undefined;
 }
 
 /** A real transform as a simpler one between two maps. */
@@ -91,13 +98,14 @@ function fourStep(
 }
 
 /** Any length, as a cyclic convolution of a smooth one. */
-function bluestein(transform: LineTransform, schedule: Schedule): LineOperation[] {
+function bluestein(
+  transform: LineTransform,
+  schedule: Schedule,
+  transformTable: TableTransform,
+): LineOperation[] {
   const { length, type, sign, batch, input, output } = transform;
-  if (input.factor !== undefined || output.factor !== undefined) {
-    return copiesApart(transform, schedule);
-  }
   const padded = schedule.paddedLength(2 * length - 2, type);
-  const { chirp, spectrum } = chirpOf(length, padded, sign);
+  const { chirp, spectrum } = chirpOf(length, padded, sign, transformTable);
   const tableOf = (values: Float64Array): Strided => {
     const start = table(floatsOf(type, values));
     return { start, step: 2, imaginary: 1, strides: batch.map(() => 0) };

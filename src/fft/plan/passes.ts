@@ -1,4 +1,4 @@
-import type { Launch } from "../../device/index.ts";
+import { getDevice, Program, slot, type Launch } from "../../device/index.ts";
 import { hasThreadGroups, type Target } from "../../kernel/index.ts";
 import { lineTransforms } from "./axes.ts";
 import { CpuSchedule } from "../cpu/schedule.ts";
@@ -6,7 +6,7 @@ import { MatrixView } from "./cyclic.ts";
 import { GpuSchedule } from "../gpu/schedule.ts";
 import type { Schedule } from "./lines.ts";
 import { lower } from "./lowering.ts";
-import type { FftProblem, Pass } from "./problem.ts";
+import { alongAxes, type FftProblem, type Pass } from "./problem.ts";
 
 /**
  * The planner: the launches that solve a problem on a target, in order. It times nothing, so one
@@ -17,7 +17,7 @@ export function fftPasses(target: Target, threads: number, problem: FftProblem):
   const schedule = scheduleFor(target, threads, problem);
   // An input with an empty axis has no lines to transform until that axis has been padded.
   const transforms = lineTransforms(problem).filter(({ batch }) => !batch.includes(0));
-  return schedule.passes(transforms.flatMap((each) => lower(each, schedule)));
+  return schedule.passes(transforms.flatMap((each) => lower(each, schedule, transformTable)));
 }
 
 export function fftLaunches(target: Target, threads: number, problem: FftProblem): Launch[] {
@@ -40,8 +40,18 @@ export function convolutionPasses(
   return schedule.passes(new MatrixView(signal, inverse, rowLength).convolveWith(repeated));
 }
 
+/** Tables are made in float64 on the CPU, whatever the plan's own precision and device. */
+export function transformTable(values: Float64Array): void {
+  const device = getDevice();
+  const length = values.length / 2;
+  const array = { start: slot("update"), dtype: "complex128", stride: [1] } as const;
+  const transforms = alongAxes("complex", [0]);
+  const problem = { shape: [length], transforms, input: array, output: array, scale: 1 / length };
+  new Program(device, [array.start], fftLaunches(device.target, 1, problem)).run([values]);
+}
+
 function scheduleFor(target: Target, threads: number, problem: FftProblem): Schedule {
   return hasThreadGroups(target)
     ? new GpuSchedule(target)
-    : new CpuSchedule(target, threads, problem);
+    : new CpuSchedule(target, threads, problem, transformTable);
 }

@@ -8,7 +8,7 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FormatError } from "../../array/errors.ts";
-import type { CheckpointStore, Snapshot } from "../../gf2/index.ts";
+import type { CheckpointStore, Snapshot } from "../../gf2/checkpoints.ts";
 import { failure, withInputFile, type OpenFile } from "../files.ts";
 import { checkWritable, withOutputFile } from "../output-file.ts";
 

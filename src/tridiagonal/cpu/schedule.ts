@@ -4,7 +4,7 @@ import { partsOf } from "../../array/dtype.ts";
 import { launch, type Launch, type Reference } from "../../device/index.ts";
 import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { precisionOf } from "../math/numbers.ts";
-import type { Schedule, Shortcut, Split } from "../schedule.ts";
+import type { Schedule, Shortcut, Split } from "../methods.ts";
 import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
 import type { Places, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";

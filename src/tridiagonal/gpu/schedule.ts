@@ -4,7 +4,7 @@ import { bytesOf } from "../../array/dtype.ts";
 import { launch, type Launch, type Reference } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
 import { ringLaunches } from "../rings.ts";
-import type { Schedule, Shortcut } from "../schedule.ts";
+import type { Schedule, Shortcut } from "../methods.ts";
 import { groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
 import type { SystemGroups, Places, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
