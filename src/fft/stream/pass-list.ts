@@ -83,7 +83,7 @@ function spectrumPlacement(
   const empty = wholeBox(source.shape.map(() => 0));
   const boxOf = (rank: number): Box =>
     source.pieces.find(({ owner }) => owner === rank)?.box ?? empty;
-  return planning.scratchIn(dtype, source.shape, tabulate(ranks, boxOf));
+  return planning.scratch(dtype, source.shape, tabulate(ranks, boxOf));
 }
 
 /** Whether a tile cannot hold enough whole lines of one axis, or there are too few for the ranks. */

@@ -121,20 +121,12 @@ export class Planning {
     throw new OutOfMemoryError(`memory is ${memory} bytes; this transform needs about ${needed}`);
   }
 
-  /** A new scratch area, cut among the ranks along `axis`. */
-  scratch(dtype: DType, shape: readonly number[], axis: number): Placement {
-    const ranks = this.place.cluster?.size ?? 1;
-    return this.scratchIn(
-      dtype,
-      shape,
-      tabulate(ranks, (rank) => slabOf(shape, axis, ranks, rank)),
-    );
-  }
-
-  /** A new scratch area, in which each rank holds its own of `boxes`. */
-  scratchIn(dtype: DType, shape: readonly number[], boxes: readonly Box[]): Placement {
+  /** A new scratch area, in which each rank holds its own box, or a slab along the axis `cut`. */
+  scratch(dtype: DType, shape: readonly number[], cut: number | readonly Box[]): Placement {
+    const { rank, size } = this.place.cluster ?? { rank: 0, size: 1 };
+    const boxes = typeof cut === "number" ? tabulate(size, (i) => slabOf(shape, cut, size, i)) : cut;
     const backing = outputBacking + 1 + this.scratchAreas.length;
-    this.scratchAreas.push({ dtype, length: volumeOf(boxes[this.place.cluster?.rank ?? 0]) });
+    this.scratchAreas.push({ dtype, length: volumeOf(boxes[rank]) });
     const pieces = boxes.map((box, owner) => ({
       box,
       owner,
