@@ -2,6 +2,7 @@
 import type { Builder } from "./builder.ts";
 import { buffer, type Staged } from "./define.ts";
 import type { Expr } from "./lanes.ts";
+import { hasThreadGroups } from "./target.ts";
 import { index, u64, type Index } from "./types.ts";
 
 /** One loop over a batch, with a stride in each array, in whatever unit the kernel wants. */
@@ -24,8 +25,9 @@ export function encodeBatch<Name extends string>(
 }
 
 /**
- * The offsets of the batch's `member`-th member, which must exist. The slowest loop takes what is
- * left of the number, so a batch of one loop costs no division.
+ * The offsets of the batch's `member`-th member. On a CPU a branch skips each division that would
+ * give zero, and a number past the end wraps around. On a GPU the member must exist, and the slowest
+ * loop takes what is left of its number.
  */
 export function batchOffsets<Name extends string>(
   k: Builder,
@@ -37,15 +39,27 @@ export function batchOffsets<Name extends string>(
     loops.load(loop.mul(1 + names.length).add(position)).to(index);
   const rest = k.variable(member);
   const sums = names.map(() => k.variable(index, 0));
-  const slowest = rank.sub(1);
-  k.loop(0, slowest, (loop) => {
-    const [number, length] = [rest.get(), field(loop, 0)];
+  const onGpu = hasThreadGroups(k.target);
+  const end = onGpu ? rank.sub(1) : rank;
+  const divide = (number: Expr<Index>, length: Expr<Index>): Expr<Index> => {
     const quotient = number.div(length);
-    const coordinate = number.sub(quotient.mul(length));
+    const remainder = number.sub(quotient.mul(length));
     rest.set(quotient);
+    return remainder;
+  };
+  const divideIfNeeded: typeof divide = (number, length) => {
+    const remainder = k.variable(number);
+    rest.set(0);
+    k.when(number.ge(length), () => remainder.set(divide(number, length)));
+    return remainder.get();
+  };
+  k.loop(0, end, (loop) => {
+    const coordinate = (onGpu ? divide : divideIfNeeded)(rest.get(), field(loop, 0));
     sums.forEach((sum, i) => sum.update((old) => coordinate.mulAdd(field(loop, 1 + i), old)));
   });
-  const offsets = sums.map((sum, i) => rest.get().mulAdd(field(slowest, 1 + i), sum.get()));
+  const offsets = sums.map((sum, i) =>
+    onGpu ? rest.get().mulAdd(field(end, 1 + i), sum.get()) : sum.get(),
+  );
   const entries = names.map((name, i) => [name, offsets[i]]);
   return Object.fromEntries(entries) as Record<Name, Expr<Index>>;
 }

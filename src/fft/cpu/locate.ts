@@ -18,9 +18,8 @@ export const sweepFields = {
   tileColumns: index,
   /** The first column of the last tile, which takes all that are left. */
   lastTileStart: index,
-  /** The loops that count the `tiles`, with a stride for each of `tileOffsets`. */
+  /** The loops that count the tiles, with a stride for each of `tileOffsets`. */
   ...batchParameters,
-  tiles: index,
   blocks: index,
   /** Where in scratch the input and the output lie, if they do. */
   inputOffset: index,
@@ -41,8 +40,7 @@ export const locateTile = defineRoutine(
     const sweep = readSettings(args.settings, sweepFields);
     const state = new TileState(args.scratch);
     // What is prefetched after the last tile is the first.
-    const tile = args.tile.lt(sweep.tiles).select(args.tile, 0);
-    const offsets = batchOffsets(k, sweep, tileOffsets, tile);
+    const offsets = batchOffsets(k, sweep, tileOffsets, args.tile);
     for (const name of tileOffsets) state.set(name, offsets[name]);
     const { firstColumn } = offsets;
     const isLast = firstColumn.eq(sweep.lastTileStart);

@@ -138,7 +138,6 @@ function sweepSettings(
     outputOffset,
     lastTileStart: (columns.tiles - 1) * columns.perTile,
     ...encodeBatch(tileOffsets, inBytes),
-    tiles: product(loops.map(({ length }) => length)),
     blocks: Math.max(...sweep.codelets.map(({ blocks }) => blocks ?? 1)),
     inputFootprint,
     outputFootprint,

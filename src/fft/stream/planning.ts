@@ -124,7 +124,8 @@ export class Planning {
   /** A new scratch area, in which each rank holds its own box, or a slab along the axis `cut`. */
   scratch(dtype: DType, shape: readonly number[], cut: number | readonly Box[]): Placement {
     const { rank, size } = this.place.cluster ?? { rank: 0, size: 1 };
-    const boxes = typeof cut === "number" ? tabulate(size, (i) => slabOf(shape, cut, size, i)) : cut;
+    const boxes =
+      typeof cut === "number" ? tabulate(size, (i) => slabOf(shape, cut, size, i)) : cut;
     const backing = outputBacking + 1 + this.scratchAreas.length;
     this.scratchAreas.push({ dtype, length: volumeOf(boxes[rank]) });
     const pieces = boxes.map((box, owner) => ({
