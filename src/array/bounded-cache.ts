@@ -6,6 +6,7 @@ export class BoundedCache<K, V> {
   constructor(
     private readonly limit: number,
     private readonly weigh: (value: V) => number = () => 1,
+    private readonly release: (value: V) => void = () => {},
   ) {}
 
   /** The value for `key`, made by `create` if it is absent. The newest entry is always kept. */
@@ -19,10 +20,20 @@ export class BoundedCache<K, V> {
         if (this.#weight <= this.limit) break;
         this.#entries.delete(oldKey);
         this.#weight -= old.weight;
+        this.release(old.value);
       }
     }
     this.#entries.delete(key);
     this.#entries.set(key, entry);
     return entry.value;
   }
+}
+
+/** Remembers the last `limit` results of a function whose arguments are plain data. */
+export function memoize<Args extends unknown[], Result>(
+  limit: number,
+  compute: (...args: Args) => Result,
+): (...args: Args) => Result {
+  const results = new BoundedCache<string, Result>(limit);
+  return (...args) => results.obtain(JSON.stringify(args), () => compute(...args));
 }

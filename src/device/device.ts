@@ -1,5 +1,5 @@
 import type { TypedArray } from "../array/dtype.ts";
-import type { Procedure } from "../kernel/ir.ts";
+import type { Kernel, Routine } from "../kernel/define.ts";
 import type { Target } from "../kernel/target.ts";
 import type { Grid, Place } from "./launch.ts";
 import type { DeviceMemory, Memory } from "./memory.ts";
@@ -41,9 +41,10 @@ export type Openers = Record<"native" | "wasm" | "cuda" | "opencl", () => Device
 
 /** One kernel over one grid. Each dispatch sees all that the dispatches before it wrote. */
 export interface Dispatch extends Grid {
-  readonly procedure: Procedure;
+  readonly kernel: Kernel;
   /** One for each parameter: a scalar, or a place in an operand of the run command. */
   readonly args: readonly (number | OperandPlace)[];
+  readonly rest: readonly (OperandPlace | Routine)[];
 }
 
 export interface OperandPlace {

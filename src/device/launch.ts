@@ -1,7 +1,7 @@
 /** A kernel launch as a planner writes it, before any memory exists. */
 import type { TypedArray } from "../array/dtype.ts";
 import { encodeBatch, type BatchLoop, type batchParameters } from "../kernel/batch.ts";
-import type { BufferParameter, Kernel, Signature } from "../kernel/define.ts";
+import type { BufferParameter, Kernel, Routine, Signature } from "../kernel/define.ts";
 import type { DeviceMemory } from "./memory.ts";
 
 /** Memory that the caller gives at each run. A "write" slot is written whole and never read first. */
@@ -73,12 +73,15 @@ export interface Launch {
   readonly kernel: Kernel;
   readonly grid: Grid;
   readonly args: Readonly<Record<string, Reference | number>>;
+  /** On a CPU, any number of buffers and routines, which the kernel finds by their positions. */
+  readonly rest: readonly (Reference | Routine)[];
 }
 
 export function launch<S extends Signature>(
   kernel: Kernel<S>,
   grid: Grid,
   args: NoInfer<LaunchArguments<S>>,
+  rest: Launch["rest"] = [],
 ): Launch {
-  return { kernel, grid, args };
+  return { kernel, grid, args, rest };
 }

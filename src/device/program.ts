@@ -1,8 +1,7 @@
-import { DeviceError } from "../array/errors.ts";
 import type { TypedArray } from "../array/dtype.ts";
-import type { Device, Memory, Prepared, Shortcut, Dispatch } from "./device.ts";
+import type { Device, Memory, OperandPlace, Prepared, Shortcut, Dispatch } from "./device.ts";
 import { runJob, upload, withArena, type Job } from "./job.ts";
-import type { Launch, Place, Slot, Table } from "./launch.ts";
+import type { Launch, Place, Reference, Slot, Table } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
 import { poolOf, type Arena, type Loan } from "./pool.ts";
 
@@ -104,26 +103,22 @@ export class Program {
     return memory;
   }
 
-  #resolve({ kernel, grid, args }: Launch): Dispatch {
-    const { name, target } = this.device;
-    const procedure = kernel.build(target);
-    const localBytes = procedure.localBytes + (grid.scratchBytes ?? 0);
-    if (localBytes > target.localBytes) {
-      const need = `${kernel.name} needs ${localBytes} bytes of local memory`;
-      throw new DeviceError(`${need}; ${name} has ${target.localBytes}`);
-    }
-    const resolved = Object.keys(kernel.parameters).map((parameter) => {
-      const arg = args[parameter];
-      if (typeof arg === "number") return arg;
+  #resolve({ kernel, grid, args, rest }: Launch): Dispatch {
+    const operandOf = (arg: Reference): OperandPlace => {
       const { place, byteOffset } = "place" in arg ? arg : { place: arg, byteOffset: 0 };
       if (!this.#places.includes(place)) {
-        if ("access" in place)
-          throw new TypeError(`${kernel.name}: ${parameter} is an unlisted slot`);
+        if ("access" in place) throw new TypeError(`${kernel.name} is given an unlisted slot`);
         this.#places.push(place);
       }
       return { operand: this.#places.indexOf(place), byteOffset };
-    });
-    return { ...grid, procedure, args: resolved };
+    };
+    const listed = Object.keys(kernel.parameters).map((parameter) => args[parameter]);
+    return {
+      ...grid,
+      kernel,
+      args: listed.map((arg) => (typeof arg === "number" ? arg : operandOf(arg))),
+      rest: rest.map((arg) => ("role" in arg ? arg : operandOf(arg))),
+    };
   }
 }
 

@@ -1,12 +1,12 @@
 import { roundUp } from "../array/arithmetic.ts";
 import { Buffer } from "./buffer.ts";
-import type { Arguments, Routine, Signature } from "./define.ts";
+import type { Arguments, Signature } from "./define.ts";
 import { KernelError } from "./ir.ts";
 import type { Literal, LocalRegion, Procedure, Value } from "./ir.ts";
 import { Lanes, stage, Variable, type Expr, type Operand } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
-import { lanesOf, type Target } from "./target.ts";
-import { i32, index, localPointer, sameType } from "./types.ts";
+import { hasThreadGroups, lanesOf, type Target } from "./target.ts";
+import { globalPointer, i32, index, localPointer, sameType } from "./types.ts";
 import type { Bool, I32, Index, Integer, ScalarType } from "./types.ts";
 
 /** What a body asks of its procedure while it is built. */
@@ -14,7 +14,6 @@ export interface Resources {
   readonly role: Procedure["role"];
   readonly groupSize: number;
   readonly locals: LocalRegion[];
-  readonly routines: Procedure[];
   localBytes: number;
   scratch?: Value;
 }
@@ -148,9 +147,24 @@ export class Builder {
     if (this.groupSize > 1) this.recorder.effect({ kind: "barrier" });
   }
 
-  /** Runs a routine. It is compiled once, apart from its callers, where the target has calls. */
-  call<S extends Signature>(routine: Routine<S>, args: Arguments<S>): void {
-    const values = Object.entries(routine.parameters).map(([name, parameter]) => {
+  /** The buffer at `position` of the launch's rest arguments, or `otherwise` if that is negative. */
+  restBuffer<T extends ScalarType>(position: Expr<Index>, otherwise: Buffer<T>): Buffer<T> {
+    const args = [this.#restPosition(position), otherwise.pointer];
+    const pointer = this.recorder.value(
+      { kind: "rest" },
+      { scalar: globalPointer, lanes: 1 },
+      args,
+    );
+    return new Buffer(this.recorder, pointer, otherwise.type);
+  }
+
+  /** Runs the routine at `position` of the launch's rest arguments, which has these parameters. */
+  call<S extends Signature>(
+    position: Expr<Index> | number,
+    parameters: S,
+    args: Arguments<S>,
+  ): void {
+    const values = Object.entries(parameters).map(([name, parameter]) => {
       const given: Buffer<ScalarType> | Operand<ScalarType> = args[name];
       if ("element" in parameter && given instanceof Buffer) return given.pointer;
       if ("kind" in parameter && !(given instanceof Buffer)) {
@@ -158,16 +172,16 @@ export class Builder {
         const value = stage(this.recorder, given, type);
         if (sameType(value.type, type)) return value;
       }
-      throw new KernelError(`argument ${name} of ${routine.name} has the wrong type`);
+      throw new KernelError(`argument ${name} of a routine has the wrong type`);
     });
-    if (!this.recorder.has("calls") || this.resources.role === "routine") {
-      routine.expand(this, this.recorder, values);
-      return;
+    this.recorder.effect({ kind: "call" }, [this.#restPosition(position), ...values]);
+  }
+
+  #restPosition(position: Expr<Index> | number): Value {
+    if (this.resources.role === "routine" || hasThreadGroups(this.target)) {
+      throw new KernelError("only a CPU's kernel has rest arguments");
     }
-    const { routines } = this.resources;
-    const callee = routine.build(this.target);
-    if (!routines.includes(callee)) routines.push(callee);
-    this.recorder.effect({ kind: "call", routine: routines.indexOf(callee) }, values);
+    return stage(this.recorder, position, { scalar: index, lanes: 1 });
   }
 
   #builtin<T extends ScalarType>(name: "group" | "groups" | "thread", scalar: T): Expr<T> {

@@ -1,3 +1,4 @@
+import { memoize } from "../array/bounded-cache.ts";
 import { Buffer } from "./buffer.ts";
 import { Builder, type Resources } from "./builder.ts";
 import { KernelError, type Procedure, type Value } from "./ir.ts";
@@ -43,67 +44,61 @@ interface KernelHeader<S extends Signature> extends Header<S> {
 
 type Body<S extends Signature> = (k: Builder, parameters: Staged<S>) => void;
 
-/** A body that has not run yet. It runs once for each target that it is built for. */
+/** A body that has not run yet. A device builds it once, and keeps only the compiled code. */
 export class Definition<S extends Signature, Role extends Procedure["role"]> {
   readonly name: string;
   readonly parameters: S;
-  readonly #built = new WeakMap<Target, Procedure>();
+  readonly groupSize: number;
   readonly #body: (k: Builder, parameters: never) => void;
 
   constructor(
     readonly role: Role,
-    private readonly header: KernelHeader<S>,
+    header: KernelHeader<S>,
     body: Body<S>,
   ) {
     this.name = header.name;
     this.parameters = header.parameters;
+    this.groupSize = header.groupSize ?? 1;
     this.#body = body;
   }
 
   build(target: Target): Procedure {
-    let procedure = this.#built.get(target);
-    if (procedure === undefined) {
-      try {
-        procedure = this.#record(target);
-      } catch (error) {
-        if (error instanceof KernelError) error.message = `${this.name}: ${error.message}`;
-        throw error;
-      }
-      this.#built.set(target, procedure);
+    try {
+      return this.#record(target);
+    } catch (error) {
+      if (error instanceof KernelError) error.message = `${this.name}: ${error.message}`;
+      throw error;
     }
-    return procedure;
-  }
-
-  /** Runs the body into a procedure under construction, with `values` for its parameters. */
-  expand(k: Builder, recorder: Recorder, values: readonly Value[]): void {
-    const staged = Object.entries(this.parameters).map(([name, parameter], position) => [
-      name,
-      "element" in parameter
-        ? new Buffer(recorder, values[position], parameter.element)
-        : new Lanes(recorder, values[position]),
-    ]);
-    this.#body(k, Object.fromEntries(staged) as never);
   }
 
   #record(target: Target): Procedure {
-    const { name, role } = this;
-    const { groupSize = 1 } = this.header;
+    const { name, role, groupSize } = this;
     const recorder = new Recorder(target);
-    const resources: Resources = { role, groupSize, locals: [], routines: [], localBytes: 0 };
-    const parameters = Object.entries(this.parameters).map(([label, parameter]) =>
-      recorder.bound("element" in parameter ? globalPointer : parameter, label),
-    );
+    const resources: Resources = { role, groupSize, locals: [], localBytes: 0 };
+    const parameters: Value[] = [];
+    const staged = Object.entries(this.parameters).map(([label, parameter]) => {
+      const isBuffer = "element" in parameter;
+      const value = recorder.bound(isBuffer ? globalPointer : parameter, label);
+      parameters.push(value);
+      return [
+        label,
+        isBuffer ? new Buffer(recorder, value, parameter.element) : new Lanes(recorder, value),
+      ];
+    });
     const k = new Builder(recorder, resources);
-    const body = recorder.block(() => this.expand(k, recorder, parameters), parameters);
+    const body = recorder.block(
+      () => this.#body(k, Object.fromEntries(staged) as never),
+      parameters,
+    );
     removeDeadValues(body);
 
-    const { locals, localBytes, routines, scratch } = resources;
+    const { locals, localBytes, scratch } = resources;
     if (scratch !== undefined) locals.push({ pointer: scratch, byteOffset: localBytes });
     if (groupSize > target.maxGroupSize || localBytes > target.localBytes) {
       const limit = `${target.maxGroupSize} and ${target.localBytes}`;
       throw new KernelError(`${groupSize} threads and ${localBytes} local bytes exceed ${limit}`);
     }
-    return { name, role, parameters, locals, localBytes, groupSize, routines, body };
+    return { name, role, parameters, locals, localBytes, groupSize, body };
   }
 }
 
@@ -127,8 +122,8 @@ export function defineKernel<S extends Signature>(
 }
 
 /**
- * Defines a piece that kernels run with `k.call`. On a CPU it is compiled and cached apart, and
- * kernels that differ only in which routines they call share their own compiled code too.
+ * Defines a piece that a launch gives to a CPU's kernel, which runs it with `k.call`. The two are
+ * compiled apart, so one kernel serves every choice of routines.
  */
 export function defineRoutine<S extends Signature>(header: Header<S>, body: Body<S>): Routine<S> {
   return new Definition("routine", header, body);
@@ -136,16 +131,10 @@ export function defineRoutine<S extends Signature>(header: Header<S>, body: Body
 
 /**
  * Makes equal choices yield the same definition, so that each is built and compiled once. Choices
- * are plain data, of which there are few: a type, a radix or a tile, never a problem's size.
+ * are plain data, of which there should be few: a type, a radix or a tile, not a problem's size.
  */
 export function family<Choices extends unknown[], D>(
   define: (...choices: Choices) => D,
 ): (...choices: Choices) => D {
-  const members = new Map<string, D>();
-  return (...choices) => {
-    const key = JSON.stringify(choices);
-    const member = members.get(key) ?? define(...choices);
-    members.set(key, member);
-    return member;
-  };
+  return memoize(1024, define);
 }

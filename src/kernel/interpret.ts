@@ -23,6 +23,7 @@ type Thread = Generator<Instruction, boolean, void>;
 
 interface Context {
   readonly target: Target;
+  readonly rest: readonly (Pointer | Procedure)[];
   readonly builtins: Record<"group" | "groups" | "thread", number>;
 }
 
@@ -31,6 +32,7 @@ export function interpret(
   target: Target,
   { groups, scratchBytes = 0 }: { groups: number; scratchBytes?: number },
   args: readonly (number | Pointer)[],
+  rest: Context["rest"] = [],
 ): void {
   const data = args.map((arg, i) =>
     typeof arg === "number" ? [normalize(kernel.parameters[i].type.scalar, arg)] : arg,
@@ -39,7 +41,7 @@ export function interpret(
     // All ones is a NaN, which shows up any read of local memory that was never written.
     const local = new Uint8Array(kernel.localBytes + scratchBytes).fill(0xff);
     const threads = tabulate(kernel.groupSize, (thread) => {
-      const frame = new Frame(kernel, data, { target, builtins: { group, groups, thread } });
+      const frame = new Frame(kernel, data, { target, rest, builtins: { group, groups, thread } });
       for (const { pointer, byteOffset } of kernel.locals) {
         frame.values.set(pointer, { bytes: new DataView(local.buffer), at: byteOffset });
       }
@@ -90,6 +92,10 @@ class Frame {
         return args[0];
       case "advance":
         return advanced(args, value.element.bytes);
+      case "rest":
+        return (
+          (this.context.rest[Number((args[0] as Vector)[0])] as Pointer | undefined) ?? args[1]
+        );
       case "pageOffset":
         return [BigInt(addressOf(args[0] as Pointer) % 4096)];
       case "load": {
@@ -144,8 +150,8 @@ class Frame {
         yield statement;
         return false;
       case "call": {
-        const routine = this.procedure.routines[statement.routine];
-        return yield* new Frame(routine, args, this.context).run(routine.body);
+        const routine = this.context.rest[Number((args[0] as Vector)[0])] as Procedure;
+        return yield* new Frame(routine, args.slice(1), this.context).run(routine.body);
       }
       case "prefetch":
         return false;

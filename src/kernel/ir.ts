@@ -41,6 +41,8 @@ export type Computation =
   | { kind: "affineBytes" }
   /** (pointer, position): the pointer moved by that many elements. */
   | { kind: "advance"; element: ScalarType }
+  /** (position, pointer): the buffer among the rest arguments or, for a negative position, the pointer. */
+  | { kind: "rest" }
   /** (pointer): its address modulo 4096. */
   | { kind: "pageOffset" }
   /** (pointer, position, count?): with a count, the lanes from there on are zero and not read. */
@@ -75,8 +77,8 @@ export type Effect =
   | { kind: "when"; then: Block; otherwise: Block }
   /** Orders the workgroup's accesses to local and global memory. */
   | { kind: "barrier" }
-  /** (arguments…): calls `Procedure.routines[routine]`. */
-  | { kind: "call"; routine: number };
+  /** (position, arguments…): calls the routine among the kernel's rest arguments. */
+  | { kind: "call" };
 
 export type Statement = Effect & { readonly args: readonly Value[] };
 export type Instruction = Value | Statement;
@@ -98,7 +100,6 @@ export interface Procedure {
   readonly locals: readonly LocalRegion[];
   readonly localBytes: number;
   readonly groupSize: number;
-  readonly routines: readonly Procedure[];
   readonly body: Block;
 }
 

@@ -8,8 +8,6 @@ export type Feature =
   | "float64"
   /** `mulAdd` rounds once. */
   | "fma"
-  /** Routines are compiled apart and called; otherwise they are inlined. */
-  | "calls"
   /** Loads and stores of a vector's first lanes only. */
   | "partialAccess"
   | "prefetch"

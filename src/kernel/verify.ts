@@ -99,6 +99,8 @@ function isValidValue(value: Value): boolean {
       return allAre(types) && type.scalar === u64 && type.lanes >= 2;
     case "advance":
       return isPosition(b);
+    case "rest":
+      return isPosition(a);
     case "pageOffset":
       return a.scalar.kind === "pointer";
     case "load":
@@ -125,7 +127,7 @@ function isValidStatement(statement: Statement): boolean {
     case "when":
       return types[0].scalar === bool;
     case "call":
-      return types.every(({ lanes }) => lanes === 1);
+      return isPosition(types[0]) && types.every(({ lanes }) => lanes === 1);
     case "forever":
     case "break":
     case "barrier":

@@ -132,7 +132,7 @@ function faultyDevice(shouldFlip) {
   const overrides = {
     prepare(steps) {
       const prepared = native.prepare(steps);
-      const isProduct = steps.some(({ procedure }) => procedure.name === "multiplySlices");
+      const isProduct = steps.some(({ kernel }) => kernel.name === "multiplySlices");
       if (isProduct) targets.set(prepared, steps.at(-1).args[0]);
       return prepared;
     },

@@ -117,6 +117,7 @@ export function mockDriver({ gpus = 1, memoryBytes = 2 ** 28 } = {}) {
       });
       create(out, { kind: "module", library });
     },
+    cuModuleUnload: (module) => void (get(module, "module") && objects.delete(module)),
     cuModuleGetFunction(out, module, name) {
       const { library } = get(module, "module");
       library.symbol(name);

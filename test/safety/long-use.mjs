@@ -1,4 +1,4 @@
-// Plans without end, and solves on several threads at once. It prints the growth in memory, in MiB.
+// Plans without end, and solves on several threads at once. It prints amounts of memory, in MiB.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { setImmediate as turn } from "node:timers/promises";
@@ -25,6 +25,17 @@ function plans() {
   console.log(String(round(50_000) - early));
 }
 
+/** Shapes of a few radices, which need few routines but combine them in ever new ways. */
+function shapes(count = 4096) {
+  const data = new Float64Array(2 * 5 ** 6);
+  for (let i = 0; i < count; i++) {
+    const shape = [0, 2, 4, 6, 8, 10].map((bit) => [2, 3, 4, 5][(i >> bit) & 3]);
+    manycore.fftn({ data, dtype: "complex128", shape }, { device });
+  }
+  globalThis.gc();
+  console.log(process.memoryUsage().heapUsed / 2 ** 20);
+}
+
 async function solveEverything() {
   const n = 2 ** 17;
   const ones = new Float64Array(n).fill(1);
@@ -42,6 +53,8 @@ async function solveEverything() {
 
 if (task === "plans") {
   plans();
+} else if (task === "shapes") {
+  shapes();
 } else {
   const start = () => once(new Worker(process.argv[1], { argv: [task, device] }), "exit");
   const workers = isMainThread ? [start(), start(), start()] : [];

@@ -56,6 +56,11 @@ describe.each(["native", "wasm"])("long use of %s", (device) => {
     expect(parseFloat(stdout), stderr).toBeLessThan(40);
   });
 
+  it("keeps nothing but a bounded cache of thousands of shapes", () => {
+    const { stdout, stderr } = node("--expose-gc", pathOf("long-use.mjs"), "shapes", device);
+    expect(parseFloat(stdout), stderr).toBeLessThan(60);
+  });
+
   it("serves several worker threads at once", () => {
     expect(node(pathOf("long-use.mjs"), "workers", device)).toMatchObject({
       status: 0,

@@ -86,6 +86,14 @@ const axpy = defineRoutine(
   (k, { x, y, n, factor }) => k.loop(0, n, (i) => y.store(i, x.load(i).mul(factor).add(y.load(i)))),
 );
 
+/** Its rest arguments are the input, twice, and then the routine. */
+const calling = defineKernel({ name: "calling", parameters: parametersOf(f32) }, (k, p) => {
+  k.loop(-1, 2, (position) => {
+    const x = k.restBuffer(position, p.input.at(100));
+    k.call(p.count.sub(1), axpy.parameters, { x, y: p.output, n: p.count.add(4), factor: 0.5 });
+  });
+});
+
 const controlFlow = defineKernel(
   { name: "control_flow", parameters: parametersOf(f32) },
   (k, { input, output, count }) => {
@@ -96,7 +104,7 @@ const controlFlow = defineKernel(
       scratch.store(i, i.add(k.groups).to(f32));
       input.prefetch(i.mul(1e6));
     });
-    k.call(axpy, { x: fixed, y: scratch, n: count.add(4), factor: 0.5 });
+    k.loop(0, count.add(4), (i) => scratch.store(i, fixed.load(i).mul(0.5).add(scratch.load(i))));
     k.loop(0, 8, (i) => mine.store(i, scratch.load(i)), { step: 2 });
 
     const [collatz, steps] = [k.variable(u32, k.group.to(u32).add(27)), k.variable(i32, 0)];
@@ -171,6 +179,7 @@ export function conformanceCases(target) {
       kernel: cooperation(groupSize),
       grid: { groups: 7, threads: 2, scratchBytes: 4, balance: "dynamic" },
     },
+    ...(groupSize > 1 ? [] : [{ type: f32, kernel: calling, grid: { groups: 1 } }]),
   ];
 }
 
@@ -178,7 +187,8 @@ export function runCase(device, { type, kernel, grid }) {
   const [input, output] = [slot("read"), slot("update")];
   const result = new classes[type.name](16384);
   new Uint8Array(result.buffer).fill(0x35);
-  const step = launch(kernel, grid, { input, output, count: 3 });
+  const rest = kernel === calling ? [input, { place: input, byteOffset: 64 }, axpy] : [];
+  const step = launch(kernel, grid, { input, output, count: 3 }, rest);
   new Program(device, [input, output], [step]).run([inputOf(type), result]);
   return result;
 }

@@ -1,3 +1,4 @@
+import { ok } from "node:assert/strict";
 import { DeviceMemory, performOnHost } from "../../src/device/memory.ts";
 import { interpret } from "../../src/kernel/interpret.ts";
 
@@ -33,6 +34,8 @@ export function referenceDevice(target, freeBytes = 2 ** 30) {
     const { buffer } = memory.allocation.host();
     return { bytes: new DataView(buffer, memory.byteOffset, memory.byteLength), at: byteOffset };
   };
+  const built = new Map();
+  const build = (each) => built.get(each) ?? built.set(each, each.build(target)).get(each);
   const device = {
     name: "reference",
     description: "the reference interpreter",
@@ -44,15 +47,24 @@ export function referenceDevice(target, freeBytes = 2 ** 30) {
       const allocation = { host: () => ({ buffer, byteOffset: 0 }), free() {} };
       return new DeviceMemory(device, allocation, byteLength);
     },
-    prepare: (dispatches) => dispatches,
+    prepare: (dispatches) =>
+      dispatches.map((dispatch) => {
+        const procedure = build(dispatch.kernel);
+        ok(procedure.localBytes + (dispatch.scratchBytes ?? 0) <= target.localBytes);
+        return { ...dispatch, procedure };
+      }),
     perform(command) {
       if (command.kind === "copy" || command.kind === "clear") performOnHost(command);
       if (command.kind !== "run") return;
       for (const dispatch of command.prepared) {
-        const args = dispatch.args.map((arg) =>
-          typeof arg === "number" ? arg : pointerTo(command.operands[arg.operand], arg.byteOffset),
-        );
-        interpret(dispatch.procedure, target, dispatch, args);
+        const resolve = (arg) => {
+          if (typeof arg === "number") return arg;
+          return "role" in arg
+            ? build(arg)
+            : pointerTo(command.operands[arg.operand], arg.byteOffset);
+        };
+        const [args, rest] = [dispatch.args.map(resolve), dispatch.rest.map(resolve)];
+        interpret(dispatch.procedure, target, dispatch, args, rest);
       }
     },
     performAsync: async (command) => device.perform(command),

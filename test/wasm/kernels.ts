@@ -2,7 +2,7 @@
 import { launch, Program, slot } from "../../src/device/index.ts";
 import { buffer, defineKernel, defineRoutine, i32, index, u32 } from "../../src/kernel/index.ts";
 
-const addOne = defineRoutine(
+export const addOne = defineRoutine(
   { name: "add_one", parameters: { counter: buffer(u32) } },
   (k, { counter }) => counter.store(0, counter.load(0).add(1)),
 );
@@ -13,7 +13,7 @@ export const tally = defineKernel(
   (k, { counts }) => {
     const mine = k.local(u32, 1);
     mine.store(0, k.group.to(u32));
-    k.call(addOne, { counter: counts.at(mine.load(0)) });
+    k.call(0, addOne.parameters, { counter: counts.at(mine.load(0)) });
   },
 );
 

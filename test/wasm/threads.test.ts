@@ -6,7 +6,7 @@ import { nodePlatform } from "../../src/device/wasm/node.ts";
 import { WasmDevice } from "../../src/device/wasm/runtime.ts";
 import { buffer, defineKernel, u32 } from "../../src/kernel/index.ts";
 import { conformsToInterpreter } from "../support/conformance.ts";
-import { busyOn, haveMet, rendezvousOn, rendezvousWords, tally } from "./kernels.ts";
+import { addOne, busyOn, haveMet, rendezvousOn, rendezvousWords, tally } from "./kernels.ts";
 
 const deviceWith = (changes) => new WasmDevice({ ...nodePlatform(), processors: 4, ...changes });
 
@@ -31,7 +31,7 @@ function tallies(device, grid, steps) {
   return new Program(
     device,
     [counts],
-    tabulate(steps, () => launch(tally, grid, { counts })),
+    tabulate(steps, () => launch(tally, grid, { counts }, [addOne])),
   );
 }
 

@@ -33,6 +33,7 @@ export const contextSignatures = {
   cuMemsetD8Async: ["u64", "byte", "size", "pointer"],
 
   cuModuleLoadData: ["handle*", "pointer"],
+  cuModuleUnload: ["pointer"],
   cuModuleGetFunction: ["handle*", "pointer", "string"],
   cuFuncSetAttribute: ["pointer", "int", "int"],
   cuLaunchKernel: [

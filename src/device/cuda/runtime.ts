@@ -24,7 +24,6 @@ export class CudaDriver implements Driver {
   readonly target: Target;
   readonly #cu: Context;
   readonly #compiler: Nvrtc;
-  readonly #kernels = new Map<string, Handle>();
 
   constructor(
     library: Library,
@@ -62,19 +61,16 @@ export class CudaDriver implements Driver {
     return { handle: address, release: () => this.#cu.cuMemHostUnregister(address) };
   }
 
-  load(procedure: Procedure): Handle {
+  load(procedure: Procedure): Resource {
     const source = new CudaPrinter(procedure).print();
     const key = KernelCache.key(this.#compiler.name, ...this.#compiler.options, source);
-    let kernel = this.#kernels.get(key);
-    if (kernel !== undefined) return kernel;
     // An ELF image must be aligned, which a copy is.
     const module = this.#cu.cuModuleLoadData(new Uint8Array(this.#imageOf(key, source)));
-    kernel = this.#cu.cuModuleGetFunction(module, entryName(procedure));
+    const kernel = this.#cu.cuModuleGetFunction(module, entryName(procedure));
     // Without this a launch may ask for 48 KiB only.
     const sharedLimit = c.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     this.#cu.cuFuncSetAttribute(kernel, sharedLimit, this.target.localBytes);
-    this.#kernels.set(key, kernel);
-    return kernel;
+    return { handle: kernel, release: () => this.#cu.cuModuleUnload(module) };
   }
 
   createStream(): Stream {

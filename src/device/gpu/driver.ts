@@ -14,8 +14,8 @@ export interface Driver {
   allocate(byteLength: number): Resource;
   /** Locks whole pages of host memory, so that copies of them overlap with kernels. */
   pin(address: Handle, byteLength: number): Resource;
-  /** Compiles a kernel, or takes it from the cache. It stays loaded for good. */
-  load(procedure: Procedure): Handle;
+  /** Compiles a kernel, or takes it from the cache. */
+  load(procedure: Procedure): Resource;
   createStream(): Stream;
 }
 

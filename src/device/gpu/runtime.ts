@@ -1,25 +1,29 @@
+import { BoundedCache } from "../../array/bounded-cache.ts";
 import type { TypedArray } from "../../array/dtype.ts";
 import { DeviceError, messageOf, OutOfMemoryError } from "../../array/errors.ts";
+import type { Kernel } from "../../kernel/define.ts";
 import { normalize, writeLanes } from "../../kernel/evaluate.ts";
-import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import { index, u64, type ScalarType } from "../../kernel/types.ts";
 import type { Command, Device, Memory, OperandPlace, Rows, Dispatch } from "../device.ts";
 import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import type { Handle } from "./binding.ts";
-import type { Driver, KernelCall, Location, Resource, Stream } from "./driver.ts";
+import type { Driver, Location, Resource, Stream } from "./driver.ts";
 import { Fence, poll, type Waiting } from "./fence.ts";
 import { PinnedBlocks } from "./pinned.ts";
 import { Staging } from "./staging.ts";
 
 const maxGroups = 2 ** 31 - 1;
+/** Some kernels serve one length only, so those least recently launched are unloaded. */
+const maxLoadedKernels = 256;
 
 interface GpuAllocation extends Allocation {
   /** The driver's handle or, for pinned memory, the host's address. Freeing removes it. */
   handle?: Handle;
 }
 
-interface PreparedDispatch extends KernelCall {
+interface PreparedDispatch extends Pick<Dispatch, "kernel" | "groups"> {
+  readonly localBytes: number;
   readonly args: readonly (Uint8Array | OperandPlace)[];
 }
 
@@ -29,7 +33,11 @@ export class GpuDevice implements Device {
   readonly description: string;
   readonly target: Target;
   readonly sharesHostMemory = false;
-  readonly #kernels = new WeakMap<Procedure, Handle>();
+  readonly #kernels = new BoundedCache<Kernel, Resource & { localBytes: number }>(
+    maxLoadedKernels,
+    () => 1,
+    (loaded) => this.#releaseWhenIdle(loaded),
+  );
   readonly #streams = new Map<number, Stream>();
   readonly #pinned: PinnedBlocks;
   readonly #staging: Staging;
@@ -65,21 +73,18 @@ export class GpuDevice implements Device {
   }
 
   prepare(dispatches: readonly Dispatch[]): PreparedDispatch[] {
-    return dispatches.map(({ procedure, groups, scratchBytes = 0, args }) => {
+    return dispatches.map(({ kernel, groups, scratchBytes = 0, args }) => {
       if (groups > maxGroups) {
-        throw new DeviceError(`${procedure.name} needs ${groups} groups; a GPU runs ${maxGroups}`);
+        throw new DeviceError(`${kernel.name} needs ${groups} groups; a GPU runs ${maxGroups}`);
       }
-      const kernel = this.#kernels.get(procedure) ?? this.driver.load(procedure);
-      this.#kernels.set(procedure, kernel);
-      return {
-        kernel,
-        groups,
-        groupSize: procedure.groupSize,
-        localBytes: procedure.localBytes + scratchBytes,
-        args: args.map((arg, position) =>
-          typeof arg === "number" ? encode(arg, procedure.parameters[position].type.scalar) : arg,
-        ),
-      };
+      const localBytes = this.#load(kernel).localBytes + scratchBytes;
+      if (localBytes > this.target.localBytes) {
+        const need = `${kernel.name} needs ${localBytes} bytes of local memory`;
+        throw new DeviceError(`${need}; ${this.name} has ${this.target.localBytes}`);
+      }
+      const types = Object.values(kernel.parameters) as ScalarType[];
+      const encoded = args.map((arg, i) => (typeof arg === "number" ? encode(arg, types[i]) : arg));
+      return { kernel, groups, localBytes, args: encoded };
     });
   }
 
@@ -135,12 +140,20 @@ export class GpuDevice implements Device {
   }
 
   #run(stream: Stream, dispatches: readonly PreparedDispatch[], operands: readonly Memory[]): void {
-    for (const dispatch of dispatches) {
-      const args = dispatch.args.map((arg) =>
+    for (const { kernel, groups, localBytes, args } of dispatches) {
+      const located = args.map((arg) =>
         "operand" in arg ? this.locate(operands[arg.operand], arg.byteOffset) : arg,
       );
-      stream.launch(dispatch, args);
+      const { handle } = this.#load(kernel);
+      stream.launch({ kernel: handle, groups, groupSize: kernel.groupSize, localBytes }, located);
     }
+  }
+
+  #load(kernel: Kernel): Resource & { localBytes: number } {
+    return this.#kernels.obtain(kernel, () => {
+      const procedure = kernel.build(this.target);
+      return { ...this.driver.load(procedure), localBytes: procedure.localBytes };
+    });
   }
 
   *#copy(stream: Stream, from: Memory, to: Memory): Waiting {

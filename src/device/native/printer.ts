@@ -1,5 +1,5 @@
 import { tabulate } from "../../array/arithmetic.ts";
-import { instructionsOf, isValue, KernelError } from "../../kernel/ir.ts";
+import { instructionsOf, KernelError } from "../../kernel/ir.ts";
 import type { Instruction, Procedure, Statement, Value } from "../../kernel/ir.ts";
 import { bool, conditionType, f32, typeName } from "../../kernel/types.ts";
 import type { ScalarType, ValueType } from "../../kernel/types.ts";
@@ -40,7 +40,7 @@ export class NativePrinter extends CPrinter {
     );
   }
 
-  /** The dispatcher passes every argument as a double, and the routines' entries after them. */
+  /** The dispatcher passes every argument as a double, the rest arguments too. */
   #kernel(): string[] {
     const { parameters, locals, body } = this.procedure;
     const signature = "(const f64* args, index_t group, index_t groups, char* local)";
@@ -53,7 +53,7 @@ export class NativePrinter extends CPrinter {
       }),
       ...locals.map(({ pointer, byteOffset }) => declare(pointer, `local + ${byteOffset}`)),
       ...this.indented(body),
-      ...(streams(this.procedure) ? [`  ${this.instructions.fence}`] : []),
+      ...(mayStream(this.procedure) ? [`  ${this.instructions.fence}`] : []),
     ];
     return [`void ${entryName}${signature} {`, ...lines, "}"];
   }
@@ -175,12 +175,14 @@ export class NativePrinter extends CPrinter {
   }
 
   protected dialectExpression(value: Value): string {
-    const [a, , c] = value.args.map((arg) => this.name(arg));
+    const [a, b, c] = value.args.map((arg) => this.name(arg));
     switch (value.kind) {
       case "builtin":
         return value.name;
       case "lane":
         return `${a}[${value.position}]`;
+      case "rest":
+        return `${a} < 0 ? ${b} : (char*)${this.#restArgument(a)}`;
       case "pageOffset":
         return `(index_t)${a} & 4095`;
       case "atomicXor":
@@ -196,10 +198,14 @@ export class NativePrinter extends CPrinter {
       return `__builtin_prefetch(${this.address(statement, statement.element)}, ${hint});`;
     }
     if (statement.kind !== "call") return "";
-    const types = statement.args.map(({ type }) => this.type(type)).join(", ");
-    const entry = `(index_t)args[${this.procedure.parameters.length + statement.routine}]`;
-    const args = statement.args.map((arg) => this.name(arg)).join(", ");
-    return `((void (*)(${types}))${entry})(${args});`;
+    const [position, ...given] = statement.args;
+    const types = given.map(({ type }) => this.type(type)).join(", ");
+    const args = given.map((arg) => this.name(arg)).join(", ");
+    return `((void (*)(${types}))${this.#restArgument(this.name(position))})(${args});`;
+  }
+
+  #restArgument(position: string): string {
+    return `(index_t)args[${this.procedure.parameters.length} + ${position}]`;
   }
 }
 
@@ -208,8 +214,9 @@ function signless(scalar: ScalarType): string {
   return scalar === f32 ? "0x7fffffff" : "0x7fffffffffffffffl";
 }
 
-function streams({ body, routines }: Procedure): boolean {
-  const isStreaming = (each: Instruction): boolean =>
-    !isValue(each) && each.kind === "store" && each.streaming;
-  return instructionsOf(body).some(isStreaming) || routines.some(streams);
+/** Any routine may stream too. */
+function mayStream({ body }: Procedure): boolean {
+  return instructionsOf(body).some(
+    (each) => each.kind === "call" || (each.kind === "store" && each.streaming),
+  );
 }

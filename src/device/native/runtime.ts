@@ -3,21 +3,19 @@ import { promisify } from "node:util";
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError } from "../../array/errors.ts";
-import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import type { Command, Device, Memory, Patch, Shortcut, Dispatch } from "../device.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
-import { koffi } from "../host/koffi.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
 import type { Place } from "../launch.ts";
 import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import { poolOf } from "../pool.ts";
+import { NativeCode } from "./code.ts";
 import { Compiler } from "./compiler.ts";
 import type { InstructionSet } from "./instruction-set.ts";
 import { loadDispatcher, dispatchHeaderLength, type Dispatcher } from "./dispatcher.ts";
 import { Libraries } from "./libraries.ts";
-import { entryName } from "./printer.ts";
-import { instructionSetOf, nativeTarget, printNative } from "./target.ts";
+import { instructionSetOf, nativeTarget } from "./target.ts";
 
 const hugePageBytes = 2 ** 21;
 /** Scratch up to this size is kept between synchronous runs; more is borrowed. */
@@ -47,9 +45,8 @@ export class NativeDevice implements Device {
   readonly sharesHostMemory = true;
   readonly target: Target;
   readonly #instructions: InstructionSet;
-  readonly #libraries: Libraries;
   readonly #dispatcher: Dispatcher;
-  readonly #entries = new WeakMap<Procedure, number>();
+  readonly #code: NativeCode;
   /** A typed array's bytes never move, and a lookup is cheaper than a foreign call. */
   readonly #addresses = new WeakMap<TypedArray, number>();
   #scratch: DeviceMemory;
@@ -61,10 +58,11 @@ export class NativeDevice implements Device {
     if (!compiler.macros.has("__LP64__")) throw new DeviceError("it needs a 64-bit Unix system");
     const host = hostProcessor();
     this.#instructions = instructionSetOf(compiler.macros);
-    this.#libraries = new Libraries(compiler, cache, host.processors);
-    this.#dispatcher = loadDispatcher(this.#libraries);
+    const libraries = new Libraries(compiler, cache, host.processors);
+    this.#dispatcher = loadDispatcher(libraries);
     const processors = this.#dispatcher.hasThreads ? host.processors : 1;
     this.target = nativeTarget(this.#instructions, { ...host, processors });
+    this.#code = new NativeCode(libraries, this.target, compiler.macros);
     this.#scratch = this.allocate(0);
   }
 
@@ -107,25 +105,23 @@ export class NativeDevice implements Device {
   }
 
   prepare(dispatches: readonly Dispatch[]): Script {
-    this.#load(dispatches.flatMap(({ procedure }) => [procedure, ...procedure.routines]));
+    this.#code.load(dispatches);
     const words = [dispatches.length, 0];
     const patches: Patch[] = [];
     let scratchBytes = 0;
-    for (const { procedure, groups, args, ...grid } of dispatches) {
+    for (const { kernel, groups, args, rest, ...grid } of dispatches) {
+      const { address: entry, localBytes: fixedBytes } = this.#code.entryOf(kernel);
       const threads = this.#dispatcher.hasThreads ? Math.min(grid.threads ?? 1, groups) : 1;
       // A page apart, so that one core's prefetcher never pulls in another's lines.
-      const localBytes = roundUp(procedure.localBytes + (grid.scratchBytes ?? 0), 4096);
+      const localBytes = roundUp(fixedBytes + (grid.scratchBytes ?? 0), 4096);
       scratchBytes = Math.max(scratchBytes, threads * localBytes);
-      const [entry, ...routines] = [procedure, ...procedure.routines].map((each) =>
-        this.#entries.get(each)!,
-      );
-      const length = dispatchHeaderLength + args.length + routines.length;
+      const length = dispatchHeaderLength + args.length + rest.length;
       words.push(length, entry, groups, threads, Number(grid.balance === "dynamic"), localBytes);
-      for (const arg of args) {
-        if (typeof arg !== "number") patches.push({ word: words.length, ...arg });
-        words.push(typeof arg === "number" ? arg : 0);
+      for (const arg of [...args, ...rest]) {
+        if (typeof arg === "number") words.push(arg);
+        else if ("role" in arg) words.push(this.#code.entryOf(arg).address);
+        else patches.push({ word: words.push(0) - 1, ...arg });
       }
-      words.push(...routines);
     }
     const script = new Float64Array(words);
     return { words: script, address: this.#dispatcher.addressOf(script), patches, scratchBytes };
@@ -244,20 +240,6 @@ export class NativeDevice implements Device {
       this.#addresses.set(memory, (address = this.#dispatcher.addressOf(memory)));
     }
     return address;
-  }
-
-  #load(procedures: readonly Procedure[]): void {
-    const missing = [...new Set(procedures)].filter((procedure) => !this.#entries.has(procedure));
-    if (missing.length === 0) return;
-    const sources = missing.map((procedure) => this.print(procedure));
-    this.#libraries.load(sources).forEach((library, position) => {
-      this.#entries.set(missing[position], Number(koffi().address(library.symbol(entryName))));
-    });
-  }
-
-  /** The C that a kernel or a routine compiles from. */
-  print(procedure: Procedure): string {
-    return printNative(procedure, this.compiler.macros);
   }
 }
 

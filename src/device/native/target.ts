@@ -23,7 +23,7 @@ export function nativeTarget(
     subgroupSize: 1,
     localBytes: 2 ** 32,
     indexBits: 64,
-    features: new Set(["float64", "calls", "prefetch", ...features]),
+    features: new Set(["float64", "prefetch", ...features]),
   };
 }
 

@@ -46,6 +46,7 @@ export const signatures = {
   clBuildProgram: ["pointer", "uint", "pointer", "string", "pointer", "pointer"],
   clGetProgramInfo: ["pointer", "uint", ...answer],
   clGetProgramBuildInfo: ["pointer", "pointer", "uint", ...answer],
+  clReleaseKernel: ["pointer"],
   clReleaseProgram: ["pointer"],
   clCreateKernel: ["pointer", "string", "status*"],
   clSetKernelArg: ["pointer", "uint", "size", "pointer"],

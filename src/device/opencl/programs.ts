@@ -7,7 +7,6 @@ import type { Hardware } from "./hardware.ts";
 
 /** Turns OpenCL C into built programs, compiling only those that no cache holds. */
 export class Programs {
-  readonly #built = new Map<string, Handle>();
   readonly #devices: BigUint64Array;
   readonly #options: string;
 
@@ -22,11 +21,9 @@ export class Programs {
     this.#options = `-cl-std=CL1.2 -w${rounding}`;
   }
 
-  obtain(source: string): Handle {
+  create(source: string): Handle {
     const key = KernelCache.key(this.hardware.identity, this.#options, source);
-    const program = this.#built.get(key) ?? this.#restore(key) ?? this.#compile(key, source);
-    this.#built.set(key, program);
-    return program;
+    return this.#restore(key) ?? this.#compile(key, source);
   }
 
   #restore(key: string): Handle | undefined {

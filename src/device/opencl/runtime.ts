@@ -85,9 +85,12 @@ export class OpenClDriver implements Driver {
     return { handle, release };
   }
 
-  load(procedure: Procedure): Handle {
-    const program = this.#programs.obtain(this.print(procedure));
-    return this.cl.clCreateKernel(program, entryName(procedure));
+  load(procedure: Procedure): Resource {
+    const program = this.#programs.create(this.print(procedure));
+    const handle = this.cl.clCreateKernel(program, entryName(procedure));
+    // The program lasts until its kernel is released too.
+    this.cl.clReleaseProgram(program);
+    return { handle, release: () => this.cl.clReleaseKernel(handle) };
   }
 
   /** The OpenCL C that a kernel compiles from. */

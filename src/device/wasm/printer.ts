@@ -1,4 +1,4 @@
-import { isValue, KernelError } from "../../kernel/ir.ts";
+import { instructionsOf, isValue, KernelError } from "../../kernel/ir.ts";
 import type { Block, Instruction, Procedure, Statement, Value } from "../../kernel/ir.ts";
 import { bool, type ValueType } from "../../kernel/types.ts";
 import { Addresses } from "./addresses.ts";
@@ -16,24 +16,17 @@ export const entryParameters =
 
 /**
  * A kernel or a routine as the text of a module that exports one function, `entry`. It imports the
- * memory as `memoryImport` says, and its routines as "routines" "0", "1" and so on.
+ * memory as `memoryImport` says, and the dispatcher's table if it calls routines.
  */
 export function printModule(
   procedure: Procedure,
   memoryImport: string,
   needsFences: boolean,
 ): string {
-  const imports = procedure.routines.map(({ parameters }, position) => {
-    const types = parameters.map(({ type }) => machineType(type)).join(" ");
-    return `(import "routines" "${position}" (func $routine${position} (param ${types})))`;
-  });
-  return [
-    "(module",
-    memoryImport,
-    ...imports,
-    new FunctionPrinter(procedure, needsFences).print(),
-    ")",
-  ].join("\n");
+  const calls = instructionsOf(procedure.body).some(({ kind }) => kind === "call");
+  const table = calls ? '(import "device" "entries" (table 0 funcref))' : "";
+  const code = new FunctionPrinter(procedure, needsFences).print();
+  return `(module\n${memoryImport} ${table}\n${code})`;
 }
 
 /**
@@ -140,13 +133,20 @@ class FunctionPrinter {
         return `(if ${arg(0)} (then\n${then})${otherwise === "" ? "" : ` (else\n${otherwise})`})`;
       }
       case "call": {
-        const args = statement.args.map((each) => this.#use(each));
-        return `(call $routine${statement.routine} ${args.join(" ")})`;
+        const [position, ...args] = statement.args.map((each) => this.#use(each));
+        const types = statement.args.slice(1).map(({ type }) => machineType(type));
+        const entry = this.#restArgument(position);
+        return `(call_indirect (param ${types.join(" ")}) ${args.join(" ")} ${entry})`;
       }
       case "barrier":
       case "prefetch":
         return "";
     }
+  }
+
+  #restArgument(position: string): string {
+    const place = `(i32.add (local.get $args) (i32.mul ${position} (i32.const ${argumentBytes})))`;
+    return `(i32.load offset=${argumentBytes * this.procedure.parameters.length} ${place})`;
   }
 
   #loop(body: Block, repeat: string): string {
@@ -170,6 +170,8 @@ class FunctionPrinter {
       case "variable":
       case "get":
         return a;
+      case "rest":
+        return `(select ${b} ${this.#restArgument(a)} (i32.lt_s ${a} (i32.const 0)))`;
       case "advance":
         return `(i32.add ${a} (i32.mul ${b} (i32.const ${value.element.bytes})))`;
       case "constant":

@@ -45,7 +45,7 @@ export class WasmDevice implements Device {
       cacheBytes,
       processors: hasSharedMemory ? Math.min(platform.processors, maxThreads) : 1,
       indexBits: 32,
-      features: new Set(["float64", "calls"]),
+      features: new Set(["float64"]),
     };
   }
 
@@ -76,11 +76,8 @@ export class WasmDevice implements Device {
   }
 
   prepare(dispatches: readonly Dispatch[]): Script {
-    return writeScript(
-      dispatches,
-      (procedure) => this.#code.entryOf(procedure),
-      this.target.processors,
-    );
+    const { target } = this;
+    return writeScript(dispatches, (each) => this.#code.entryOf(each, target), target.processors);
   }
 
   shortcut(prepared: Prepared, places: readonly Place[]): Shortcut {

@@ -1,7 +1,7 @@
 /** A list of dispatches as the dispatcher reads it: for each dispatch a header, and then its arguments. */
 import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
-import type { Procedure, Value } from "../../kernel/ir.ts";
+import type { Kernel, Routine } from "../../kernel/define.ts";
 import { f32, f64, index } from "../../kernel/types.ts";
 import type { Patch, Dispatch } from "../device.ts";
 import { argumentBytes } from "./printer.ts";
@@ -28,6 +28,12 @@ const claimsPerShare = 16;
 /** Threads' local memories lie a page apart, so that no prefetcher pulls in another core's lines. */
 const pageBytes = 4096;
 
+/** A kernel's or a routine's place in the dispatcher's table, and the local memory that it declares. */
+export interface Entry {
+  readonly number: number;
+  readonly localBytes: number;
+}
+
 export interface Script {
   readonly words: Int32Array;
   readonly patches: readonly Patch[];
@@ -40,22 +46,24 @@ export interface Script {
 
 export function writeScript(
   dispatches: readonly Dispatch[],
-  entryOf: (procedure: Procedure) => number,
+  entryOf: (definition: Kernel | Routine) => Entry,
   maxThreads: number,
 ): Script {
   const headers = dispatches.map((dispatch) =>
-    headerOf(dispatch, entryOf(dispatch.procedure), maxThreads),
+    headerOf(dispatch, entryOf(dispatch.kernel), maxThreads),
   );
   const words = new Int32Array(headers.reduce((sum, { byteLength }) => sum + byteLength / 4, 0));
   const view = new DataView(words.buffer);
   const patches: Patch[] = [];
   let [next, threads, localBytes] = [0, 1, 0];
-  const places = dispatches.map(({ procedure, args, groups }, position) => {
+  const places = dispatches.map(({ kernel, args, rest, groups }, position) => {
     const [header, byteOffset] = [headers[position], next];
     headerFields.forEach((field, word) => (words[byteOffset / 4 + word] = header[field]));
-    args.forEach((arg, i) => {
+    const names = Object.keys(kernel.parameters);
+    [...args, ...rest].forEach((arg, i) => {
       const at = byteOffset + headerBytes + argumentBytes * i;
-      if (typeof arg === "number") writeScalar(view, at, procedure, procedure.parameters[i], arg);
+      if (typeof arg === "number") writeScalar(view, at, kernel, names[i], arg);
+      else if ("role" in arg) words[at / 4] = entryOf(arg).number;
       else patches.push({ word: at / 4, ...arg });
     });
     next += header.byteLength;
@@ -82,36 +90,36 @@ export function placeScript(
 
 function headerOf(
   dispatch: Dispatch,
-  entry: number,
+  entry: Entry,
   maxThreads: number,
 ): Record<HeaderField, number> {
-  const { procedure, groups } = dispatch;
-  checkIndex(procedure, "groups", groups);
+  const { kernel, groups, args, rest } = dispatch;
+  checkIndex(kernel, "groups", groups);
   const threads = clamp(Math.min(dispatch.threads ?? 1, groups), 1, maxThreads);
   const isDynamic = dispatch.balance === "dynamic";
   const shares = isDynamic ? 1 : threads;
   const shareLength = ceilDiv(groups, shares);
   return {
-    byteLength: headerBytes + argumentBytes * dispatch.args.length,
-    entry,
+    byteLength: headerBytes + argumentBytes * (args.length + rest.length),
+    entry: entry.number,
     groups,
     threads,
-    localBytes: roundUp(procedure.localBytes + (dispatch.scratchBytes ?? 0), pageBytes),
+    localBytes: roundUp(entry.localBytes + (dispatch.scratchBytes ?? 0), pageBytes),
     shares,
     shareLength,
     claimLength: isDynamic ? 1 : ceilDiv(shareLength, claimsPerShare),
   };
 }
 
-function writeScalar(view: DataView, at: number, of: Procedure, parameter: Value, x: number): void {
-  const { scalar } = parameter.type;
-  if (scalar === index) checkIndex(of, parameter.label ?? "an index", x);
+function writeScalar(view: DataView, at: number, of: Kernel, parameter: string, x: number): void {
+  const scalar = of.parameters[parameter];
+  if (scalar === index) checkIndex(of, parameter, x);
   if (scalar === f64) view.setFloat64(at, x, true);
   else if (scalar === f32) view.setFloat32(at, x, true);
   else view.setInt32(at, x, true);
 }
 
-function checkIndex({ name }: Procedure, what: string, value: number): void {
+function checkIndex({ name }: Kernel, what: string, value: number): void {
   if (Math.abs(value) < 2 ** 31) return;
   throw new DeviceError(`${name}: ${what} is ${value}, but the wasm device counts only below 2³¹`);
 }

@@ -13,17 +13,15 @@ const leader = 0;
  */
 const workerSource = `
 let device, dispatcher, thread;
-const instantiate = (module, routines) => new WebAssembly.Instance(module, { device, routines }).exports;
+const instantiate = (module) => new WebAssembly.Instance(module, { device }).exports;
 
-port.onmessage = ({ data: { setUp, entries = [], run } }) => {
+port.onmessage = ({ data: { setUp, modules = [], run } }) => {
   if (setUp) {
     ({ device, thread } = setUp);
     dispatcher = instantiate(setUp.dispatcherModule);
+    device.entries = dispatcher.entries;
   }
-  for (const { module, routines } of entries) {
-    const callees = routines.map((number) => dispatcher.entries.get(number));
-    dispatcher.entries.grow(1, instantiate(module, callees).entry);
-  }
+  for (const module of modules) device.entries.set(device.entries.grow(1), instantiate(module).entry);
   if (thread !== ${leader}) serve();
   else if (run) port.postMessage(lead(run));
 };
@@ -59,7 +57,7 @@ export function kernelFailure(reason: string): DeviceError {
 export class Team {
   readonly #threads: Thread[] = [];
   #helperCount = 0;
-  /** Entries that the workers have been sent. */
+  /** Modules that the workers have been sent. */
   #sentCount = 0;
   #leader?: Thread;
   #canLead?: Promise<boolean>;
@@ -74,10 +72,10 @@ export class Team {
 
   /** Sees to it that the workers have all the code, and that `threads` threads can share a run. */
   muster(threads: number): void {
-    if (this.#sentCount < this.code.entries.length) {
-      const entries = this.code.entries.slice(this.#sentCount);
-      this.#sentCount += entries.length;
-      for (const thread of this.#threads) thread.post({ entries });
+    if (this.#sentCount < this.code.modules.length) {
+      const modules = this.code.modules.slice(this.#sentCount);
+      this.#sentCount += modules.length;
+      for (const thread of this.#threads) thread.post({ modules });
     }
     while (this.#helperCount < threads - 1) this.#start(++this.#helperCount);
   }
@@ -115,14 +113,14 @@ export class Team {
   }
 
   #start(number: number): Thread | undefined {
-    const { dispatcherModule, entries } = this.code;
+    const { dispatcherModule, modules } = this.code;
     try {
       const thread = this.platform.startThread(workerSource, {
         onMessage: (failure) => this.#answer(failure as string | null),
         onError: (error) => (number === leader ? this.#loseLeader(error) : undefined),
       });
       const setUp = { device: { memory: this.memory }, dispatcherModule, thread: number };
-      thread.post({ setUp, entries: entries.slice(0, this.#sentCount) });
+      thread.post({ setUp, modules: modules.slice(0, this.#sentCount) });
       this.#threads.push(thread);
       return thread;
     } catch {

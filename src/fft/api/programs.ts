@@ -1,7 +1,7 @@
 /** The cache of compiled programs that the one-shot functions share. */
 import { BoundedCache } from "../../array/bounded-cache.ts";
 import { Program, type Device, type Launch, type Slot } from "../../device/index.ts";
-import { placeOf } from "../plan/lines.ts";
+import { tableBytesOf } from "../plan/lines.ts";
 
 export interface Draft {
   readonly slots: readonly Slot[];
@@ -23,11 +23,7 @@ export function cachedProgram(device: Device, key: unknown, draft: () => Draft):
   programs.set(device, cache);
   const compile = (): Compiled => {
     const { slots, launches } = draft();
-    let bytes = 2 ** 14;
-    for (const argument of launches.flatMap(({ args }) => Object.values(args))) {
-      const place = typeof argument === "number" ? undefined : placeOf(argument);
-      if (place !== undefined && "data" in place) bytes += place.data.byteLength;
-    }
+    const bytes = 2 ** 14 + tableBytesOf(launches);
     return { program: new Program(device, slots, launches), bytes };
   };
   return cache.obtain(JSON.stringify(key), compile).program;

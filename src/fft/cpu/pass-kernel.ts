@@ -1,53 +1,59 @@
 /**
- * The kernel of every pass. An item is a tile, or the plane or line that several sweeps share in
- * cache. A sequence is one sweep, or several that have the same lines for tiles.
+ * The one kernel of every pass, which does what its table says. An item is a tile, or the plane or
+ * line that several sweeps share in cache. A sequence is one sweep, or several that have the same
+ * lines for tiles.
  *
  *     for each of the group's items, for each sequence, for each of the item's tiles,
  *       for each sweep of the sequence: call its codelets
+ *
+ * The table has a record for each sweep and then one for each codelet. The rest arguments are the
+ * codelets' routines and then the arrays.
  */
-import { buffer, defineKernel, family, index, u8 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Index, Signature, Staged, U8 } from "../../kernel/index.ts";
-import type { ArrayTrack } from "../plan/loops.ts";
-import { locateTile, sweepFields } from "./locate.ts";
+import { batchOffsets, batchParameters } from "../../kernel/index.ts";
+import { buffer, defineKernel, i32, index, u64, u8 } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Index, Staged, U8 } from "../../kernel/index.ts";
+import { tracks } from "../plan/loops.ts";
+import { codeletParameters, sides, TileState } from "./codelet.ts";
 import { startPrefetch } from "./prefetch.ts";
 import { readSettings, recordAt } from "./settings.ts";
-import { sides, TileState, type Side, type CodeletRoutine } from "./codelet.ts";
 
-export interface SweepShape {
-  /** Its number in the pass, and that of its record. Its codelets' records follow. */
-  readonly number: number;
-  readonly record: number;
-  readonly routines: readonly CodeletRoutine[];
-  /** The codelets that have blocks. */
-  readonly blocked: readonly number[];
-  /** The arrays that the launch gives. An input or an output that is not listed lies in scratch. */
-  readonly arrays: readonly ArrayTrack[];
-  /** The sides that are prefetched. */
-  readonly ahead: readonly Side[];
-}
+export const sweepFields = {
+  /** The number of the first sweep of the next sequence. */
+  sequenceEnd: index,
+  tilesPerItem: index,
+  columns: index,
+  tileColumns: index,
+  /** The first column of the last tile, which takes all that are left. */
+  lastTileStart: index,
+  /** The loops that count the tiles, with a stride for each of `tileOffsets`. */
+  ...batchParameters,
+  /** For each of `callCount` calls on a tile: a codelet and its block. */
+  calls: buffer(i32),
+  callCount: index,
+  /** The positions of the codelets' six arrays among the rest arguments, or −1 for scratch. */
+  arrays: buffer(i32),
+  /** Where in scratch the input and the output lie, if they do. */
+  inputOffset: index,
+  outputOffset: index,
+  /** What is prefetched of each side: the bytes in a run, the runs, and their stride. */
+  inputFootprint: buffer(u64),
+  outputFootprint: buffer(u64),
+};
 
-export interface PassShape {
-  readonly sequences: readonly (readonly SweepShape[])[];
-  /** Whether each sequence prefetches its next tile, or all of them together the next item. */
-  readonly prefetches: "tile" | "item";
-  /** Whether there is one item, with one tile in each sweep. Then nothing needs locating. */
-  readonly isOneTile: boolean;
-}
+/** What a pass prefetches while it works: each sequence its next tile, or all the next item. */
+export const prefetchUnits = ["nothing", "tile", "item"] as const;
 
-/** Its arguments are `table`, `items`, and for example `input0` for an array of sweep 0. */
-export const passKernel = family((shape: PassShape) => {
-  const parameters: Signature = { table: buffer(u8), items: index };
-  for (const { arrays, number } of shape.sequences.flat()) {
-    for (const array of arrays) parameters[`${array}${number}`] = buffer(u8);
-  }
-  return defineKernel({ name: "fft_pass", parameters }, (k, given) => {
-    const pass = new PassBody(k, shape, given as unknown as Record<string, Buffer<U8>>);
-    if (shape.isOneTile) return pass.runOnlyTile();
-    const items = given.items as Expr<Index>;
-    const [each, extra] = [items.div(k.groups), items.rem(k.groups)];
-    const startOf = (group: Expr<Index>): Expr<Index> => group.mulAdd(each, group.min(extra));
-    k.loop(startOf(k.group), startOf(k.group.add(1)), (item) => pass.runItem(item));
-  });
+const parameters = { table: buffer(u8), items: index, sweeps: index, prefetchUnit: index };
+
+export const tileOffsets = [...tracks, "firstColumn"] as const;
+
+type SweepSettings = Staged<typeof sweepFields>;
+
+export const passKernel = defineKernel({ name: "fft_pass", parameters }, (k, given) => {
+  const pass = new PassBody(k, given);
+  const [each, extra] = [given.items.div(k.groups), given.items.rem(k.groups)];
+  const startOf = (group: Expr<Index>): Expr<Index> => group.mulAdd(each, group.min(extra));
+  k.loop(startOf(k.group), startOf(k.group.add(1)), (item) => pass.runItem(item));
 });
 
 class PassBody {
@@ -56,93 +62,79 @@ class PassBody {
 
   constructor(
     private readonly k: Builder,
-    private readonly shape: PassShape,
-    private readonly buffers: Record<string, Buffer<U8>>,
+    private readonly given: Staged<typeof parameters>,
   ) {
     this.#scratch = k.scratch(u8);
     this.#state = new TileState(this.#scratch);
   }
 
-  runOnlyTile(): void {
-    for (const word of ["firstColumn", "twiddle", "inputWindow", "outputWindow"] as const) {
-      this.#state.set(word, this.k.constant(index, 0));
-    }
-    for (const sweep of this.shape.sequences.flat()) {
-      this.#runCodelets(sweep, [], this.#settingsOf(sweep).columns, () => 0);
-    }
-  }
-
   runItem(item: Expr<Index>): void {
-    const { sequences, prefetches } = this.shape;
-    const firstTile = (sweep: SweepShape, of: Expr<Index>): Expr<Index> =>
-      of.mul(this.#settingsOf(sweep).tilesPerItem);
-    if (prefetches === "item") {
-      for (const sweep of sequences.flat()) this.#aim(sweep, firstTile(sweep, item.add(1)));
-    }
-    for (const sequence of sequences) {
-      this.k.loop(firstTile(sequence[0], item), firstTile(sequence[0], item.add(1)), (tile) => {
-        if (prefetches === "tile") for (const sweep of sequence) this.#aim(sweep, tile.add(1));
-        for (const sweep of sequence) {
-          this.#locate(sweep, tile);
-          const scope = prefetches === "tile" ? sequence : sequences.flat();
-          this.#runCodelets(sweep, scope, this.#state.get("columns"), (array) =>
-            this.#state.get(array),
-          );
-        }
-      });
-    }
+    const { k, given } = this;
+    this.#prefetch("item", [0, given.sweeps], (sweep) => item.add(1).mul(sweep.tilesPerItem));
+    const next = k.variable(index, 0);
+    k.while(
+      () => next.get().lt(given.sweeps),
+      () => {
+        const first = next.get();
+        const { tilesPerItem, sequenceEnd: end } = this.#sweep(first);
+        next.set(end);
+        k.loop(item.mul(tilesPerItem), item.add(1).mul(tilesPerItem), (tile) => {
+          this.#prefetch("tile", [first, end], () => tile.add(1));
+          k.loop(first, end, (sweep) => this.#runTile(this.#sweep(sweep), tile));
+        });
+      },
+    );
   }
 
-  #aim(sweep: SweepShape, tile: Expr<Index>): void {
-    if (sweep.ahead.length > 0) this.#locate(sweep, tile);
-    for (const side of sweep.ahead) {
-      startPrefetch(this.#state, side, this.#settingsOf(sweep)[`${side}Footprint`]);
-    }
-  }
-
-  #locate(sweep: SweepShape, tile: Expr<Index>): void {
-    const settings = recordAt(this.buffers.table, sweep.record);
-    this.k.call(locateTile, { settings, scratch: this.#scratch, tile });
-  }
-
-  /** `scope` holds the sweeps whose arrays these codelets prefetch. */
-  #runCodelets(
-    sweep: SweepShape,
-    scope: readonly SweepShape[],
-    columns: Expr<Index>,
-    offsetOf: (array: ArrayTrack) => Expr<Index> | number,
+  #prefetch(
+    unit: (typeof prefetchUnits)[number],
+    [first, end]: [Expr<Index> | number, Expr<Index>],
+    tileOf: (sweep: SweepSettings) => Expr<Index>,
   ): void {
-    const scratch = this.#scratch;
-    const settings = this.#settingsOf(sweep);
-    const [input, output] = sides.map((side) =>
-      (this.#array(sweep, side) ?? scratch.at(settings[`${side}Offset`])).at(offsetOf(side)),
-    );
-    const [inputFactor, outputFactor] = sides.map(
-      (side) => this.#array(sweep, `${side}Factor`)?.at(offsetOf(`${side}Factor`)) ?? scratch,
-    );
-    const [source, target] = sides.map((side) => {
-      const prefetched = scope.find(({ ahead }) => ahead.includes(side));
-      return (prefetched && this.#array(prefetched, side)) ?? scratch;
-    });
-    const shared = { scratch, columns, input, output, inputFactor, outputFactor, source, target };
-    const call = (codelet: number, block: Expr<Index> | number): void => {
-      const own = recordAt(this.buffers.table, sweep.record + 1 + codelet);
-      this.k.call(sweep.routines[codelet], { ...shared, settings: own, block });
+    const { k } = this;
+    if (!k.target.features.has("prefetch")) return;
+    const startFor = (sweep: SweepSettings): void => {
+      // The tile after the last lies outside the arrays, where prefetching does no harm.
+      const offsets = batchOffsets(k, sweep, tileOffsets, tileOf(sweep));
+      for (const side of sides) {
+        startPrefetch(k, this.#state, side, offsets[side], sweep[`${side}Footprint`]);
+      }
     };
-    for (const codelet of sweep.routines.keys()) {
-      if (!sweep.blocked.includes(codelet)) call(codelet, 0);
-      if (codelet !== sweep.blocked[0]) continue;
-      this.k.loop(0, settings.blocks, (block) =>
-        sweep.blocked.forEach((each) => call(each, block)),
-      );
+    k.when(this.given.prefetchUnit.eq(prefetchUnits.indexOf(unit)), () =>
+      k.loop(first, end, (sweep) => startFor(this.#sweep(sweep))),
+    );
+  }
+
+  #runTile(sweep: SweepSettings, tile: Expr<Index>): void {
+    const { k, given } = this;
+    const scratch = this.#scratch;
+    const offsets = batchOffsets(k, sweep, tileOffsets, tile);
+    for (const word of ["inputWindow", "outputWindow", "twiddle", "firstColumn"] as const) {
+      this.#state.set(word, offsets[word]);
     }
+    const isLast = offsets.firstColumn.eq(sweep.lastTileStart);
+    const array = (which: number, otherwise = scratch): Buffer<U8> =>
+      k.restBuffer(sweep.arrays.load(which).to(index), otherwise);
+    const shared = {
+      scratch,
+      columns: isLast.select(sweep.columns.sub(offsets.firstColumn), sweep.tileColumns),
+      input: array(0, scratch.at(sweep.inputOffset)).at(offsets.input),
+      output: array(1, scratch.at(sweep.outputOffset)).at(offsets.output),
+      inputFactor: array(2).at(offsets.inputFactor),
+      outputFactor: array(3).at(offsets.outputFactor),
+      source: array(4),
+      target: array(5),
+    };
+    k.loop(0, sweep.callCount, (call) => {
+      const [codelet, block] = [0, 1].map((word) =>
+        sweep.calls.at(call.mul(2)).load(word).to(index),
+      );
+      const settings = recordAt(given.table, given.sweeps.add(codelet));
+      k.call(codelet, codeletParameters, { ...shared, settings, block });
+    });
   }
 
-  #array({ number }: SweepShape, array: ArrayTrack): Buffer<U8> | undefined {
-    return this.buffers[`${array}${number}`];
-  }
-
-  #settingsOf({ record }: SweepShape): Staged<typeof sweepFields> {
-    return readSettings(recordAt(this.buffers.table, record), sweepFields);
+  #sweep(number: Expr<Index>): SweepSettings {
+    return readSettings(recordAt(this.given.table, number), sweepFields);
   }
 }

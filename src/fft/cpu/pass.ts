@@ -1,17 +1,16 @@
 /** From the sweeps of one pass to its launch. */
-import { product, roundUp } from "../../array/arithmetic.ts";
-import { launch, table, type Grid, type Reference } from "../../device/index.ts";
+import { product, roundUp, tabulate } from "../../array/arithmetic.ts";
+import { launch, table, type Grid, type Launch, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
 import { cacheLineBytes, encodeBatch, type Target } from "../../kernel/index.ts";
 import { describeOperation, placeOf } from "../plan/lines.ts";
-import { arrayTracks, loopAlong, type ArrayTrack } from "../plan/loops.ts";
+import { arrayTracks, loopAlong } from "../plan/loops.ts";
 import type { Pass } from "../plan/problem.ts";
 import type { Fusion } from "./fusion.ts";
-import { sweepFields, tileOffsets } from "./locate.ts";
-import { passKernel, type SweepShape } from "./pass-kernel.ts";
+import { passKernel, prefetchUnits, sweepFields, tileOffsets } from "./pass-kernel.ts";
 import { withPrefetching, type PrefetchingSweep } from "./prefetch-plan.ts";
-import { packSettings, settingsOf, wordsOf, type Settings } from "./settings.ts";
-import { sides, type Side } from "./codelet.ts";
+import { packSettings, settingsOf, wordsOf, type Values } from "./settings.ts";
+import { sides, type Codelet, type Side } from "./codelet.ts";
 import { tileLoops, tilesIn, type Sweep, type TileLoop } from "./sweep.ts";
 
 /** An item is prefetched whole if it takes at most this share of the second-level cache. */
@@ -34,40 +33,43 @@ export function passOf(target: Target, fusion: Fusion, sweeps: readonly Sweep[])
     sweeps.length > 1 && bytes / 2 / items <= itemShare * target.cacheBytes.l2 ? "item" : "tile";
   const scopes = prefetches === "item" ? [sweeps] : sequencesOf(sweeps);
   const looksAhead = isLarge && target.features.has("prefetch");
-  const planned = looksAhead
+  const planned: readonly PrefetchingSweep[] = looksAhead
     ? scopes.flatMap((scope) => withPrefetching(scope, prefetches, isInMemory))
     : sweeps;
 
-  const records: Settings[] = [];
-  const args: Record<string, Reference | number> = { items };
-  const shapeOf = (sweep: PrefetchingSweep): SweepShape => {
-    const { codelets, footprints } = sweep;
-    const [number, record] = [planned.indexOf(sweep), records.length];
-    records.push(
-      sweepSettings(fusion, sweep, offsets),
-      ...codelets.map(({ settings }) => settings),
-    );
-    const arrays = arraysOf(sweep).filter(([, start]) => !offsets.has(placeOf(start)));
-    for (const [name, start] of arrays) args[`${name}${number}`] = start;
-    return {
-      number,
-      record,
-      routines: codelets.map(({ routine }) => routine),
-      blocked: [...codelets.keys()].filter((each) => codelets[each].blocks !== undefined),
-      arrays: arrays.map(([name]) => name),
-      ahead: sides.filter((side) => footprints?.[side] !== undefined),
-    };
+  const codelets = planned.flatMap((sweep) => sweep.codelets);
+  const rest: Launch["rest"][number][] = codelets.map(({ routine }) => routine);
+  const positionOf = (array?: Reference): number => {
+    if (array === undefined || offsets.has(placeOf(array))) return -1;
+    return rest.includes(array) ? rest.indexOf(array) : rest.push(array) - 1;
   };
-  const sequences = sequencesOf(planned).map((sequence) => sequence.map(shapeOf));
-  const isOneTile = !looksAhead && items === 1 && sweeps.every((sweep) => tilesIn(sweep) === 1);
-  const kernel = passKernel({ sequences, prefetches, isOneTile });
-  args.table = table(packSettings(records));
+  const records = sequencesOf(planned).flatMap((sequence) =>
+    sequence.map((sweep) => {
+      const { input, output } = sweep.operation;
+      const starts = [input, output, input.factor, output.factor].map((lines) => lines?.start);
+      const arrays = [...starts, ...sides.map((side) => sweep.prefetched?.[side])];
+      const calls = callsOf(sweep.codelets, codelets.indexOf(sweep.codelets[0]));
+      return settingsOf(sweepFields, {
+        ...tilingOf(fusion, sweep, offsets),
+        calls: Int32Array.from(calls.flat()),
+        callCount: calls.length,
+        arrays: Int32Array.from(arrays, positionOf),
+        sequenceEnd: planned.indexOf(sequence[0]) + sequence.length,
+      });
+    }),
+  );
+  const args = {
+    table: table(packSettings([...records, ...codelets.map(({ settings }) => settings)])),
+    items,
+    sweeps: sweeps.length,
+    prefetchUnit: prefetchUnits.indexOf(looksAhead ? prefetches : "nothing"),
+  };
 
   const groups = isLarge ? Math.min(groupsPerThread * threads, items) : threads;
   const balance = groups > threads ? "dynamic" : "static";
   const grid: Grid = { groups, threads, scratchBytes, balance };
   const description = fusion.operations.map(describeOperation).join("; then ");
-  return { launch: launch(kernel, grid, args as never), description, bytes };
+  return { launch: launch(passKernel, grid, args, rest), description, bytes };
 }
 
 /** The sweeps share one region for their tiles. The fusion's own temporaries come after it. */
@@ -102,19 +104,21 @@ function sequencesOf<S extends Sweep>(sweeps: readonly S[]): S[][] {
   return sequences;
 }
 
-function arraysOf({ operation }: Sweep): [ArrayTrack, Reference][] {
-  return sides.flatMap((side) => {
-    const { start, factor } = operation[side];
-    const arrays: [ArrayTrack, Reference][] = [[side, start]];
-    return factor === undefined ? arrays : [...arrays, [`${side}Factor`, factor.start]];
+/** Each codelet by its number and, where neighbours have blocks, all of those for each block in turn. */
+function callsOf(codelets: readonly Codelet[], first: number): [codelet: number, block: number][] {
+  const blocked = [...codelets.keys()].filter((each) => codelets[each].blocks !== undefined);
+  return codelets.flatMap(({ blocks }, each): [number, number][] => {
+    if (blocks === undefined) return [[first + each, 0]];
+    const turns = each === blocked[0] ? tabulate(blocks, Number) : [];
+    return turns.flatMap((block) => blocked.map((one): [number, number] => [first + one, block]));
   });
 }
 
-function sweepSettings(
+function tilingOf(
   fusion: Fusion,
   sweep: PrefetchingSweep,
   offsets: ReadonlyMap<Place, number>,
-): Settings {
+): Omit<Values<typeof sweepFields>, "calls" | "callCount" | "arrays" | "sequenceEnd"> {
   const { operation, columns, footprints } = sweep;
   const loops = [...tileLoops(sweep), ...fusion.shared.map((axis) => loopAlong(operation, axis))];
   const inBytes = loops.map(({ length, strides, columnStep = 0 }: TileLoop) => {
@@ -130,16 +134,18 @@ function sweepSettings(
     const { runBytes, runs, strideBytes } = footprints?.[side] ?? {};
     return wordsOf([runBytes, runs, strideBytes]);
   });
-  return settingsOf(sweepFields, {
+  return {
     tilesPerItem: fusion.operations.length > 1 ? tilesIn(sweep) : 1,
     columns: columns.length,
     tileColumns: columns.perTile,
     inputOffset,
     outputOffset,
     lastTileStart: (columns.tiles - 1) * columns.perTile,
-    ...encodeBatch(tileOffsets, inBytes),
-    blocks: Math.max(...sweep.codelets.map(({ blocks }) => blocks ?? 1)),
+    ...encodeBatch(
+      tileOffsets,
+      inBytes.filter(({ length }) => length > 1),
+    ),
     inputFootprint,
     outputFootprint,
-  });
+  };
 }

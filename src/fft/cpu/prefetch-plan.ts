@@ -1,5 +1,6 @@
 /** Decides what a pass prefetches, and how much of it each codelet takes on. */
 import { ceilDiv } from "../../array/arithmetic.ts";
+import type { Reference } from "../../device/index.ts";
 import { cacheLineBytes } from "../../kernel/index.ts";
 import { lengthOf, partsIn, placeOf } from "../plan/lines.ts";
 import { chunkBytes } from "./prefetch.ts";
@@ -21,6 +22,8 @@ export type Unit = "tile" | "item";
 /** A sweep whose codelets each have their share of the prefetching. */
 export interface PrefetchingSweep extends Sweep {
   readonly footprints?: Partial<Record<Side, Footprint>>;
+  /** The arrays that its codelets prefetch, which may be other sweeps'. */
+  readonly prefetched?: Partial<Record<Side, Reference>>;
 }
 
 /**
@@ -46,6 +49,11 @@ export function withPrefetching(
     output: writer && footprintOf(writer, "output", unit),
   };
 
+  const prefetched = {
+    input: reader?.operation.input.start,
+    output: writer?.operation.output.start,
+  };
+
   let work = 0;
   for (const sweep of sweeps) {
     const tiles = unit === "item" ? tilesIn(sweep) : 1;
@@ -66,7 +74,12 @@ export function withPrefetching(
     const [input, output] = sides.map((side) =>
       owners[side] === sweep ? footprints[side] : undefined,
     );
-    return { ...sweep, codelets: sweep.codelets.map(withShare), footprints: { input, output } };
+    return {
+      ...sweep,
+      codelets: sweep.codelets.map(withShare),
+      footprints: { input, output },
+      prefetched,
+    };
   });
 }
 

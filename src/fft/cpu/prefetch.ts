@@ -9,16 +9,24 @@ import { TileState, type prefetchFields, type Side, type CodeletArguments } from
 /** What is prefetched at once. */
 export const chunkBytes = 4 * cacheLineBytes;
 
-/** Points one side's cursor at the tile that was last located. */
-export function startPrefetch(state: TileState, side: Side, footprint: Buffer<U64>): void {
+/** Points one side's cursor at the footprint that begins at `start`, unless it is empty. */
+export function startPrefetch(
+  k: Builder,
+  state: TileState,
+  side: Side,
+  start: Expr<Index>,
+  footprint: Buffer<U64>,
+): void {
   const [runBytes, runs, strideBytes] = [0, 1, 2].map((word) => footprint.load(word).to(index));
   // If the start is not aligned, its own cache line came with the item before.
-  const first = state.get(side).add(cacheLineBytes - 1);
-  state.set(`${side}Next`, first);
-  state.set(`${side}RunEnd`, first.add(runBytes));
-  state.set(`${side}Limit`, runs.mulAdd(strideBytes, first));
-  state.set(`${side}Run`, runBytes);
-  state.set(`${side}Stride`, strideBytes);
+  const first = start.add(cacheLineBytes - 1);
+  k.when(runs.gt(0), () => {
+    state.set(`${side}Next`, first);
+    state.set(`${side}RunEnd`, first.add(runBytes));
+    state.set(`${side}Limit`, runs.mulAdd(strideBytes, first));
+    state.set(`${side}Run`, runBytes);
+    state.set(`${side}Stride`, strideBytes);
+  });
 }
 
 /** Runs a codelet's loops, which call `advance` once in each round. */

@@ -5,7 +5,15 @@
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
 import { cacheLineBytes, f64, index, u64 } from "../../kernel/index.ts";
-import type { Buffer, BufferParameter, Signature, Staged, U8 } from "../../kernel/index.ts";
+import type {
+  Buffer,
+  BufferParameter,
+  Expr,
+  Index,
+  Signature,
+  Staged,
+  U8,
+} from "../../kernel/index.ts";
 
 const wordBytes = 8;
 
@@ -39,7 +47,7 @@ export function readSettings<S extends Signature>(record: Buffer<U8>, fields: S)
 }
 
 /** Record number `position` of a table that `packSettings` made. */
-export function recordAt(table: Buffer<U8>, position: number): Buffer<U8> {
+export function recordAt(table: Buffer<U8>, position: Expr<Index>): Buffer<U8> {
   return table.at(table.as(u64).load(position).to(index));
 }
 

@@ -189,7 +189,10 @@ export function describeOperation(operation: LineOperation): string {
 
 /** The bytes of the distinct tables that these launches read. */
 export function tableBytesOf(launches: readonly Launch[]): number {
-  const args = launches.flatMap(({ args }) => Object.values(args));
-  const places = new Set(args.flatMap((arg) => (typeof arg === "number" ? [] : placeOf(arg))));
+  const args = launches.flatMap(({ args, rest }) => [...Object.values(args), ...rest]);
+  const buffers = args.filter(
+    (arg): arg is Reference => typeof arg !== "number" && !("role" in arg),
+  );
+  const places = new Set(buffers.map(placeOf));
   return [...places].reduce((sum, place) => sum + ("data" in place ? place.data.byteLength : 0), 0);
 }

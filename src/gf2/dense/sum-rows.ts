@@ -1,5 +1,6 @@
 /** Sums of listed rows. Copies, permutations, projections and Karatsuba's sums are all this. */
 import { ceilDiv, clamp, tabulate } from "../../array/arithmetic.ts";
+import { memoize } from "../../array/bounded-cache.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { buffer, defineKernel, family, groupSizeOf, index, u32, u64 } from "../../kernel/index.ts";
 import { floorPowerOfTwo, threadsFor, vectorWords, type Machine } from "../machine.ts";
@@ -125,7 +126,7 @@ export function sumRows(
   });
 }
 
-const firstRows = family((count: number) => ({
+const firstRows = memoize(64, (count: number) => ({
   ...constantLists([tabulate(count, Number)]),
   weight: Math.max(1, count),
 }));

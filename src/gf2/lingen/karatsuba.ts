@@ -3,8 +3,9 @@
  * the roles of its second operand and its result exchanged, so one recursion serves both.
  */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
+import { memoize } from "../../array/bounded-cache.ts";
 import type { Launch } from "../../device/index.ts";
-import { family, hasThreadGroups, type Target } from "../../kernel/index.ts";
+import { hasThreadGroups, type Target } from "../../kernel/index.ts";
 import { Block } from "../dense/block.ts";
 import { multiply } from "../dense/multiply.ts";
 import { clear, constantLists, copy, sumRows, sumTerms } from "../dense/sum-rows.ts";
@@ -33,7 +34,7 @@ function pieceSize(size: number, point: Point): number {
 }
 
 /** The recursion carried down to single terms. */
-const pointsOfTerms = family((size: number): Point[] => {
+const pointsOfTerms = memoize(32, (size: number): Point[] => {
   if (size === 1) return [{ short: [0], long: [0] }];
   const spread = (terms: readonly number[], pieces: readonly number[]): number[] => {
     const all = pieces.flatMap((piece) => terms.map((term) => term + piece * ceilDiv(size, 2)));
@@ -48,7 +49,7 @@ const pointsOfTerms = family((size: number): Point[] => {
 });
 
 /** The sums that come before and after the products of terms, for operands with these counts. */
-const batchOf = family((kind: ProductKind, size: number, counts: number[]) => {
+const batchOf = memoize(256, (kind: ProductKind, size: number, counts: number[]) => {
   const used = pointsOfTerms(size)
     .map((point) => rolesOf(kind, point.short, point.long))
     .map((roles) => roles.map((terms, role) => terms.filter((term) => term < counts[role])))

@@ -13,7 +13,7 @@ import { checkRingColumns } from "../rings.ts";
 import { elementAt, elementsAt, lineParameters, shareOfGroup, type Share } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
 import { gatheredStrip } from "./few-lines.ts";
-import { Tile, tileParameters, type TileDesign } from "./tile.ts";
+import { Tile, tileParameters, type TileKind } from "./tile.ts";
 
 const tiledParameters = (dtype: DType) => ({ ...lineParameters(dtype), ...tileParameters });
 
@@ -24,13 +24,13 @@ function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: ()
 }
 
 /** Solves each line as a system of its own. A window that is not dominant enough declines. */
-export const linesKernel = family((design: TileDesign) => {
-  const { dtype } = design;
+export const linesKernel = family((kind: TileKind) => {
+  const { dtype } = kind;
   const parameters = { ...tiledParameters(dtype), limit: floatOf(dtype), isWindow: index };
   return defineKernel({ name: "tridiagonal_lines", parameters }, (k, given) => {
     const findings = new Findings(k, given.findings);
     k.when(findings.has("declined").not(), () => {
-      const tile = new Tile(k, design, shareOfGroup(k, given, k.group), given);
+      const tile = new Tile(k, kind, shareOfGroup(k, given, k.group), given);
       solveLines(tile, findings, given.limit, () => {
         findings.report("declined", given.isWindow.eq(1));
         k.when(given.isWindow.eq(0), () => solveByPivoting(tile, findings));
@@ -77,14 +77,14 @@ const blockTasks = {
 
 export type BlockTask = keyof typeof blockTasks;
 
-export const blocksKernel = family((task: BlockTask, design: TileDesign) => {
-  const parameters = tiledParameters(design.dtype);
+export const blocksKernel = family((task: BlockTask, kind: TileKind) => {
+  const parameters = tiledParameters(kind.dtype);
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
     const share = shareOfGroup(k, given, k.group);
     const findings = new Findings(k, given.findings);
-    blockTasks[task](new Tile(k, design, share, given), findings, share);
-    if (task === "ring" && design.shift === undefined)
-      checkRingColumns(new Field(k, design.dtype), share, findings);
+    blockTasks[task](new Tile(k, kind, share, given), findings, share);
+    if (task === "ring" && !kind.hasShift)
+      checkRingColumns(new Field(k, kind.dtype), share, findings);
   });
 });
 

@@ -151,8 +151,13 @@ export class CpuSchedule implements Schedule {
 
   #solveLines(cut: Cut, limit: number, isWindow: boolean): Launch {
     // A corner that counts multiplies a zero here, but it must be as small as the other entries.
-    const { design, grid, args } = this.#tiler.tile(cut, this.systems.joins);
-    return launch(linesKernel(design), grid, { ...args, limit, isWindow: Number(isWindow) });
+    const { kind, grid, args, routines } = this.#tiler.tile(cut, this.systems.joins);
+    return launch(
+      linesKernel(kind),
+      grid,
+      { ...args, limit, isWindow: Number(isWindow) },
+      routines,
+    );
   }
 
   #onBlocks(task: BlockTask, cut: Cut, tree?: Tree): Launch {
@@ -161,7 +166,7 @@ export class CpuSchedule implements Schedule {
       before: before || cut.start > 0,
       after: after || cut.start + cut.rows < this.#length,
     };
-    const { design, grid, args } = this.#tiler.tile(cut, joins, tree);
-    return launch(blocksKernel(task, design), grid, args);
+    const { kind, grid, args, routines } = this.#tiler.tile(cut, joins, tree);
+    return launch(blocksKernel(task, kind), grid, args, routines);
   }
 }

@@ -11,18 +11,17 @@ import { cellFields, recordOf, rowNames } from "../math/strip.ts";
 import type { Bundle, Carried, Cell, Row, RowVisitor, Strip } from "../math/strip.ts";
 import { elementAt, elementsAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
 import { Node } from "../tree.ts";
-import { readRoutine, writeRoutine, type InputOrder, type Order, type Sides } from "./transfer.ts";
+import { readParameters, writeParameters, type Sides } from "./transfer.ts";
 
 export type InputName = (typeof rowNames)[number];
 
-/** How the operands lie. Kernels that differ only in orders share their compiled code. */
-export interface TileDesign {
+export interface TileKind {
   readonly dtype: DType;
-  readonly inputs: Readonly<Record<InputName, InputOrder>>;
-  readonly shift?: InputOrder;
-  readonly out: Order;
-  readonly streaming: boolean;
+  readonly hasShift: boolean;
 }
+
+/** A kernel's rest arguments are the routines that move these, of which the last may be absent. */
+const movedNames = ["out", ...rowNames, "shift"] as const;
 
 export const tileParameters = {
   /** The lines of a full tile, rounded up to whole vectors. */
@@ -73,11 +72,11 @@ export class Tile implements Strip {
 
   constructor(
     readonly k: Builder,
-    private readonly design: TileDesign,
+    private readonly kind: TileKind,
     private readonly share: Share,
     private readonly given: Staged<typeof tileParameters>,
   ) {
-    this.field = new Field(k, design.dtype, k.lanesOf(floatOf(design.dtype)));
+    this.field = new Field(k, kind.dtype, k.lanesOf(floatOf(kind.dtype)));
     this.#pitch = given.pitch;
     this.#carried = k.scratch(this.field.type);
     this.#shift = this.#rowOf(this.#carried, maxCarried);
@@ -88,9 +87,9 @@ export class Tile implements Strip {
       free = this.#rowOf(free, sizes[name].add(this.field.lanes + 1));
       return plane;
     });
-    if (design.shift === undefined) return;
+    if (!kind.hasShift) return;
     const first = given.pitch.constant(0);
-    this.#read(design.shift, share.shift, this.#shift, first, first.add(1));
+    this.#read("shift", this.#shift, first, first.add(1));
   }
 
   eachBundle(body: (bundle: Bundle) => void): void {
@@ -137,7 +136,7 @@ export class Tile implements Strip {
   }
 
   up(body: (cell: Cell, bundle: Bundle) => Num): void {
-    const { k, share, design, field } = this;
+    const { k, share, kind, field } = this;
     const { keepStart, keepEnd, writeRows } = this.given;
     const { rowStep } = share.out;
     // Where a line's rows are adjacent, each chunk but the first starts a cache line.
@@ -157,7 +156,7 @@ export class Tile implements Strip {
       );
       const rows = end.min(keepEnd).sub(start);
       k.when(rows.gt(0), () =>
-        k.call(writeRoutine(design.dtype, design.out, design.streaming), {
+        k.call(movedNames.indexOf("out"), writeParameters(kind.dtype), {
           ...this.#transfer(share.out, start, this.#planes.out),
           rows,
         }),
@@ -194,25 +193,20 @@ export class Tile implements Strip {
   }
 
   #readChunk(start: Expr<Index>, end: Expr<Index>): void {
-    const { k, share, design } = this;
+    const { k, share } = this;
     for (const name of rowNames) {
       const plane = this.#planes[name];
       const from = name === "lower" ? start.max(share.lowerStart) : start;
       const to = name === "upper" ? end.min(share.upperEnd) : end;
-      this.#read(design.inputs[name], share[name], this.#rowOf(plane, from.sub(start)), from, to);
+      this.#read(name, this.#rowOf(plane, from.sub(start)), from, to);
       if (name === "lower") k.when(from.gt(start), () => this.#clear(plane, 0));
       if (name === "upper") k.when(to.lt(end), () => this.#clear(plane, to.sub(start)));
     }
   }
 
-  #read(
-    order: InputOrder,
-    source: Strided,
-    plane: Buffer<Float>,
-    from: Expr<Index>,
-    to: Expr<Index>,
-  ): void {
+  #read(name: InputName | "shift", plane: Buffer<Float>, from: Expr<Index>, to: Expr<Index>): void {
     const { share, given, field } = this;
+    const source = share[name];
     const { rowStep, lineStep } = source;
     // Past the last row, prefetching goes on with the first rows of the next tile.
     const rowAhead = from.add(given.rowsAhead);
@@ -222,7 +216,7 @@ export class Tile implements Strip {
       .mulAdd(rowStep, wraps.mul(this.#pitch).mul(lineStep));
     const inMemoryOrder = from.mulAdd(field.parts, lineStep).mul(this.#pitch);
     const isLinear = given.rowsAhead.eq(0);
-    this.k.call(readRoutine(this.design.dtype, order), {
+    this.k.call(movedNames.indexOf(name), readParameters(this.kind.dtype), {
       ...this.#transfer(source, from, plane),
       rows: to.sub(from),
       ahead: source.start.at(isLinear.select(inMemoryOrder, inLines)),
@@ -243,7 +237,7 @@ export class Tile implements Strip {
 
   #rowAt(row: Expr<Index>, bundle: Bundle): Row {
     const loaded = recordOf(rowNames, (name) => this.#load(this.#planes[name], row, bundle));
-    if (this.design.shift === undefined) return loaded;
+    if (!this.kind.hasShift) return loaded;
     return { ...loaded, diagonal: loaded.diagonal.add(this.#load(this.#shift, 0, bundle)) };
   }
 

@@ -2,7 +2,7 @@
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
 import { bytesOf, partsOf, type DType } from "../../array/dtype.ts";
 import type { Grid, LaunchArguments, Reference } from "../../device/index.ts";
-import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
+import { floatOf, lanesOf, type Routine, type Target } from "../../kernel/index.ts";
 import { recordOf, rowNames } from "../math/strip.ts";
 import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
 import type {
@@ -14,8 +14,8 @@ import type {
   Systems,
 } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
-import { tileScratchBytes, type TileDesign, type tileParameters } from "./tile.ts";
-import type { InputOrder } from "./transfer.ts";
+import { tileScratchBytes, type InputName, type TileKind, type tileParameters } from "./tile.ts";
+import { readRoutine, writeRoutine, type InputOrder, type Order } from "./transfer.ts";
 
 /** `count` equal lines cut from each system, the first of them starting at row `start`. */
 export interface Cut {
@@ -37,8 +37,24 @@ export interface Tree {
 
 type TileShape = Record<"pitch" | "chunkRows" | "rowsAhead" | "writeRows", number>;
 
+/** How the operands lie. */
+interface TileDesign {
+  readonly dtype: DType;
+  readonly inputs: Readonly<Record<InputName, InputOrder>>;
+  readonly shift?: InputOrder;
+  readonly out: Order;
+  readonly streaming: boolean;
+}
+
+/** In the order of `movedNames`. */
+function routinesOf({ dtype, inputs, shift, out, streaming }: TileDesign): Routine[] {
+  const orders = [...rowNames.map((name) => inputs[name]), ...(shift === undefined ? [] : [shift])];
+  return [writeRoutine(dtype, out, streaming), ...orders.map((order) => readRoutine(dtype, order))];
+}
+
 interface Tiling {
-  readonly design: TileDesign;
+  readonly kind: TileKind;
+  readonly routines: readonly Routine[];
   readonly grid: Grid;
   readonly args: LaunchArguments<LineSignature & typeof tileParameters>;
 }
@@ -114,7 +130,8 @@ export class Tiler {
       keepStart: keep[0],
       keepEnd: keep[1],
     };
-    return { design, grid, args };
+    const kind = { dtype, hasShift: this.systems.hasShift };
+    return { kind, routines: routinesOf(design), grid, args };
   }
 
   #design(across: Axis): TileDesign {

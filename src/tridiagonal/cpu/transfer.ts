@@ -14,7 +14,8 @@ import {
   pack,
   transpose,
 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import type { Buffer, BufferParameter, Builder, Expr } from "../../kernel/index.ts";
+import type { Float, Index, Staged } from "../../kernel/index.ts";
 
 /** Which neighbours are adjacent in the array: a line's rows, a row's lines, or neither. */
 export type Order = "along" | "across" | "strided";
@@ -25,6 +26,14 @@ function parametersOf(dtype: DType) {
   const floats = buffer(floatOf(dtype));
   const array = { array: floats, rowStep: index, lineStep: index };
   return { ...array, plane: floats, pitch: index, rows: index, lines: index };
+}
+
+export const writeParameters = parametersOf;
+
+export function readParameters(
+  dtype: DType,
+): Parameters & { ahead: BufferParameter<Float>; aheadStep: Index } {
+  return { ...parametersOf(dtype), ahead: buffer(floatOf(dtype)), aheadStep: index };
 }
 
 type Parameters = ReturnType<typeof parametersOf>;
@@ -50,7 +59,7 @@ function vectorsOf(k: Builder, dtype: DType): Omit<Transfer, keyof Parameters> {
 
 export const readRoutine = family((dtype: DType, order: InputOrder) => {
   const bodies = { along: readAlong, across: readAcross, strided: readStrided, shared: readShared };
-  const parameters = { ...parametersOf(dtype), ahead: buffer(floatOf(dtype)), aheadStep: index };
+  const parameters = readParameters(dtype);
   return defineRoutine({ name: `read_${order}`, parameters }, (k, given) =>
     bodies[order]({ ...given, ...vectorsOf(k, dtype) }),
   );
@@ -59,7 +68,7 @@ export const readRoutine = family((dtype: DType, order: InputOrder) => {
 /** Streaming "along" needs lines that are a whole number of vectors apart. */
 export const writeRoutine = family((dtype: DType, order: Order, streaming: boolean) => {
   const bodies = { along: writeAlong, across: writeAcross, strided: writeStrided };
-  return defineRoutine({ name: `write_${order}`, parameters: parametersOf(dtype) }, (k, given) =>
+  return defineRoutine({ name: `write_${order}`, parameters: writeParameters(dtype) }, (k, given) =>
     bodies[order]({ ...given, ...vectorsOf(k, dtype) }, streaming),
   );
 });
