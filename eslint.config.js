@@ -50,6 +50,8 @@ export default defineConfig(
         { considerDefaultExhaustiveForUnions: true },
       ],
       "no-console": "error",
+      // `checkNoOptions` looks at arguments that a signature must not offer.
+      "prefer-rest-params": "off",
     },
   },
   layerRules,

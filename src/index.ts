@@ -6,8 +6,10 @@
 export type { DType } from "./array/dtype.ts";
 export { ArgumentError, DeviceError, FormatError, ManycoreError } from "./array/errors.ts";
 export { OutOfMemoryError, SolveError } from "./array/errors.ts";
-export { complexArray, realArray, type ArrayInput, type NdArray } from "./array/ndarray.ts";
-export { listDevices, pinnedArray, toDevice, type PinnedArray } from "./device/index.ts";
+export { complexArray, realArray } from "./array/ndarray.ts";
+export type { ArrayInput, ArrayKind, NdArray } from "./array/ndarray.ts";
+export { toDevice, type AsyncOptions } from "./call/index.ts";
+export { listDevices, pinnedArray, type PinnedArray } from "./device/index.ts";
 export type { DeviceArray, DeviceName, DeviceOptions, DeviceStatus } from "./device/index.ts";
 export type { ClusterFftOptions, ClusterFftPlan } from "./fft/api/cluster-plan.ts";
 export * from "./fft/index.ts";

@@ -2,14 +2,8 @@
 import { ceilDiv, product } from "../../src/array/arithmetic.ts";
 import { complexOf, type RealDType } from "../../src/array/dtype.ts";
 import { checkArray, packedStride } from "../../src/array/ndarray.ts";
-import {
-  copyArray,
-  getDevice,
-  launch,
-  Program,
-  slot,
-  type Device,
-} from "../../src/device/index.ts";
+import { copyArray } from "../../src/call/index.ts";
+import { getDevice, launch, Program, slot, type Device } from "../../src/device/index.ts";
 import { convolve, nextFastLength, type NdArray } from "../../src/index.ts";
 import { buffer, defineKernel, floatOf, index, type Float } from "../../src/kernel/index.ts";
 import { loadInterleaved, storeInterleaved } from "../../src/fft/cpu/vector-access.ts";

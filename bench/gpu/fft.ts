@@ -2,7 +2,8 @@
 import { product } from "../../src/array/arithmetic.ts";
 import { complexOf, isComplex, type DType, type FloatArray } from "../../src/array/dtype.ts";
 import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
-import { DeviceArray, zeroedArray, toDevice, type Command } from "../../src/device/index.ts";
+import { toDevice } from "../../src/call/index.ts";
+import { DeviceArray, freshArray, type Command } from "../../src/device/index.ts";
 import { fftn, pinnedArray, planFft, rfftn, type NdArray } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { relativeError, roundoffOf } from "../error.ts";
@@ -56,7 +57,7 @@ function finish(device: GpuDevice, ...commands: Command[]): void {
 /** Out of place. Axes that are not the last ones are single passes, measured against bandwidth only. */
 export function onDevice(device: GpuDevice, problem: Shape): Comparison {
   const { shape, axes, dtype } = problem;
-  const host = zeroedArray(device, dtype, shape);
+  const host = freshArray(device, dtype, shape, "zeros");
   fillWithNoise(host.data, 1);
   const { spectrumShape, errorOf, tolerance } = referenceOf(host, problem);
   const [x, y] = [toDevice(host, device), new DeviceArray(device, complexOf(dtype), spectrumShape)];

@@ -2,7 +2,8 @@
 import { product } from "../../src/array/arithmetic.ts";
 import type { FloatArray } from "../../src/array/dtype.ts";
 import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
-import { DeviceArray, zeroedArray, toDevice } from "../../src/device/index.ts";
+import { toDevice } from "../../src/call/index.ts";
+import { DeviceArray, freshArray } from "../../src/device/index.ts";
 import { solveTridiagonal } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { roundoffOf } from "../error.ts";
@@ -18,7 +19,7 @@ export interface Systems {
 
 /** cuSPARSE wants zeros where a row has no neighbour. */
 function dominantSystems(device: GpuDevice, { shape, axis, dtype }: Systems) {
-  const arrays = [1, 2, 3, 4].map(() => zeroedArray(device, dtype, shape));
+  const arrays = [1, 2, 3, 4].map(() => freshArray(device, dtype, shape, "zeros"));
   const [lower, diagonal, upper, rhs] = arrays.map(({ data }, seed) =>
     fillWithNoise(data, seed + 1),
   );

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { checkArray } from "../../src/array/ndarray.ts";
-import { packedData } from "../../src/device/index.ts";
+import { packedData } from "../../src/call/index.ts";
 import type { ArrayInput, DeviceOptions } from "../../src/index.ts";
 import { readNpy } from "../../src/io/index.ts";
 import { randomSource } from "../../test/support/random.ts";

@@ -1,6 +1,7 @@
 import { bytesOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
 import { checkArray, realArray } from "../../src/array/ndarray.ts";
-import { packedData, type Device } from "../../src/device/index.ts";
+import { packedData } from "../../src/call/index.ts";
+import type { Device } from "../../src/device/index.ts";
 import { factorTridiagonal, solveTridiagonal } from "../../src/index.ts";
 import type { Case, Contender, Suite } from "../case.ts";
 import { gtsvOnThreads, integer, lapack, missingLapack, onThreads, serialThomas } from "./peers.ts";

@@ -27,3 +27,13 @@ export function checkAxis(axis: unknown, rank: number, name = "axis"): number {
   const checked = checkInteger(axis, name, -rank, rank - 1);
   return checked < 0 ? checked + rank : checked;
 }
+
+/** Refuses options after the `count` arguments of a function that takes none. Callbacks pass no such object. */
+export function checkNoOptions(given: IArguments, count: number): void {
+  const extra: unknown = given.length > count ? given[count] : undefined;
+  if (typeof extra !== "object" || extra === null || Symbol.iterator in extra) return;
+  for (const [name, value] of Object.entries(extra)) {
+    if (value === undefined) continue;
+    throw new ArgumentError(`this function has no option ${name}; it takes none`);
+  }
+}

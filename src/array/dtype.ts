@@ -4,12 +4,42 @@ export type RealDType = "float32" | "float64";
 export type ComplexDType = "complex64" | "complex128";
 
 export type FloatArray = Float32Array | Float64Array;
+/** The typed array that holds each dtype. */
+export interface DataOf<Memory extends ArrayBufferLike = ArrayBufferLike> {
+  float32: Float32Array<Memory>;
+  float64: Float64Array<Memory>;
+  complex64: Float32Array<Memory>;
+  complex128: Float64Array<Memory>;
+}
+export type RealOf<D extends DType> = D extends "float32" | "complex64" ? "float32" : "float64";
+export type ComplexOf<D extends DType> = D extends "float32" | "complex64"
+  ? "complex64"
+  : "complex128";
+
 export type TypedArray =
   FloatArray | Uint8Array | Uint16Array | Uint32Array | Int32Array | BigUint64Array;
 
 export interface TypedArrayClass<A extends TypedArray = TypedArray> {
   new (buffer: ArrayBufferLike, byteOffset: number, length: number): A;
   readonly BYTES_PER_ELEMENT: number;
+}
+
+/** The engine's own name for a typed array's class. Unlike `instanceof`, it holds across realms. */
+// eslint-disable-next-line @typescript-eslint/unbound-method
+const classNameGetter = Object.getOwnPropertyDescriptor(
+  Object.getPrototypeOf(Int8Array.prototype),
+  Symbol.toStringTag,
+)!.get!;
+
+/** Such as "Float32Array", or `undefined` if the value is no typed array. */
+export function typedArrayName(value: unknown): string | undefined {
+  return classNameGetter.call(value) as string | undefined;
+}
+
+/** The dtype of a Float32Array or a Float64Array, and `undefined` for anything else. */
+export function floatTypeOf(value: unknown): RealDType | undefined {
+  const name = typedArrayName(value);
+  return name === "Float64Array" ? "float64" : name === "Float32Array" ? "float32" : undefined;
 }
 
 export function isComplex(dtype: DType): dtype is ComplexDType {

@@ -1,27 +1,53 @@
 import { product } from "./arithmetic.ts";
-import { checkChoice, checkInteger } from "./checks.ts";
+import { checkChoice, checkInteger, checkNoOptions } from "./checks.ts";
 import {
   arrayClassOf,
-  bytesOf,
   complexOf,
   dtypes,
+  floatTypeOf,
   partsOf,
-  type DType,
-  type FloatArray,
-  type RealDType,
+  realOf,
+  typedArrayName,
 } from "./dtype.ts";
+import type { ComplexOf, DataOf, DType, FloatArray } from "./dtype.ts";
 import { ArgumentError, describeValue } from "./errors.ts";
 
 /** A row-major array. Complex values are interleaved: real part, then imaginary part. */
-export interface NdArray {
-  data: FloatArray;
-  dtype: DType;
+export interface NdArray<
+  D extends DType = DType,
+  Memory extends ArrayBufferLike = ArrayBufferLike,
+> {
+  data: DataOf<Memory>[D];
+  dtype: D;
   shape: readonly number[];
   /** Elements between neighbours along each axis; a complex value is one element. */
   stride?: readonly number[];
   /** Elements before the one whose indices are all zero. */
   offset?: number;
 }
+
+/** A dtype and a shape. */
+export interface ArrayKind<D extends DType = DType> {
+  readonly dtype: D;
+  readonly shape: readonly number[];
+}
+
+/** The dtype of an array, or the one that bare numbers are read as. */
+export type DTypeOf<X> = X extends { dtype: infer D extends DType }
+  ? D
+  : X extends Float32Array
+    ? "float32"
+    : X extends Float64Array | readonly number[]
+      ? "float64"
+      : Float32Array extends X
+        ? "float32" | "float64"
+        : "float64";
+
+/** What the data of a view of `X` lies in. A copy has an ArrayBuffer of its own. */
+export type BufferOf<X> = X extends
+  readonly number[] | { buffer: ArrayBuffer } | { data: { buffer: ArrayBuffer } }
+  ? ArrayBuffer
+  : ArrayBufferLike;
 
 /** An array, or bare numbers that stand for a real 1-D array. */
 export type ArrayInput = NdArray | FloatArray | readonly number[];
@@ -32,33 +58,58 @@ export type CheckedArray = Readonly<Required<NdArray>>;
 export const maxRank = 32;
 
 /** A real array. A float typed array is viewed; other numbers are copied to float64. */
+export function realArray<X extends ArrayLike<number>>(
+  data: X,
+  shape?: readonly number[],
+): NdArray<DTypeOf<X>, BufferOf<X>>;
 export function realArray(data: ArrayLike<number>, shape?: readonly number[]): NdArray {
+  checkNoOptions(arguments, 2);
   const floats = asFloats(data, "data");
-  return packedArray(floats, precisionOf(floats), shape);
+  return packedArray(floats, floatTypeOf(floats)!, shape);
 }
 
+/** The real and the imaginary parts of complex values. */
+export interface SplitParts {
+  re: ArrayLike<number>;
+  im: ArrayLike<number>;
+}
+
+type SplitDType<X extends SplitParts> =
+  "float64" extends DTypeOf<X["re" | "im"]>
+    ? "float32" extends DTypeOf<X["re"]> & DTypeOf<X["im"]>
+      ? DType
+      : "float64"
+    : "float32";
+
 /** A complex array: a view of interleaved parts, or an interleaved copy of `{ re, im }`. */
+export function complexArray<X extends ArrayLike<number> | SplitParts>(
+  data: X,
+  shape?: readonly number[],
+): X extends SplitParts
+  ? NdArray<ComplexOf<SplitDType<X>>, ArrayBuffer>
+  : NdArray<ComplexOf<DTypeOf<X>>, BufferOf<X>>;
 export function complexArray(
-  data: ArrayLike<number> | { re: ArrayLike<number>; im: ArrayLike<number> },
+  data: ArrayLike<number> | SplitParts,
   shape?: readonly number[],
 ): NdArray {
+  checkNoOptions(arguments, 2);
   const isSplit = typeof data === "object" && data !== null && "re" in data;
   const floats = isSplit ? interleave(data.re, data.im) : asFloats(data, "data");
   if (floats.length % 2 !== 0) {
     throw new ArgumentError(`data has ${floats.length} numbers; expected an even count`);
   }
-  return packedArray(floats, complexOf(precisionOf(floats)), shape);
+  return packedArray(floats, complexOf(floatTypeOf(floats)!), shape);
 }
 
 /** Checks a caller's array, so that a kernel may touch every element that it names. */
 export function checkArray(input: ArrayInput, name: string): CheckedArray {
   if (typeof input !== "object" || input === null || !("shape" in input)) {
     const data = asFloats(input, name);
-    return { data, dtype: precisionOf(data), shape: [data.length], stride: [1], offset: 0 };
+    return { data, dtype: floatTypeOf(data)!, shape: [data.length], stride: [1], offset: 0 };
   }
   const { data } = input;
   const dtype = checkChoice(input.dtype, `${name}.dtype`, dtypes);
-  if (!(data instanceof arrayClassOf(dtype))) {
+  if (floatTypeOf(data) !== realOf(dtype)) {
     const expected = `a ${arrayClassOf(dtype).name} for dtype ${dtype}`;
     throw new ArgumentError(`${name}.data is ${describeValue(data)}; expected ${expected}`);
   }
@@ -66,6 +117,12 @@ export function checkArray(input: ArrayInput, name: string): CheckedArray {
   const stride =
     input.stride === undefined ? packedStride(shape) : checkStride(input.stride, shape, name);
   const offset = input.offset === undefined ? 0 : checkInteger(input.offset, `${name}.offset`);
+  const { strides } = input as { strides?: unknown };
+  if (input.stride === undefined && Array.isArray(strides) && !sameShape(strides, stride)) {
+    throw new ArgumentError(
+      `${name} has strides ${describeValue(strides)}; expected them as stride`,
+    );
+  }
   const array = { data, dtype, shape, stride, offset };
   const [start, end] = spanOf(array);
   const available = Math.floor(data.length / partsOf(dtype));
@@ -124,21 +181,6 @@ export function spannedData(array: CheckedArray): FloatArray {
   return (end - start) * parts === data.length ? data : data.subarray(start * parts, end * parts);
 }
 
-/** Two SharedArrayBuffers may be handles on the same memory, and nothing but their size can tell. */
-export function mayShareBytes(a: ArrayBufferLike, b: ArrayBufferLike): boolean {
-  if (a === b || a instanceof ArrayBuffer || b instanceof ArrayBuffer) return a === b;
-  return a.byteLength === b.byteLength;
-}
-
-/** Whether the spans of two arrays may share a byte. */
-export function mayOverlap(a: CheckedArray, b: CheckedArray): boolean {
-  if (!mayShareBytes(a.data.buffer, b.data.buffer)) return false;
-  const [[aStart, aEnd], [bStart, bEnd]] = [a, b].map((array) =>
-    spanOf(array).map((element) => array.data.byteOffset + element * bytesOf(array.dtype)),
-  );
-  return aStart < bEnd && bStart < aEnd;
-}
-
 /** Checks that `out` can take a result of this dtype and shape, each element in its own place. */
 export function checkOutput(out: ArrayInput, dtype: DType, shape: readonly number[]): CheckedArray {
   const array = checkArray(out, "out");
@@ -156,7 +198,7 @@ export function checkOutput(out: ArrayInput, dtype: DType, shape: readonly numbe
 
 /** Checks that an array has exactly this dtype and shape. */
 export function checkKind(
-  array: Pick<NdArray, "dtype" | "shape">,
+  array: ArrayKind,
   name: string,
   dtype: DType,
   shape: readonly number[],
@@ -205,13 +247,10 @@ function packedArray(data: FloatArray, dtype: DType, shape?: readonly number[]):
   return { data, dtype, shape: lengths };
 }
 
-function precisionOf(data: FloatArray): RealDType {
-  return data instanceof Float32Array ? "float32" : "float64";
-}
-
-function asFloats(data: unknown, name: string): FloatArray {
-  if (data instanceof Float64Array || data instanceof Float32Array) return data;
-  if (!Array.isArray(data) && !(ArrayBuffer.isView(data) && "length" in data)) {
+/** A float typed array as it is, or other numbers copied to float64. */
+export function asFloats(data: unknown, name: string): FloatArray {
+  if (floatTypeOf(data) !== undefined) return data as FloatArray;
+  if (!Array.isArray(data) && typedArrayName(data) === undefined) {
     throw new ArgumentError(`${name} is ${describeValue(data)}; expected an array of numbers`);
   }
   const values = data as ArrayLike<unknown>;
@@ -231,7 +270,7 @@ function interleave(realPart: unknown, imaginaryPart: unknown): FloatArray {
   if (re.length !== im.length) {
     throw new ArgumentError(`im has ${im.length} entries; expected ${re.length}, as re has`);
   }
-  const isSingle = re instanceof Float32Array && im instanceof Float32Array;
+  const isSingle = floatTypeOf(re) === "float32" && floatTypeOf(im) === "float32";
   const data = new (isSingle ? Float32Array : Float64Array)(2 * re.length);
   for (let i = 0; i < re.length; i++) {
     data[2 * i] = re[i];

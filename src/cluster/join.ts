@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { isMainThread } from "node:worker_threads";
+import { checkNoOptions } from "../array/checks.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { ClusterError } from "../array/errors.ts";
 import { currentPlacement } from "../device/host/launcher.ts";
@@ -17,6 +18,7 @@ let world: Communicator | undefined;
  * with status 0 leaves MPI in good order, and any other exit makes the launcher end the job.
  */
 export function joinCluster(): Communicator {
+  checkNoOptions(arguments, 0);
   return (world ??= connect());
 }
 

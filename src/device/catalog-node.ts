@@ -4,7 +4,11 @@ import { openOpenCl } from "./opencl/runtime.ts";
 import type { Openers } from "./device.ts";
 import { openWasm } from "./wasm/node.ts";
 
-export { resultBuffer } from "./host/result-memory.ts";
+/** A Buffer is not cleared. It cannot be as long as other arrays, but a huge block is mapped clear. */
+export function resultBuffer(byteLength: number, content: "undefined" | "zeros"): ArrayBuffer {
+  const skipsClearing = content === "undefined" && byteLength < 2 ** 30;
+  return skipsClearing ? Buffer.allocUnsafeSlow(byteLength).buffer : new ArrayBuffer(byteLength);
+}
 
 export const openers: Openers = {
   native: openNative,

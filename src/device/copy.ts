@@ -1,16 +1,11 @@
 /** The one way to move elements between layouts: it packs, permutes, broadcasts and converts. */
 import { clamp, product } from "../array/arithmetic.ts";
-import { BoundedCache } from "../array/bounded-cache.ts";
-import { bytesOf, type FloatArray } from "../array/dtype.ts";
+import { bytesOf } from "../array/dtype.ts";
 import { LoopNest, type Dimension } from "../array/loop-nest.ts";
-import { checkArray, isPacked, spannedData, spanOf, type CheckedArray } from "../array/ndarray.ts";
 import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
 import { boxGrid, type StridedPlace } from "./box-grid.ts";
 import { copyKernel, groupTileSide, type CopySchedule } from "./copy-kernels.ts";
-import { freshArray } from "./fresh-array.ts";
-import { launch, offsetBy, slot, type Launch } from "./launch.ts";
-import { Program } from "./program.ts";
-import { getDevice, threadLimit } from "./select.ts";
+import { launch, type Launch } from "./launch.ts";
 
 /** A box and its two sides, which must not overlap. */
 export interface Move {
@@ -70,37 +65,4 @@ function tileShape({ method, groupSize }: CopySchedule, columns: number): [numbe
   const elements = onGpu ? 1024 : 8192;
   const tileColumns = clamp(columns, 1, method === "transpose" ? 64 : elements);
   return [Math.max(1, 2 ** Math.floor(Math.log2(elements / tileColumns))), tileColumns];
-}
-
-const hostCopies = new BoundedCache<string, Program>(64);
-
-/** Copies one host array to another of the same shape, on the default device. */
-export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number): void {
-  // For a small array, finding the program takes longer than the copy.
-  if (from.dtype === to.dtype && isPacked(from) && isPacked(to)) {
-    const source = spannedData(from);
-    if (source.byteLength < 2 * bytesPerThread) return spannedData(to).set(source);
-  }
-  const device = getDevice();
-  const sides = [from, to].map(({ dtype, stride }) => [dtype, stride]);
-  const program = hostCopies.obtain(JSON.stringify([from.shape, sides, threads]), () => {
-    const slots = [slot("read"), slot(isPacked(to) ? "write" : "update")];
-    const [source, target] = [from, to].map((array, side) => {
-      const start = offsetBy(slots[side], (array.offset - spanOf(array)[0]) * bytesOf(array.dtype));
-      return { start, dtype: array.dtype, stride: array.stride };
-    });
-    const limit = threadLimit(device, threads);
-    return new Program(device, slots, [
-      copyLaunch(device.target, from.shape, source, target, limit),
-    ]);
-  });
-  program.run([spannedData(from), spannedData(to)]);
-}
-
-/** The elements in row-major order, as `dtype`: the array's own data if it is that, or a copy. */
-export function packedData(array: CheckedArray, dtype = array.dtype, threads?: number): FloatArray {
-  if (dtype === array.dtype && isPacked(array)) return spannedData(array);
-  const copy = checkArray(freshArray(getDevice(), dtype, array.shape), "copy");
-  copyArray(array, copy, threads);
-  return copy.data;
 }

@@ -1,26 +1,30 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { product } from "../array/arithmetic.ts";
+import { checkNoOptions } from "../array/checks.ts";
 import { bytesOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
-import { checkArray, type ArrayInput, type NdArray } from "../array/ndarray.ts";
-import { packedData } from "./copy.ts";
+import type { NdArray } from "../array/ndarray.ts";
 import type { Device } from "./device.ts";
 import { freshArray } from "./fresh-array.ts";
-import { download, runJob, runJobAsync, upload } from "./job.ts";
+import { download, runJob, runJobAsync } from "./job.ts";
 import type { DeviceMemory } from "./memory.ts";
 import { poolOf, type Loan } from "./pool.ts";
-import { getDevice, type DeviceOptions } from "./select.ts";
 
 /** Gives back the memory of arrays that were dropped without `dispose`, once the event loop turns. */
 export const forgotten = new FinalizationRegistry<() => void>((giveBack) => giveBack());
 
 /** A packed array that stays on a device between calls. Its content starts undefined. */
-export class DeviceArray {
+export class DeviceArray<D extends DType = DType> {
   readonly shape: readonly number[];
-  #loan?: Loan;
+  readonly #loan: Loan;
+  #isDisposed = false;
+  /** The owner, until it disposes of the array, and each call under way. */
+  #holders = 1;
 
+  /** @internal Use `toDevice`. */
   constructor(
     readonly device: Device,
-    readonly dtype: DType,
+    readonly dtype: D,
     shape: readonly number[],
   ) {
     this.shape = Object.freeze([...shape]);
@@ -28,53 +32,46 @@ export class DeviceArray {
     forgotten.register(this, this.#loan.release, this);
   }
 
+  /** @internal */
   get memory(): DeviceMemory {
-    if (this.#loan === undefined) throw new ArgumentError("the device array has been disposed");
+    if (this.#isDisposed) throw new ArgumentError("the device array has been disposed");
     return this.#loan.memory;
   }
 
+  /** @internal Keeps the memory, whatever `dispose` says, until the function returned is called. */
+  hold(): () => void {
+    this.#holders++;
+    return () => this.#letGo();
+  }
+
   /** A fresh copy on the host. */
-  read(): NdArray {
+  read(): NdArray<D, ArrayBuffer> {
+    checkNoOptions(arguments, 0);
     const result = freshArray(this.device, this.dtype, this.shape);
     runJob(this.device, download(this.memory, result.data));
     return result;
   }
 
-  async readAsync(): Promise<NdArray> {
+  async readAsync(): Promise<NdArray<D, ArrayBuffer>> {
+    checkNoOptions(arguments, 0);
     const result = freshArray(this.device, this.dtype, this.shape);
-    await runJobAsync(this.device, download(this.memory, result.data));
+    await runJobAsync(this.device, download(this.memory, result.data)).finally(this.hold());
     return result;
   }
 
-  /** Gives the memory back for other calls to use. No asynchronous call may still be using the array. */
+  /** Gives the memory back for other calls to use, as soon as those under way have ended. */
   dispose(): void {
+    if (!this.#isDisposed) this.#letGo();
+    this.#isDisposed = true;
+  }
+
+  #letGo(): void {
+    if (--this.#holders > 0) return;
     forgotten.unregister(this);
-    this.#loan?.release();
-    this.#loan = undefined;
+    this.#loan.release();
   }
 
   [Symbol.dispose](): void {
     this.dispose();
   }
-}
-
-/** Copies an array to a device, where calls that are given it run and leave their results. */
-export function toDevice(x: ArrayInput, device?: DeviceOptions["device"]): DeviceArray {
-  const array = checkArray(x, "x");
-  const result = new DeviceArray(getDevice(device), array.dtype, array.shape);
-  runJob(result.device, upload(packedData(array), result.memory));
-  return result;
-}
-
-/** The device for a call: the one that holds its device arrays, or else the one asked for. */
-export function deviceFor(asked: DeviceOptions["device"], ...operands: unknown[]): Device {
-  let device = asked === undefined ? undefined : getDevice(asked);
-  for (const operand of operands) {
-    if (!(operand instanceof DeviceArray)) continue;
-    device ??= operand.device;
-    if (device === operand.device) continue;
-    const where = `an array is on ${operand.device.name}, but the call runs on ${device.name}`;
-    throw new ArgumentError(`${where}; move it with toDevice(array.read(), device)`);
-  }
-  return device ?? getDevice();
 }

@@ -9,21 +9,18 @@ import type { Device } from "./device.ts";
 /** Up to this size, the engine's own allocation is as quick as any. */
 const smallBytes = 2 ** 10;
 
-/** A packed array of undefined content, which must be filled before a caller sees it. */
-export function freshArray(device: Device, dtype: DType, shape: readonly number[]): NdArray {
-  return hostArray(device, dtype, shape, "undefined");
-}
-
-/** A packed array of zeros. */
-export function zeroedArray(device: Device, dtype: DType, shape: readonly number[]): NdArray {
-  return hostArray(device, dtype, shape, "zeros");
-}
-
-function hostArray(
+/** A packed array. Unless it is to be of zeros, it must be filled before a caller sees it. */
+export function freshArray<D extends DType>(
+  device: Device,
+  dtype: D,
+  shape: readonly number[],
+  content?: "undefined" | "zeros",
+): NdArray<D, ArrayBuffer>;
+export function freshArray(
   device: Device,
   dtype: DType,
   shape: readonly number[],
-  content: "undefined" | "zeros",
+  content: "undefined" | "zeros" = "undefined",
 ): NdArray {
   const byteLength = product(shape) * bytesOf(dtype);
   const floats = arrayClassOf(dtype);

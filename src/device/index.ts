@@ -1,18 +1,17 @@
 /** Devices, as solvers import them. docs/kernels.md is the guide. */
 export type { StridedPlace } from "./box-grid.ts";
-export { copyArray, copyLaunch, copyLaunches, packedData } from "./copy.ts";
-export type { Move } from "./copy.ts";
-export { DeviceArray, deviceFor, toDevice } from "./device-array.ts";
+export { copyLaunch, copyLaunches, type Move } from "./copy.ts";
+export { DeviceArray } from "./device-array.ts";
 export type { Command, Device, Memory } from "./device.ts";
-export { freshArray, zeroedArray } from "./fresh-array.ts";
+export { freshArray } from "./fresh-array.ts";
 export { download, runJob, runJobAsync, upload, withArena, type Job } from "./job.ts";
 export { batchArguments, launch, offsetBy, slot, table, temporary } from "./launch.ts";
 export type { Grid, Launch, LaunchArguments, Reference, Slot, Table, Temporary } from "./launch.ts";
 export { DeviceMemory } from "./memory.ts";
-export { bindingOf, checkInput, overlaps, resultFor } from "./operands.ts";
-export type { AnyArray, Checked, Result } from "./operands.ts";
 export { pinnedArray, type PinnedArray } from "./pinned-array.ts";
 export { Arena, poolOf } from "./pool.ts";
 export { execute, Program } from "./program.ts";
+export { Queue } from "./queue.ts";
+export { markUnchanging, withinReach } from "./reach.ts";
 export { getDevice, listDevices, threadLimit } from "./select.ts";
 export type { DeviceName, DeviceOptions, DeviceStatus } from "./select.ts";

@@ -138,6 +138,17 @@ export class Arena {
     return loan.memory;
   }
 
+  /** Memory for constant data, which a later arena finds there once it has been marked as filled. */
+  borrowFor(
+    content: ArrayBufferView,
+    stream: number,
+  ): Omit<Loan, "release"> & { markFilled(): void } {
+    const loan = poolOf(this.device).borrow(content.byteLength, { stream, content });
+    let { isFilled } = loan;
+    this.#loans.push({ ...loan, release: () => loan.release(isFilled) });
+    return { ...loan, markFilled: () => void (isFilled = true) };
+  }
+
   release(): void {
     for (const loan of this.#loans.splice(0)) loan.release();
   }

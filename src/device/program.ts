@@ -1,9 +1,9 @@
-import type { TypedArray } from "../array/dtype.ts";
 import type { Device, Memory, OperandPlace, Prepared, Shortcut, Dispatch } from "./device.ts";
-import { runJob, upload, withArena, type Job } from "./job.ts";
-import type { Launch, Place, Reference, Slot, Table } from "./launch.ts";
+import { runJob, withArena, type Job } from "./job.ts";
+import type { Launch, Place, Reference, Slot, Table, Temporary } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
-import { poolOf, type Arena, type Loan } from "./pool.ts";
+import type { Arena } from "./pool.ts";
+import { constantCopy, withinReach } from "./reach.ts";
 
 /** Aligned copies of tables, on devices whose memory the garbage collector frees. */
 const residentTables = new WeakMap<Table, DeviceMemory>();
@@ -14,6 +14,8 @@ const residentTables = new WeakMap<Table, DeviceMemory>();
  * array given for two slots is one piece of memory, which is how a run works in place.
  */
 export class Program {
+  /** The host memory that it holds: its tables, and a generous share for its script and kernels. */
+  readonly hostBytes: number;
   /** The slots first. The order is that of a run command's operands. */
   readonly #places: Place[];
   readonly #prepared: Prepared;
@@ -29,6 +31,9 @@ export class Program {
       .filter(({ grid }) => grid.groups > 0)
       .map((each) => this.#resolve(each));
     this.#prepared = device.prepare(dispatches);
+    this.hostBytes = this.#places
+      .filter(isTable)
+      .reduce((sum, { data }) => sum + data.byteLength, 2 ** 16 + 2 ** 12 * dispatches.length);
     if (device.sharesHostMemory) {
       this.#places = this.#places.map((place) => (isTable(place) ? this.#resident(place) : place));
     }
@@ -37,60 +42,34 @@ export class Program {
 
   /** Runs to the end on this thread, with one binding for each slot. */
   run(bindings: readonly Memory[] = []): void {
-    if (this.#shortcut?.(bindings) !== true) runJob(this.device, this.job(bindings));
+    if (!this.runByShortcut(bindings)) runJob(this.device, this.job(bindings));
+  }
+
+  /** The same if the device has a shortcut for it. Otherwise it does nothing, and returns false. */
+  runByShortcut(bindings: readonly Memory[]): boolean {
+    return this.#shortcut?.(bindings) === true;
   }
 
   /** The same work as a job. It waits for the device only if it has typed arrays to copy. */
   job(bindings: readonly Memory[] = [], stream = 0): Job {
-    return withArena(this.device, (arena) => this.#commands(arena, bindings, stream));
+    return withArena(this.device, (arena) =>
+      withinReach(
+        arena,
+        this.slots,
+        bindings,
+        (given) => this.#launch(arena, given, stream),
+        stream,
+      ),
+    );
   }
 
-  *#commands(arena: Arena, bindings: readonly Memory[], stream: number): Job {
-    const copies = new Map<TypedArray, DeviceMemory>();
-    const tables: Loan[] = [];
-    const isUsed = (array: TypedArray, unless: Slot["access"]): boolean =>
-      this.slots.some(({ access }, i) => bindings[i] === array && access !== unless);
-    try {
-      const operands: Memory[] = [];
-      for (const [position, place] of this.#places.entries()) {
-        if (place instanceof DeviceMemory) {
-          operands.push(place);
-        } else if (place.kind === "temporary") {
-          operands.push(arena.borrow(place.byteLength, { stream }));
-        } else if (place.kind === "table") {
-          tables.push(yield* this.#borrowTable(place, stream));
-          operands.push(tables[tables.length - 1].memory);
-        } else {
-          const given = bindings[position];
-          const staysPut = given instanceof DeviceMemory || this.device.sharesHostMemory;
-          if (!staysPut && !copies.has(given)) {
-            copies.set(given, arena.borrow(given.byteLength, { stream }));
-          }
-          operands.push(copies.get(given as TypedArray) ?? given);
-        }
-      }
-      for (const [array, memory] of copies) {
-        if (isUsed(array, "write")) yield { kind: "copy", from: array, to: memory, stream };
-      }
-      yield { kind: "run", prepared: this.#prepared, operands, stream };
-      for (const [array, memory] of copies) {
-        if (isUsed(array, "read")) yield { kind: "copy", from: memory, to: array, stream };
-      }
-      if (copies.size > 0) yield { kind: "wait", stream };
-    } finally {
-      for (const loan of tables) loan.release(true);
+  *#launch(arena: Arena, operands: Memory[], stream: number): Job {
+    for (const place of this.#places.slice(this.slots.length)) {
+      if (place instanceof DeviceMemory) operands.push(place);
+      else if (isTable(place)) operands.push(yield* constantCopy(arena, place.data, stream));
+      else operands.push(arena.borrow((place as Temporary).byteLength, { stream }));
     }
-  }
-
-  *#borrowTable(content: Table, stream: number): Job<Loan> {
-    const loan = poolOf(this.device).borrow(content.data.byteLength, { stream, content });
-    try {
-      if (!loan.isFilled) yield* upload(content.data, loan.memory, stream);
-    } catch (error) {
-      loan.release(false);
-      throw error;
-    }
-    return loan;
+    yield { kind: "run", prepared: this.#prepared, operands, stream };
   }
 
   #resident(content: Table): DeviceMemory {

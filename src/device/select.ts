@@ -1,5 +1,5 @@
 import { openers } from "#devices";
-import { checkChoice, checkInteger } from "../array/checks.ts";
+import { checkChoice, checkInteger, checkNoOptions } from "../array/checks.ts";
 import { DeviceError, messageOf } from "../array/errors.ts";
 import type { Device } from "./device.ts";
 
@@ -46,6 +46,7 @@ export function threadLimit(device: Device, threads: number | undefined): number
 
 /** Tries every device, and says what works here. */
 export function listDevices(): DeviceStatus[] {
+  checkNoOptions(arguments, 0);
   return deviceNames.map((name) => {
     const found = tryOpen(name);
     if (found instanceof DeviceError) return { name, available: false, detail: found.message };

@@ -1,4 +1,4 @@
-import { checkInteger } from "../array/checks.ts";
+import { checkInteger, checkNoOptions } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { System } from "./elimination.ts";
 import { ListsBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
@@ -68,6 +68,7 @@ export class BitMatrix {
  * ```
  */
 export function bitMatrix(rows: Iterable<Iterable<number>>, columnCount: number): BitMatrix {
+  checkNoOptions(arguments, 2);
   checkInteger(columnCount, "columnCount", 0, maxDimension);
   const [builder, repeats] = [new ListsBuilder(), new RepeatCanceller(columnCount)];
   const nameOfRow = (): string => `row ${builder.count}`;

@@ -3,7 +3,7 @@
  * take microseconds, so their programs are kept, by shape, and hold no memory of their own.
  */
 import { ceilDiv, roundUp } from "../array/arithmetic.ts";
-import { BoundedCache } from "../array/bounded-cache.ts";
+import { cached, compile } from "../call/index.ts";
 import { Program, slot, type Device, type Launch, type Memory } from "../device/index.ts";
 import type { Slot } from "../device/index.ts";
 import { Block } from "./dense/block.ts";
@@ -130,12 +130,10 @@ class MemoryMap {
   }
 }
 
-const programs = new WeakMap<Device, BoundedCache<string, Program>>();
-
 class Elimination {
   readonly #map: MemoryMap;
   readonly #memory: Memory;
-  readonly #shape: string;
+  readonly #shape: unknown[];
 
   constructor(
     private readonly workspace: Workspace,
@@ -144,7 +142,7 @@ class Elimination {
     this.#map = new MemoryMap(system);
     this.#memory = workspace.memory(8 * this.#map.words);
     const { given, columns } = this.#map;
-    this.#shape = `${given.rows} ${columns} ${system.isByUnknowns} ${workspace.threads}`;
+    this.#shape = [given.rows, columns, system.isByUnknowns, workspace.threads];
   }
 
   /** Turns the lists into bits. */
@@ -230,10 +228,8 @@ class Elimination {
     bindings: Memory[],
   ): Promise<void> | void {
     const { device } = this.workspace;
-    let cache = programs.get(device);
-    if (cache === undefined) programs.set(device, (cache = new BoundedCache(256)));
-    const create = (): Program => new Program(device, [work, ...slots], launches());
-    const program = cache.obtain(`${this.#shape} ${step}`, create);
+    const key = [Elimination, device, ...this.#shape, step];
+    const program = cached(key, (charge) => compile(charge, device, [work, ...slots], launches()));
     const all = [this.#memory, ...bindings];
     const isBrief = this.#map.words <= briefWords;
     return isBrief ? program.run(all) : this.workspace.runProgram(program, all);

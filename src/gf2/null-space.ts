@@ -1,11 +1,17 @@
 import { checkInteger } from "../array/checks.ts";
 import { claim } from "../array/communicator.ts";
 import { ArgumentError, SolveError } from "../array/errors.ts";
+import { checkOptions } from "../call/index.ts";
 import { checkBitMatrix, listOf, type BitMatrix } from "./bit-matrix.ts";
 import type { System } from "./elimination.ts";
 import { maxDimension, type IndexLists } from "./index-lists.ts";
 import { basisAmong, NullBasis } from "./null-basis.ts";
-import { checkSolveOptions, type BitSolveOptions, type NullSpaceOptions } from "./options.ts";
+import {
+  checkSolveOptions,
+  solveOptions,
+  type BitSolveOptions,
+  type NullSpaceOptions,
+} from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import type { Ranks } from "./ranks/ranks.ts";
 import { Solver } from "./solver.ts";
@@ -26,6 +32,7 @@ export async function nullSpace(
   options: NullSpaceOptions = {},
 ): Promise<NullBasis> {
   checkBitMatrix(matrix);
+  options = checkOptions(options, { count: true, ...solveOptions });
   checkSolveOptions(options);
   const release = claim(options.cluster);
   return findBasis(matrix, options).finally(release);
@@ -60,6 +67,7 @@ export async function solveBitSystem(
   options: BitSolveOptions = {},
 ): Promise<number[]> {
   checkBitMatrix(matrix);
+  options = checkOptions(options, solveOptions);
   checkSolveOptions(options);
   const release = claim(options.cluster);
   return findSolution(matrix, b, options).finally(release);

@@ -1,6 +1,7 @@
 import { checkChoice, checkInteger } from "../array/checks.ts";
-import type { ClusterOptions } from "../array/communicator.ts";
+import { checkUnclaimed, type ClusterOptions } from "../array/communicator.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
+import { asyncOptions, checkSignal, deviceOptions, type OptionNames } from "../call/index.ts";
 import type { DeviceOptions } from "../device/index.ts";
 import { sides, type Side } from "./bit-matrix.ts";
 import type { CheckpointStore } from "./checkpoints.ts";
@@ -37,6 +38,25 @@ export interface NullSpaceOptions extends BitSolveOptions {
   count?: number;
 }
 
+export const productOptions: OptionNames<ProductOptions> = {
+  side: true,
+  gpuFormat: true,
+  ...deviceOptions,
+};
+
+export const solveOptions: OptionNames<BitSolveOptions> = {
+  method: true,
+  seed: true,
+  checkpoint: true,
+  checkpointEvery: true,
+  sequences: true,
+  cluster: true,
+  onProgress: true,
+  onNotice: true,
+  ...productOptions,
+  ...asyncOptions,
+};
+
 export function checkProductOptions({ side, gpuFormat }: ProductOptions): void {
   if (side !== undefined) checkChoice(side, "side", sides);
   if (gpuFormat !== undefined) checkChoice(gpuFormat, "gpuFormat", gpuFormats);
@@ -62,6 +82,8 @@ export function checkSolveOptions(options: BitSolveOptions): void {
     if (callback !== undefined && typeof callback !== "function")
       refuse(name, callback, "a function");
   }
+  checkUnclaimed(cluster);
+  checkSignal(options.signal, cluster);
 }
 
 function refuse(name: string, value: unknown, expected: string): never {

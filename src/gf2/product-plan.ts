@@ -1,7 +1,9 @@
 import { roundUp } from "../array/arithmetic.ts";
-import { checkChoice } from "../array/checks.ts";
+import { checkChoice, checkNoOptions } from "../array/checks.ts";
+import { typedArrayName } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import { getDevice, Program, runJobAsync, slot, table, threadLimit } from "../device/index.ts";
+import { asyncOptions, checkOptions, runInTurn, type AsyncOptions } from "../call/index.ts";
+import { getDevice, Program, slot, table, threadLimit } from "../device/index.ts";
 import type { Launch } from "../device/index.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
@@ -9,7 +11,7 @@ import { Block } from "./dense/block.ts";
 import { copy, sumRows, type RowLists } from "./dense/sum-rows.ts";
 import type { IndexLists } from "./index-lists.ts";
 import type { Machine } from "./machine.ts";
-import { checkProductOptions, type ProductOptions } from "./options.ts";
+import { checkProductOptions, productOptions, type ProductOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import { Ranks } from "./ranks/ranks.ts";
 import { PackedMatrix, type GpuFormat } from "./sparse/packed-matrix.ts";
@@ -57,6 +59,7 @@ export class BitProductPlan {
     block: BigUint64Array,
     out: BigUint64Array = new BigUint64Array(this.outputLength),
   ): BigUint64Array {
+    checkNoOptions(arguments, 2);
     if (this.#check(block, out)) this.#program.run([block, out]);
     return out;
   }
@@ -65,9 +68,11 @@ export class BitProductPlan {
   async runAsync(
     block: BigUint64Array,
     out: BigUint64Array = new BigUint64Array(this.outputLength),
+    options: AsyncOptions = {},
   ): Promise<BigUint64Array> {
+    const { signal } = checkOptions(options, asyncOptions);
     const program = this.#program;
-    if (this.#check(block, out)) await runJobAsync(program.device, program.job([block, out]));
+    if (this.#check(block, out)) await runInTurn(program.device, program.job([block, out]), signal);
     return out;
   }
 
@@ -81,13 +86,15 @@ export class BitProductPlan {
 
 /** Packs a matrix once, for callers with an iteration of their own. */
 export function planBitProduct(matrix: BitMatrix, options: BitProductOptions = {}): BitProductPlan {
+  options = checkOptions(options, { width: true, ...productOptions });
   checkProductOptions(options);
   return new BitProductPlan(checkBitMatrix(matrix), options);
 }
 
 function checkBlock(block: unknown, name: string, length: number): void {
-  if (block instanceof BigUint64Array && block.length === length) return;
-  const given = block instanceof BigUint64Array ? `${block.length} words` : describeValue(block);
+  const words = typedArrayName(block) === "BigUint64Array" ? (block as BigUint64Array).length : -1;
+  if (words === length) return;
+  const given = words >= 0 ? `${words} words` : describeValue(block);
   throw new ArgumentError(`${name} is ${given}; expected a BigUint64Array of ${length} words`);
 }
 

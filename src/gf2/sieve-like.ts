@@ -8,6 +8,7 @@
  */
 import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
+import { checkOptions } from "../call/index.ts";
 import { BitMatrix } from "./bit-matrix.ts";
 import { ListsBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
 import { Random } from "./random.ts";
@@ -166,5 +167,11 @@ export class SieveLaw {
 
 /** A random matrix with the shape of a sieve's: a row for each relation, and its left kernel wanted. */
 export function sieveLikeMatrix(options: SieveLikeOptions): BitMatrix {
-  return new BitMatrix(new SieveLaw(options).lists(), "rows", "left");
+  return new BitMatrix(
+    new SieveLaw(
+      checkOptions(options, { rows: true, columns: true, weight: true, seed: true }),
+    ).lists(),
+    "rows",
+    "left",
+  );
 }

@@ -29,7 +29,6 @@ export class Solver {
     this.ranks = new Ranks(options.cluster);
     this.#workspace = new Workspace(device, threadLimit(device, options.threads), options.signal);
     this.#progress = new ProgressReporter(options);
-    options.signal?.throwIfAborted();
   }
 
   /** Whether to eliminate at once: before looking for empty columns, or for a checkpoint to resume. */

@@ -4,7 +4,7 @@ import type { Communicator } from "../array/communicator.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkArray, packedStride, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { writeBox } from "../array/store.ts";
-import { packedData } from "../device/index.ts";
+import { packedData } from "../call/index.ts";
 import { readCsv, writeCsv } from "./csv-array.ts";
 import { withInputFile } from "./files.ts";
 import { NpyArray, npyOutput, readNpy, writeNpy } from "./npy.ts";

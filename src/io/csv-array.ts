@@ -1,10 +1,11 @@
 /** Signals and 2-D arrays as CSV. docs/files.md lists the forms that are read. */
+import { checkNoOptions } from "../array/checks.ts";
 import { tabulate } from "../array/arithmetic.ts";
 import { isComplex, partsOf, realOf } from "../array/dtype.ts";
 import { ArgumentError, FormatError } from "../array/errors.ts";
 import { checkArray, complexArray, formatShape, realArray } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
-import { packedData } from "../device/index.ts";
+import { packedData } from "../call/index.ts";
 import { columnsNamed, findColumns, type CsvStructure } from "./csv-structure.ts";
 import { looksNumeric } from "./csv-numbers.ts";
 import { readTable } from "./csv-table.ts";
@@ -26,6 +27,7 @@ const numberedName = /^\D*\d+$/;
  * a grid of numbers as a 2-D array.
  */
 export async function readCsv(path: string): Promise<NdArray> {
+  checkNoOptions(arguments, 1);
   let hasPartColumns = false;
   let isGrid = false;
   const { rows, columns, re, im } = await readTable(path, {
@@ -79,6 +81,7 @@ export function checkCsvShape(shape: readonly number[]): void {
 
 /** Writes an array of up to two axes, with digits enough to read every value back exactly. */
 export async function writeCsv(path: string, x: ArrayInput): Promise<void> {
+  checkNoOptions(arguments, 2);
   const array = checkArray(x, "x");
   const { dtype, shape } = array;
   checkCsvShape(shape);

@@ -1,4 +1,5 @@
 /** A tridiagonal system as CSV: one equation in each row. */
+import { checkNoOptions } from "../array/checks.ts";
 import { FormatError } from "../array/errors.ts";
 import { complexArray, realArray, type NdArray } from "../array/ndarray.ts";
 import { findColumns, type CsvStructure } from "./csv-structure.ts";
@@ -28,6 +29,7 @@ const namings = [
  * header. An off-diagonal with an empty cell at either end has n − 1 entries.
  */
 export async function readTridiagonalCsv(path: string): Promise<TridiagonalSystem> {
+  checkNoOptions(arguments, 1);
   const table = await readTable(path, {
     recognises: (names) => findColumns(names, namings) !== undefined,
     choose: (structure) => systemColumns(structure, path),

@@ -1,24 +1,19 @@
 /** The Fourier transform of one file into another, whatever their size. */
 import type { ClusterOptions, Communicator } from "../array/communicator.ts";
 import type { DType } from "../array/dtype.ts";
-import type { NdArray } from "../array/ndarray.ts";
+import type { ArrayKind, NdArray } from "../array/ndarray.ts";
 import {
-  getDevice,
-  runJob,
-  runJobAsync,
-  threadLimit,
-  type Device,
-  type DeviceOptions,
-} from "../device/index.ts";
+  asyncOptions,
+  checkOptions,
+  checkSignal,
+  deviceOptions,
+  runInTurn,
+  type OptionNames,
+} from "../call/index.ts";
+import { getDevice, threadLimit, type Device, type DeviceOptions } from "../device/index.ts";
 import { hostFreeBytes } from "../device/host/processor.ts";
 import { ClusterFftPlan } from "../fft/api/cluster-plan.ts";
-import {
-  fourierVariant,
-  recipeOf,
-  type ArrayKind,
-  type Norm,
-  type Recipe,
-} from "../fft/plan/recipe.ts";
+import { fourierVariant, recipeOf, type Norm, type Recipe } from "../fft/plan/recipe.ts";
 import { checkMemory, footprintOf, spareBytes } from "../fft/stream/footprint.ts";
 import { StreamPlan } from "../fft/stream/stream-plan.ts";
 import { checkSharedFormat, isCsv, readArrayPart, writeArrayPart } from "./array-file.ts";
@@ -40,9 +35,22 @@ export interface FftFileOptions extends DeviceOptions, ClusterOptions {
   memory?: number;
   /** Called as a streamed transform goes, with the pass from 0 and the share of it that is done. */
   onProgress?: (pass: number, fraction: number) => void;
-  /** Stops the work and leaves no output. Ignored with `cluster`: the other ranks would wait. */
+  /** Stops the work and leaves no output. With `cluster`, all ranks stop, before or after the transform. */
   signal?: AbortSignal;
 }
+
+const fileOptions: OptionNames<FftFileOptions> = {
+  inverse: true,
+  real: true,
+  axes: true,
+  shape: true,
+  norm: true,
+  memory: true,
+  onProgress: true,
+  cluster: true,
+  ...deviceOptions,
+  ...asyncOptions,
+};
 
 export interface FftFileResult {
   /** Of the array written. */
@@ -64,6 +72,8 @@ export async function fftFile(
   output: string,
   options: FftFileOptions = {},
 ): Promise<FftFileResult> {
+  options = checkOptions(options, fileOptions);
+  checkSignal(options.signal, options.cluster);
   checkMemory(options.memory);
   await checkWritable(output, [input]);
   const task = new FileTransform(output, options);
@@ -130,7 +140,7 @@ class FileTransform {
       await withOutputFile(this.output, async (file) => {
         const result = npyOutput(file, recipe.output.dtype, recipe.output.shape);
         result.writeHeader();
-        await runJobAsync(
+        await runInTurn(
           this.#device,
           plan.job(stored.store, result.store, { scratch, onProgress }),
           signal,
@@ -144,23 +154,24 @@ class FileTransform {
 
   async acrossRanks(input: string, cluster: Communicator): Promise<FftFileResult> {
     checkSharedFormat(this.output);
-    const { device, threads, memory, onProgress } = this.options;
+    const { device, threads, memory, onProgress, signal } = this.options;
     let recipe!: Recipe;
     let plan!: ClusterFftPlan;
     const { array } = await readArrayPart(input, (whole) => {
       recipe = this.recipeFor(whole);
-      plan = new ClusterFftPlan(recipe, { cluster, device, threads, memory });
+      plan = new ClusterFftPlan(recipe, {
+        cluster,
+        device,
+        threads,
+        memory,
+        mayOverwriteInput: true,
+      });
       return plan.inputBox;
     });
-    const job = plan.job(array, keepsKind(recipe) ? array : undefined, {
-      onProgress,
-      mayOverwriteInput: true,
-    });
-    const part = {
-      shape: recipe.output.shape,
-      box: plan.outputBox,
-      array: runJob(this.#device, job),
-    };
+    checkSignal(signal, cluster);
+    const result = plan.runWith(array, keepsKind(recipe) ? array : undefined, { onProgress });
+    const part = { shape: recipe.output.shape, box: plan.outputBox, array: result };
+    checkSignal(signal, cluster);
     await writeArrayPart(cluster, this.output, part);
     return resultOf(recipe, 1);
   }

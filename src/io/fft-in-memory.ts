@@ -1,9 +1,8 @@
 /** The transform of an array that has been loaded whole, into a file. */
-import { sameShape, type NdArray } from "../array/ndarray.ts";
+import { sameShape, type ArrayKind, type NdArray } from "../array/ndarray.ts";
 import type { Device } from "../device/index.ts";
-import { fourierVariant, recipeOf, type ArrayKind, type Recipe } from "../fft/plan/recipe.ts";
-import type { Runner } from "../fft/api/runner.ts";
-import { runnerFor, StreamingRunner } from "../fft/api/streaming-runner.ts";
+import { fourierVariant, recipeOf, type Recipe } from "../fft/plan/recipe.ts";
+import { FftPlan } from "../fft/api/plan.ts";
 import { isCsv } from "./array-file.ts";
 import { writeCsv } from "./csv-array.ts";
 import type { FftFileOptions } from "./fft-file.ts";
@@ -15,7 +14,7 @@ const leastSlabs = 8;
 
 export class InMemoryTransform {
   /** What runs on the whole array. */
-  readonly #first?: Runner;
+  readonly #first?: FftPlan;
   /** The axes that wait, to be transformed slab by slab as the file is written. */
   readonly #lateAxes: readonly number[] = [];
 
@@ -32,10 +31,10 @@ export class InMemoryTransform {
     const hasSlabs = shape[0] >= leastSlabs * planes && !isCsv(output);
     if (isInPlace && hasSlabs) this.#lateAxes = axes.filter((axis) => axis > 0);
     if (this.#lateAxes.length === 0) {
-      this.#first = this.#runner(recipe);
+      this.#first = this.#plan(recipe);
     } else {
-      if (axes.includes(0)) this.#first = this.#runner(this.#along([0], recipe.input));
-      this.#slabRunner({ dtype, shape: shape.with(0, planes) });
+      if (axes.includes(0)) this.#first = this.#plan(this.#along([0], recipe.input));
+      this.#slabPlan({ dtype, shape: shape.with(0, planes) });
     }
   }
 
@@ -44,7 +43,7 @@ export class InMemoryTransform {
     const result = this.#first === undefined ? array : await this.#apply(this.#first, array);
     if (result.data.buffer !== array.data.buffer) releasePages(array.data);
     if (isCsv(this.output)) return writeCsv(this.output, result);
-    const finish = (slab: NdArray): Promise<NdArray> => this.#apply(this.#slabRunner(slab), slab);
+    const finish = (slab: NdArray): Promise<NdArray> => this.#apply(this.#slabPlan(slab), slab);
     const { signal } = this.options;
     return writeInSlabs(
       this.output,
@@ -54,14 +53,15 @@ export class InMemoryTransform {
     );
   }
 
-  #apply(runner: Runner, array: NdArray): Promise<NdArray> {
-    const out = keepsKind(runner.recipe) ? array : undefined;
-    return runner.runAsync(array, out, this.options.signal) as Promise<NdArray>;
+  #apply(plan: FftPlan, array: NdArray): Promise<NdArray> {
+    return plan.runAsync(array, keepsKind(plan) ? array : undefined, {
+      signal: this.options.signal,
+    });
   }
 
   /** It leaves a core to the writing, which only one thread can do and which sets the pace. */
-  #slabRunner(slab: ArrayKind): Runner {
-    return this.#runner(this.#along(this.#lateAxes, slab), Math.max(1, this.options.threads - 1));
+  #slabPlan(slab: ArrayKind): FftPlan {
+    return this.#plan(this.#along(this.#lateAxes, slab), Math.max(1, this.options.threads - 1));
   }
 
   #along(axes: readonly number[], { dtype, shape }: ArrayKind): Recipe {
@@ -69,17 +69,13 @@ export class InMemoryTransform {
     return recipeOf(fourierVariant(this.options), { dtype, shape }, choices);
   }
 
-  /** Programs are cached, so a second runner of one recipe costs next to nothing. */
-  #runner(recipe: Recipe, threads = this.options.threads): Runner {
-    const { device, memory } = this.options;
-    const runner = runnerFor(device, threads, recipe, memory);
-    const placing = keepsKind(recipe) ? "inPlace" : "apart";
-    if (!(runner instanceof StreamingRunner)) runner.packedProgram(placing);
-    return runner;
+  /** Launches are cached, so a second plan of one recipe costs next to nothing. */
+  #plan(recipe: Recipe, threads = this.options.threads): FftPlan {
+    return new FftPlan(recipe, { ...this.options, threads }, keepsKind(recipe));
   }
 }
 
 /** Whether the result can take the input's place. */
-export function keepsKind({ input, output }: Recipe): boolean {
+export function keepsKind({ input, output }: Pick<Recipe, "input" | "output">): boolean {
   return input.dtype === output.dtype && sameShape(input.shape, output.shape);
 }

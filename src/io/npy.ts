@@ -1,3 +1,4 @@
+import { checkNoOptions } from "../array/checks.ts";
 import { product } from "../array/arithmetic.ts";
 import { packedLike, wholeBox, type Box } from "../array/box.ts";
 import { arrayClassOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
@@ -5,7 +6,8 @@ import { FormatError } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { readBox, storeFrom, type Store, type StoredArray } from "../array/store.ts";
-import { freshArray, getDevice, packedData } from "../device/index.ts";
+import { packedData } from "../call/index.ts";
+import { freshArray, getDevice } from "../device/index.ts";
 import { withInputFile, type OpenFile } from "./files.ts";
 import { elementTypes, type ElementType } from "./npy-elements.ts";
 import { formatNpyHeader, maxHeaderBytes, parseNpyHeader, type NpyHeader } from "./npy-header.ts";
@@ -16,12 +18,14 @@ import { reserveBlocks } from "./page-hints.ts";
 const conversionLength = 2 ** 16;
 
 /** Reads a .npy file as a packed array. Integers and booleans become float64, and float16 float32. */
-export function readNpy(path: string): Promise<NdArray> {
+export async function readNpy(path: string): Promise<NdArray> {
+  checkNoOptions(arguments, 1);
   return withInputFile(path, async (file) => new NpyArray(file).load());
 }
 
 /** Writes an array as a .npy file, which appears whole or not at all. */
 export async function writeNpy(path: string, x: ArrayInput): Promise<void> {
+  checkNoOptions(arguments, 2);
   const array = checkArray(x, "x");
   const header = formatNpyHeader(array.dtype, array.shape);
   await withOutputFile(path, async (file) => {

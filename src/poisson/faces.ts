@@ -10,7 +10,8 @@ import {
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarray.ts";
 import type { ArrayInput } from "../array/ndarray.ts";
-import { launch, offsetBy, packedData, type Launch, type Reference } from "../device/index.ts";
+import { packedData } from "../call/index.ts";
+import { launch, offsetBy, type Launch, type Reference } from "../device/index.ts";
 import {
   buffer,
   defineKernel,
@@ -32,15 +33,8 @@ export type BoundaryValues = readonly (
   readonly [low?: FaceValues, high?: FaceValues] | undefined
 )[];
 
-/** A face that this rank holds and that has values. */
-export interface Face {
-  readonly axis: number;
-  readonly side: Side;
-  /** Its values, which are one for all its points or one for each. */
-  readonly data: ArrayLike<number>;
-  /** Tells faces apart by all but their values. */
-  readonly name: string;
-}
+/** A face that this rank holds and that has values: one for all its points, or one for each. */
+export type Face = readonly [axis: number, side: Side, valueCount: number];
 
 const pointsPerGroup = 1024;
 
@@ -77,7 +71,7 @@ export function faceLaunches(
   const { shape, dtype, axes } = problem;
   const stride = packedStride(shape);
   const kernel = faceKernel(dtype, groupSizeOf(target));
-  return faces.map(({ axis, side, data }, which) => {
+  return faces.map(([axis, side, count], which) => {
     const faceShape = shape.toSpliced(axis, 1);
     const [columnStep = 0, rowStep = 0] = stride.toSpliced(axis, 1).reverse();
     const points = product(faceShape);
@@ -88,7 +82,7 @@ export function faceLaunches(
       rowStep,
       columnStep,
       values: offsetBy(values, valueCount(faces.slice(0, which)) * bytesOf(dtype)),
-      valueStep: data.length === 1 ? 0 : 1,
+      valueStep: count === 1 ? 0 : 1,
       weight: axes[axis].boundaryWeight(side),
     };
     return launch(kernel, { groups: ceilDiv(points, pointsPerGroup) }, args);
@@ -104,18 +98,19 @@ export function checkFaces(
 ): { faces: readonly Face[]; values: FloatArray } {
   if (given === undefined || given === null) return noFaces;
   checkPairs(given, problem);
-  const faces: Face[] = [];
+  const [faces, lists]: [Face[], ArrayLike<number>[]] = [[], []];
   for (let axis = 0; axis < given.length; axis++) {
     for (const side of [0, 1] as const) {
       const [each, point] = [given[axis]?.[side], pointOf(problem, axis, side)];
       if (each === undefined || point < 0 || point >= problem.shape[axis]) continue;
       const data = checkFace(each, problem.shape.toSpliced(axis, 1), `values[${axis}][${side}]`);
-      faces.push({ axis, side, data, name: `${axis} ${side} ${data.length}` });
+      faces.push([axis, side, data.length]);
+      lists.push(data);
     }
   }
   if (faces.length === 0) return noFaces;
   const values = new (arrayClassOf(problem.dtype))(valueCount(faces));
-  faces.forEach(({ data }, which) => values.set(data, valueCount(faces.slice(0, which))));
+  lists.forEach((data, which) => values.set(data, valueCount(faces.slice(0, which))));
   return { faces, values };
 }
 
@@ -125,7 +120,7 @@ function pointOf({ axes, lineAxis, start }: PoissonProblem, axis: number, side: 
 }
 
 function valueCount(faces: readonly Face[]): number {
-  return faces.reduce((count, { data }) => count + data.length, 0);
+  return faces.reduce((sum, [, , count]) => sum + count, 0);
 }
 
 function checkFace(given: FaceValues, shape: readonly number[], name: string): ArrayLike<number> {

@@ -6,11 +6,12 @@ import { packedStride } from "../array/ndarray.ts";
 import { copyLaunch, Program, slot, table, temporary, withArena } from "../device/index.ts";
 import type { Device, Job, Launch, Memory, Reference } from "../device/index.ts";
 import type { Target } from "../kernel/index.ts";
-import { places, slots } from "../tridiagonal/plan.ts";
+import { mapDiagonals } from "../tridiagonal/operands.ts";
 import { joinsOf, RankPlan } from "../tridiagonal/ranks.ts";
 import { methodsFor } from "../tridiagonal/schedule.ts";
 import { systemsAlong, type Places, type Systems } from "../tridiagonal/systems.ts";
 import type { PoissonProblem } from "./problem.ts";
+import { places, slots } from "./slots.ts";
 
 export function lineLaunches(target: Target, problem: PoissonProblem, threads: number): Launch[] {
   const grid = isWidened(problem) ? temporary(wideBytes(problem)) : places.out;
@@ -20,7 +21,7 @@ export function lineLaunches(target: Target, problem: PoissonProblem, threads: n
   return [...widen, ...solve(), ...round];
 }
 
-/** Takes the memory of a tridiagonal plan's `slots`. */
+/** Takes the memory of `slots`, of which `findings` is one. */
 export type LineSolver = (arrays: readonly Memory[], findings: Int32Array) => Job;
 
 export function planLinesOverRanks(
@@ -42,7 +43,7 @@ export function planLinesOverRanks(
   return (arrays, findings) =>
     withArena(device, function* (arena) {
       const memory = isWidened(problem) ? arena.borrow(wideBytes(problem)) : findings;
-      const bindings = [...arrays, findings, memory];
+      const bindings = [...arrays, memory];
       yield* before.job(bindings);
       yield* plan.job(bindings, findings);
       yield* after.job(bindings);
@@ -74,7 +75,14 @@ function conversions(
 }
 
 function placesIn(grid: Reference, problem: PoissonProblem): Places {
-  return { ...places, rhs: grid, out: grid, shift: table(problem.modeShifts()) };
+  const matrix = mapDiagonals(problem.matrix(), table);
+  return {
+    ...matrix,
+    rhs: grid,
+    out: grid,
+    findings: places.findings,
+    shift: table(problem.modeShifts()),
+  };
 }
 
 function systemsOf(

@@ -15,8 +15,8 @@ import {
 } from "../kernel/index.ts";
 import { Findings } from "../tridiagonal/math/findings.ts";
 import { Num } from "../tridiagonal/math/numbers.ts";
-import { places } from "../tridiagonal/plan.ts";
 import type { PoissonProblem } from "./problem.ts";
+import { places } from "./slots.ts";
 
 const pointsPerGroup = 8192;
 

@@ -1,28 +1,32 @@
 /** Runs a Poisson problem's programs on callers' arrays. */
-import { BoundedCache } from "../array/bounded-cache.ts";
-import { exclusively, type Communicator } from "../array/communicator.ts";
-import { arrayClassOf, type FloatArray } from "../array/dtype.ts";
+import type { Communicator } from "../array/communicator.ts";
+import { arrayClassOf, type FloatArray, type RealDType } from "../array/dtype.ts";
 import { SolveError } from "../array/errors.ts";
-import {
-  checkKind,
-  isPacked,
-  packedStride,
-  type CheckedArray,
-  type NdArray,
-} from "../array/ndarray.ts";
-import { checkInput, copyArray, DeviceArray, deviceFor, getDevice } from "../device/index.ts";
-import { resultFor, runJob, runJobAsync, threadLimit } from "../device/index.ts";
-import type { AnyArray, Device, Job, Memory, Program, Result } from "../device/index.ts";
+import { sameLayout } from "../array/layout.ts";
+import { checkKind } from "../array/ndarray.ts";
+import { asyncOptions, checkOptions, deviceOptions, Operation } from "../call/index.ts";
+import type {
+  AnyArray,
+  AsyncOptions,
+  Charge,
+  OptionNames,
+  Plan,
+  Planner,
+  Problem,
+  Result,
+  Run,
+} from "../call/index.ts";
+import { getDevice, threadLimit } from "../device/index.ts";
+import type { Device, DeviceOptions, Job, Program } from "../device/index.ts";
 import { finding, findingCount, largeSize } from "../tridiagonal/math/findings.ts";
-import { apartFrom, viewOf, type Diagonals, type Output } from "../tridiagonal/operands.ts";
+import type { Output } from "../tridiagonal/operands.ts";
 import { shareFindings } from "../tridiagonal/ranks.ts";
-import { memoriesOf, runsDirectly, withinReach, type Operands } from "../tridiagonal/reach.ts";
 import { ConstantMode } from "./constant-mode.ts";
-import { checkFaces, type BoundaryValues } from "./faces.ts";
+import { checkFaces, type BoundaryValues, type Face } from "./faces.ts";
 import { planLinesOverRanks, type LineSolver } from "./lines.ts";
 import { PoissonProblem } from "./problem.ts";
-import { PoissonPrograms, type Arrangement } from "./programs.ts";
-import { checkOptionsExist, checkSettings } from "./settings.ts";
+import { PoissonPrograms } from "./programs.ts";
+import { checkOptionsExist, checkSettings, poissonOptions } from "./settings.ts";
 import type { PoissonPlanOptions, Settings } from "./settings.ts";
 
 export interface PoissonRunOptions<Out> {
@@ -37,153 +41,160 @@ export interface PoissonResult<Array> {
   offset: number;
 }
 
-/** One run, checked. */
-interface Run extends Operands {
-  readonly start: Program;
-  readonly values: FloatArray;
-  readonly solution: NdArray | DeviceArray;
-  /** The caller's `out`, if it is not packed and so another array stands in for it. */
-  readonly scattered?: CheckedArray;
+export const runOptions: OptionNames<PoissonRunOptions<Output>> = { out: true, values: true };
+const planOptions: OptionNames<PoissonPlanOptions> = {
+  shape: true,
+  dtype: true,
+  ...poissonOptions,
+};
+const planHints = { values: "it in each run", out: "it in each run", signal: "it in runAsync" };
+const runHints = {
+  ...Object.fromEntries(Object.keys(planOptions).map((name) => [name, "it in planPoisson"])),
+  signal: "runAsync",
+};
+
+interface Home {
+  readonly device: Device;
+  readonly threads: number;
+  readonly cluster?: Communicator;
+  /** Given if the plan cache, and not a user, holds the plan. */
+  readonly charge?: Charge;
 }
 
-/** What kernels and the host pass between them. */
-interface Messages {
-  readonly findings: Int32Array;
-  readonly mean: FloatArray;
-}
+type RunOptions = DeviceOptions & { faces: readonly Face[] };
+type Outcome = Pick<PoissonResult<unknown>, "offset">;
 
 /** From `planPoisson`. It needs no clean-up. */
-export class PoissonPlan {
-  readonly #cluster?: Communicator;
+export class PoissonPlan<D extends RealDType = RealDType> {
+  readonly #home: Home;
   readonly #problem: PoissonProblem;
-  readonly #matrix: Diagonals;
   readonly #programs: PoissonPrograms;
   readonly #linesOverRanks?: LineSolver;
   readonly #constantMode?: ConstantMode;
-  /** The first program of a run, for each arrangement of its arrays. */
-  readonly #starts = new BoundedCache<string, Program>(8);
-  /** For synchronous runs, which cannot overlap. */
-  readonly #messages: Messages;
+  /** The constant mode along the line axis, for synchronous runs, which cannot overlap. */
+  readonly #mean: FloatArray;
+  readonly #operation: Operation<RunOptions, Outcome>;
 
-  constructor(
-    private readonly device: Device,
-    settings: Settings,
-    { threads, cluster }: { threads: number; cluster?: Communicator },
-  ) {
+  /** @internal */
+  constructor(settings: Settings, home: Home) {
+    const { device, threads, cluster, charge = () => {} } = (this.#home = home);
     const widest = device.target.features.has("float64") ? "float64" : "float32";
     const problem = (this.#problem = new PoissonProblem(settings, widest, cluster));
-    this.#cluster = cluster;
-    this.#matrix = problem.matrix();
-    this.#programs = new PoissonPrograms(device, problem, threads, cluster !== undefined);
+    charge(problem.hostBytes);
+    this.#programs = new PoissonPrograms(device, problem, {
+      threads,
+      isSplit: cluster !== undefined,
+      charge,
+    });
     if (cluster !== undefined)
       this.#linesOverRanks = planLinesOverRanks(device, problem, threads, cluster);
     if (problem.isSingular) this.#constantMode = new ConstantMode(problem, cluster);
-    this.#messages = this.#newMessages();
+    const { dtype, shape } = problem;
+    this.#mean = new (arrayClassOf(dtype))(problem.isSingular ? shape[problem.lineAxis] : 1);
+    this.#operation = new Operation<RunOptions, Outcome>(
+      {
+        options: { faces: true, ...deviceOptions },
+        inputs: ["rhs", "values"],
+        reportLength: findingCount,
+        problemOf([rhs], { faces }): Problem & RunOptions {
+          checkKind(rhs, "rhs", dtype, shape);
+          return { outputs: [{ dtype, shape }], packsOutputs: true, cluster, faces };
+        },
+        worksInPlace: (_problem, _input, from, to) => sameLayout(from, to),
+        plan: ({ faces }: Problem & RunOptions, planner) => this.#plan(faces, planner),
+      },
+      { keeps: true },
+    );
     // The usual run is compiled now, so that it is not slow the first time.
-    this.#startFor({ rhs: { offset: 0, stride: packedStride(problem.shape) }, faces: [] });
+    const { faces, values } = checkFaces(undefined, problem);
+    this.#operation.plan([problem, { dtype: "float64", shape: [values.length] }], {
+      device,
+      threads,
+      faces,
+    });
   }
 
   run<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: PoissonRunOptions<Out> = {},
-  ): PoissonResult<Result<Rhs, Out>> {
-    const run = this.#check(rhs, options);
-    const job =
-      this.#cluster === undefined && runsDirectly(this.device, run.out.shape)
-        ? this.#steps(run, memoriesOf(run), this.#messages, true)
-        : this.#job(run, this.#messages);
-    return conclude(run, runJob(this.device, job)) as PoissonResult<Result<Rhs, Out>>;
+  ): PoissonResult<Result<Rhs, Out, D>> {
+    const outcome = { offset: 0 };
+    const [solution] = this.#operation.run(
+      ...this.#arguments(rhs, checkOptions(options, runOptions, runHints)),
+      outcome,
+    );
+    return { solution: solution as never, offset: outcome.offset };
   }
 
   /** The same, leaving the event loop free. The arrays must be left alone until it settles. */
   async runAsync<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
-    options: PoissonRunOptions<Out> = {},
-  ): Promise<PoissonResult<Result<Rhs, Out>>> {
-    const run = this.#check(rhs, options);
-    const offset = await runJobAsync(this.device, this.#job(run, this.#newMessages()));
-    return conclude(run, offset) as PoissonResult<Result<Rhs, Out>>;
-  }
-
-  #check(input: AnyArray, options: PoissonRunOptions<Output | undefined>): Run {
-    const problem = this.#problem;
-    const device = deviceFor(this.device, input, options.out);
-    const given = checkInput(input, "rhs");
-    checkKind(given, "rhs", problem.dtype, problem.shape);
-    const { faces, values } = checkFaces(options.values, problem);
-    const [solution, wanted] = resultFor(
-      device,
-      problem,
-      options.out,
-      given instanceof DeviceArray,
+    options: PoissonRunOptions<Out> & AsyncOptions = {},
+  ): Promise<PoissonResult<Result<Rhs, Out, D>>> {
+    const checked = checkOptions(options, { ...runOptions, ...asyncOptions }, runHints);
+    const outcome = { offset: 0 };
+    const [solution] = await this.#operation.runAsync(
+      ...this.#arguments(rhs, checked),
+      checked.signal,
+      outcome,
     );
-    const scattered = wanted instanceof DeviceArray || isPacked(wanted) ? undefined : wanted;
-    const out = scattered === undefined ? wanted : resultFor(device, problem, undefined, false)[1];
-    const rhs = options.out === undefined ? given : apartFrom(out, given, "rhs");
-    const start = this.#startFor({ rhs: rhs === out ? undefined : viewOf(rhs), faces });
-    return { matrix: this.#matrix, rhs, out, start, values, solution, scattered };
+    return { solution: solution as never, offset: outcome.offset };
   }
 
-  #startFor(arrangement: Arrangement): Program {
-    const { rhs, faces } = arrangement;
-    const key = `${rhs?.stride.join()} ${faces.map(({ name }) => name).join()}`;
-    return this.#starts.obtain(key, () => this.#programs.start(arrangement));
+  #arguments(
+    rhs: AnyArray,
+    options: PoissonRunOptions<Output | undefined>,
+  ): [AnyArray[], [Output | undefined], RunOptions] {
+    const { device, threads } = this.#home;
+    const { faces, values } = checkFaces(options.values, this.#problem);
+    return [[rhs, values], [options.out], { device, threads, faces }];
   }
 
-  #job(run: Run, messages: Messages): Job<number> {
-    const job = withinReach(this.device, run, true, (arrays) =>
-      this.#steps(run, arrays, messages, false),
-    );
-    return exclusively(this.#cluster, job);
+  #plan(faces: readonly Face[], { inputs: [rhs], outputs: [out], charge }: Planner): Plan<Outcome> {
+    // The cache's entry holds the whole problem too.
+    charge(this.#problem.hostBytes);
+    const start = this.#programs.start(rhs.slot === out.slot ? undefined : rhs, faces, charge);
+    return { finish: (run, outcome) => this.#solve(start, run, outcome) };
   }
 
-  /** Returns the offset. With `isDirect`, programs run at once, which saves a small solve's time. */
-  *#steps(run: Run, arrays: readonly Memory[], messages: Messages, isDirect: boolean): Job<number> {
-    const { findings, mean } = messages;
-    const bindings = [...arrays, findings.fill(0), mean, run.values];
+  *#solve(start: Program, run: Run, outcome: Outcome): Job {
+    const mean = run.isSynchronous ? this.#mean : this.#mean.slice();
+    const findings = run.report;
+    const bindings = [...run.memories, findings, mean];
     const { finish } = this.#programs;
-    yield* perform(run.start, bindings, isDirect);
-    if (this.#linesOverRanks !== undefined) yield* this.#linesOverRanks(arrays, findings);
+    yield* run.perform(start, bindings);
+    if (this.#linesOverRanks !== undefined) yield* this.#linesOverRanks(bindings, findings);
     const { offset = 0, size = 0 } = this.#constantMode?.solve(mean) ?? {};
     if (!(size <= largeSize)) findings[finding.large] = 1;
     this.#checkFinite(findings);
-    if (finish !== undefined) yield* perform(finish, bindings, isDirect);
+    if (finish !== undefined) yield* run.perform(finish, bindings);
     if (findings[finding.large] !== 0) {
-      yield* perform(this.#programs.findOverflow, bindings, isDirect);
+      yield* run.perform(this.#programs.findOverflow, bindings);
       this.#checkFinite(findings);
     }
-    return offset;
+    outcome.offset = offset;
   }
 
   #checkFinite(findings: Int32Array): void {
-    if (this.#cluster !== undefined) shareFindings(this.#cluster, findings);
+    const { cluster } = this.#home;
+    if (cluster !== undefined) shareFindings(cluster, findings);
     if (findings[finding.notFinite] === 0) return;
     const causes = "rhs or a boundary value is not finite or too large, or the problem is singular";
     throw new SolveError(`the solution is not finite: ${causes}`);
   }
-
-  #newMessages(): Messages {
-    const { dtype, shape, lineAxis, isSingular } = this.#problem;
-    const mean = new (arrayClassOf(dtype))(isSingular ? shape[lineAxis] : 1);
-    return { findings: new Int32Array(findingCount), mean };
-  }
-}
-
-function* perform(program: Program, bindings: readonly Memory[], isDirect: boolean): Job {
-  if (isDirect) program.run(bindings);
-  else yield* program.job(bindings);
-}
-
-function conclude({ out, scattered, solution }: Run, offset: number): PoissonResult<unknown> {
-  if (scattered !== undefined) copyArray(out as CheckedArray, scattered);
-  return { solution, offset };
 }
 
 /** Plans repeated solves on one grid. Boundary values may change from run to run. */
-export function planPoisson(options: PoissonPlanOptions): PoissonPlan {
+export function planPoisson<D extends RealDType = "float64">(
+  options: PoissonPlanOptions & { dtype?: D },
+): PoissonPlan<D> {
   checkOptionsExist(options);
-  const device = getDevice(options.device);
-  const settings = checkSettings(options, options.shape, options.dtype ?? "float64");
-  const threads = threadLimit(device, options.threads);
-  return new PoissonPlan(device, settings, { threads, cluster: options.cluster });
+  const checked = checkOptions<PoissonPlanOptions>(options, planOptions, planHints);
+  const device = getDevice(checked.device);
+  const settings = checkSettings(checked, checked.shape, checked.dtype ?? "float64");
+  return new PoissonPlan(settings, {
+    device,
+    threads: threadLimit(device, checked.threads),
+    cluster: checked.cluster,
+  });
 }

@@ -2,10 +2,9 @@
 import type { Communicator } from "../array/communicator.ts";
 import { arrayClassOf, type FloatArray, type RealDType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
-import { checkArray } from "../array/ndarray.ts";
 import { floatOf } from "../kernel/index.ts";
 import { precisionOf } from "../tridiagonal/math/numbers.ts";
-import { mapDiagonals, type Diagonals } from "../tridiagonal/operands.ts";
+import type { Diagonals } from "../tridiagonal/operands.ts";
 import { GridAxis } from "./axis.ts";
 import { chooseLineAxis } from "./line-axis.ts";
 import { isStretched, type Settings } from "./settings.ts";
@@ -56,12 +55,17 @@ export class PoissonProblem {
     this.#checkSolvable(shift);
   }
 
+  /** About what it holds, with the tables that are made of it. */
+  get hostBytes(): number {
+    return 2 * this.#shifts.byteLength + 64 * this.line.length;
+  }
+
   get line(): GridAxis {
     return this.axes[this.lineAxis];
   }
 
   /** This rank's rows of the second difference along the line axis. */
-  matrix(): Diagonals {
+  matrix(): Diagonals<FloatArray> {
     const { line, start } = this;
     const empty = (): FloatArray => new (arrayClassOf(this.lineDType))(this.shape[this.lineAxis]);
     const [lower, upper] = ([0, 1] as const).map((side) =>
@@ -69,7 +73,7 @@ export class PoissonProblem {
     );
     const diagonal = empty();
     for (let row = 0; row < diagonal.length; row++) diagonal[row] = -lower[row] - upper[row];
-    return mapDiagonals({ lower, diagonal, upper }, checkArray);
+    return { lower, diagonal, upper };
   }
 
   modeShifts(): FloatArray {

@@ -4,7 +4,8 @@ import type { ClusterOptions } from "../array/communicator.ts";
 import { isComplex, type FloatArray, type RealDType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, checkShape, formatShape } from "../array/ndarray.ts";
-import { packedData, type DeviceOptions } from "../device/index.ts";
+import { deviceOptions, packedData, type OptionNames } from "../call/index.ts";
+import type { DeviceOptions } from "../device/index.ts";
 import { boundaries, grids, type Boundary, type GridKind } from "./axis.ts";
 
 export interface PoissonOptions extends DeviceOptions, ClusterOptions {
@@ -17,6 +18,15 @@ export interface PoissonOptions extends DeviceOptions, ClusterOptions {
   /** The constant in ∇²u − shift·u = f; 0 unless given. */
   shift?: number;
 }
+
+export const poissonOptions: OptionNames<PoissonOptions> = {
+  boundary: true,
+  spacing: true,
+  grid: true,
+  shift: true,
+  cluster: true,
+  ...deviceOptions,
+};
 
 export interface PoissonPlanOptions extends PoissonOptions {
   /** With `cluster`, that of this rank's slab. */

@@ -1,12 +1,24 @@
 /** The one-shot call, over a cache of plans. */
-import { BoundedCache } from "../array/bounded-cache.ts";
-import type { FloatArray } from "../array/dtype.ts";
-import { checkInput, deviceFor, threadLimit } from "../device/index.ts";
-import type { AnyArray, Device, Result } from "../device/index.ts";
+import type { RealOf } from "../array/dtype.ts";
+import type { DTypeOf } from "../array/ndarray.ts";
+import { addToKey, cached, checkOptions, deviceFor, inputLayout } from "../call/index.ts";
+import type { AnyArray, Result } from "../call/index.ts";
+import { threadLimit } from "../device/index.ts";
 import type { Output } from "../tridiagonal/operands.ts";
-import { PoissonPlan, type PoissonResult, type PoissonRunOptions } from "./plan.ts";
-import { checkOptionsExist, checkSettings, isStretched } from "./settings.ts";
-import type { PoissonOptions, Settings } from "./settings.ts";
+import { PoissonPlan, runOptions, type PoissonResult, type PoissonRunOptions } from "./plan.ts";
+import {
+  checkOptionsExist,
+  checkSettings,
+  poissonOptions,
+  type PoissonOptions,
+} from "./settings.ts";
+
+const names = { ...poissonOptions, ...runOptions };
+const hints = {
+  shape: "none: rhs gives it",
+  dtype: "none: rhs gives it",
+  signal: "planPoisson, and then runAsync",
+};
 
 /**
  * Solves ∇²u − shift·u = rhs by second-order differences in one to three dimensions. The arrays
@@ -17,47 +29,20 @@ import type { PoissonOptions, Settings } from "./settings.ts";
 export function solvePoisson<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
   rhs: Rhs,
   options: PoissonOptions & PoissonRunOptions<Out>,
-): PoissonResult<Result<Rhs, Out>> {
+): PoissonResult<Result<Rhs, Out, RealOf<DTypeOf<Rhs>>>> {
   checkOptionsExist(options);
-  const { cluster } = options;
-  const device = deviceFor(options.device, rhs, options.out);
-  const given = checkInput(rhs, "rhs");
-  const settings = checkSettings(options, given.shape, given.dtype);
+  const { cluster, out, values } = (options = checkOptions(options, names, hints));
+  const device = deviceFor(options.device, [rhs, out]);
   const threads = threadLimit(device, options.threads);
+  const given = inputLayout(rhs, "rhs");
+  const settings = checkSettings(options, given.shape, given.dtype);
   // Planning over ranks is collective, so it cannot depend on one rank's cache.
   const plan =
     cluster === undefined
-      ? cachedPlan(device, settings, threads)
-      : new PoissonPlan(device, settings, { threads, cluster });
-  return plan.run(given as Rhs, options);
-}
-
-/** Lists of widths are too long for a key, so each key has the plans for the last few lists. */
-const plans = new WeakMap<
-  Device,
-  BoundedCache<string, { widths: FloatArray; plan: PoissonPlan }[]>
->();
-const listsPerKey = 4;
-const noWidths = new Float64Array(0);
-
-function cachedPlan(device: Device, settings: Settings, threads: number): PoissonPlan {
-  const { dtype, shape, boundary, spacing, grid, shift } = settings;
-  let key = `${dtype} ${grid} ${shift} ${threads}`;
-  shape.forEach((length, axis) => {
-    const each = spacing[axis];
-    key += ` ${length} ${boundary[axis]} ${isStretched(each) ? "stretched" : each}`;
-  });
-  if (!plans.has(device)) plans.set(device, new BoundedCache(8));
-  const entries = plans.get(device)!.obtain(key, () => []);
-  const widths = spacing.find(isStretched) ?? noWidths;
-  const known = entries.find((entry) => haveSameValues(entry.widths, widths));
-  if (known !== undefined) return known.plan;
-  const plan = new PoissonPlan(device, settings, { threads });
-  if (entries.push({ widths: widths.slice(), plan }) > listsPerKey) entries.shift();
-  return plan;
-}
-
-function haveSameValues(a: FloatArray, b: FloatArray): boolean {
-  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
-  return a.length === b.length;
+      ? cached(
+          addToKey([solvePoisson, device, threads], Object.values(settings)),
+          (charge) => new PoissonPlan(settings, { device, threads, charge }),
+        )
+      : new PoissonPlan(settings, { device, threads, cluster });
+  return plan.run(rhs, { out, values }) as never;
 }

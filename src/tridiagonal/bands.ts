@@ -1,9 +1,8 @@
 /** Single systems as the host reads them, for the questions that are asked seldom. */
 import { product } from "../array/arithmetic.ts";
 import { partsOf, type FloatArray } from "../array/dtype.ts";
-import { spannedData, type CheckedArray } from "../array/ndarray.ts";
-import { broadcastView, mapDiagonals, onHost, type Diagonals, type Frame } from "./operands.ts";
-import type { View } from "./systems.ts";
+import type { CheckedArray } from "../array/ndarray.ts";
+import { broadcastView, mapDiagonals, type Diagonals, type Frame } from "./operands.ts";
 
 /** The entries of one array along one system. Those outside `start` … `end` − 1 read as zero. */
 export class Entries {
@@ -62,12 +61,11 @@ export function* systemsOf({ shape, axis }: Omit<Frame, "joins">): Generator<Sys
 }
 
 export function entriesOf(
-  array: CheckedArray,
-  { offset, stride }: View,
+  { data, dtype, offset, stride }: CheckedArray,
   { shape, axis }: Omit<Frame, "joins">,
   [start, end] = [0, shape[axis]],
 ): (system: SystemIndex) => Entries {
-  const [data, parts] = [spannedData(array), partsOf(array.dtype)];
+  const parts = partsOf(dtype);
   return (system) => {
     const first = system.reduce((sum, index, which) => sum + index * stride[which], offset);
     return new Entries(data, parts, first, stride[axis], start, end);
@@ -88,7 +86,7 @@ export class Bands {
     this.#entries = mapDiagonals(matrix, (operand, name) => {
       const start = name === "lower" && !joins.before ? 1 : 0;
       const end = shape[axis] - (name === "upper" && !joins.after ? 1 : 0);
-      return entriesOf(onHost(operand), views[name], frame, [start, end]);
+      return entriesOf({ ...operand, ...views[name] }, frame, [start, end]);
     });
     const varies = (which: number): boolean =>
       which === axis || Object.values(views).some(({ stride }) => stride[which] !== 0);

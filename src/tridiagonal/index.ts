@@ -2,5 +2,5 @@ export { factorTridiagonal, type TridiagonalFactorization } from "./factored/fac
 export type { FactorOptions, FactorSolveOptions } from "./factored/factor.ts";
 export { TridiagonalError } from "./failure.ts";
 export type { Coefficients, TridiagonalMatrix } from "./operands.ts";
-export type { TridiagonalOptions } from "./call.ts";
+export type { TridiagonalOptions } from "./solver.ts";
 export { solveTridiagonal } from "./solve.ts";

@@ -1,33 +1,11 @@
-/** A caller's coefficients and right side: checked, brought to one dtype, and broadcast. */
-import {
-  complexOf,
-  isComplex,
-  realOf,
-  arrayClassOf,
-  partsOf,
-  type DType,
-  type FloatArray,
-} from "../array/dtype.ts";
+/** A caller's coefficients and right side, and how they make systems. */
+import type { DType, FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import {
-  checkArray,
-  formatShape,
-  mayOverlap,
-  packedStride,
-  sameShape,
-  spanOf,
-} from "../array/ndarray.ts";
+import { formatShape } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
-import {
-  checkInput,
-  copyArray,
-  DeviceArray,
-  freshArray,
-  getDevice,
-  packedData,
-} from "../device/index.ts";
-import type { Checked } from "../device/index.ts";
-import type { Systems, View } from "./systems.ts";
+import type { Planner, Widened } from "../call/index.ts";
+import type { DeviceArray } from "../device/index.ts";
+import { systemsAlong, type Places, type Systems, type View } from "./systems.ts";
 
 /**
  * One diagonal. A number is constant. A 1-D array lies along `axis` and serves every system. Any
@@ -51,7 +29,7 @@ export type DiagonalName = (typeof diagonalNames)[number];
 /** What `out` may be. */
 export type Output = NdArray | FloatArray | DeviceArray;
 
-export type Diagonals<T = Checked> = Readonly<Record<DiagonalName, T>>;
+export type Diagonals<T = CheckedArray> = Readonly<Record<DiagonalName, T>>;
 
 export function mapDiagonals<T, U>(
   { lower, diagonal, upper }: Diagonals<T>,
@@ -64,70 +42,55 @@ export function mapDiagonals<T, U>(
   };
 }
 
-export function checkMatrix(matrix: TridiagonalMatrix): Diagonals<Checked | number> {
+/** The narrowest dtype that holds `D` and the arrays of a matrix. */
+export type DTypeWith<D extends DType, M extends TridiagonalMatrix> = Widened<
+  Widened<Widened<D, M["lower"]>, M["diagonal"]>,
+  M["upper"]
+>;
+
+/** A matrix may carry other data, as a file's carries `rhs`, but an option there would be ignored. */
+const misplaced = new Set([
+  "periodic",
+  "cyclic",
+  "axis",
+  "axes",
+  "transposed",
+  "out",
+  "device",
+  "threads",
+  "cluster",
+]);
+
+export function checkMatrix(matrix: TridiagonalMatrix): void {
+  const expected = "expected { lower, diagonal, upper }";
   if (typeof matrix !== "object" || matrix === null) {
-    const expected = "expected { lower, diagonal, upper }";
     throw new ArgumentError(`the matrix is ${describeValue(matrix)}; ${expected}`);
   }
-  return mapDiagonals(matrix, checkCoefficients);
-}
-
-function checkCoefficients(given: Coefficients, name: string): Checked | number {
-  return typeof given === "number" ? given : checkInput(given, name);
-}
-
-/** The narrowest dtype that holds `least` and every array. Plain numbers take whichever it is. */
-export function commonDType(matrix: Diagonals<Checked | number>, least: DType): DType {
-  return widened(widened(widened(least, matrix.lower), matrix.diagonal), matrix.upper);
-}
-
-function widened(dtype: DType, operand: Checked | number): DType {
-  if (typeof operand === "number" || operand.dtype === dtype) return dtype;
-  const real = realOf(operand.dtype) === "float64" ? "float64" : realOf(dtype);
-  return isComplex(dtype) || isComplex(operand.dtype) ? complexOf(real) : real;
-}
-
-export function converted(operand: Checked | number, dtype: DType, name: string): Checked {
-  if (typeof operand === "number") {
-    const data = new (arrayClassOf(dtype))(partsOf(dtype));
-    data[0] = operand;
-    return { data, dtype, shape: [], stride: [], offset: 0 };
+  for (const name in matrix) {
+    if (name === "lower" || name === "diagonal" || name === "upper") continue;
+    if (!misplaced.has(name) || matrix[name as keyof object] === undefined) continue;
+    throw new ArgumentError(`the matrix has ${name}; ${expected}, and ${name} among the options`);
   }
-  if (operand.dtype === dtype) return operand;
-  if (operand instanceof DeviceArray) {
-    const given = `${name} is a device array of ${operand.dtype}`;
-    throw new ArgumentError(`${given}; expected ${dtype}, which the other arrays need`);
-  }
-  return checkArray({ data: packedData(operand, dtype), dtype, shape: operand.shape }, name);
 }
 
-/** A packed copy that shares nothing with `array`. */
-export function copyOf(array: CheckedArray): CheckedArray {
-  const copy = checkArray(freshArray(getDevice(), array.dtype, array.shape), "copy");
-  copyArray(array, copy);
-  return copy;
+/** The first inputs of a call, in order. The solution is its first output. */
+export const inputNames = [...diagonalNames, "rhs"] as const;
+
+export function placesOf({ inputs, outputs: [out], report }: Planner): Places {
+  const [lower, diagonal, upper, rhs] = inputs.map(({ slot }) => slot);
+  return { lower, diagonal, upper, rhs, out: out.slot, findings: report, shift: diagonal };
 }
 
-export function onHost(operand: Checked): CheckedArray {
-  return operand instanceof DeviceArray ? checkArray(operand.read(), "array") : operand;
-}
-
-/** The input, or a copy if writing `out` would change it. An `rhs` that is `out` becomes that. */
-export function apartFrom(out: Checked, input: Checked, name: string): Checked {
-  if (out instanceof DeviceArray || input instanceof DeviceArray) {
-    if (out !== input || name === "rhs") return input;
-    throw new ArgumentError(`out is the device array ${name}; expected another`);
-  }
-  const isOut =
-    input.data === out.data && input.offset === out.offset && sameShape(input.stride, out.stride);
-  if (isOut && name === "rhs") return out;
-  return mayOverlap(out, input) ? copyOf(input) : input;
-}
-
-/** Where the elements lie in `bindingOf(operand)`. */
-export function viewOf(operand: Checked): View {
-  if (operand instanceof DeviceArray) return { offset: 0, stride: packedStride(operand.shape) };
-  return { offset: operand.offset - spanOf(operand)[0], stride: operand.stride };
+export function systemsOfCall(
+  { inputs, outputs: [out] }: Pick<Planner, "inputs" | "outputs">,
+  frame: Frame,
+): Systems {
+  const [lower, diagonal, upper, rhs] = inputs;
+  const matrix = mapDiagonals({ lower, diagonal, upper }, (each, name) =>
+    broadcastView(each, name, frame),
+  );
+  const systems = systemsAlong(frame.axis, frame.shape, { ...matrix, rhs, out });
+  return { ...systems, dtype: rhs.dtype, joins: frame.joins, isInPlace: out.slot === rhs.slot };
 }
 
 /** The systems of one call. */
@@ -160,9 +123,13 @@ export function checkFit(own: readonly number[], name: DiagonalName, frame: Fram
 }
 
 /** A diagonal over the whole frame, such that the entry of row i has index i. */
-export function broadcastView(operand: Checked, name: DiagonalName, frame: Frame): View {
+export function broadcastView(
+  operand: Omit<CheckedArray, "data">,
+  name: DiagonalName,
+  frame: Frame,
+): View {
   const { shape, axis } = frame;
-  const { offset, stride } = viewOf(operand);
+  const { offset, stride } = operand;
   const lengths = checkFit(operand.shape, name, frame);
   const steps = lengths.map((length, which) =>
     length === 1 ? 0 : stride[stride.length > 1 ? which : 0],

@@ -5,15 +5,15 @@
  */
 import { product, tabulate } from "../array/arithmetic.ts";
 import type { Communicator } from "../array/communicator.ts";
-import { arrayClassOf, bytesOf, dtypes, partsOf } from "../array/dtype.ts";
+import { arrayClassOf, bytesOf, dtypes, partsOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
+import type { Plan, Planner, Run } from "../call/index.ts";
 import { copyLaunch, offsetBy, Program, slot, withArena } from "../device/index.ts";
 import type { Device, Job, Memory, Reference, Slot, StridedPlace } from "../device/index.ts";
-import { explain, isSuspect, TridiagonalError, type Failure, type Solve } from "./failure.ts";
+import { explain, isSuspect, solveOf, TridiagonalError, type Failure } from "./failure.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { endNames } from "./math/pairs.ts";
-import { places, slots, systemsOfSolve } from "./plan.ts";
-import { withinReach } from "./reach.ts";
+import { placesOf, systemsOfCall, type Frame } from "./operands.ts";
 import { ringLaunches } from "./rings.ts";
 import { nodeBytes, scheduleFor, treesOf } from "./schedule.ts";
 import type { Split } from "./methods.ts";
@@ -122,51 +122,64 @@ export function shareFindings(cluster: Communicator, findings: Int32Array): void
 }
 
 /** Solves this rank's rows. If a system fails, every rank throws the same error. */
-export function* solveOverRanks(
-  device: Device,
-  solve: Solve,
-  threads: number,
+export function planOverRanks(
+  whole: Frame,
+  planner: Planner,
   cluster: Communicator,
-): Job {
-  const rowCounts = checkAgreement(solve, cluster);
-  if (product(solve.rhs.shape.with(solve.axis, 1)) === 0) return;
-  const hasRows = rowCounts[cluster.rank] > 0;
-  const holders = rowCounts.includes(0) ? cluster.split(Number(hasRows)) : cluster;
-  let failure: Failure | undefined;
-  try {
-    if (hasRows) failure = yield* solveAmong(holders, device, solve, threads);
-  } finally {
-    if (holders !== cluster) holders.free();
-  }
-  throwFirst(cluster, failure, solve.rhs.shape.toSpliced(solve.axis, 1));
+): Plan<unknown> {
+  const { shape, axis } = whole;
+  return {
+    *finish(run) {
+      const rowCounts = checkAgreement(whole, planner.outputs[0].dtype, cluster);
+      if (product(shape.with(axis, 1)) === 0) return;
+      const hasRows = rowCounts[cluster.rank] > 0;
+      const holders = rowCounts.includes(0) ? cluster.split(Number(hasRows)) : cluster;
+      let failure: Failure | undefined;
+      try {
+        if (hasRows) failure = yield* solveAmong(holders, whole, planner, run);
+      } finally {
+        if (holders !== cluster) holders.free();
+      }
+      throwFirst(cluster, failure, shape.toSpliced(axis, 1));
+    },
+  };
 }
 
+/** Which ranks hold rows is known only now, so the programs are this run's own. */
 function* solveAmong(
   holders: Communicator,
-  device: Device,
-  solve: Solve,
-  threads: number,
+  whole: Frame,
+  planner: Planner,
+  run: Run,
 ): Job<Failure | undefined> {
-  const { axis, periodic } = solve;
-  const frame = { shape: solve.rhs.shape, axis, joins: joinsOf(holders, periodic) };
-  const systems = systemsOfSolve(solve, frame);
+  const { device, threads, slots } = planner;
+  const periodic = whole.joins.before;
+  const frame = { ...whole, joins: joinsOf(holders, periodic) };
+  const [systems, places] = [systemsOfCall(planner, frame), placesOf(planner)];
   const plan = new RankPlan(device, systems, { places, slots }, { holders, periodic, threads });
-  const findings = new Int32Array(findingCount);
-  const checks = periodic ? ringLaunches(device.target, systems, places, threads) : [];
-  yield* withinReach(device, solve, false, function* (arrays) {
-    yield* plan.job([...arrays, findings], findings);
-    if (checks.length > 0) yield* new Program(device, slots, checks).job([...arrays, findings]);
-  });
+  const findings = run.report;
+  const bindings = [...run.memories, findings];
+  yield* plan.job(bindings, findings);
+  if (periodic)
+    yield* run.perform(
+      new Program(device, slots, ringLaunches(device.target, systems, places, threads)),
+    );
   // Kernels see no whole column in so few rows.
   if (systems.rows.length < 3) findings[finding.opensChain] = findings[finding.closesChain] = 1;
   shareFindings(holders, findings);
-  return isSuspect(findings) ? explain(solve, frame, findings, holders) : undefined;
+  return isSuspect(findings)
+    ? explain(solveOf(run, planner, whole), frame, findings, holders)
+    : undefined;
 }
 
 /** Returns each rank's number of rows, having checked that the ranks agree on all else. */
-function checkAgreement({ rhs, axis, periodic }: Solve, cluster: Communicator): number[] {
-  const systems = product(rhs.shape.with(axis, 1));
-  const mine = Float64Array.of(rhs.shape[axis], systems, dtypes.indexOf(rhs.dtype), +periodic);
+function checkAgreement(
+  { shape, axis, joins }: Frame,
+  dtype: DType,
+  cluster: Communicator,
+): number[] {
+  const systems = product(shape.with(axis, 1));
+  const mine = Float64Array.of(shape[axis], systems, dtypes.indexOf(dtype), +joins.before);
   const all = cluster.allGather(mine);
   const rowsOf = (rank: number): number => all[rank * mine.length];
   const describe = (rank: number): string => {

@@ -9,6 +9,15 @@ import { ringLaunches } from "./rings.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
 import { nodeFields, treeLaunches, type Trees } from "./tree.ts";
 
+/** Other work on the systems than the usual solve, with `notes` to read or write. It never declines. */
+export type Task = (
+  target: Target,
+  systems: Systems,
+  places: Places,
+  threads: number,
+  notes: Reference,
+) => Launch[];
+
 export function scheduleFor(
   target: Target,
   systems: Systems,

@@ -1,8 +1,9 @@
-import { checkInput, deviceFor, type AnyArray, type Result } from "../device/index.ts";
-import { Call, type TridiagonalOptions } from "./call.ts";
-import { checkMatrix, commonDType, converted, mapDiagonals } from "./operands.ts";
-import type { Output, TridiagonalMatrix } from "./operands.ts";
-import { rememberCall, solveAsBefore } from "./repeats.ts";
+import type { DTypeOf } from "../array/ndarray.ts";
+import { Operation, type AnyArray, type Result } from "../call/index.ts";
+import { checkMatrix, type DTypeWith, type Output, type TridiagonalMatrix } from "./operands.ts";
+import { tridiagonalSolver, type TridiagonalOptions } from "./solver.ts";
+
+const solving = new Operation(tridiagonalSolver);
 
 /**
  * Solves lower[i]·x[i−1] + diagonal[i]·x[i] + upper[i]·x[i+1] = rhs[i] along one axis of `rhs`,
@@ -16,21 +17,16 @@ import { rememberCall, solveAsBefore } from "./repeats.ts";
  * @throws TridiagonalError if a system is singular, or an input or the solution is not finite.
  * The content of `out` is then undefined.
  */
-export function solveTridiagonal<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
-  matrix: TridiagonalMatrix,
+export function solveTridiagonal<
+  Rhs extends AnyArray,
+  Out extends Output | undefined = undefined,
+  M extends TridiagonalMatrix = TridiagonalMatrix,
+>(
+  matrix: M,
   rhs: Rhs,
   options: TridiagonalOptions & { out?: Out } = {},
-): Result<Rhs, Out> {
-  const repeated = solveAsBefore(matrix, rhs, options);
-  if (repeated !== undefined) return repeated as Result<Rhs, Out>;
-  const diagonals = checkMatrix(matrix);
-  const { lower, diagonal, upper } = diagonals;
-  const device = deviceFor(options.device, lower, diagonal, upper, rhs, options.out);
-  const right = checkInput(rhs, "rhs");
-  const dtype = commonDType(diagonals, right.dtype);
-  const ofOneType = mapDiagonals(diagonals, (each, name) => converted(each, dtype, name));
-  const call = new Call(device, ofOneType, right, options);
-  const result = call.run();
-  rememberCall(call, matrix, rhs, options);
-  return result as Result<Rhs, Out>;
+): Result<Rhs, Out, DTypeWith<DTypeOf<Rhs>, M>> {
+  checkMatrix(matrix);
+  const inputs = [matrix.lower, matrix.diagonal, matrix.upper, rhs];
+  return solving.run(inputs, [options?.out], options)[0] as never;
 }

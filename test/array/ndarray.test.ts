@@ -2,14 +2,9 @@ import { describe, expect, it } from "vitest";
 import { BoundedCache } from "../../src/array/bounded-cache.ts";
 import { forEachRun, intersect, slabOf } from "../../src/array/box.ts";
 import { ArgumentError } from "../../src/array/errors.ts";
+import { mayOverlap } from "../../src/call/overlap.ts";
 import { LoopNest } from "../../src/array/loop-nest.ts";
-import {
-  checkArray,
-  checkOutput,
-  complexArray,
-  mayOverlap,
-  realArray,
-} from "../../src/array/ndarray.ts";
+import { checkArray, checkOutput, complexArray, realArray } from "../../src/array/ndarray.ts";
 
 describe("arrays", () => {
   it("views float data and copies other numbers", () => {
@@ -52,9 +47,7 @@ describe("arrays", () => {
   });
 
   it("tells views that share bytes from those that only share a buffer", () => {
-    const [front, middle, back] = [0, 2, 3].map((start) =>
-      checkArray(data.subarray(start, start + 3), "x"),
-    );
+    const [front, middle, back] = [0, 2, 3].map((start) => data.subarray(start, start + 3));
     expect([mayOverlap(front, middle), mayOverlap(front, back)]).toEqual([true, false]);
   });
 });

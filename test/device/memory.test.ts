@@ -2,18 +2,12 @@ import { describe, expect, it } from "vitest";
 import {
   ArgumentError,
   complexArray,
+  fft,
   OutOfMemoryError,
   pinnedArray,
   toDevice,
 } from "../../src/index.ts";
-import {
-  DeviceArray,
-  deviceFor,
-  poolOf,
-  runJob,
-  runJobAsync,
-  withArena,
-} from "../../src/device/index.ts";
+import { DeviceArray, poolOf, runJob, runJobAsync, withArena } from "../../src/device/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { uniform } from "../support/random.ts";
 import { bareTarget, referenceDevice } from "../support/reference-device.ts";
@@ -53,7 +47,7 @@ onEveryDevice("device arrays", (device) => {
 
   it("never move to another device unasked", () => {
     const elsewhere = toDevice([1], referenceDevice(bareTarget));
-    expect(() => deviceFor(device, elsewhere)).toThrow(ArgumentError);
+    expect(() => fft(elsewhere, { device })).toThrow(ArgumentError);
   });
 });
 

@@ -127,6 +127,6 @@ onEveryDevice("convolution", (device) => {
     expect(() => convolve(wide, [1], { device })).toThrow(/as many axes/);
     expect(() => convolve(wide, tall, { mode: "valid", device })).toThrow(/at least as long/);
     expect(() => convolve(wide, tall, { axes: [0], device })).toThrow(/along axis 1/);
-    expect(() => convolve([], [1], { device })).toThrow(ArgumentError);
+    expect(() => convolve(wide, wide, { axes: [], device })).toThrow(ArgumentError);
   });
 });

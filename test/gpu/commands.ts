@@ -2,7 +2,8 @@
 import { describe, expect, it } from "vitest";
 import { DeviceError, OutOfMemoryError } from "../../src/array/errors.ts";
 import { download, launch, Program, runJob, runJobAsync, slot } from "../../src/device/index.ts";
-import { toDevice, upload, withArena } from "../../src/device/index.ts";
+import { toDevice } from "../../src/call/index.ts";
+import { upload, withArena } from "../../src/device/index.ts";
 import { buffer, defineKernel, f32, f64, i32, index, u32 } from "../../src/kernel/index.ts";
 
 const counting = (length, start = 0) => new Uint32Array(length).map((_, i) => start + i);

@@ -157,9 +157,9 @@ it("gives one answer whichever axis it solves along, and however the arrays lie"
     return { ...realArray(data, shape), stride: [-318, -6, -1], offset: data.length - 1 };
   };
   for (const options of [{ boundary }, { boundary, values }, { boundary: "neumann" }]) {
-    const plan = planPoisson({ ...options, shape });
+    const plan = planPoisson({ boundary: options.boundary, shape });
     const out = backwards(new Float64Array(rhs.length));
-    plan.run(backwards(rhs.toReversed()), { ...options, out });
+    plan.run(backwards(rhs.toReversed()), { values: options.values, out });
     // A list of widths, even of equal ones, makes its axis the line.
     for (const axis of [0, 1, 2]) {
       const spacing = [1, 1, 1].with(axis, Array(shape[axis]).fill(1));

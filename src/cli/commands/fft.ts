@@ -44,7 +44,9 @@ export function fftCommand(): Command {
       perform(flags, async ({ options, progress }) => {
         const onProgress = (pass: number, fraction: number): void =>
           progress.update(`pass ${pass + 1}`, fraction);
-        const result = await fftFile(input, flags.output, { ...flags, ...options, onProgress });
+        const { inverse, real, norm, memory } = flags;
+        const choices = { inverse, real, norm, memory, axes: flags.axes, shape: flags.shape };
+        const result = await fftFile(input, flags.output, { ...choices, ...options, onProgress });
         const { dtype, shape, axes, passes } = result;
         return {
           summary: `wrote ${flags.output}: ${dtype} of shape ${formatShape(shape)}`,

@@ -10,6 +10,7 @@ import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/process
 import type { Place } from "../launch.ts";
 import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import { poolOf } from "../pool.ts";
+import { Queue } from "../queue.ts";
 import { NativeCode } from "./code.ts";
 import { Compiler } from "./compiler.ts";
 import type { InstructionSet } from "./instruction-set.ts";
@@ -22,6 +23,9 @@ const hugePageBytes = 2 ** 21;
 const keptScratchBytes = 2 ** 24;
 /** Work on this little memory is over sooner than another thread and its team could wake for it. */
 const maxInlineBytes = 2 ** 22;
+
+/** koffi refuses more than 256 asynchronous calls at once, and the user's program may make some too. */
+const otherThreads = new Queue(16);
 
 interface NativeAllocation extends Allocation {
   readonly address: number;
@@ -141,8 +145,6 @@ export class NativeDevice implements Device {
     const words = script.words.slice();
     const address = this.#dispatcher.addressOf(words);
     const bound = new Float64Array(places.length);
-    // Comparing is quicker than looking up, but only small arrays may be kept alive for it.
-    const held: (Memory | undefined)[] = [];
     const point = (position: number, start: number): void => {
       if (start === bound[position]) return;
       bound[position] = start;
@@ -150,11 +152,8 @@ export class NativeDevice implements Device {
         if (operand === position) words[word] = start + byteOffset;
       }
     };
-    const bind = (position: number, memory: Memory): void => {
-      if (memory === held[position]) return;
-      held[position] = isSmall(memory) ? memory : undefined;
+    const bind = (position: number, memory: Memory): void =>
       point(position, this.#addressOf(memory));
-    };
     places.forEach((place, position) => place instanceof DeviceMemory && bind(position, place));
     return (bindings) => {
       for (let slot = 0; slot < bindings.length; slot++) bind(slot, bindings[slot]);
@@ -186,15 +185,20 @@ export class NativeDevice implements Device {
       );
     }
     const bytes = totalBytes(operands);
+    const checkAttached = (): void => {
+      if (totalBytes(operands) === bytes) return;
+      throw new ArgumentError("an array's buffer was transferred before the call had settled");
+    };
     if (bytes <= maxInlineBytes) {
       this.perform(command);
       await setImmediate();
     } else {
-      await this.#runOnAnotherThread(command.prepared as Script, operands);
+      await otherThreads.run(() => {
+        checkAttached();
+        return this.#runOnAnotherThread(command.prepared as Script, operands);
+      });
     }
-    if (totalBytes(operands) !== bytes) {
-      throw new ArgumentError("an array's buffer was transferred before the call had settled");
-    }
+    checkAttached();
   }
 
   async #runOnAnotherThread(script: Script, operands: readonly Memory[]): Promise<void> {
@@ -253,14 +257,6 @@ function mayShrink(memory: Memory): boolean {
     !(memory instanceof DeviceMemory) &&
     "resizable" in memory.buffer &&
     memory.buffer.resizable === true
-  );
-}
-
-function isSmall(memory: Memory): boolean {
-  return (
-    !(memory instanceof DeviceMemory) &&
-    memory.byteLength <= 2 ** 14 &&
-    memory.buffer.byteLength <= 2 ** 16
   );
 }
 

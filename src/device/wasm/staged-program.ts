@@ -13,8 +13,8 @@ import { placeScript, type Script } from "./script.ts";
 import { maxConstantBytes, aligned, type StagingArea } from "./staging-area.ts";
 import { Trials } from "./trials.ts";
 
-/** A program keeps no larger buffer of a caller's alive. */
-const maxRememberedBytes = 2 ** 16;
+/** The bytes of typed arrays, for as long as those live: making a view takes as long as a small copy. */
+const byteViews = new WeakMap<TypedArray, Uint8Array>();
 
 export interface Machinery {
   readonly platform: Platform;
@@ -61,9 +61,9 @@ export class StagedProgram {
     const { platform, runner, stage } = this.machinery;
     const trials = this.#trials;
     const time = trials === undefined ? 0 : performance.now();
-    for (const copy of setting.inputs) platform.copy(copy.onHost(bindings), copy.onStage);
+    for (const copy of setting.inputs) platform.copy(onHost(copy, bindings), copy.onStage);
     runner.run(this.script, this.#start, stage.work.start, trials?.usesHelpers);
-    for (const copy of setting.outputs) platform.copy(copy.onStage, copy.onHost(bindings));
+    for (const copy of setting.outputs) platform.copy(copy.onStage, onHost(copy, bindings));
     trials?.note(performance.now() - time);
     return true;
   }
@@ -135,30 +135,27 @@ export class StagedProgram {
       .map((array) => {
         const slot = bindings.indexOf(array);
         const start = addresses[slot];
-        return new Copy(slot, this.machinery.heap.bytes.subarray(start, start + array.byteLength));
+        return {
+          slot,
+          onStage: this.machinery.heap.bytes.subarray(start, start + array.byteLength),
+        };
       });
   }
 }
 
-/** The two ends of a slot's copy. */
-class Copy {
-  /** The array of the last run and its bytes: making a view takes as long as a small copy. */
-  #array?: Memory;
-  #bytes?: Uint8Array;
+/** A slot whose array is copied, and where on the stage. */
+interface Copy {
+  readonly slot: number;
+  readonly onStage: Uint8Array;
+}
 
-  constructor(
-    private readonly slot: number,
-    readonly onStage: Uint8Array,
-  ) {}
-
-  onHost(bindings: readonly Memory[]): Uint8Array {
-    const array = bindings[this.slot] as TypedArray;
-    if (array === this.#array) return this.#bytes!;
-    const { buffer, byteOffset } = array;
-    const bytes = new Uint8Array(buffer, byteOffset, this.onStage.length);
-    if (buffer.byteLength <= maxRememberedBytes) [this.#array, this.#bytes] = [array, bytes];
-    return bytes;
+function onHost({ slot, onStage }: Copy, bindings: readonly Memory[]): Uint8Array {
+  const array = bindings[slot] as TypedArray;
+  let bytes = byteViews.get(array);
+  if (bytes?.length !== onStage.length) {
+    byteViews.set(array, (bytes = new Uint8Array(array.buffer, array.byteOffset, onStage.length)));
   }
+  return bytes;
 }
 
 /** All that a setting depends on, as one number: an address, an earlier slot's number, or a size. */

@@ -1,20 +1,18 @@
-/** The frame of the one-shot functions: it finds or makes the runner for each call. */
+/** The frame of the one-shot transforms: their options and their types. */
 import { checkInteger } from "../../array/checks.ts";
-import { checkArray, sameShape, type ArrayInput, type NdArray } from "../../array/ndarray.ts";
-import { DeviceArray, deviceFor, threadLimit, type DeviceOptions } from "../../device/index.ts";
-import type { AnyArray, Result } from "../../device/index.ts";
-import { checkOptions, type Misplaced } from "./options.ts";
+import type { ComplexDType, ComplexOf, DType, RealOf } from "../../array/dtype.ts";
+import type { DTypeOf } from "../../array/ndarray.ts";
 import {
-  maxLength,
-  recipeOf,
-  type ArrayKind,
-  type Choices,
-  type Norm,
-  type Variant,
-} from "../plan/recipe.ts";
-import type { Runner } from "./runner.ts";
+  deviceOptions,
+  Operation,
+  type AnyArray,
+  type OptionNames,
+  type Result,
+} from "../../call/index.ts";
+import type { DeviceOptions } from "../../device/index.ts";
+import { maxLength, recipeOf, type Choices, type Norm, type Variant } from "../plan/recipe.ts";
 import type { MemoryOptions } from "../stream/footprint.ts";
-import { runnerFor } from "./streaming-runner.ts";
+import { transforming, transformProblem } from "./transform-solver.ts";
 
 export interface TransformOptions<Out = AnyArray | undefined> extends DeviceOptions, MemoryOptions {
   /** `"backward"` unless given: only the inverse is divided by the length. */
@@ -44,105 +42,97 @@ export interface TrigonometricOptions {
   orthogonalize?: boolean;
 }
 
+/** The dtype of each family of transforms' result, for an input of dtype `D`. */
+interface ResultDTypes<D extends DType> {
+  complex: ComplexOf<D>;
+  realToComplex: ComplexOf<D>;
+  complexToReal: RealOf<D>;
+  trigonometric: D;
+}
+
+type Family = keyof ResultDTypes<DType>;
+
+/** Refuses an input that is known to be complex where a real one is needed. */
+type Suiting<F extends Family, X> = [F, DTypeOf<X>] extends ["realToComplex", ComplexDType]
+  ? { dtype: "float32" | "float64" }
+  : unknown;
+
 /** A transform along one axis. */
-export type AxisFunction<More = unknown> = <
+export type AxisFunction<More = unknown, F extends Family = Family> = <
   X extends AnyArray,
   Out extends AnyArray | undefined = undefined,
 >(
-  x: X,
+  x: X & Suiting<F, X>,
   options?: AxisOptions<Out> & More,
-) => Result<X, Out>;
+) => Result<X, Out, ResultDTypes<DTypeOf<X>>[F]>;
 
 /** A transform along several axes. */
-export type AxesFunction<More = unknown> = <
+export type AxesFunction<More = unknown, F extends Family = Family> = <
   X extends AnyArray,
   Out extends AnyArray | undefined = undefined,
 >(
-  x: X,
+  x: X & Suiting<F, X>,
   options?: AxesOptions<Out> & More,
-) => Result<X, Out>;
+) => Result<X, Out, ResultDTypes<DTypeOf<X>>[F]>;
 
 type Options = AxisOptions & AxesOptions & TrigonometricOptions;
-type VariantOf = Variant | ((options: Options) => Variant);
 
-const onlyForPlans = {
+/** A Fourier transform, or the cosine or sine transform that the options choose. */
+type VariantOf = (Variant & { kind: Family }) | ((options: TrigonometricOptions) => Variant);
+type FamilyOf<V> = V extends { kind: infer F extends Family } ? F : "trigonometric";
+type MoreOf<V> = V extends Variant ? unknown : TrigonometricOptions;
+
+const transformOptions = { ...deviceOptions, memory: true, norm: true, out: true } as const;
+const axisOptions: OptionNames<AxisOptions> = { n: true, axis: true, ...transformOptions };
+const axesOptions: OptionNames<AxesOptions> = { shape: true, axes: true, ...transformOptions };
+const trigonometricOptions: OptionNames<TrigonometricOptions> = { type: true, orthogonalize: true };
+const hints = {
   inverse: "a function such as ifft, or planFft",
   real: "a function such as rfft, or planFft",
   cluster: "planFft",
+  signal: "planFft, and then runAsync",
 };
-const notForOneAxis = { ...onlyForPlans, s: "n", shape: "n", axes: "axis" };
-const notForManyAxes = { ...onlyForPlans, s: "shape", n: "shape", axis: "axes" };
 
-export function alongOneAxis<More>(variant: VariantOf): AxisFunction<More> {
-  return transformFunction(variant, notForOneAxis, (options) => {
-    const { n, axis = -1 } = options;
-    return { lengths: n === undefined ? n : [checkInteger(n, "n", 1, maxLength)], axes: [axis] };
-  }) as AxisFunction<More>;
+export function alongOneAxis<V extends VariantOf>(
+  variant: V,
+): AxisFunction<MoreOf<V>, FamilyOf<V>> {
+  return transformFunction(variant, axisOptions, ({ n, axis = -1 }) => ({
+    lengths: n === undefined ? n : [checkInteger(n, "n", 1, maxLength)],
+    axes: [axis],
+  })) as never;
 }
 
-export function alongManyAxes<More>(
-  variant: VariantOf,
+export function alongManyAxes<V extends VariantOf>(
+  variant: V,
   defaultAxes?: readonly number[],
-): AxesFunction<More> {
-  return transformFunction(variant, notForManyAxes, (options) => {
-    return { lengths: options.shape, axes: options.axes ?? defaultAxes };
-  }) as AxesFunction<More>;
+): AxesFunction<MoreOf<V>, FamilyOf<V>> {
+  return transformFunction(variant, axesOptions, ({ shape, axes }) => ({
+    lengths: shape,
+    axes: axes ?? defaultAxes,
+  })) as never;
 }
-
-/** Each function remembers its last few calls, since comparing options is quicker than a key. */
-const rememberedCalls = 4;
 
 function transformFunction(
   variant: VariantOf,
-  misplaced: Misplaced,
+  names: object,
   choicesOf: (options: Options) => Choices,
-): (x: AnyArray, options?: Options) => NdArray | DeviceArray {
-  const recent: { options: Options; runner: Runner }[] = [];
-  return (given, options = {}) => {
-    checkOptions(options, misplaced);
-    const x = isDescribed(given) ? given : described(given);
-    const device = deviceFor(options.device, x, options.out);
-    for (const { runner, options: old } of recent) {
-      const { dtype, shape } = runner.recipe.input;
-      const isAlike = runner.device === device && x.dtype === dtype && sameShape(x.shape, shape);
-      if (isAlike && sameOptions(old, options)) return runner.run(x, options.out);
-    }
-    const { dtype, shape } = x instanceof DeviceArray ? x : checkArray(x, "x");
-    const { norm, orthogonalize } = options;
-    const choices = { ...choicesOf(options), norm, orthogonalize };
-    const chosen = typeof variant === "function" ? variant(options) : variant;
-    const recipe = recipeOf(chosen, { dtype, shape }, choices);
-    const runner = runnerFor(device, threadLimit(device, options.threads), recipe, options.memory);
-    const lists = { shape: options.shape?.slice(), axes: options.axes?.slice() };
-    recent.unshift({ runner, options: { ...options, ...lists, out: undefined } });
-    recent.splice(rememberedCalls);
-    return runner.run(x, options.out);
-  };
-}
-
-function isDescribed(x: AnyArray): x is NdArray | DeviceArray {
-  return Array.isArray((x as ArrayKind | undefined)?.shape);
-}
-
-function described(numbers: ArrayInput): NdArray {
-  const { data, dtype, shape } = checkArray(numbers, "x");
-  return { data, dtype, shape };
-}
-
-function sameOptions(a: Options, b: Options): boolean {
-  const isSameAxis = a.n === b.n && a.axis === b.axis;
-  const isSameScale = a.norm === b.norm && a.orthogonalize === b.orthogonalize;
-  const isSameWork =
-    isSameAxis &&
-    isSameScale &&
-    a.type === b.type &&
-    a.threads === b.threads &&
-    a.memory === b.memory;
-  return isSameWork && sameList(a.shape, b.shape) && sameList(a.axes, b.axes);
-}
-
-function sameList(known: readonly number[] | undefined, given: unknown): boolean {
-  return known === undefined
-    ? given === undefined
-    : Array.isArray(given) && sameShape(known, given);
+): (x: AnyArray, options?: Options) => AnyArray {
+  const isTrigonometric = typeof variant === "function";
+  const operation = new Operation<Options>({
+    ...transforming,
+    options: (isTrigonometric
+      ? { ...names, ...trigonometricOptions }
+      : names) as OptionNames<Options>,
+    hints,
+    problemOf([x], options, site) {
+      const { norm, orthogonalize, memory } = options;
+      const choices = { ...choicesOf(options), norm, orthogonalize };
+      return transformProblem(
+        recipeOf(isTrigonometric ? variant(options) : variant, x, choices),
+        site,
+        memory,
+      );
+    },
+  });
+  return (x, options = {}) => operation.run([x], [options?.out], options)[0];
 }

@@ -1,16 +1,26 @@
 import type { Box } from "../../array/box.ts";
-import type { Communicator } from "../../array/communicator.ts";
+import { checkNoOptions } from "../../array/checks.ts";
+import { checkUnclaimed, type Communicator } from "../../array/communicator.ts";
+import type { DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import { checkArray, checkKind, type ArrayInput, type NdArray } from "../../array/ndarray.ts";
-import { getDevice, runJob, runJobAsync, threadLimit } from "../../device/index.ts";
-import type { Device, DeviceOptions, Job } from "../../device/index.ts";
-import { resultFor } from "../../device/index.ts";
+import { sameLayout } from "../../array/layout.ts";
+import { checkKind, type ArrayInput, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
+import {
+  asyncOptions,
+  checkOptions,
+  copyArray,
+  deviceOptions,
+  Operation,
+} from "../../call/index.ts";
+import type { AsyncOptions, Problem, Solver } from "../../call/index.ts";
+import { getDevice, threadLimit, type DeviceOptions } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { describePasses } from "../plan/problem.ts";
-import { checkFlag, type ArrayKind, type Recipe } from "../plan/recipe.ts";
+import { checkFlag, type Recipe } from "../plan/recipe.ts";
 import { bytesIn, checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
-import { Streamer } from "./streamer.ts";
+import type { Workplace } from "../stream/planning.ts";
 import { defaultBoxes, gatherBoxes } from "../stream/rank-boxes.ts";
+import { StreamPlan, type Distribution, type RunOptions } from "../stream/stream-plan.ts";
 
 export interface ClusterFftOptions extends DeviceOptions, MemoryOptions {
   /** From `joinCluster()`. Every rank makes the same plan, and runs it on its own box. */
@@ -26,24 +36,24 @@ export interface ClusterFftOptions extends DeviceOptions, MemoryOptions {
   inverse?: boolean;
 }
 
-type JobOptions = NonNullable<Parameters<Streamer["job"]>[2]>;
+/** What a file's transform adds, since its input is its own. */
+type OwnOptions = DeviceOptions & { mayOverwriteInput?: boolean };
 
 /** Tiles need no more than this share of a rank's data to be large enough, or else this much. */
 const [usualShare, leastUsualBytes] = [0.25, 2 ** 26];
 
 /** A transform of an array that is spread over the ranks of a cluster. */
-export class ClusterFftPlan {
+export class ClusterFftPlan<D extends DType = DType> {
   /** This rank's part of the input. */
   readonly inputBox: Box;
   /** This rank's part of the result. */
   readonly outputBox: Box;
-  readonly #device: Device;
-  readonly #streamer: Streamer;
-  readonly #hasWork: boolean;
-  readonly #kinds: readonly [input: ArrayKind, output: ArrayKind];
+  readonly #operation: Operation<OwnOptions, RunOptions | void>;
+  readonly #options: OwnOptions;
+  readonly #input: ArrayKind;
 
   /** @internal Use `planFft`. */
-  constructor(recipe: Recipe, options: ClusterFftOptions) {
+  constructor(recipe: Recipe, options: ClusterFftOptions & OwnOptions) {
     const { cluster } = options;
     if (typeof cluster?.allGather !== "function")
       throw new ArgumentError("cluster must come from joinCluster()");
@@ -75,43 +85,89 @@ export class ClusterFftPlan {
       return defaultBoxes(shape, cluster.size, isTransposed && side === spectrum ? 1 : 0);
     });
     [this.inputBox, this.outputBox] = structuredClone([input[cluster.rank], output[cluster.rank]]);
-    this.#kinds = [
-      { dtype: recipe.input.dtype, shape: input[cluster.rank].shape },
-      { dtype: recipe.output.dtype, shape: output[cluster.rank].shape },
-    ];
     const place = { device, threads, tileThreads, memory, cluster };
-    this.#device = device;
-    this.#hasWork = bytesIn(recipe.output) > 0;
-    this.#streamer = new Streamer(recipe, place, { input, output });
+    this.#input = { dtype: recipe.input.dtype, shape: input[cluster.rank].shape };
+    this.#options = { device, threads, mayOverwriteInput: options.mayOverwriteInput };
+    this.#operation = new Operation(solverOverRanks(recipe, place, { input, output }), {
+      keeps: true,
+    });
   }
 
   /** Transforms this rank's box `x` into `out`, which may be `x`, or into a fresh array. */
-  run(x: ArrayInput, out?: ArrayInput): NdArray {
-    return runJob(this.#device, this.job(x, out));
+  run(x: ArrayInput, out?: ArrayInput): NdArray<D> {
+    checkNoOptions(arguments, 2);
+    return this.runWith(x, out, {});
   }
 
   /** The same, leaving the event loop free. Runs may overlap, if all ranks start them in one order. */
-  runAsync(x: ArrayInput, out?: ArrayInput): Promise<NdArray> {
-    return runJobAsync(this.#device, this.job(x, out));
+  async runAsync(x: ArrayInput, out?: ArrayInput, options: AsyncOptions = {}): Promise<NdArray<D>> {
+    const { signal } = checkOptions(options, asyncOptions);
+    return (await this.#operation.runAsync([x], [out], this.#options, signal))[0] as NdArray<D>;
   }
 
   /** @internal */
-  *job(x: ArrayInput, out?: ArrayInput, options?: JobOptions): Job<NdArray> {
-    const [from, to] = this.#kinds;
-    const input = checkArray(x, "x");
-    checkKind(input, "x", from.dtype, from.shape);
-    const [result, output] = resultFor(this.#device, to, out, false);
-    if (!("stride" in output))
-      throw new ArgumentError("out is on a device; a cluster plan takes host arrays");
-    if (this.#hasWork) yield* this.#streamer.job(input, output, options);
-    return result as NdArray;
+  runWith(x: ArrayInput, out: ArrayInput | undefined, options: RunOptions): NdArray<D> {
+    return this.#operation.run([x], [out], this.#options, options)[0] as NdArray<D>;
   }
 
   /** The passes, and the bytes that all ranks together bring to their devices and take back. */
   describe(): string {
-    const passes = this.#hasWork ? this.#streamer.forPackedArrays().describe() : [];
-    return describePasses(passes).join("\n");
+    return describePasses(
+      this.#operation.plan([this.#input], this.#options).describe?.() ?? [],
+    ).join("\n");
   }
+}
+
+function solverOverRanks(
+  recipe: Recipe,
+  place: Workplace & { cluster: Communicator },
+  distribution: Distribution,
+): Solver<OwnOptions, Problem & OwnOptions, RunOptions | void> {
+  const { cluster } = place;
+  const keepsBoxes = JSON.stringify(distribution.input) === JSON.stringify(distribution.output);
+  return {
+    options: { ...deviceOptions, mayOverwriteInput: true },
+    inputs: ["x"],
+    problemOf([x], { mayOverwriteInput }, { isOnHost }) {
+      if (!isOnHost)
+        throw new ArgumentError("an array is on a device; a cluster plan takes host arrays");
+      checkKind(x, "x", recipe.input.dtype, distribution.input[cluster.rank].shape);
+      const output = { dtype: recipe.output.dtype, shape: distribution.output[cluster.rank].shape };
+      return { outputs: [output], cluster, sharesCluster: true, mayOverwriteInput };
+    },
+    worksInPlace: (_problem, _input, from, to) => keepsBoxes && sameLayout(from, to),
+    plan({ mayOverwriteInput }, { inputs: [input], outputs: [output], charge }) {
+      if (bytesIn(recipe.output) === 0) return {};
+      const streams: StreamPlan[] = [];
+      const streamFor = (isInPlace: boolean): StreamPlan => {
+        const arrays = {
+          input: isInPlace ? ("inPlace" as const) : input,
+          output,
+          distribution,
+          mayOverwriteInput,
+        };
+        if (!((+isInPlace) in streams))
+          charge((streams[+isInPlace] = new StreamPlan(recipe, place, arrays)).hostBytes);
+        return streams[+isInPlace];
+      };
+      return {
+        streams: true,
+        describe: () => streamFor(false).describe(),
+        finish(run, options) {
+          checkUnclaimed(cluster);
+          // The passes depend on this, so all ranks must agree on it.
+          const isOwnInPlace = input.slot === output.slot;
+          const isInPlace = cluster.allGather(Uint8Array.of(Number(isOwnInPlace))).includes(1);
+          if (isInPlace && !isOwnInPlace) copyArray(run.read(0), run.read(1), place.threads);
+          return streamFor(isInPlace).job(
+            run.read(Number(isInPlace)).data,
+            run.read(1).data,
+            options ?? {},
+          );
+        },
+      };
+    },
+  };
 }
 
 /** Ranks that cut their tiles differently would wait for each other for ever. */

@@ -1,21 +1,25 @@
 /** `convolve` and `correlate`: their options, and the shape of their result. */
 import { checkChoice } from "../../array/checks.ts";
-import { complexOf, isComplex, realOf } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import { formatShape } from "../../array/ndarray.ts";
-import { bindingOf, checkInput, DeviceArray, deviceFor, overlaps } from "../../device/index.ts";
-import { resultFor, threadLimit } from "../../device/index.ts";
-import type { AnyArray, DeviceOptions, Result } from "../../device/index.ts";
+import { formatShape, type DTypeOf } from "../../array/ndarray.ts";
+import { commonDType, deviceOptions, Operation } from "../../call/index.ts";
+import type {
+  AnyArray,
+  InputKind,
+  Operand,
+  Problem,
+  Result,
+  Solver,
+  Widened,
+} from "../../call/index.ts";
+import type { DeviceArray, DeviceOptions } from "../../device/index.ts";
 import { Convolution, type Crop } from "../plan/convolution.ts";
-import { layoutOf } from "./operands.ts";
-import { checkOptions } from "./options.ts";
-import { cachedProgram, type Draft } from "./programs.ts";
-import { checkAxes, type ArrayKind } from "../plan/recipe.ts";
+import { checkAxes } from "../plan/recipe.ts";
 
 const modes = ["full", "same", "valid"] as const;
 
 /** The result stays on a device if either operand is there. */
-type Placer<A, B> = B extends DeviceArray ? B : A;
+type Slid<A, B, Out> = Result<B extends DeviceArray ? B : A, Out, Widened<DTypeOf<A>, B>>;
 
 export interface ConvolveOptions<Out = AnyArray | undefined> extends DeviceOptions {
   /**
@@ -34,8 +38,8 @@ export function convolve<
   A extends AnyArray,
   B extends AnyArray,
   Out extends AnyArray | undefined = undefined,
->(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<Placer<A, B>, Out> {
-  return slide(a, b, options, false) as Result<Placer<A, B>, Out>;
+>(a: A, b: B, options: ConvolveOptions<Out> = {}): Slid<A, B, Out> {
+  return convolving.run([a, b], [options?.out], options)[0] as Slid<A, B, Out>;
 }
 
 /** The convolution of `a` with `b` reversed and conjugated, as `scipy.signal.correlate`. */
@@ -43,35 +47,37 @@ export function correlate<
   A extends AnyArray,
   B extends AnyArray,
   Out extends AnyArray | undefined = undefined,
->(a: A, b: B, options: ConvolveOptions<Out> = {}): Result<Placer<A, B>, Out> {
-  return slide(a, b, options, true) as Result<Placer<A, B>, Out>;
+>(a: A, b: B, options: ConvolveOptions<Out> = {}): Slid<A, B, Out> {
+  return correlating.run([a, b], [options?.out], options)[0] as Slid<A, B, Out>;
 }
 
-function slide(
-  a: AnyArray,
-  b: AnyArray,
-  options: ConvolveOptions,
-  isCorrelation: boolean,
-): AnyArray {
-  checkOptions(options, { axis: "axes" });
-  const device = deviceFor(options.device, a, b, options.out);
-  const threads = threadLimit(device, options.threads);
-  const inputs = [checkInput(a, "a"), checkInput(b, "b")];
-  const crop = cropOf(inputs[0], inputs[1], options);
-  const isOnDevice = inputs.some((input) => input instanceof DeviceArray);
-  const [result, output] = resultFor(device, crop, options.out, isOnDevice);
-  const arrays = [...inputs, output];
-  const layouts = arrays.map(layoutOf);
-  const isOverlapping = inputs.some((input) => overlaps(input, output));
-  const draft = (): Draft =>
-    new Convolution(device.target, threads, crop, isCorrelation).draft(layouts, isOverlapping);
-  cachedProgram(device, [threads, crop, layouts, isCorrelation, isOverlapping], draft).run(
-    arrays.map(bindingOf),
-  );
-  return result;
+const [convolving, correlating] = [false, true].map(
+  (isCorrelation) => new Operation(slidingSolver(isCorrelation)),
+);
+
+function slidingSolver(isCorrelation: boolean): Solver<ConvolveOptions, Problem & { crop: Crop }> {
+  return {
+    options: { mode: true, axes: true, out: true, ...deviceOptions },
+    hints: { method: "none: the shapes and the device choose it" },
+    inputs: ["a", "b"],
+    problemOf([a, b], options) {
+      const crop = cropOf(a, b, options);
+      return { outputs: [crop], crop };
+    },
+    plan({ crop }, { device, threads, inputs, outputs, compile }) {
+      // 0-D arrays are lines of one element.
+      const isLone = crop.shape.length === 0;
+      const [a, b, output] = [...inputs, ...outputs].map((each): Operand =>
+        isLone ? { ...each, shape: [1], stride: [1] } : each,
+      );
+      const lines = isLone ? { ...crop, shape: [1], origin: [0], axes: [0] } : crop;
+      const convolution = new Convolution(device.target, threads, lines, isCorrelation);
+      return { program: compile(convolution.launches(a, b, output)) };
+    },
+  };
 }
 
-function cropOf(a: ArrayKind, b: ArrayKind, options: ConvolveOptions): Crop {
+function cropOf(a: InputKind, b: InputKind, options: ConvolveOptions): Crop {
   const mode = checkChoice(options.mode ?? "full", "mode", modes);
   const refuse = (expected: string): never => {
     const given = `a has shape ${formatShape(a.shape)} and b ${formatShape(b.shape)}`;
@@ -79,9 +85,7 @@ function cropOf(a: ArrayKind, b: ArrayKind, options: ConvolveOptions): Crop {
   };
   if (a.shape.length !== b.shape.length) refuse("as many axes in each");
   const axes = checkAxes(options.axes ?? [...a.shape.keys()], a.shape.length).sort((x, y) => x - y);
-  if (axes.length === 0) refuse("one axis or more to slide along");
-  if (axes.some((axis) => a.shape[axis] * b.shape[axis] === 0))
-    refuse("no empty axis to slide along");
+  if (axes.length === 0 && a.shape.length > 0) refuse("one axis or more to slide along");
   const excesses = axes
     .filter((axis) => a.shape[axis] > 1 && b.shape[axis] > 1)
     .map((axis) => Math.sign(a.shape[axis] - b.shape[axis]));
@@ -95,16 +99,14 @@ function cropOf(a: ArrayKind, b: ArrayKind, options: ConvolveOptions): Crop {
       if (m !== n && m !== 1 && n !== 1) refuse(`equal lengths, or a 1, along axis ${axis}`);
       return [0, m === 1 ? n : m];
     }
+    if (m === 0 || n === 0) return [0, 0];
     if (mode === "full") return [0, m + n - 1];
     return mode === "same"
       ? [Math.floor((n - 1) / 2), m]
       : [Math.min(m, n) - 1, Math.abs(m - n) + 1];
   });
-  const precision = [a, b].every(({ dtype }) => realOf(dtype) === "float32")
-    ? "float32"
-    : "float64";
   return {
-    dtype: isComplex(a.dtype) || isComplex(b.dtype) ? complexOf(precision) : precision,
+    dtype: commonDType([a, b]),
     shape: extents.map(([, length]) => length),
     origin: extents.map(([origin]) => origin),
     axes,

@@ -1,48 +1,61 @@
 /** The frequencies of a transform's outputs, and the lengths that are quick to transform. */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
-import { checkInteger } from "../../array/checks.ts";
+import { checkInteger, checkNoOptions } from "../../array/checks.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
 import type { NdArray } from "../../array/ndarray.ts";
-import { freshArray, getDevice, launch, slot } from "../../device/index.ts";
+import {
+  checkOptions,
+  deviceOptions,
+  Operation,
+  type Problem,
+  type Solver,
+} from "../../call/index.ts";
+import { launch, type DeviceOptions } from "../../device/index.ts";
 import { buffer, defineKernel, f64, forEachElement, index } from "../../kernel/index.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
-import { checkOptions } from "./options.ts";
-import { cachedProgram, type Draft } from "./programs.ts";
 import { checkFlag, maxLength } from "../plan/recipe.ts";
 
 /** They take 16 GiB. */
 const maxFrequencies = 2 ** 31;
 
 /** The frequency of each output of an `fft` of `n` samples, `spacing` apart: 0, 1, …, −1 over n·spacing. */
-export function fftfreq(n: number, spacing = 1): NdArray {
+export function fftfreq(n: number, spacing = 1): NdArray<"float64", ArrayBuffer> {
+  checkNoOptions(arguments, 2);
   checkInteger(n, "n", 1, maxFrequencies);
   return frequencies(n, Math.ceil(n / 2), n, spacing);
 }
 
 /** The same for `rfft`: 0, 1, …, ⌊n/2⌋ over n·spacing. */
-export function rfftfreq(n: number, spacing = 1): NdArray {
+export function rfftfreq(n: number, spacing = 1): NdArray<"float64", ArrayBuffer> {
+  checkNoOptions(arguments, 2);
   const count = Math.floor(checkInteger(n, "n", 1, maxFrequencies) / 2) + 1;
   return frequencies(count, count, n, spacing);
 }
 
 /** The first `rising` of them count up from zero, and the rest are negative. */
-function frequencies(count: number, rising: number, n: number, spacing: number): NdArray {
+function frequencies(count: number, rising: number, n: number, spacing: number): Frequencies {
   if (!Number.isFinite(spacing) || spacing === 0) {
     throw new ArgumentError(
       `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
     );
   }
-  const device = getDevice();
-  const result = freshArray(device, "float64", [count]);
-  const step = 1 / (n * spacing);
-  const draft = (): Draft => {
-    const out = slot("write");
-    const grid = { groups: ceilDiv(count, tileLength) };
-    return { slots: [out], launches: [launch(ramp, grid, { out, count, rising, n, step })] };
-  };
-  cachedProgram(device, ["frequencies", count, rising, n, `${step}`], draft).run([result.data]);
-  return result;
+  const options = { count, rising, n, step: 1 / (n * spacing) };
+  return listing.run([], [undefined], options)[0] as Frequencies;
 }
+
+type Frequencies = NdArray<"float64", ArrayBuffer>;
+type Ramp = Record<"count" | "rising" | "n" | "step", number>;
+
+const rampSolver: Solver<Ramp & DeviceOptions, Problem & { given: Ramp }> = {
+  options: { count: true, rising: true, n: true, step: true, ...deviceOptions },
+  inputs: [],
+  problemOf: (_, given) => ({ outputs: [{ dtype: "float64", shape: [given.count] }], given }),
+  plan({ given }, { outputs: [out], compile }) {
+    const grid = { groups: ceilDiv(given.count, tileLength) };
+    return { program: compile([launch(ramp, grid, { ...given, out: out.start })]) };
+  },
+};
+const listing = new Operation(rampSolver);
 
 const tileLength = 2 ** 14;
 const parameters = { out: buffer(f64), count: index, rising: f64, n: f64, step: f64 };
@@ -62,8 +75,8 @@ const ramp = defineKernel({ name: "frequencies", parameters }, (k, { out, count,
  * `real`, the least even one.
  */
 export function nextFastLength(target: number, options: { real?: boolean } = {}): number {
-  checkOptions(options);
+  const { real } = checkOptions(options, { real: true });
   if (checkInteger(target, "target", 0, maxLength) <= 1) return target;
-  const unit = checkFlag(options.real ?? false, "real") ? 2 : 1;
+  const unit = checkFlag(real ?? false, "real") ? 2 : 1;
   return unit * leastSmoothLength(Math.ceil(target / unit), [2, 3, 5, 7]);
 }

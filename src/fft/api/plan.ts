@@ -1,22 +1,15 @@
-import { checkChoice } from "../../array/checks.ts";
-import { complexOf, dtypes, realOf, type DType } from "../../array/dtype.ts";
-import { checkShape, formatShape } from "../../array/ndarray.ts";
-import { getDevice, threadLimit, type DeviceOptions } from "../../device/index.ts";
-import type { AnyArray, Result } from "../../device/index.ts";
-import { ClusterFftPlan, type ClusterFftOptions } from "./cluster-plan.ts";
-import { checkOptions } from "./options.ts";
+import { checkChoice, checkNoOptions } from "../../array/checks.ts";
+import { complexOf, dtypes, realOf } from "../../array/dtype.ts";
+import type { ComplexOf, DType, RealOf } from "../../array/dtype.ts";
+import { checkKind, checkShape, formatShape, type ArrayKind } from "../../array/ndarray.ts";
+import { asyncOptions, checkOptions, deviceOptions, Operation } from "../../call/index.ts";
+import type { AnyArray, AsyncOptions, OptionNames, Result, Solver } from "../../call/index.ts";
+import { getDevice, type DeviceOptions } from "../../device/index.ts";
 import { describePasses } from "../plan/problem.ts";
-import {
-  checkAxes,
-  fourierVariant,
-  recipeOf,
-  type ArrayKind,
-  type Norm,
-  type Recipe,
-} from "../plan/recipe.ts";
-import type { Runner } from "./runner.ts";
+import { checkAxes, fourierVariant, recipeOf, type Norm, type Recipe } from "../plan/recipe.ts";
 import type { MemoryOptions } from "../stream/footprint.ts";
-import { runnerFor, StreamingRunner } from "./streaming-runner.ts";
+import { ClusterFftPlan, type ClusterFftOptions } from "./cluster-plan.ts";
+import { transforming, transformProblem, type TransformProblem } from "./transform-solver.ts";
 
 export interface FftPlanOptions extends DeviceOptions, MemoryOptions {
   /** With `real`, the shape of the real array, whichever way the transform goes. */
@@ -31,81 +24,148 @@ export interface FftPlanOptions extends DeviceOptions, MemoryOptions {
   norm?: Norm;
 }
 
-/** A transform that is planned and compiled, for arrays of one dtype and shape and any strides. */
-export class FftPlan {
-  /** @internal Use `planFft`. */
-  constructor(private readonly runner: Runner) {}
+const planOptions: OptionNames<FftPlanOptions> = {
+  shape: true,
+  dtype: true,
+  axes: true,
+  inverse: true,
+  real: true,
+  norm: true,
+  memory: true,
+  ...deviceOptions,
+};
+const clusterOptions: OptionNames<FftPlanOptions & ClusterFftOptions> = {
+  ...planOptions,
+  cluster: true,
+  inputBox: true,
+  outputBox: true,
+  transposed: true,
+};
+const hints = {
+  out: "it as run's second argument",
+  signal: "it in runAsync's third argument",
+  inputBox: "cluster beside it",
+  outputBox: "cluster beside it",
+  transposed: "cluster beside it",
+};
 
-  get input(): ArrayKind {
-    return structuredClone(this.runner.recipe.input);
+/** The options of a plan that is made. */
+type Planned = DeviceOptions & MemoryOptions & { recipe: string };
+
+const plannedSolver: Solver<Planned, TransformProblem> = {
+  ...transforming,
+  options: { ...deviceOptions, memory: true, recipe: true },
+  problemOf([x], options, site) {
+    const recipe = JSON.parse(options.recipe) as Recipe;
+    checkKind(x, "x", recipe.input.dtype, recipe.input.shape);
+    return transformProblem(recipe, site, options.memory);
+  },
+};
+
+/** A transform that is planned and compiled, for arrays of one dtype and shape and any strides. */
+export class FftPlan<D extends DType = DType> {
+  readonly #operation = new Operation(plannedSolver, { keeps: true });
+  readonly #recipe: Recipe;
+  readonly #options: Planned;
+
+  /** @internal Use `planFft`. It compiles the transform of a packed array, into another or in place. */
+  constructor(
+    recipe: Recipe,
+    { device, threads, memory }: DeviceOptions & MemoryOptions,
+    isInPlace = false,
+  ) {
+    this.#recipe = recipe;
+    // As text it is a single entry of a key, and plans of one recipe share their launches.
+    this.#options = { device: getDevice(device), threads, memory, recipe: JSON.stringify(recipe) };
+    this.#operation.plan([recipe.input], this.#options, isInPlace);
   }
 
-  get output(): ArrayKind {
-    return structuredClone(this.runner.recipe.output);
+  get input(): ArrayKind {
+    return { dtype: this.#recipe.input.dtype, shape: [...this.#recipe.input.shape] };
+  }
+
+  get output(): ArrayKind<D> {
+    return { dtype: this.#recipe.output.dtype as D, shape: [...this.#recipe.output.shape] };
   }
 
   /** Transforms `x` into `out`, which may be `x`, or into a fresh array. */
   run<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
     x: X,
     out?: Out,
-  ): Result<X, Out> {
-    return this.runner.run(x, out) as Result<X, Out>;
+  ): Result<X, Out, D> {
+    checkNoOptions(arguments, 2);
+    return this.#operation.run([x], [out], this.#options)[0] as Result<X, Out, D>;
   }
 
   /** The same, leaving the event loop free. Neither array may be touched until it settles. */
-  runAsync<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
+  async runAsync<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
     x: X,
     out?: Out,
-    { signal }: { signal?: AbortSignal } = {},
-  ): Promise<Result<X, Out>> {
-    return this.runner.runAsync(x, out, signal) as Promise<Result<X, Out>>;
+    options: AsyncOptions = {},
+  ): Promise<Result<X, Out, D>> {
+    const { signal } = checkOptions(options, asyncOptions, hints);
+    const [result] = await this.#operation.runAsync([x], [out], this.#options, signal);
+    return result as Result<X, Out, D>;
   }
 
   /** The passes from one packed array to another, and the bytes that each reads and writes. */
   describe(): string {
-    const { device, recipe } = this.runner;
-    const [from, to] = [recipe.input, recipe.output].map(
+    const [from, to] = [this.input, this.output].map(
       ({ dtype, shape }) => `${dtype} ${formatShape(shape)}`,
     );
-    const { runner } = this;
-    const passes =
-      runner instanceof StreamingRunner
-        ? runner.streamer.forPackedArrays().describe()
-        : runner.passes();
+    const passes = this.#operation.plan([this.input], this.#options).describe!();
     const total = passes.reduce((sum, { bytes }) => sum + bytes, 0);
-    return [
-      `${from} to ${to} on ${device.name}: ${total} bytes moved`,
-      ...describePasses(passes),
-    ].join("\n");
+    const title = `${from} to ${to} on ${getDevice(this.#options.device).name}: ${total} bytes moved`;
+    return [title, ...describePasses(passes)].join("\n");
   }
+}
+
+/** The dtype of a plan's result. */
+type PlannedDType<D extends DType, Real, Inverse> = Real extends true
+  ? Inverse extends true
+    ? RealOf<D>
+    : ComplexOf<D>
+  : ComplexOf<D>;
+
+/** Options that say which transform it is, and so what dtype its result has. */
+interface Choosing<D, Real, Inverse> {
+  dtype?: D;
+  real?: Real;
+  inverse?: Inverse;
 }
 
 /**
  * Plans a Fourier transform, as `fftn`, `ifftn`, `rfftn` or `irfftn` would run it. Planning times
  * nothing, and a plan needs no clean-up.
  */
-export function planFft(options: FftPlanOptions & ClusterFftOptions): ClusterFftPlan;
-export function planFft(options: FftPlanOptions): FftPlan;
+export function planFft<
+  D extends DType = "complex128",
+  Real extends boolean = false,
+  Inverse extends boolean = false,
+>(
+  options: FftPlanOptions & ClusterFftOptions & Choosing<D, Real, Inverse>,
+): ClusterFftPlan<PlannedDType<D, Real, Inverse>>;
+export function planFft<
+  D extends DType = "complex128",
+  Real extends boolean = false,
+  Inverse extends boolean = false,
+>(options: FftPlanOptions & Choosing<D, Real, Inverse>): FftPlan<PlannedDType<D, Real, Inverse>>;
 export function planFft(
-  options: FftPlanOptions & Partial<ClusterFftOptions>,
+  given: FftPlanOptions & Partial<ClusterFftOptions>,
 ): FftPlan | ClusterFftPlan {
+  const cluster = given?.cluster;
+  const options = checkOptions<FftPlanOptions>(
+    given,
+    cluster === undefined ? planOptions : clusterOptions,
+    hints,
+  );
   const recipe = planRecipe(options);
-  const { cluster } = options;
-  if (cluster !== undefined) return new ClusterFftPlan(recipe, { ...options, cluster });
-  const device = getDevice(options.device);
-  const runner = runnerFor(device, threadLimit(device, options.threads), recipe, options.memory);
-  if (runner instanceof StreamingRunner) runner.streamer.forPackedArrays();
-  else runner.packedProgram("apart");
-  return new FftPlan(runner);
+  return cluster === undefined
+    ? new FftPlan(recipe, options)
+    : new ClusterFftPlan(recipe, { ...options, cluster });
 }
 
 function planRecipe(options: FftPlanOptions): Recipe {
-  checkOptions(options, {
-    axis: "axes",
-    n: "shape",
-    s: "shape",
-    out: "it as run's second argument",
-  });
   const shape = checkShape(options.shape, "shape");
   const dtype = checkChoice(options.dtype ?? "complex128", "dtype", dtypes);
   const axes = checkAxes(options.axes ?? [...shape.keys()], shape.length);

@@ -1,14 +1,11 @@
 /** Moving frequency zero to the middle of a spectrum, and back. */
-import { product } from "../../array/arithmetic.ts";
 import { checkInteger } from "../../array/checks.ts";
 import { bytesOf } from "../../array/dtype.ts";
-import { packedStride } from "../../array/ndarray.ts";
-import { bindingOf, checkInput, copyLaunches, DeviceArray, deviceFor } from "../../device/index.ts";
-import { offsetBy, overlaps, resultFor, slot, temporary, threadLimit } from "../../device/index.ts";
-import type { AnyArray, DeviceOptions, Move, Result, StridedPlace } from "../../device/index.ts";
-import { layoutOf, outputSlot, placeIn } from "./operands.ts";
-import { checkOptions } from "./options.ts";
-import { cachedProgram, type Draft } from "./programs.ts";
+import type { DTypeOf } from "../../array/ndarray.ts";
+import { deviceOptions, Operation } from "../../call/index.ts";
+import type { AnyArray, Problem, Result, Solver } from "../../call/index.ts";
+import { copyLaunches, offsetBy } from "../../device/index.ts";
+import type { DeviceOptions, Move, StridedPlace } from "../../device/index.ts";
 import { checkAxes } from "../plan/recipe.ts";
 
 export interface ShiftOptions<Out = undefined> extends DeviceOptions {
@@ -22,59 +19,49 @@ export interface ShiftOptions<Out = undefined> extends DeviceOptions {
 export function fftshift<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
   x: X,
   options: ShiftOptions<Out> = {},
-): Result<X, Out> {
-  return roll(x, options, (length) => Math.floor(length / 2)) as Result<X, Out>;
+): Result<X, Out, DTypeOf<X>> {
+  return shifting.run([x], [options?.out], options)[0] as Result<X, Out, DTypeOf<X>>;
 }
 
 /** The inverse of `fftshift`. The two differ at odd lengths. */
 export function ifftshift<X extends AnyArray, Out extends AnyArray | undefined = undefined>(
   x: X,
   options: ShiftOptions<Out> = {},
-): Result<X, Out> {
-  return roll(x, options, (length) => Math.ceil(length / 2)) as Result<X, Out>;
+): Result<X, Out, DTypeOf<X>> {
+  return unshifting.run([x], [options?.out], options)[0] as Result<X, Out, DTypeOf<X>>;
 }
 
 /** Each rolled axis doubles the pieces, so their number is bounded here. */
 const maxRolledAxes = 12;
 
-function roll(
-  x: AnyArray,
-  options: ShiftOptions<AnyArray | undefined>,
-  shiftOf: (length: number) => number,
-): AnyArray {
-  checkOptions(options, { axis: "axes" });
-  const device = deviceFor(options.device, x, options.out);
-  const threads = threadLimit(device, options.threads);
-  const input = checkInput(x, "x");
-  const { shape } = input;
-  const listed = typeof options.axes === "number" ? [options.axes] : options.axes;
-  const axes = checkAxes(listed ?? [...shape.keys()], shape.length).filter(
-    (axis) => shape[axis] > 1,
-  );
-  checkInteger(axes.length, "the number of axes to shift", 0, maxRolledAxes);
-  const shifts = axes.map((axis) => shiftOf(shape[axis]));
-  const [result, output] = resultFor(device, input, options.out, x instanceof DeviceArray);
-  const layouts = [input, output].map(layoutOf);
-  const isApart = !overlaps(input, output);
+const [shifting, unshifting] = [Math.floor, Math.ceil].map(
+  (round) => new Operation(rollingSolver(round)),
+);
 
-  const draft = (): Draft => {
-    const slots = [slot("read"), outputSlot(layouts[1])];
-    const [source, to] = layouts.map((layout, side) => placeIn(slots[side], layout));
-    const start = temporary(product(shape) * bytesOf(source.dtype));
-    const from = isApart ? source : { ...source, start, stride: packedStride(shape) };
-    const aside = isApart ? [] : [{ shape, from: source, to: from }];
-    const pieces = axes.reduce<Move[]>(
-      (whole, axis, position) => whole.flatMap((piece) => halves(piece, axis, shifts[position])),
-      [{ shape, from, to }],
-    );
-    const launches = [aside, pieces].flatMap((moves) =>
-      copyLaunches(device.target, moves, threads),
-    );
-    return { slots, launches };
+/** Rolls each axis by half its length, rounded so. */
+function rollingSolver(
+  round: (half: number) => number,
+): Solver<ShiftOptions<AnyArray | undefined>, Problem & { axes: number[] }> {
+  return {
+    options: { axes: true, out: true, ...deviceOptions },
+    inputs: ["x"],
+    problemOf([x], options) {
+      const listed = typeof options.axes === "number" ? [options.axes] : options.axes;
+      const axes = checkAxes(listed ?? [...x.shape.keys()], x.shape.length).filter(
+        (axis) => x.shape[axis] > 1,
+      );
+      checkInteger(axes.length, "the number of axes to shift", 0, maxRolledAxes);
+      return { outputs: [x], axes };
+    },
+    plan({ axes }, { device, threads, inputs: [from], outputs: [to], compile }) {
+      const { shape } = from;
+      const pieces = axes.reduce<Move[]>(
+        (whole, axis) => whole.flatMap((piece) => halves(piece, axis, round(shape[axis] / 2))),
+        [{ shape, from, to }],
+      );
+      return { program: compile(copyLaunches(device.target, pieces, threads)) };
+    },
   };
-  const program = cachedProgram(device, [threads, layouts, axes, shifts, isApart], draft);
-  program.run([input, output].map(bindingOf));
-  return result;
 }
 
 function halves({ shape, from, to }: Move, axis: number, shift: number): Move[] {

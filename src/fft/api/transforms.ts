@@ -66,18 +66,18 @@ function trigonometric(
 }
 
 /** The cosine transform of types I to IV. Type II is y[k] = 2·Σ x[j]·cos(π·k·(2j + 1) / 2n). */
-export const dct = alongOneAxis<TrigonometricOptions>(trigonometric("dct", false));
+export const dct = alongOneAxis(trigonometric("dct", false));
 /** The inverse of the `dct` of that type. */
-export const idct = alongOneAxis<TrigonometricOptions>(trigonometric("dct", true));
+export const idct = alongOneAxis(trigonometric("dct", true));
 /** The sine transform of types I to IV. Type II is y[k] = 2·Σ x[j]·sin(π·(k + 1)(2j + 1) / 2n). */
-export const dst = alongOneAxis<TrigonometricOptions>(trigonometric("dst", false));
+export const dst = alongOneAxis(trigonometric("dst", false));
 /** The inverse of the `dst` of that type. */
-export const idst = alongOneAxis<TrigonometricOptions>(trigonometric("dst", true));
+export const idst = alongOneAxis(trigonometric("dst", true));
 /** `dct` along several axes. */
-export const dctn = alongManyAxes<TrigonometricOptions>(trigonometric("dct", false));
+export const dctn = alongManyAxes(trigonometric("dct", false));
 /** `idct` along several axes. */
-export const idctn = alongManyAxes<TrigonometricOptions>(trigonometric("dct", true));
+export const idctn = alongManyAxes(trigonometric("dct", true));
 /** `dst` along several axes. */
-export const dstn = alongManyAxes<TrigonometricOptions>(trigonometric("dst", false));
+export const dstn = alongManyAxes(trigonometric("dst", false));
 /** `idst` along several axes. */
-export const idstn = alongManyAxes<TrigonometricOptions>(trigonometric("dst", true));
+export const idstn = alongManyAxes(trigonometric("dst", true));

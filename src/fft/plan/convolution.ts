@@ -4,8 +4,8 @@
  */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
 import { bytesOf, complexOf, isComplex, realOf } from "../../array/dtype.ts";
-import { packedStride } from "../../array/ndarray.ts";
-import { copyLaunch, launch, offsetBy, slot } from "../../device/index.ts";
+import { packedStride, type ArrayKind } from "../../array/ndarray.ts";
+import { copyLaunch, launch, offsetBy } from "../../device/index.ts";
 import type { Launch } from "../../device/index.ts";
 import {
   buffer,
@@ -22,11 +22,8 @@ import type { Float, Target } from "../../kernel/index.ts";
 import type { Slide } from "../cpu/direct-kernel.ts";
 import { directCycles, directLaunch, type DirectSums } from "../cpu/direct-sums.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
-import { outputSlot, placeIn, type Layout } from "../api/operands.ts";
-import type { Draft } from "../api/programs.ts";
 import { convolutionPasses } from "./passes.ts";
 import { alongAxes, temporaryArray, type FftProblem, type Placed, type Sign } from "./problem.ts";
-import type { ArrayKind } from "./recipe.ts";
 
 /** The part of the full result that is wanted. */
 export interface Crop extends ArrayKind {
@@ -65,14 +62,9 @@ export class Convolution {
     private readonly isCorrelation: boolean,
   ) {}
 
-  /** The layouts are those of a, b and the output. */
-  draft(layouts: readonly Layout[], isOverlapping: boolean): Draft {
-    const slots = [slot("read"), slot("read"), outputSlot(layouts[2])];
-    const [a, b, output] = layouts.map((layout, i) => ({
-      ...placeIn(slots[i], layout),
-      shape: layout.shape,
-    }));
-    if (output.shape.includes(0)) return { slots, launches: [] };
+  /** The output overlaps neither input. */
+  launches(a: Placed, b: Placed, output: Placed): Launch[] {
+    if (output.shape.includes(0)) return [];
     // What wraps around may land on the parts that are cropped.
     const shape = output.shape.map((length, axis) => {
       const [m, n, first] = [a.shape[axis], b.shape[axis], this.crop.origin[axis]];
@@ -81,10 +73,9 @@ export class Convolution {
         : length;
     });
     const operands = [a, b].map((array) => this.#inPrecision(array));
-    if (!this.#areSumsQuicker(operands, output, shape))
-      this.#multiplySpectra(operands, output, shape);
-    else this.#sum(isOverlapping ? operands.map((each) => this.#copied(each)) : operands, output);
-    return { slots, launches: this.#launches };
+    if (this.#areSumsQuicker(operands, output, shape)) this.#sum(operands, output);
+    else this.#multiplySpectra(operands, output, shape);
+    return this.#launches;
   }
 
   #areSumsQuicker(operands: Placed[], output: Placed, padded: readonly number[]): boolean {

@@ -1,9 +1,9 @@
 /** From a caller's options to what is to be computed, with SciPy's defaults. */
 import { product, tabulate } from "../../array/arithmetic.ts";
 import { checkAxis, checkChoice, checkInteger } from "../../array/checks.ts";
-import { complexOf, isComplex, realOf, type DType } from "../../array/dtype.ts";
+import { complexOf, isComplex, realOf } from "../../array/dtype.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
-import { formatShape } from "../../array/ndarray.ts";
+import { formatShape, type ArrayKind } from "../../array/ndarray.ts";
 import { alongAxes, shapeOn, yieldsComplex } from "./problem.ts";
 import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
 
@@ -14,11 +14,6 @@ export type Norm = (typeof norms)[number];
 
 /** The longest transform. Its tables take about 2% of its data. */
 export const maxLength = 2 ** 34;
-
-export interface ArrayKind {
-  readonly dtype: DType;
-  readonly shape: readonly number[];
-}
 
 /** Which transform, such as `irfft`'s or `dst`'s. */
 export interface Variant {

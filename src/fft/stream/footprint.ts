@@ -2,9 +2,10 @@
 import { product } from "../../array/arithmetic.ts";
 import { checkInteger } from "../../array/checks.ts";
 import { bytesOf } from "../../array/dtype.ts";
+import type { ArrayKind } from "../../array/ndarray.ts";
 import { poolOf, type Device } from "../../device/index.ts";
 import { isSmooth } from "../math/lengths.ts";
-import type { ArrayKind, Recipe } from "../plan/recipe.ts";
+import type { Recipe } from "../plan/recipe.ts";
 
 export interface MemoryOptions {
   /**

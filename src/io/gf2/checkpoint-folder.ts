@@ -7,6 +7,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { checkNoOptions } from "../../array/checks.ts";
 import { FormatError } from "../../array/errors.ts";
 import type { CheckpointStore, Snapshot } from "../../gf2/checkpoints.ts";
 import { failure, withInputFile, type OpenFile } from "../files.ts";
@@ -29,6 +30,7 @@ interface Header {
 
 /** Keeps checkpoints in a folder, which is made if need be. Other files there are left alone. */
 export function checkpointFolder(folder: string): CheckpointStore {
+  checkNoOptions(arguments, 1);
   const owned = new Set<string>();
   const abandoned = new Set<string>();
   const pathsOf = (run: string): string[] =>

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { checkChoice } from "../../array/checks.ts";
 import type { ClusterOptions } from "../../array/communicator.ts";
 import { ArgumentError, FormatError } from "../../array/errors.ts";
+import { checkOptions } from "../../call/index.ts";
 import { sides, type BitMatrix, type Side } from "../../gf2/bit-matrix.ts";
 import { Ranks } from "../../gf2/ranks/ranks.ts";
 import { withInputFile, type OpenFile } from "../files.ts";
@@ -35,7 +36,7 @@ export async function readBitMatrix(
   path: string,
   options: ReadBitMatrixOptions = {},
 ): Promise<BitMatrix> {
-  const { side, cluster } = options;
+  const { side, cluster } = checkOptions(options, { format: true, side: true, cluster: true });
   if (side !== undefined) checkChoice(side, "side", sides);
   if (options.format !== undefined) checkChoice(options.format, "format", matrixFormats);
   return withInputFile(path, (file) => {

@@ -1,6 +1,7 @@
 import { checkChoice } from "../../array/checks.ts";
 import type { ClusterOptions } from "../../array/communicator.ts";
 import { ArgumentError } from "../../array/errors.ts";
+import { checkOptions } from "../../call/index.ts";
 import type { NullBasis } from "../../gf2/index.ts";
 import { Ranks } from "../../gf2/ranks/ranks.ts";
 import { failure, type OpenFile } from "../files.ts";
@@ -30,8 +31,12 @@ export function checkFits(format: NullBasisFormat, count: number): void {
 export async function writeNullBasis(
   path: string,
   basis: NullBasis,
-  { format = basisFormatOf(path), cluster }: WriteNullBasisOptions = {},
+  options: WriteNullBasisOptions = {},
 ): Promise<void> {
+  const { format = basisFormatOf(path), cluster } = checkOptions(options, {
+    format: true,
+    cluster: true,
+  });
   checkFits(checkChoice(format, "format", ["words", "matrix-market"]), basis.count);
   const ranks = new Ranks(cluster);
   await withSharedOutputFile(cluster, path, async (file) => {

@@ -5,7 +5,7 @@
  */
 import { f64, index, type Expr, type Index } from "../../kernel/index.ts";
 import { Num, type Real } from "../math/numbers.ts";
-import type { Method } from "../plan.ts";
+import type { Task } from "../schedule.ts";
 import { defineSurvey, modulusOf, type SurveyedSystem } from "./survey.ts";
 
 const maxSteps = 5;
@@ -101,14 +101,14 @@ const alternate = defineSurvey("alternate", noteCount, (system) => {
 export interface Climber {
   readonly systems: number;
   readonly rows: number;
-  survey(method: Method, notes: Float64Array): void;
+  survey(method: Task, notes: Float64Array): void;
   /** From the right sides that a survey wrote to the solutions that the next one reads. */
   solve(transposed: boolean): void;
 }
 
-export function estimateConditions(climber: Climber): Float64Array {
+export function estimateConditions(climber: Climber): Float64Array<ArrayBuffer> {
   const notes = new Float64Array(climber.systems * noteCount);
-  const notesOf = (which: number): Float64Array =>
+  const notesOf = (which: number): Float64Array<ArrayBuffer> =>
     new Float64Array(climber.systems).map((_, system) => notes[system * noteCount + which]);
   const tryRightSides = (): void => {
     climber.solve(false);

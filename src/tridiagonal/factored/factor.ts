@@ -1,23 +1,43 @@
 import { product } from "../../array/arithmetic.ts";
-import { checkAxis, checkChoice } from "../../array/checks.ts";
-import { arrayClassOf, isComplex, partsOf, realOf } from "../../array/dtype.ts";
-import type { DType, FloatArray } from "../../array/dtype.ts";
+import { checkAxis, checkChoice, checkNoOptions } from "../../array/checks.ts";
+import { arrayClassOf, isComplex, partsOf, realOf, type DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import { checkArray, formatShape, type CheckedArray, type NdArray } from "../../array/ndarray.ts";
-import { checkInput, DeviceArray, deviceFor, freshArray, getDevice } from "../../device/index.ts";
-import { runJobAsync, threadLimit } from "../../device/index.ts";
-import type { AnyArray, Device, Result } from "../../device/index.ts";
+import {
+  checkArray,
+  formatShape,
+  type ArrayKind,
+  type DTypeOf,
+  type NdArray,
+} from "../../array/ndarray.ts";
+import {
+  asyncOptions,
+  checkOptions,
+  commonDType,
+  copyOf,
+  deviceFor,
+  inputLayout,
+  Operation,
+} from "../../call/index.ts";
+import type { AnyArray, AsyncOptions, OptionNames, Result } from "../../call/index.ts";
+import {
+  DeviceArray,
+  freshArray,
+  getDevice,
+  markUnchanging,
+  type Device,
+} from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
-import { Call, type Experience, type TridiagonalOptions } from "../call.ts";
-import { checkMatrix, commonDType, converted, copyOf, mapDiagonals, onHost } from "../operands.ts";
-import type { Diagonals, Frame, Output, TridiagonalMatrix } from "../operands.ts";
-import { planFor, type Method, type Task } from "../plan.ts";
-import { memoriesOf } from "../reach.ts";
+import { checkMatrix, mapDiagonals } from "../operands.ts";
+import type { DTypeWith, Frame, Output, TridiagonalMatrix } from "../operands.ts";
+import type { Task } from "../schedule.ts";
+import { tridiagonalOptions, tridiagonalSolver } from "../solver.ts";
+import type { Experience, FactorChoices, TridiagonalOptions } from "../solver.ts";
 import { estimateConditions } from "./condition.ts";
 import { logDeterminantOf, notesPerDeterminant, noteTerms } from "./determinant.ts";
 import { findWeakRow } from "./dominance.ts";
 import { frameOf, transposeOf, type Matrix } from "./matrix-forms.ts";
 import { emptyRecords, maxRecordedRows, maxRepeatedSystems, record, repeat } from "./records.ts";
+import { surveying } from "./survey.ts";
 
 export interface FactorOptions extends TridiagonalOptions {
   /** The number of rows. Needed only where `diagonal` is constant, and so does not show it. */
@@ -31,10 +51,39 @@ export interface FactorSolveOptions<Out> {
   transposed?: boolean;
 }
 
+const factorOptions: OptionNames<FactorOptions> = { size: true, ...tridiagonalOptions };
+const factorHints = { out: "it in each solve", transposed: "it in each solve" };
+const solveOptions: OptionNames<FactorSolveOptions<Output>> = { out: true, transposed: true };
+const solveHints = {
+  ...Object.fromEntries(
+    Object.keys(factorOptions).map((name) => [name, "it in factorTridiagonal"]),
+  ),
+  signal: "solveAsync",
+};
+
+const solving = new Operation<TridiagonalOptions & FactorChoices, Experience>({
+  ...tridiagonalSolver,
+  options: { ...tridiagonalOptions, firstMethod: true, task: true },
+});
+
+type SolveArguments = [
+  inputs: (AnyArray | number)[],
+  outs: (AnyArray | undefined)[],
+  options: TridiagonalOptions & FactorChoices,
+];
+
 /** The matrix or its transpose, in one dtype. */
 interface Form extends Experience {
-  readonly matrix: Diagonals;
-  records?: FloatArray;
+  readonly dtype: DType;
+  readonly matrix: Matrix;
+  records?: NdArray;
+}
+
+/** How one right side is solved for. */
+interface Way {
+  readonly form: Form;
+  readonly axis: number;
+  readonly task?: Task;
 }
 
 /** Past this, a trial solve on every core is as quick as one core's look at the rows. */
@@ -45,32 +94,38 @@ const maxSurveyedRows = 2 ** 17;
  *
  * @throws TridiagonalError if a matrix is singular or not finite.
  */
-export function factorTridiagonal(
-  matrix: TridiagonalMatrix,
+export function factorTridiagonal<M extends TridiagonalMatrix>(
+  matrix: M,
   options: FactorOptions = {},
-): TridiagonalFactorization {
-  const given = checkMatrix(matrix);
-  const device = deviceFor(options.device, given.lower, given.diagonal, given.upper);
-  const copies = mapDiagonals(given, (each) =>
-    typeof each === "number" ? each : each instanceof DeviceArray ? onHost(each) : copyOf(each),
-  );
-  return new TridiagonalFactorization(device, copies, { ...options, device });
+): TridiagonalFactorization<M> {
+  checkMatrix(matrix);
+  const checked = checkOptions(options, factorOptions, factorHints);
+  const device = deviceFor(checked.device, [matrix.lower, matrix.diagonal, matrix.upper]);
+  const copies = mapDiagonals(matrix as TridiagonalMatrix, (each, name) => {
+    if (typeof each === "number") return each;
+    return each instanceof DeviceArray
+      ? checkArray(each.read(), name)
+      : copyOf(checkArray(each, name));
+  });
+  return new TridiagonalFactorization(device, copies, { ...checked });
 }
 
 /** From `factorTridiagonal`. It needs no clean-up. */
-export class TridiagonalFactorization {
+export class TridiagonalFactorization<M extends TridiagonalMatrix = TridiagonalMatrix> {
   readonly #frame: Frame;
+  readonly #kinds: ArrayKind[];
   readonly #dtype: DType;
   /** The matrix and its transpose, in each dtype that a right side has asked for. */
   readonly #forms = new Map<string, Form>();
 
+  /** @internal */
   constructor(
     private readonly device: Device,
     private readonly matrix: Matrix,
     private readonly options: FactorOptions,
   ) {
-    const isConstant = Object.values(matrix).every((each) => typeof each === "number");
-    this.#dtype = commonDType(matrix, isConstant ? "float64" : "float32");
+    this.#kinds = Object.values(matrix).flatMap((each) => (typeof each === "number" ? [] : each));
+    this.#dtype = commonDType(this.#kinds);
     this.#frame = frameOf(matrix, options);
     if (this.#isClearlyDominant()) return;
     const form = this.#form(this.#dtype, false);
@@ -88,38 +143,52 @@ export class TridiagonalFactorization {
   solve<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: FactorSolveOptions<Out> = {},
-  ): Result<Rhs, Out> {
-    return this.#call(rhs, options).run() as Result<Rhs, Out>;
+  ): Result<Rhs, Out, DTypeWith<DTypeOf<Rhs>, M>> {
+    const { out, transposed } = checkOptions(options, solveOptions, solveHints);
+    return this.#solve(this.#wayFor(rhs, transposed), rhs, out) as never;
   }
 
   /** The same, leaving the event loop free. The arrays must be left alone until it settles. */
   async solveAsync<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
-    options: FactorSolveOptions<Out> = {},
-  ): Promise<Result<Rhs, Out>> {
-    return (await runJobAsync(this.device, this.#call(rhs, options).job())) as Result<Rhs, Out>;
+    options: FactorSolveOptions<Out> & AsyncOptions = {},
+  ): Promise<Result<Rhs, Out, DTypeWith<DTypeOf<Rhs>, M>>> {
+    const { out, transposed, signal } = checkOptions(
+      options,
+      { ...solveOptions, ...asyncOptions },
+      solveHints,
+    );
+    const way = this.#wayFor(rhs, transposed);
+    const [x] = await solving.runAsync(...this.#arguments(way, rhs, out), signal, way.form);
+    way.form.isCleared = true;
+    return x as never;
   }
 
   /**
    * A lower bound on each matrix's condition number in the 1-norm, seldom under a third of it. The
    * result has the shape of the batch, which for one matrix is `[]`.
    */
-  conditionEstimate(): NdArray {
+  conditionEstimate(): NdArray<"float64", ArrayBuffer> {
+    checkNoOptions(arguments, 0);
     this.#checkWhole("a condition estimate");
     const { shape, axis } = this.#frame;
-    const [rhs, x] = [0, 1].map(() => checkArray(freshArray(this.device, this.#dtype, shape), "x"));
-    const solves = [false, true].map((transposed) => this.#call(rhs, { out: x, transposed }, axis));
+    const [rhs, x] = [0, 1].map(() => freshArray(this.device, this.#dtype, shape));
+    const ways = [false, true].map((transposed) => this.#wayFor(rhs, transposed, axis));
     const data = estimateConditions({
       systems: product(this.#batchShape),
       rows: this.size,
-      survey: (method, notes) => this.#survey(method, notes, x, rhs),
-      solve: (transposed) => void solves[Number(transposed)].run(),
+      survey: (task, notes) => this.#survey(task, notes, x, rhs),
+      solve: (transposed) => void this.#solve(ways[Number(transposed)], rhs, x),
     });
     return { data, dtype: "float64", shape: this.#batchShape };
   }
 
   /** Each determinant as sign·exp(logAbs), in arrays of the batch's shape. A sign has modulus 1. */
-  logDeterminant(): { sign: NdArray; logAbs: NdArray } {
+  logDeterminant(): {
+    sign: NdArray<"float64" | "complex128", ArrayBuffer>;
+    logAbs: NdArray<"float64", ArrayBuffer>;
+  } {
+    checkNoOptions(arguments, 0);
     this.#checkWhole("a determinant");
     const shape = this.#batchShape;
     const notes = new Float64Array(product(shape) * notesPerDeterminant);
@@ -141,27 +210,40 @@ export class TridiagonalFactorization {
     return this.#frame.shape.toSpliced(this.#frame.axis, 1);
   }
 
-  #call(
-    given: AnyArray,
-    { out, transposed = false }: FactorSolveOptions<Output | undefined>,
-    axis = this.options.axis,
-  ): Call {
-    if (checkChoice(transposed, "transposed", [false, true]))
-      this.#checkWhole("a transposed solve");
-    const rhs = checkInput(given, "rhs");
-    if (rhs.shape[checkAxis(axis ?? -1, rhs.shape.length)] !== this.size) {
-      const expected = `expected ${this.size} rows along axis ${axis ?? -1}`;
+  /** Checks a right side, and says how to solve for it. */
+  #wayFor(given: AnyArray, transposed: unknown = false, axis = this.options.axis ?? -1): Way {
+    const isTransposed = checkChoice(transposed, "transposed", [false, true]);
+    if (isTransposed) this.#checkWhole("a transposed solve");
+    const rhs = inputLayout(given, "rhs");
+    if (rhs.shape[checkAxis(axis, rhs.shape.length)] !== this.size) {
+      const expected = `expected ${this.size} rows along axis ${axis}`;
       throw new ArgumentError(`rhs has shape ${formatShape(rhs.shape)}; ${expected}`);
     }
-    const device = deviceFor(this.device, rhs, out);
-    const form = this.#form(commonDType(this.matrix, rhs.dtype), transposed);
+    const form = this.#form(commonDType([...this.#kinds, rhs]), isTransposed);
     const repeats = product(rhs.shape) <= maxRepeatedSystems * this.size && this.#mayRecord();
-    const task = repeats
-      ? { method: repeat, notes: form.records ?? this.#record(form) }
-      : undefined;
+    if (repeats && form.records === undefined) this.#record(form);
+    return { form, axis, task: repeats ? repeat : undefined };
+  }
+
+  #arguments(
+    { form, axis, task }: Way,
+    rhs: AnyArray,
+    out?: AnyArray,
+    notes = form.records!,
+  ): SolveArguments {
+    const { matrix, firstMethod } = form;
     const { periodic, threads, cluster } = this.options;
-    const options = { axis, periodic, threads, cluster, out };
-    return new Call(device, form.matrix, rhs, options, form, task);
+    const options = { device: this.device, axis, periodic, threads, cluster, firstMethod, task };
+    const inputs = [matrix.lower, matrix.diagonal, matrix.upper, rhs];
+    return task === undefined
+      ? [inputs, [out], options]
+      : [[...inputs, notes], [out, notes], options];
+  }
+
+  #solve(way: Way, rhs: AnyArray, out?: AnyArray, notes?: NdArray): AnyArray {
+    const [x] = solving.run(...this.#arguments(way, rhs, out, notes), way.form);
+    way.form.isCleared = true;
+    return x;
   }
 
   #form(dtype: DType, transposed: boolean): Form {
@@ -169,10 +251,15 @@ export class TridiagonalFactorization {
     let form = this.#forms.get(key);
     if (form === undefined) {
       const source = transposed ? transposeOf(this.matrix, this.#frame) : this.matrix;
-      const matrix = mapDiagonals(source, (each, name) => converted(each, dtype, name));
+      const matrix = mapDiagonals(source, (each) => {
+        if (typeof each === "number") return each;
+        const own = each.dtype === dtype ? each : copyOf(each, dtype);
+        markUnchanging(own.data);
+        return own;
+      });
       // Rounding to another precision can make a matrix singular.
       const isCleared = realOf(dtype) === realOf(this.#dtype);
-      this.#forms.set(key, (form = { matrix, firstMethod: 0, isCleared }));
+      this.#forms.set(key, (form = { dtype, matrix, firstMethod: 0, isCleared }));
     }
     return form;
   }
@@ -195,32 +282,31 @@ export class TridiagonalFactorization {
     return notes[0] === 0;
   }
 
-  #record(form: Form): FloatArray {
-    const notes = emptyRecords(this.device, form.matrix.diagonal.dtype, this.size);
-    this.#solveForZero(form, { method: record, notes });
-    return (form.records = notes);
+  #record(form: Form): void {
+    const notes = emptyRecords(this.device, form.dtype, this.size);
+    this.#solveForZero(form, record, notes);
+    form.records = notes;
   }
 
   /** Throws for any matrix that another solve would refuse. */
-  #solveForZero(form: Form, task?: Task): void {
-    const zeros = this.#zeros(form.matrix.diagonal.dtype);
-    const options = { ...this.options, axis: this.#frame.axis, out: undefined };
-    new Call(this.device, form.matrix, zeros, options, form, task).run();
+  #solveForZero(form: Form, task?: Task, notes?: NdArray): void {
+    this.#solve({ form, axis: this.#frame.axis, task }, this.#zeros(form.dtype), undefined, notes);
   }
 
-  #survey(method: Method, notes: Float64Array, rhs = this.#zeros(this.#dtype), out = rhs): void {
+  #survey(task: Task, notes: Float64Array, rhs = this.#zeros(this.#dtype), out?: NdArray): void {
     const device = hasThreadGroups(this.device.target) ? getDevice() : this.device;
-    const { matrix } = this.#form(this.#dtype, false);
-    const solve = { matrix, rhs, out, axis: this.#frame.axis, periodic: this.#frame.joins.before };
-    const plan = planFor(device, solve, threadLimit(device, this.options.threads));
-    plan.run(memoriesOf(solve), 0, { method, notes });
+    const { lower, diagonal, upper } = this.#form(this.#dtype, false).matrix;
+    const { axis, joins } = this.#frame;
+    const outs = out === undefined ? [notes] : [notes, out];
+    const options = { device, threads: this.options.threads, task, axis, periodic: joins.before };
+    surveying.run([lower, diagonal, upper, rhs, ...outs], outs, options);
   }
 
   /** A right side that takes no memory. */
-  #zeros(dtype: DType): CheckedArray {
+  #zeros(dtype: DType): NdArray {
     const { shape } = this.#frame;
     const data = new (arrayClassOf(dtype))(partsOf(dtype));
-    return { data, dtype, shape, stride: shape.map(() => 0), offset: 0 };
+    return { data, dtype, shape, stride: shape.map(() => 0) };
   }
 
   #checkWhole(purpose: string): void {

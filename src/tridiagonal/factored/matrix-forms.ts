@@ -3,8 +3,8 @@ import { tabulate } from "../../array/arithmetic.ts";
 import { checkAxis, checkChoice, checkInteger } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import type { CheckedArray } from "../../array/ndarray.ts";
-import { copyArray } from "../../device/index.ts";
-import { copyOf, mapDiagonals, type Diagonals, type Frame } from "../operands.ts";
+import { copyArray, copyOf } from "../../call/index.ts";
+import { mapDiagonals, type Diagonals, type Frame } from "../operands.ts";
 import type { FactorOptions } from "./factor.ts";
 
 export type Matrix = Diagonals<CheckedArray | number>;

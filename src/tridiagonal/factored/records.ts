@@ -2,7 +2,8 @@
  * The factors of one short matrix, on a CPU. A solve for a few right sides waits for a division in
  * every row, and with the elimination on record it does not. Any other solve waits for memory.
  */
-import type { DType, FloatArray } from "../../array/dtype.ts";
+import type { DType } from "../../array/dtype.ts";
+import type { NdArray } from "../../array/ndarray.ts";
 import { freshArray, launch, type Device } from "../../device/index.ts";
 import { buffer, defineKernel, family, floatOf, index } from "../../kernel/index.ts";
 import { fewLines, gatheredStrip } from "../cpu/few-lines.ts";
@@ -10,7 +11,7 @@ import { Findings } from "../math/findings.ts";
 import { repeatPivoting, solveByPivoting, stepNames, type Journal } from "../math/general.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { recordOf } from "../math/strip.ts";
-import { notesSlot, type Method } from "../plan.ts";
+import type { Task } from "../schedule.ts";
 import { lineArguments, lineParameters, shareOfGroup } from "../systems.ts";
 
 /** A longer system is solved sooner by splitting it. */
@@ -18,8 +19,8 @@ export const maxRecordedRows = 4096;
 /** More would fill a tile's vectors. */
 export const maxRepeatedSystems = 8;
 
-export function emptyRecords(device: Device, dtype: DType, rows: number): FloatArray {
-  return freshArray(device, dtype, [rows + 1, stepNames.length]).data;
+export function emptyRecords(device: Device, dtype: DType, rows: number): NdArray {
+  return freshArray(device, dtype, [rows + 1, stepNames.length]);
 }
 
 const sweeps = { record: solveByPivoting, repeat: repeatPivoting };
@@ -46,15 +47,15 @@ const recordsKernel = family((task: keyof typeof sweeps, dtype: DType, lanes: nu
   });
 });
 
-function methodOf(task: keyof typeof sweeps): Method {
-  return (target, systems, places, threads) => {
+function taskOf(task: keyof typeof sweeps): Task {
+  return (target, systems, places, threads, records) => {
     const { lines, grid } = fewLines(target, systems, threads);
-    const args = { ...lineArguments(lines, places), records: notesSlot };
+    const args = { ...lineArguments(lines, places), records };
     return [launch(recordsKernel(task, systems.dtype, lines.perGroup), grid, args)];
   };
 }
 
 /** Solves one system, and fills in its notes, which are `emptyRecords`. */
-export const record = methodOf("record");
+export const record = taskOf("record");
 /** Solves any systems of that matrix from those notes. */
-export const repeat = methodOf("repeat");
+export const repeat = taskOf("repeat");

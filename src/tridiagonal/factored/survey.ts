@@ -1,12 +1,14 @@
 /** Kernels that read each system once, on a CPU and in float64, and note a few numbers about it. */
 import { clamp } from "../../array/arithmetic.ts";
 import { isComplex, type DType } from "../../array/dtype.ts";
-import { launch } from "../../device/index.ts";
+import { deviceOptions, Operation, type Problem, type Solver } from "../../call/index.ts";
+import { launch, type DeviceOptions } from "../../device/index.ts";
 import { buffer, defineKernel, f64, family } from "../../kernel/index.ts";
 import type { Builder, Expr, F64, Index } from "../../kernel/index.ts";
 import { Field, scaleFor, type Num, type Real } from "../math/numbers.ts";
 import type { Row } from "../math/strip.ts";
-import { notesSlot, type Method } from "../plan.ts";
+import { inputNames, placesOf, systemsOfCall, type Frame } from "../operands.ts";
+import type { Task } from "../schedule.ts";
 import { countOf, elementAt, lineArguments, lineParameters, noAxis } from "../systems.ts";
 import { shareOfGroup, type Share } from "../systems.ts";
 
@@ -58,7 +60,7 @@ export function defineSurvey(
   name: string,
   noteCount: number,
   body: (system: SurveyedSystem) => void,
-): Method {
+): Task {
   const kernelOf = family((dtype: DType) => {
     const parameters = { ...lineParameters(dtype), notes: buffer(f64) };
     return defineKernel({ name: `tridiagonal_${name}`, parameters }, (k, given) => {
@@ -68,7 +70,7 @@ export function defineSurvey(
       body(new SurveyedSystem(k, dtype, shareOfGroup(k, given, k.group), note, setNote));
     });
   });
-  return (_, systems, places, mostThreads) => {
+  return (_, systems, places, mostThreads, notes) => {
     const lines = { ...systems, across: noAxis, perGroup: 1, outer: systems.batch };
     const groups = countOf(systems.batch);
     const threads = clamp(
@@ -76,7 +78,39 @@ export function defineSurvey(
       1,
       mostThreads,
     );
-    const args = { ...lineArguments(lines, places), notes: notesSlot };
+    const args = { ...lineArguments(lines, places), notes };
     return [launch(kernelOf(systems.dtype), { groups, threads }, args)];
   };
 }
+
+interface SurveyOptions extends DeviceOptions {
+  task: Task;
+  axis: number;
+  periodic: boolean;
+}
+
+const surveyor: Solver<SurveyOptions, Problem & SurveyOptions> = {
+  options: { task: true, axis: true, periodic: true, ...deviceOptions },
+  inputs: [...inputNames, "notes", "out"],
+  takesNumbers: [0, 1, 2],
+  problemOf: (inputs, options) => ({
+    ...options,
+    inputDTypes: inputs.slice(0, 4).map(() => inputs[3].dtype),
+    outputs: inputs.slice(4),
+  }),
+  worksInPlace: () => true,
+  plan({ task, axis, periodic }, planner) {
+    const { device, threads, inputs, outputs, compile } = planner;
+    const [notes, out = inputs[3]] = outputs;
+    const frame: Frame = { shape: out.shape, axis, joins: { before: periodic, after: periodic } };
+    const solve = { ...planner, outputs: [out], report: notes.slot };
+    return {
+      program: compile(
+        task(device.target, systemsOfCall(solve, frame), placesOf(solve), threads, notes.slot),
+      ),
+    };
+  },
+};
+
+/** Takes a matrix, a right side, and then the notes and perhaps an `out`, which are its outputs too. */
+export const surveying = new Operation(surveyor);

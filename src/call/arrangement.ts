@@ -1,0 +1,137 @@
+/** A solver's problem on arrays of given layouts: all of a call that does not change with the data. */
+import type { DType, FloatArray } from "../array/dtype.ts";
+import { ArgumentError } from "../array/errors.ts";
+import { packedLayout, type Layout } from "../array/layout.ts";
+import { isPacked, type ArrayKind } from "../array/ndarray.ts";
+import { slot, type Slot } from "../device/index.ts";
+import { operandIn, outputSlot } from "./copy.ts";
+import { inputLayout, outputLayout, type AnyArray, type Given } from "./operands.ts";
+import { compile, type Charge } from "./plan-cache.ts";
+import { paysToKeepOn } from "./residency.ts";
+import type { Plan, Problem, Site, Solver } from "./solver.ts";
+
+/** Where an input lies: apart from the outputs, in a packed copy, or under the output of that number. */
+export type Placing = "apart" | "copied" | number;
+
+export interface Arguments {
+  readonly inputs: readonly Given[];
+  readonly outs: readonly (AnyArray | undefined)[];
+  readonly options: object;
+  /** Whether the inputs are only the kinds of packed arrays that are to come. */
+  readonly areKinds: boolean;
+}
+
+/** A plan, and how a call binds its programs. */
+export interface PlacedPlan<State> {
+  readonly plan: Plan<State>;
+  /** Of the inputs and then the outputs, with copies and stand-ins in place of the caller's arrays. */
+  readonly layouts: readonly Layout[];
+  /** How the call as a whole uses each of those. */
+  readonly uses: readonly Slot[];
+  readonly keepsArraysOnDevice: boolean;
+}
+
+export class Arrangement<State, P extends Problem = Problem> {
+  readonly problem: P;
+  /** Of the caller's own arrays. */
+  readonly inputs: readonly Layout[];
+  readonly outputs: readonly Layout[];
+  /** The dtype in which the plan reads each input. */
+  readonly dtypes: readonly DType[];
+  /** Where synchronous calls, which cannot overlap, put plain numbers and the report. */
+  readonly numbers: FloatArray[] = [];
+  readonly report: Int32Array;
+  /** How the inputs lie when no output overlaps them. */
+  readonly usualPlacings: readonly Placing[];
+  #usual?: PlacedPlan<State>;
+  readonly #others = new Map<string, PlacedPlan<State>>();
+
+  /** Checks the arguments in full. */
+  constructor(
+    readonly solver: Solver<never, P, State>,
+    readonly site: Site,
+    call: Arguments,
+    private readonly charge: Charge,
+  ) {
+    const kinds = call.inputs.map((x, which) => {
+      const [name, isNumber] = [solver.inputs[which], typeof x === "number"];
+      if (isNumber && solver.takesNumbers?.includes(which) !== true) {
+        throw new ArgumentError(`${name} is ${x}; expected an array of numbers`);
+      }
+      const layout = isNumber
+        ? packedLayout({ dtype: "float64", shape: [] })
+        : call.areKinds
+          ? packedLayout(x as ArrayKind)
+          : inputLayout(x as AnyArray, name);
+      return { layout, kind: { dtype: layout.dtype, shape: layout.shape, isNumber } };
+    });
+    this.problem = solver.problemOf(
+      kinds.map(({ kind }) => kind),
+      call.options as never,
+      site,
+    );
+    this.dtypes = kinds.map(({ kind }, which) => this.problem.inputDTypes?.[which] ?? kind.dtype);
+    this.inputs = kinds.map(({ layout, kind }, which) =>
+      kind.isNumber ? { ...layout, dtype: this.dtypes[which] } : layout,
+    );
+    this.outputs = this.problem.outputs.map((kind, which) => outputLayout(call.outs[which], kind));
+    this.report = new Int32Array(solver.reportLength ?? 0);
+    this.usualPlacings = this.inputs.map(({ dtype }, which) =>
+      dtype === this.dtypes[which] ? "apart" : "copied",
+    );
+  }
+
+  /** Whether the plan writes a packed array, which is then copied to this output. */
+  hasStandIn(output: number): boolean {
+    return this.problem.packsOutputs === true && !isPacked(this.outputs[output]);
+  }
+
+  /** Each is planned when first needed. */
+  planFor(placings: readonly Placing[]): PlacedPlan<State> {
+    if (placings === this.usualPlacings) return (this.#usual ??= this.#plan(placings));
+    const key = placings.join();
+    if (!this.#others.has(key)) this.#others.set(key, this.#plan(placings));
+    return this.#others.get(key)!;
+  }
+
+  #plan(placings: readonly Placing[]): PlacedPlan<State> {
+    const { site, charge } = this;
+    const { reportLength = 0 } = this.solver;
+    const written = this.outputs.map((given, which) =>
+      this.hasStandIn(which) ? packedLayout(given) : given,
+    );
+    const outputUses = written.map((layout, which) =>
+      placings.includes(which) ? slot("update") : outputSlot(layout),
+    );
+    // After a report, another program may go on from what the first one wrote.
+    const outputs = written.map((layout, which) =>
+      operandIn(reportLength > 0 ? slot("update") : outputUses[which], layout),
+    );
+    const inputSlots = this.inputs.map(() => slot("read"));
+    const inputs = this.inputs.map((given, which) => {
+      const [placing, dtype] = [placings[which], this.dtypes[which]];
+      const layout = placing === "copied" ? packedLayout({ dtype, shape: given.shape }) : given;
+      return operandIn(
+        typeof placing === "number" ? outputs[placing].slot : inputSlots[which],
+        layout,
+      );
+    });
+    const report = slot("update");
+    const slots = [...inputSlots, ...outputs.map((output) => output.slot)];
+    if (reportLength > 0) slots.push(report);
+    const plan = this.solver.plan(this.problem, {
+      ...site,
+      inputs,
+      outputs,
+      report,
+      slots,
+      charge,
+      compile: (launches) => compile(charge, site.device, slots, launches),
+    });
+    const layouts = [...inputs, ...outputs];
+    const hasPrograms = plan.finish !== undefined && plan.streams !== true;
+    const keepsArraysOnDevice = hasPrograms && paysToKeepOn(site.device, layouts);
+    const uses = [...inputSlots, ...outputUses];
+    return { plan, layouts, uses, keepsArraysOnDevice };
+  }
+}

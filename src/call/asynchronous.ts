@@ -1,0 +1,44 @@
+/** What every asynchronous call shares: its signal, and its place in the device's queue. */
+import { checkUnclaimed, type Communicator } from "../array/communicator.ts";
+import { ArgumentError, describeValue } from "../array/errors.ts";
+import { Queue, runJobAsync, type Device, type Job } from "../device/index.ts";
+
+/** The option of calls that leave the event loop free. */
+export interface AsyncOptions {
+  /** Rejects the call with its reason, between two pieces of work. `out` is then undefined. */
+  signal?: AbortSignal;
+}
+
+export const asyncOptions = { signal: true } as const;
+
+/** More would only take more of the device's memory. */
+const callsAtOnce = 8;
+const queues = new WeakMap<Device, Queue>();
+
+/**
+ * Throws if the signal has been aborted. On a cluster every rank throws if any rank's has, since one
+ * that stopped alone would leave the others waiting.
+ */
+export function checkSignal(signal: AbortSignal | undefined, cluster?: Communicator): void {
+  if (signal === undefined) return;
+  if (typeof signal?.throwIfAborted !== "function") {
+    throw new ArgumentError(`signal is ${describeValue(signal)}; expected an AbortSignal`);
+  }
+  const rank = cluster?.allGather(Uint8Array.of(Number(signal.aborted))).indexOf(1) ?? -1;
+  signal.throwIfAborted();
+  if (rank >= 0) throw new DOMException(`rank ${rank} aborted the call`, "AbortError");
+}
+
+/** Runs a call's job in its turn. Ranks keep in step, so there it starts at once and runs to its end. */
+export function runInTurn<Result>(
+  device: Device,
+  job: Job<Result>,
+  signal?: AbortSignal,
+  cluster?: Communicator,
+): Promise<Result> {
+  checkUnclaimed(cluster);
+  checkSignal(signal, cluster);
+  if (cluster !== undefined) return runJobAsync(device, job);
+  if (!queues.has(device)) queues.set(device, new Queue(callsAtOnce));
+  return queues.get(device)!.run(() => runJobAsync(device, job, signal));
+}

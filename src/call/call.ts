@@ -1,0 +1,245 @@
+/** One call under way: the memory of its operands, and the steps from there to its results. */
+import { exclusively } from "../array/communicator.ts";
+import { ArgumentError, SolveError } from "../array/errors.ts";
+import { packedLayout, type Layout } from "../array/layout.ts";
+import type { CheckedArray, NdArray } from "../array/ndarray.ts";
+import { DeviceArray, freshArray, runJob, withArena, withinReach } from "../device/index.ts";
+import type { Job, Memory, Program } from "../device/index.ts";
+import type { Arrangement, PlacedPlan, Placing } from "./arrangement.ts";
+import { runInTurn } from "./asynchronous.ts";
+import { copySpan, type Span } from "./copy.ts";
+import { checkNotTiny, isOfKind, memoryOf, outputLayout, storeNumber } from "./operands.ts";
+import type { AnyArray, Given } from "./operands.ts";
+import { mayOverlap, ownerOf, startTogether } from "./overlap.ts";
+import { onHost, scratchBeside } from "./residency.ts";
+import type { Run } from "./solver.ts";
+
+export type Results = (NdArray | DeviceArray)[];
+
+export class Call<State> implements Run {
+  memories: Memory[] = [];
+  readonly report: Int32Array;
+  readonly #results: Results = [];
+  #placed!: PlacedPlan<State>;
+  /** What is left to do once the plan has succeeded, and however the call ends. */
+  #onSuccess?: (() => void)[];
+  #onEnd?: (() => void)[];
+
+  constructor(
+    private readonly arrangement: Arrangement<State>,
+    private readonly inputs: readonly Given[],
+    private readonly outs: readonly (AnyArray | undefined)[],
+    private readonly state: State,
+    readonly isSynchronous: boolean,
+  ) {
+    const { report } = arrangement;
+    this.report = isSynchronous ? report : new Int32Array(report.length);
+    // A loop is quicker than `fill`.
+    for (let word = 0; word < report.length; word++) this.report[word] = 0;
+  }
+
+  run(): Results {
+    try {
+      this.#bind();
+      const { plan, keepsArraysOnDevice } = this.#placed;
+      const hasRun = !keepsArraysOnDevice && plan.program?.runByShortcut(this.#bindings()) === true;
+      if (!hasRun || !this.#isDone()) runJob(this.arrangement.site.device, this.#job(hasRun));
+      return this.#succeed();
+    } catch (error) {
+      throw this.#fail(error);
+    } finally {
+      this.#onEnd?.forEach((action) => action());
+    }
+  }
+
+  async runAsync(signal?: AbortSignal): Promise<Results> {
+    const { site, problem } = this.arrangement;
+    try {
+      this.#bind();
+      for (const array of [...this.inputs, ...this.#results]) {
+        if (array instanceof DeviceArray) (this.#onEnd ??= []).push(array.hold());
+      }
+      const job = whileAttached(
+        this.memories,
+        this.memories.map(({ byteLength }) => byteLength),
+        this.#job(false),
+      );
+      await runInTurn(site.device, job, signal, problem.cluster);
+      return this.#succeed();
+    } catch (error) {
+      throw this.#fail(error);
+    } finally {
+      this.#onEnd?.forEach((action) => action());
+    }
+  }
+
+  *perform(program: Program, bindings = this.#bindings()): Job {
+    if (!this.isSynchronous || !program.runByShortcut(bindings)) yield* program.job(bindings);
+  }
+
+  read(position: number): CheckedArray {
+    const layout = this.#placed.layouts[position];
+    return {
+      ...layout,
+      data: onHost(this.arrangement.site.device, this.memories[position], layout),
+    };
+  }
+
+  #bind(): void {
+    const { arrangement, inputs, memories } = this;
+    for (let which = 0; which < inputs.length; which++) memories.push(this.#inputMemory(which));
+    let placings = arrangement.usualPlacings;
+    for (let which = 0; which < arrangement.outputs.length; which++) {
+      memories.push(this.#outputMemory(which));
+      if (this.outs[which] !== undefined) placings = this.#placeInputs(placings, which);
+    }
+    this.#placed = arrangement.planFor(placings);
+    for (let which = 0; which < inputs.length; which++) {
+      if (placings[which] === "copied") this.#copyInput(which);
+    }
+  }
+
+  #inputMemory(which: number): Memory {
+    const { solver, inputs, dtypes, numbers } = this.arrangement;
+    const [x, name] = [this.inputs[which], solver.inputs[which]];
+    if (typeof x !== "number") return memoryOf(x, inputs[which], name);
+    if (!this.isSynchronous) return storeNumber(x, name, dtypes[which]);
+    return (numbers[which] = storeNumber(x, name, dtypes[which], numbers[which]));
+  }
+
+  #outputMemory(which: number): Memory {
+    const { arrangement } = this;
+    const [out, layout] = [this.outs[which], arrangement.outputs[which]];
+    const { dtype, shape } = layout;
+    if (out === undefined) {
+      const { device } = arrangement.site;
+      const fresh = this.#staysOnDevice()
+        ? new DeviceArray(device, dtype, shape)
+        : freshArray(device, dtype, shape);
+      this.#results.push(fresh);
+      return fresh instanceof DeviceArray ? fresh.memory : fresh.data;
+    }
+    if (!isOfKind(out, layout)) outputLayout(out, layout);
+    const array = out as Exclude<Given, number>;
+    this.#results.push(
+      ArrayBuffer.isView(array) ? { data: array, dtype, shape: [shape[0]] } : array,
+    );
+    const memory = memoryOf(array, layout, "out");
+    if (!arrangement.hasStandIn(which)) return memory;
+    const packed = packedLayout(layout);
+    const standIn = this.#scratch(memory, packed);
+    (this.#onSuccess ??= []).push(() => this.#copy([standIn, packed], [memory, layout]));
+    return standIn;
+  }
+
+  #staysOnDevice(): boolean {
+    const { site, problem } = this.arrangement;
+    if (site.isOnHost) return false;
+    const followed = problem.followedInput;
+    const leaders = followed === undefined ? this.inputs : [this.inputs[followed]];
+    return leaders.some((x) => x instanceof DeviceArray);
+  }
+
+  /** Settles what becomes of each input that the last output overlaps. */
+  #placeInputs(given: readonly Placing[], output: number): readonly Placing[] {
+    const { memories, inputs } = this;
+    const { solver, problem, inputs: from, outputs: to } = this.arrangement;
+    const position = inputs.length + output;
+    const owner = ownerOf(memories[position]);
+    let placings = given;
+    for (let which = 0; which < position; which++) {
+      const [memory, target] = [memories[which], memories[position]];
+      if (typeof inputs[which] === "number" || !mayOverlap(memory, target, owner)) continue;
+      if (which >= inputs.length)
+        throw new ArgumentError("two arrays of out overlap; expected each apart");
+      const isInPlace =
+        placings[which] === "apart" &&
+        startTogether(memory, from[which], target, to[output]) &&
+        solver.worksInPlace?.(problem, which, from[which], to[output]) === true;
+      placings = placings.with(which, isInPlace ? output : "copied");
+      if (!isInPlace) continue;
+      memories[which] = memories[position] =
+        memory.byteLength > target.byteLength ? memory : target;
+    }
+    return placings;
+  }
+
+  #copyInput(which: number): void {
+    const [source, layout] = [this.memories[which], this.#placed.layouts[which]];
+    this.memories[which] = this.#scratch(source, layout);
+    this.#copy([source, this.arrangement.inputs[which]], [this.memories[which], layout]);
+  }
+
+  #copy(from: Span, to: Span): void {
+    const { device, threads } = this.arrangement.site;
+    copySpan(from, to, threads, device);
+  }
+
+  #scratch(beside: Memory, layout: Layout): Memory {
+    const [memory, release] = scratchBeside(this.arrangement.site.device, beside, layout);
+    (this.#onEnd ??= []).push(release);
+    return memory;
+  }
+
+  #bindings(): readonly Memory[] {
+    return this.report.length === 0 ? this.memories : [...this.memories, this.report];
+  }
+
+  #isDone(): boolean {
+    const { plan } = this.#placed;
+    return plan.isDone?.(this.report, this.state) ?? plan.finish === undefined;
+  }
+
+  #job(hasRun: boolean): Job {
+    const { site, problem } = this.arrangement;
+    const { uses, keepsArraysOnDevice } = this.#placed;
+    const work = (memories: Memory[]): Job => this.#work(memories, hasRun);
+    const job = keepsArraysOnDevice
+      ? withArena(site.device, (arena) => withinReach(arena, uses, this.memories, work))
+      : work(this.memories);
+    return problem.cluster === undefined || problem.sharesCluster === true
+      ? job
+      : exclusively(problem.cluster, job);
+  }
+
+  *#work(memories: Memory[], hasRun: boolean): Job {
+    const { plan } = this.#placed;
+    this.memories = memories;
+    if (plan.program !== undefined && !hasRun) {
+      yield* this.perform(plan.program);
+      if (this.#isDone()) return;
+    }
+    if (plan.finish !== undefined) yield* plan.finish(this, this.state);
+  }
+
+  #succeed(): Results {
+    this.#onSuccess?.forEach((action) => action());
+    return this.#results;
+  }
+
+  #fail(error: unknown): unknown {
+    const { solver, dtypes } = this.arrangement;
+    this.#results.forEach((result, which) => {
+      if (result instanceof DeviceArray && result !== this.outs[which]) result.dispose();
+    });
+    for (const [which, x] of error instanceof SolveError ? this.inputs.entries() : []) {
+      if (typeof x === "number") checkNotTiny(x, solver.inputs[which], dtypes[which]);
+    }
+    return error;
+  }
+}
+
+/** A buffer may be transferred or shrunk while its call waits in the queue. */
+function* whileAttached(
+  memories: readonly Memory[],
+  byteLengths: readonly number[],
+  job: Job,
+): Job {
+  const check = (): void => {
+    if (memories.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
+    throw new ArgumentError("an array's buffer was transferred before the call had settled");
+  };
+  check();
+  yield* job;
+  check();
+}

@@ -1,0 +1,77 @@
+/** Which device a call runs on, and where its arrays lie meanwhile. */
+import { checkNoOptions } from "../array/checks.ts";
+import { arrayClassOf, bytesOf, type FloatArray } from "../array/dtype.ts";
+import { ArgumentError } from "../array/errors.ts";
+import type { Layout } from "../array/layout.ts";
+import { checkArray, type ArrayInput, type DTypeOf } from "../array/ndarray.ts";
+import {
+  Arena,
+  DeviceArray,
+  DeviceMemory,
+  download,
+  freshArray,
+  getDevice,
+} from "../device/index.ts";
+import { runJob, upload, type Device, type DeviceOptions, type Memory } from "../device/index.ts";
+import { hasThreadGroups } from "../kernel/index.ts";
+import { packedData } from "./copy.ts";
+
+/** Below this, a CPU device copies an array for each program sooner than a job could keep it there. */
+const maxRecopiedBytes = 2 ** 17;
+
+/** Copies an array to a device, where calls that are given it run and leave their results. */
+export function toDevice<X extends ArrayInput>(
+  x: X,
+  device?: DeviceOptions["device"],
+): DeviceArray<DTypeOf<X>> {
+  checkNoOptions(arguments, 2);
+  const array = checkArray(x, "x");
+  const result = new DeviceArray(getDevice(device), array.dtype as DTypeOf<X>, array.shape);
+  runJob(result.device, upload(packedData(array), result.memory));
+  return result;
+}
+
+/** The device for a call: the one that holds its device arrays, or else the one asked for. */
+export function deviceFor(name: DeviceOptions["device"], operands: readonly unknown[]): Device {
+  const asked = name === undefined ? undefined : getDevice(name);
+  return holderOf(operands, asked) ?? asked ?? getDevice();
+}
+
+/** The device that holds the device arrays among `operands`, which must be `asked` if that is given. */
+export function holderOf(operands: readonly unknown[], asked?: Device): Device | undefined {
+  let holder: Device | undefined;
+  for (const operand of operands) {
+    if (!(operand instanceof DeviceArray)) continue;
+    holder = operand.device;
+    if (holder === (asked ??= holder)) continue;
+    const where = `an array is on ${holder.name}, but the call runs on ${asked.name}`;
+    throw new ArgumentError(`${where}; move it with toDevice(array.read(), device)`);
+  }
+  return holder;
+}
+
+/** Whether a call of several programs should bring its host arrays to the device once for them all. */
+export function paysToKeepOn(device: Device, layouts: readonly Layout[]): boolean {
+  const isLarge = ({ span, dtype }: Layout): boolean => span * bytesOf(dtype) >= maxRecopiedBytes;
+  return !device.sharesHostMemory && (hasThreadGroups(device.target) || layouts.some(isLarge));
+}
+
+/** Memory for a packed array on the same side as `beside`, and the way to give it back. */
+export function scratchBeside(
+  device: Device,
+  beside: Memory,
+  layout: Layout,
+): [Memory, release: () => void] {
+  const { dtype, shape, span } = layout;
+  const arena = new Arena(beside instanceof DeviceMemory ? device : getDevice());
+  const release = (): void => arena.release();
+  if (beside instanceof DeviceMemory) return [arena.borrow(span * bytesOf(dtype)), release];
+  if (!arena.device.sharesHostMemory) return [freshArray(arena.device, dtype, shape).data, release];
+  return [arena.borrow(span * bytesOf(dtype)).view<FloatArray>(arrayClassOf(dtype)), release];
+}
+
+export function onHost(device: Device, memory: Memory, { dtype, span }: Layout): FloatArray {
+  if (!(memory instanceof DeviceMemory)) return memory as FloatArray;
+  if (device.sharesHostMemory) return memory.view<FloatArray>(arrayClassOf(dtype));
+  return runJob(device, download(memory, freshArray(device, dtype, [span]).data));
+}

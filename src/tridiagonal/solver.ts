@@ -1,0 +1,120 @@
+/** What a tridiagonal solve gives `call/`: its methods, and the step from their findings to an error. */
+import { checkAxis, checkChoice } from "../array/checks.ts";
+import type { ClusterOptions } from "../array/communicator.ts";
+import { sameLayout } from "../array/layout.ts";
+import { commonDType, deviceOptions } from "../call/index.ts";
+import type { AnyArray, OptionNames, Plan, Planner, Problem, Solver } from "../call/index.ts";
+import type { DeviceOptions, Program } from "../device/index.ts";
+import { explain, isSuspect, solveOf } from "./failure.ts";
+import { finding, findingCount } from "./math/findings.ts";
+import { inputNames, placesOf, systemsOfCall, type Frame } from "./operands.ts";
+import { planOverRanks } from "./ranks.ts";
+import { methodsFor, type Task } from "./schedule.ts";
+import { oneHolder } from "./singular.ts";
+
+export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
+  /** The axis along which each system's rows run; the last unless given. */
+  axis?: number;
+  /** Whether lower[0] multiplies x[n−1], and upper[n−1] multiplies x[0]. */
+  periodic?: boolean;
+}
+
+export const tridiagonalOptions: OptionNames<TridiagonalOptions> = {
+  axis: true,
+  periodic: true,
+  cluster: true,
+  ...deviceOptions,
+};
+
+/** What a factorization adds. A task's notes are one more input, and in place one more output. */
+export interface FactorChoices {
+  firstMethod?: number;
+  task?: Task;
+}
+
+/** What earlier solves showed of a matrix that never changes. */
+export interface Experience {
+  firstMethod: number;
+  /** Whether it is known to have no singular chain in this precision. */
+  isCleared: boolean;
+}
+
+interface TridiagonalProblem extends Problem, FactorChoices {
+  readonly frame: Frame;
+}
+
+type Options = TridiagonalOptions & { out?: AnyArray };
+
+export const tridiagonalSolver: Solver<Options, TridiagonalProblem, Experience | void> = {
+  options: { ...tridiagonalOptions, out: true },
+  hints: {
+    transposed: "factorTridiagonal, and then solve(rhs, { transposed: true })",
+    signal: "factorTridiagonal, and then solveAsync",
+    size: "none: rhs gives the number of rows",
+  },
+  inputs: [...inputNames, "notes"],
+  takesNumbers: [0, 1, 2],
+  reportLength: findingCount,
+
+  problemOf(inputs, { axis, periodic, cluster, firstMethod, task }: Options & FactorChoices) {
+    const [dtype, [{ shape }, ...notes]] = [commonDType(inputs), inputs.slice(3)];
+    const isRing = checkChoice(periodic ?? false, "periodic", [false, true]);
+    return {
+      frame: {
+        shape,
+        axis: checkAxis(axis ?? -1, shape.length),
+        joins: { before: isRing, after: isRing },
+      },
+      inputDTypes: inputs.map(() => dtype),
+      outputs: [{ dtype, shape }, ...notes],
+      followedInput: 3,
+      cluster,
+      firstMethod,
+      task,
+    };
+  },
+
+  worksInPlace: (_, input, from, to) => input >= 3 && sameLayout(from, to),
+
+  plan: (problem, planner) =>
+    problem.cluster === undefined
+      ? planWhole(problem, planner)
+      : planOverRanks(problem.frame, planner, problem.cluster),
+};
+
+/** Methods from the quickest to the one that never declines. Each is compiled when first needed. */
+function planWhole(
+  { frame, task, firstMethod = 0 }: TridiagonalProblem,
+  planner: Planner,
+): Plan<Experience | void> {
+  const { device, threads, outputs, compile } = planner;
+  const [systems, places] = [systemsOfCall(planner, frame), placesOf(planner)];
+  if (frame.shape.includes(0)) return {};
+  const methods =
+    task === undefined
+      ? methodsFor(device.target, systems, places, threads)
+      : [() => task(device.target, systems, places, threads, outputs[1].slot)];
+  const first = Math.min(firstMethod, methods.length - 1);
+  const programs: Program[] = [];
+  const programOf = (method: number): Program => (programs[method] ??= compile(methods[method]()));
+  return {
+    program: programOf(first),
+    isDone: (findings, experience) =>
+      findings[finding.declined] === 0 && !isSuspect(findings, experience?.isCleared),
+    *finish(run, experience) {
+      const findings = run.report;
+      let method = first;
+      while (findings[finding.declined] !== 0) {
+        findings.fill(0);
+        yield* run.perform(programOf(++method));
+      }
+      if (experience?.isCleared === true) findings[finding.opensChain] = 0;
+      const failure = isSuspect(findings)
+        ? explain(solveOf(run, planner, frame), frame, findings, oneHolder)
+        : undefined;
+      if (failure !== undefined) throw failure.error;
+      if (experience !== undefined)
+        experience.firstMethod = Math.max(experience.firstMethod, method);
+    },
+  };
+}
