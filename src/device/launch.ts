@@ -1,7 +1,8 @@
 /** A kernel launch as a planner writes it, before any memory exists. */
 import type { TypedArray } from "../array/dtype.ts";
 import { encodeBatch, type BatchLoop, type batchParameters } from "../kernel/batch.ts";
-import type { BufferParameter, Kernel, Routine, Signature } from "../kernel/define.ts";
+import type { Kernel, Routine } from "../kernel/define.ts";
+import type { BufferParameter, Signature } from "../kernel/signature.ts";
 import type { DeviceMemory } from "./memory.ts";
 
 /** Memory that the caller gives at each run. A "write" slot is written whole and never read first. */

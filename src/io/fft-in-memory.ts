@@ -5,9 +5,18 @@ import { fourierVariant, recipeOf, type Recipe } from "../fft/plan/recipe.ts";
 import { FftPlan } from "../fft/api/plan.ts";
 import { isCsv } from "./array-file.ts";
 import { writeCsv } from "./csv-array.ts";
-import type { FftFileOptions } from "./fft-file.ts";
 import { releasePages } from "./page-hints.ts";
 import { slabPlanes, writeInSlabs } from "./slab-writer.ts";
+
+interface InMemoryOptions {
+  readonly device: Device;
+  readonly threads: number;
+  readonly memory?: number;
+  readonly real?: boolean;
+  readonly inverse?: boolean;
+  readonly norm?: string;
+  readonly signal?: AbortSignal;
+}
 
 /** With fewer slabs, too little of the writing is overlapped to pay for it. */
 const leastSlabs = 8;
@@ -22,7 +31,7 @@ export class InMemoryTransform {
   constructor(
     recipe: Recipe,
     private readonly output: string,
-    private readonly options: FftFileOptions & { device: Device; threads: number },
+    private readonly options: InMemoryOptions,
   ) {
     const { dtype, shape } = recipe.input;
     const axes = recipe.transforms.map(({ axis }) => axis);

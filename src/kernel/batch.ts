@@ -1,6 +1,6 @@
 /** A batch of any rank behind one counter, and where each of its members lies in several arrays. */
 import type { Builder } from "./builder.ts";
-import { buffer, type Staged } from "./define.ts";
+import { buffer, type Staged } from "./signature.ts";
 import type { Expr } from "./lanes.ts";
 import { hasThreadGroups } from "./target.ts";
 import { index, u64, type Index } from "./types.ts";

@@ -1,6 +1,6 @@
 import { roundUp } from "../array/arithmetic.ts";
 import { Buffer } from "./buffer.ts";
-import type { Arguments, Signature } from "./define.ts";
+import type { Arguments, Signature } from "./signature.ts";
 import { KernelError } from "./ir.ts";
 import type { Literal, LocalRegion, Procedure, Value } from "./ir.ts";
 import { Lanes, stage, Variable, type Expr, type Operand } from "./lanes.ts";

@@ -2,35 +2,12 @@ import { memoize } from "../array/bounded-cache.ts";
 import { Buffer } from "./buffer.ts";
 import { Builder, type Resources } from "./builder.ts";
 import { KernelError, type Procedure, type Value } from "./ir.ts";
-import { Lanes, type Expr } from "./lanes.ts";
+import { Lanes } from "./lanes.ts";
 import { Recorder } from "./recorder.ts";
 import { removeDeadValues } from "./rewrite.ts";
+import type { Signature, Staged } from "./signature.ts";
 import type { Target } from "./target.ts";
-import { globalPointer, type ScalarType } from "./types.ts";
-
-export interface BufferParameter<T extends ScalarType = ScalarType> {
-  readonly element: T;
-}
-
-/** Declares a parameter that points to elements of `type`. */
-export function buffer<T extends ScalarType>(type: T): BufferParameter<T> {
-  return { element: type };
-}
-
-/** Parameters by name. A kernel's scalars are index, i32, u32, f32 or f64. */
-export type Signature = Record<string, BufferParameter | ScalarType>;
-
-type StagedParameter<P> = [P] extends [BufferParameter<infer T>]
-  ? Buffer<T>
-  : Expr<Extract<P, ScalarType>>;
-
-/** The parameters as a body sees them. */
-export type Staged<S extends Signature> = { [Name in keyof S]: StagedParameter<S[Name]> };
-
-/** The parameters as a caller in a kernel gives them. */
-export type Arguments<S extends Signature> = {
-  [Name in keyof S]: StagedParameter<S[Name]> | (S[Name] extends ScalarType ? number : never);
-};
+import { globalPointer } from "./types.ts";
 
 interface Header<S extends Signature> {
   readonly name: string;

@@ -2,8 +2,10 @@
 export { batchOffsets, batchParameters, encodeBatch, type BatchLoop } from "./batch.ts";
 export { Buffer, type Position } from "./buffer.ts";
 export type { Builder } from "./builder.ts";
-export { buffer, defineKernel, defineRoutine, family } from "./define.ts";
-export type { Arguments, BufferParameter, Kernel, Routine, Signature, Staged } from "./define.ts";
+export { defineKernel, defineRoutine, family } from "./define.ts";
+export { buffer } from "./signature.ts";
+export type { Kernel, Routine } from "./define.ts";
+export type { Arguments, BufferParameter, Signature, Staged } from "./signature.ts";
 export { affineBytes } from "./galois.ts";
 export { forEachElement, groupSizeOf } from "./grid.ts";
 export { Lanes, pack, Variable, type Expr, type Operand } from "./lanes.ts";

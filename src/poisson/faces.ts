@@ -12,16 +12,8 @@ import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarr
 import type { ArrayInput } from "../array/ndarray.ts";
 import { packedData } from "../call/index.ts";
 import { launch, offsetBy, type Launch, type Reference } from "../device/index.ts";
-import {
-  buffer,
-  defineKernel,
-  family,
-  floatOf,
-  forEachElement,
-  groupSizeOf,
-  index,
-  type Target,
-} from "../kernel/index.ts";
+import { buffer, defineKernel, family, floatOf, forEachElement } from "../kernel/index.ts";
+import { groupSizeOf, index, type Target } from "../kernel/index.ts";
 import type { Side } from "./axis.ts";
 import type { PoissonProblem } from "./problem.ts";
 

@@ -2,17 +2,8 @@
 import { ceilDiv, product } from "../array/arithmetic.ts";
 import type { RealDType } from "../array/dtype.ts";
 import { launch, type Launch } from "../device/index.ts";
-import {
-  buffer,
-  defineKernel,
-  family,
-  floatOf,
-  forEachElement,
-  groupSizeOf,
-  i32,
-  index,
-  type Target,
-} from "../kernel/index.ts";
+import { buffer, defineKernel, family, floatOf, forEachElement } from "../kernel/index.ts";
+import { groupSizeOf, i32, index, type Target } from "../kernel/index.ts";
 import { Findings } from "../tridiagonal/math/findings.ts";
 import { Num } from "../tridiagonal/math/numbers.ts";
 import type { PoissonProblem } from "./problem.ts";

@@ -5,12 +5,12 @@ import { ArgumentError } from "../../array/errors.ts";
 import type { CheckedArray } from "../../array/ndarray.ts";
 import { copyArray, copyOf } from "../../call/index.ts";
 import { mapDiagonals, type Diagonals, type Frame } from "../operands.ts";
-import type { FactorOptions } from "./factor.ts";
+import type { TridiagonalOptions } from "../solver.ts";
 
 export type Matrix = Diagonals<CheckedArray | number>;
 
 /** The smallest right side that the matrix can be given. */
-export function frameOf(matrix: Matrix, options: FactorOptions): Frame {
+export function frameOf(matrix: Matrix, options: TridiagonalOptions & { size?: number }): Frame {
   const { axis: givenAxis = -1, periodic = false, size, cluster } = options;
   checkChoice(periodic, "periodic", [false, true]);
   const shapes = mapDiagonals(matrix, (each) => (typeof each === "number" ? [] : each.shape));
