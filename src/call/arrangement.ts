@@ -6,7 +6,7 @@ import { isPacked, type ArrayKind } from "../array/ndarray.ts";
 import { slot, type Slot } from "../device/index.ts";
 import { operandIn, outputSlot } from "./copy.ts";
 import { inputLayout, outputLayout, type AnyArray, type Given } from "./operands.ts";
-import { compile, type Charge } from "./plan-cache.ts";
+import { compile, sameKey, type Charge } from "./plan-cache.ts";
 import { paysToKeepOn } from "./residency.ts";
 import type { Plan, Problem, Site, Solver } from "./solver.ts";
 
@@ -24,6 +24,7 @@ export interface Arguments {
 /** A plan, and how a call binds its programs. */
 export interface PlacedPlan<State> {
   readonly plan: Plan<State>;
+  readonly placings: readonly Placing[];
   /** Of the inputs and then the outputs, with copies and stand-ins in place of the caller's arrays. */
   readonly layouts: readonly Layout[];
   /** How the call as a whole uses each of those. */
@@ -43,8 +44,7 @@ export class Arrangement<State, P extends Problem = Problem> {
   readonly report: Int32Array;
   /** How the inputs lie when no output overlaps them. */
   readonly usualPlacings: readonly Placing[];
-  #usual?: PlacedPlan<State>;
-  readonly #others = new Map<string, PlacedPlan<State>>();
+  readonly #plans: PlacedPlan<State>[] = [];
 
   /** Checks the arguments in full. */
   constructor(
@@ -88,10 +88,9 @@ export class Arrangement<State, P extends Problem = Problem> {
 
   /** Each is planned when first needed. */
   planFor(placings: readonly Placing[]): PlacedPlan<State> {
-    if (placings === this.usualPlacings) return (this.#usual ??= this.#plan(placings));
-    const key = placings.join();
-    if (!this.#others.has(key)) this.#others.set(key, this.#plan(placings));
-    return this.#others.get(key)!;
+    for (const placed of this.#plans) if (sameKey(placed.placings, placings)) return placed;
+    this.#plans.push(this.#plan(placings));
+    return this.#plans.at(-1)!;
   }
 
   #plan(placings: readonly Placing[]): PlacedPlan<State> {
@@ -132,6 +131,6 @@ export class Arrangement<State, P extends Problem = Problem> {
     const hasPrograms = plan.finish !== undefined && plan.streams !== true;
     const keepsArraysOnDevice = hasPrograms && paysToKeepOn(site.device, layouts);
     const uses = [...inputSlots, ...outputUses];
-    return { plan, layouts, uses, keepsArraysOnDevice };
+    return { plan, placings, layouts, uses, keepsArraysOnDevice };
   }
 }

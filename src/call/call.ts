@@ -17,9 +17,9 @@ import type { Run } from "./solver.ts";
 export type Results = (NdArray | DeviceArray)[];
 
 export class Call<State> implements Run {
-  memories: Memory[] = [];
+  bindings: Memory[];
   readonly report: Int32Array;
-  readonly #results: Results = [];
+  readonly #results: Results;
   #placed!: PlacedPlan<State>;
   /** What is left to do once the plan has succeeded, and however the call ends. */
   #onSuccess?: (() => void)[];
@@ -32,17 +32,21 @@ export class Call<State> implements Run {
     private readonly state: State,
     readonly isSynchronous: boolean,
   ) {
-    const { report } = arrangement;
+    const { report, outputs } = arrangement;
+    const count = inputs.length + outputs.length;
+    this.bindings = new Array<Memory>(report.length > 0 ? count + 1 : count);
+    this.#results = new Array<Results[number]>(outputs.length);
     this.report = isSynchronous ? report : new Int32Array(report.length);
     // A loop is quicker than `fill`.
     for (let word = 0; word < report.length; word++) this.report[word] = 0;
+    if (report.length > 0) this.bindings[count] = this.report;
   }
 
   run(): Results {
     try {
       this.#bind();
       const { plan, keepsArraysOnDevice } = this.#placed;
-      const hasRun = !keepsArraysOnDevice && plan.program?.runByShortcut(this.#bindings()) === true;
+      const hasRun = !keepsArraysOnDevice && plan.program?.runByShortcut(this.bindings) === true;
       if (!hasRun || !this.#isDone()) runJob(this.arrangement.site.device, this.#job(hasRun));
       return this.#succeed();
     } catch (error) {
@@ -60,8 +64,8 @@ export class Call<State> implements Run {
         if (array instanceof DeviceArray) (this.#onEnd ??= []).push(array.hold());
       }
       const job = whileAttached(
-        this.memories,
-        this.memories.map(({ byteLength }) => byteLength),
+        this.bindings,
+        this.bindings.map(({ byteLength }) => byteLength),
         this.#job(false),
       );
       await runInTurn(site.device, job, signal, problem.cluster);
@@ -73,7 +77,7 @@ export class Call<State> implements Run {
     }
   }
 
-  *perform(program: Program, bindings = this.#bindings()): Job {
+  *perform(program: Program, bindings: readonly Memory[] = this.bindings): Job {
     if (!this.isSynchronous || !program.runByShortcut(bindings)) yield* program.job(bindings);
   }
 
@@ -81,16 +85,16 @@ export class Call<State> implements Run {
     const layout = this.#placed.layouts[position];
     return {
       ...layout,
-      data: onHost(this.arrangement.site.device, this.memories[position], layout),
+      data: onHost(this.arrangement.site.device, this.bindings[position], layout),
     };
   }
 
   #bind(): void {
-    const { arrangement, inputs, memories } = this;
-    for (let which = 0; which < inputs.length; which++) memories.push(this.#inputMemory(which));
+    const { arrangement, inputs, bindings } = this;
+    for (let which = 0; which < inputs.length; which++) bindings[which] = this.#inputMemory(which);
     let placings = arrangement.usualPlacings;
     for (let which = 0; which < arrangement.outputs.length; which++) {
-      memories.push(this.#outputMemory(which));
+      bindings[inputs.length + which] = this.#outputMemory(which);
       if (this.outs[which] !== undefined) placings = this.#placeInputs(placings, which);
     }
     this.#placed = arrangement.planFor(placings);
@@ -101,7 +105,8 @@ export class Call<State> implements Run {
 
   #inputMemory(which: number): Memory {
     const { solver, inputs, dtypes, numbers } = this.arrangement;
-    const [x, name] = [this.inputs[which], solver.inputs[which]];
+    const x = this.inputs[which];
+    const name = solver.inputs[which];
     if (typeof x !== "number") return memoryOf(x, inputs[which], name);
     if (!this.isSynchronous) return storeNumber(x, name, dtypes[which]);
     return (numbers[which] = storeNumber(x, name, dtypes[which], numbers[which]));
@@ -109,23 +114,25 @@ export class Call<State> implements Run {
 
   #outputMemory(which: number): Memory {
     const { arrangement } = this;
-    const [out, layout] = [this.outs[which], arrangement.outputs[which]];
+    const out = this.outs[which];
+    const layout = arrangement.outputs[which];
     const { dtype, shape } = layout;
     if (out === undefined) {
       const { device } = arrangement.site;
       const fresh = this.#staysOnDevice()
         ? new DeviceArray(device, dtype, shape)
         : freshArray(device, dtype, shape);
-      this.#results.push(fresh);
+      this.#results[which] = fresh;
       return fresh instanceof DeviceArray ? fresh.memory : fresh.data;
     }
     if (!isOfKind(out, layout)) outputLayout(out, layout);
     const array = out as Exclude<Given, number>;
-    this.#results.push(
-      ArrayBuffer.isView(array) ? { data: array, dtype, shape: [shape[0]] } : array,
-    );
+    this.#results[which] = ArrayBuffer.isView(array) ? { data: array, dtype, shape: [shape[0]] } : array;
     const memory = memoryOf(array, layout, "out");
-    if (!arrangement.hasStandIn(which)) return memory;
+    return arrangement.hasStandIn(which) ? this.#standIn(memory, layout) : memory;
+  }
+
+  #standIn(memory: Memory, layout: Layout): Memory {
     const packed = packedLayout(layout);
     const standIn = this.#scratch(memory, packed);
     (this.#onSuccess ??= []).push(() => this.#copy([standIn, packed], [memory, layout]));
@@ -142,13 +149,14 @@ export class Call<State> implements Run {
 
   /** Settles what becomes of each input that the last output overlaps. */
   #placeInputs(given: readonly Placing[], output: number): readonly Placing[] {
-    const { memories, inputs } = this;
+    const { bindings, inputs } = this;
     const { solver, problem, inputs: from, outputs: to } = this.arrangement;
     const position = inputs.length + output;
-    const owner = ownerOf(memories[position]);
+    const owner = ownerOf(bindings[position]);
     let placings = given;
     for (let which = 0; which < position; which++) {
-      const [memory, target] = [memories[which], memories[position]];
+      const memory = bindings[which];
+      const target = bindings[position];
       if (typeof inputs[which] === "number" || !mayOverlap(memory, target, owner)) continue;
       if (which >= inputs.length)
         throw new ArgumentError("two arrays of out overlap; expected each apart");
@@ -158,16 +166,16 @@ export class Call<State> implements Run {
         solver.worksInPlace?.(problem, which, from[which], to[output]) === true;
       placings = placings.with(which, isInPlace ? output : "copied");
       if (!isInPlace) continue;
-      memories[which] = memories[position] =
+      bindings[which] = bindings[position] =
         memory.byteLength > target.byteLength ? memory : target;
     }
     return placings;
   }
 
   #copyInput(which: number): void {
-    const [source, layout] = [this.memories[which], this.#placed.layouts[which]];
-    this.memories[which] = this.#scratch(source, layout);
-    this.#copy([source, this.arrangement.inputs[which]], [this.memories[which], layout]);
+    const [source, layout] = [this.bindings[which], this.#placed.layouts[which]];
+    this.bindings[which] = this.#scratch(source, layout);
+    this.#copy([source, this.arrangement.inputs[which]], [this.bindings[which], layout]);
   }
 
   #copy(from: Span, to: Span): void {
@@ -181,10 +189,6 @@ export class Call<State> implements Run {
     return memory;
   }
 
-  #bindings(): readonly Memory[] {
-    return this.report.length === 0 ? this.memories : [...this.memories, this.report];
-  }
-
   #isDone(): boolean {
     const { plan } = this.#placed;
     return plan.isDone?.(this.report, this.state) ?? plan.finish === undefined;
@@ -193,18 +197,20 @@ export class Call<State> implements Run {
   #job(hasRun: boolean): Job {
     const { site, problem } = this.arrangement;
     const { uses, keepsArraysOnDevice } = this.#placed;
-    const work = (memories: Memory[]): Job => this.#work(memories, hasRun);
+    // The report stays on the host, where each program's words are read.
+    const [operands, report] = [this.bindings.slice(0, uses.length), this.bindings.slice(uses.length)];
+    const work = (reachable: Memory[]): Job => this.#work([...reachable, ...report], hasRun);
     const job = keepsArraysOnDevice
-      ? withArena(site.device, (arena) => withinReach(arena, uses, this.memories, work))
-      : work(this.memories);
+      ? withArena(site.device, (arena) => withinReach(arena, uses, operands, work))
+      : this.#work(this.bindings, hasRun);
     return problem.cluster === undefined || problem.sharesCluster === true
       ? job
       : exclusively(problem.cluster, job);
   }
 
-  *#work(memories: Memory[], hasRun: boolean): Job {
+  *#work(bindings: Memory[], hasRun: boolean): Job {
     const { plan } = this.#placed;
-    this.memories = memories;
+    this.bindings = bindings;
     if (plan.program !== undefined && !hasRun) {
       yield* this.perform(plan.program);
       if (this.#isDone()) return;
@@ -231,12 +237,12 @@ export class Call<State> implements Run {
 
 /** A buffer may be transferred or shrunk while its call waits in the queue. */
 function* whileAttached(
-  memories: readonly Memory[],
+  bindings: readonly Memory[],
   byteLengths: readonly number[],
   job: Job,
 ): Job {
   const check = (): void => {
-    if (memories.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
+    if (bindings.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
     throw new ArgumentError("an array's buffer was transferred before the call had settled");
   };
   check();

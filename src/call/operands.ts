@@ -10,10 +10,9 @@ import {
 import type { DType, FloatArray, RealDType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { layoutOf, packedLayout, type Layout } from "../array/layout.ts";
-import { asFloats, checkArray, checkKind, checkOutput, spannedData } from "../array/ndarray.ts";
+import { checkArray, checkKind, checkOutput, spannedData } from "../array/ndarray.ts";
 import type { ArrayInput, ArrayKind, BufferOf, DTypeOf, NdArray } from "../array/ndarray.ts";
 import { DeviceArray, type Memory } from "../device/index.ts";
-import { addToKey, type Key } from "./plan-cache.ts";
 import type { InputKind } from "./solver.ts";
 
 /** An array on the host or on a device. */
@@ -46,28 +45,6 @@ export function commonDType(inputs: readonly InputKind[]): DType {
   const isSingle = dtypes.length > 0 && dtypes.every((dtype) => realOf(dtype) === "float32");
   const real: RealDType = isSingle ? "float32" : "float64";
   return dtypes.some(isComplex) ? complexOf(real) : real;
-}
-
-/** Adds all of an input that a plan depends on, unchecked: only a checked key is ever found. */
-export function describeInput(key: Key, x: AnyArray | number, name: string): Given {
-  if (typeof x === "number") {
-    key.push("number");
-  } else if (typeof x !== "object" || x === null || ArrayBuffer.isView(x) || !("shape" in x)) {
-    const data = asFloats(x, name);
-    addToKey(addToKey(key, floatTypeOf(data)), [data.length]).push(undefined);
-    return data;
-  } else {
-    describeOutput(addToKey(addToKey(key, x.dtype), x.shape), x as NdArray);
-  }
-  return x;
-}
-
-/** An output's kind is the problem's, so a packed one needs no other plan than a fresh one does. */
-export function describeOutput(key: Key, out: AnyArray | undefined): void {
-  const isDescribed = typeof out === "object" && out !== null && !ArrayBuffer.isView(out);
-  const { stride, strides } = (isDescribed ? out : {}) as { stride?: unknown; strides?: unknown };
-  if (stride === undefined && strides !== undefined) key.push("strides");
-  addToKey(key, stride ?? strides);
 }
 
 /** Checks an input in full. */

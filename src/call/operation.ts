@@ -1,12 +1,13 @@
 /** The way from a public function to a solver's launches. */
 import type { ArrayKind } from "../array/ndarray.ts";
-import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
-import { Arrangement } from "./arrangement.ts";
+import { DeviceArray, threadLimit, type DeviceOptions } from "../device/index.ts";
+import { Arrangement, type Arguments } from "./arrangement.ts";
 import { Call, type Results } from "./call.ts";
-import { describeInput, describeOutput, type AnyArray, type Given } from "./operands.ts";
+import type { AnyArray, Given } from "./operands.ts";
 import { checkOptions, plainOptions } from "./options.ts";
-import { addToKey, cached, findCached, sameKey, type Key } from "./plan-cache.ts";
-import { holderOf } from "./residency.ts";
+import { entryFor, sameKey, type Entry } from "./plan-cache.ts";
+import { deviceFor } from "./residency.ts";
+import { Signature } from "./signature.ts";
 import type { Plan, Problem, Solver } from "./solver.ts";
 
 type Input = AnyArray | number;
@@ -16,13 +17,18 @@ type Outs = readonly (AnyArray | undefined)[];
 const keptArrangements = 4;
 
 export class Operation<Options extends DeviceOptions, State = void> {
-  readonly #kept?: { key: Key; arrangement: Arrangement<State> }[];
+  readonly #signature = new Signature();
+  readonly #takesOut: boolean;
+  /** The cache's entry for that signature. */
+  #last?: Entry<Arrangement<State>>;
+  readonly #kept?: Entry<Arrangement<State>>[];
 
   /** A plan that a user holds `keeps` its last few arrangements, whatever the cache does with them. */
   constructor(
     private readonly solver: Solver<Options, Problem, State>,
     { keeps = false } = {},
   ) {
+    this.#takesOut = "out" in solver.options;
     if (keeps) this.#kept = [];
   }
 
@@ -55,44 +61,45 @@ export class Operation<Options extends DeviceOptions, State = void> {
     return arrangement.planFor(isInPlace ? usualPlacings.with(0, 0) : usualPlacings).plan;
   }
 
-  /** The key is made of the arguments as they are, so a call that has been seen checks nothing twice. */
   #arrange(inputs: Input[], outs: Outs, given: Options, areKinds = false): Arrangement<State> {
     const { solver } = this;
     const options = plainOptions(given, solver.options);
-    const asked = options.device === undefined ? undefined : getDevice(options.device);
-    const holder = holderOf(outs, holderOf(inputs, asked) ?? asked) ?? holderOf(inputs);
-    const device = asked ?? holder ?? getDevice();
-    const threads = threadLimit(device, options.threads);
-
-    const key: Key = [solver, device, threads, holder, inputs.length];
+    const signature = this.#signature;
+    signature.start(solver);
     for (let which = 0; which < inputs.length; which++) {
-      inputs[which] = describeInput(key, inputs[which], solver.inputs[which]);
+      inputs[which] = signature.addInput(inputs[which], solver.inputs[which]);
     }
-    for (let which = 0; which < outs.length; which++) describeOutput(key, outs[which]);
+    for (let which = 0; which < outs.length; which++) signature.addOutput(outs[which]);
     for (const name in options) {
-      if (options[name] === undefined || name === "device") continue;
-      if (name === "out" && "out" in solver.options) continue;
-      key.push(name);
-      addToKey(key, options[name]);
+      const value = options[name];
+      if (value !== undefined && !(name === "out" && this.#takesOut)) signature.addOption(name, value);
     }
-
-    const known =
-      this.#kept === undefined ? findCached<Arrangement<State>>(key) : this.#findKept(key);
-    if (known !== undefined) return known;
-    checkOptions(options, solver.options, solver.hints);
-    const site = { device, threads, isOnHost: holder === undefined };
-    const call = { inputs: inputs as Given[], outs, options, areKinds };
-    const arrangement = cached(
-      key,
-      (charge) => new Arrangement(solver as Solver<never, Problem, State>, site, call, charge),
-    );
-    this.#kept?.unshift({ key, arrangement });
-    this.#kept?.splice(keptArrangements);
-    return arrangement;
+    const last = this.#last;
+    if (signature.end() && last?.value !== undefined) {
+      last.wasUsed = true;
+      return last.value;
+    }
+    this.#last = undefined;
+    this.#last = this.#find({ inputs: inputs as Given[], outs, options, areKinds });
+    return this.#last.value!;
   }
 
-  #findKept(key: Key): Arrangement<State> | undefined {
-    for (const kept of this.#kept!) if (sameKey(kept.key, key)) return kept.arrangement;
-    return undefined;
+  #find(call: Arguments & { options: Options }): Entry<Arrangement<State>> {
+    const { solver } = this;
+    const { key } = this.#signature;
+    const kept = this.#kept?.find((entry) => sameKey(entry.key, key));
+    if (kept !== undefined) return kept;
+    const entry = entryFor(key, (charge) => {
+      const options = checkOptions(call.options, solver.options, solver.hints);
+      const operands = [...call.inputs, ...call.outs];
+      const device = deviceFor(options.device, operands);
+      const isOnHost = !operands.some((x) => x instanceof DeviceArray);
+      const site = { device, threads: threadLimit(device, options.threads), isOnHost };
+      return new Arrangement(solver as Solver<never, Problem, State>, site, call, charge);
+    });
+    if (this.#kept === undefined) return entry;
+    this.#kept.unshift({ ...entry });
+    this.#kept.splice(keptArrangements);
+    return this.#kept[0];
   }
 }

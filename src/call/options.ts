@@ -1,6 +1,7 @@
 /** Which options a function takes. One that was ignored would give a plausible, wrong result. */
 import { tabulate } from "../array/arithmetic.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
+import type { NdArray } from "../array/ndarray.ts";
 
 /** A function's options. Each name of `Options` maps to true, and so none can be forgotten. */
 export type OptionNames<Options> = { readonly [Name in keyof Options]-?: true };
@@ -41,7 +42,7 @@ export function checkOptions<Options extends object>(
 /** The same options in an object that lists them all, as one with getters may not. */
 export function plainOptions<Options extends object>(options: Options, names: object): Options {
   const isObject = typeof options === "object" && options !== null;
-  if (isObject && options.constructor === Object && !("data" in options)) return options;
+  if (isObject && options.constructor === Object && (options as NdArray).data === undefined) return options;
   if (!isObject || Symbol.iterator in options || "data" in options || "readAsync" in options) {
     const [given, example] = [describeValue(options), "out" in names ? ", such as { out }" : ""];
     throw new ArgumentError(`options is ${given}; expected an object of named options${example}`);

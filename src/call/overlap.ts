@@ -1,22 +1,25 @@
 /** Whether two spans of memory have bytes in common. */
-import { bytesOf } from "../array/dtype.ts";
+import { bytesOf, type TypedArray } from "../array/dtype.ts";
 import type { Layout } from "../array/layout.ts";
 import { DeviceMemory, type Memory } from "../device/index.ts";
 
-/** The buffer or allocation in which a span lies. Asking a typed array for it is slow. */
-export function ownerOf(memory: Memory): object {
-  return memory instanceof DeviceMemory ? memory.allocation : memory.buffer;
+/** Asking a typed array for its buffer takes three times as long as looking it up. */
+const owners = new WeakMap<Memory, unknown>();
+
+/** Stands for the memory in which a span lies. Spans of different owners are apart. */
+export function ownerOf(memory: Memory): unknown {
+  let owner = owners.get(memory);
+  if (owner === undefined) {
+    const buffer = bufferOf(memory) as ArrayBufferLike;
+    // Two SharedArrayBuffers may be handles on the same memory.
+    owners.set(memory, (owner = buffer[Symbol.toStringTag] === "SharedArrayBuffer" ? "shared" : buffer));
+  }
+  return owner;
 }
 
 export function mayOverlap(a: Memory, b: Memory, bOwner = ownerOf(b)): boolean {
-  const aOwner = ownerOf(a);
-  // Two SharedArrayBuffers may be handles on the same memory, and nothing but their size can tell.
-  if (
-    aOwner !== bOwner &&
-    !(sharedBytes(bOwner) > 0 && sharedBytes(aOwner) === sharedBytes(bOwner))
-  ) {
-    return false;
-  }
+  if (ownerOf(a) !== bOwner) return false;
+  if (bOwner === "shared" && sizeOfBuffer(a) !== sizeOfBuffer(b)) return false;
   const end = Math.min(a.byteOffset + a.byteLength, b.byteOffset + b.byteLength);
   return Math.max(a.byteOffset, b.byteOffset) < end;
 }
@@ -24,10 +27,13 @@ export function mayOverlap(a: Memory, b: Memory, bOwner = ownerOf(b)): boolean {
 /** Whether two arrays start their spans at one byte, and have their first elements at one byte. */
 export function startTogether(a: Memory, from: Layout, b: Memory, to: Layout): boolean {
   const isSameOffset = from.offset * bytesOf(from.dtype) === to.offset * bytesOf(to.dtype);
-  return isSameOffset && (a === b || (ownerOf(a) === ownerOf(b) && a.byteOffset === b.byteOffset));
+  return isSameOffset && (a === b || (bufferOf(a) === bufferOf(b) && a.byteOffset === b.byteOffset));
 }
 
-function sharedBytes(owner: object): number {
-  const buffer = owner as ArrayBufferLike;
-  return buffer[Symbol.toStringTag] === "SharedArrayBuffer" ? buffer.byteLength : 0;
+function bufferOf(memory: Memory): object {
+  return memory instanceof DeviceMemory ? memory.allocation : memory.buffer;
+}
+
+function sizeOfBuffer(memory: Memory): number {
+  return (memory as TypedArray).buffer.byteLength;
 }

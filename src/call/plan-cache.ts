@@ -4,7 +4,7 @@ import { Program, type Device, type Launch, type Slot } from "../device/index.ts
 /** All that a plan depends on. Typed arrays count by their content, other objects by identity. */
 export type Key = unknown[];
 
-const listMark = Symbol("list");
+export const listMark = Symbol("list");
 
 /** Adds a value, or each value of nested lists, so that later changes to those do not matter. */
 export function addToKey(key: Key, value: unknown): Key {
@@ -17,7 +17,8 @@ export function addToKey(key: Key, value: unknown): Key {
   return key;
 }
 
-export function sameKey(a: Key, b: Key): boolean {
+export function sameKey(a: Readonly<Key>, b: Readonly<Key>): boolean {
+  if (a === b) return true;
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i] && !sameNumbers(a[i], b[i])) return false;
   return true;
@@ -26,10 +27,12 @@ export function sameKey(a: Key, b: Key): boolean {
 /** Counts bytes against an entry, when it is made or as it grows. */
 export type Charge = (byteLength: number) => void;
 
-interface Entry {
+export interface Entry<Value = unknown> {
   readonly key: Key;
-  readonly value: unknown;
+  /** Gone once the entry has left the cache. */
+  value?: Value;
   byteLength: number;
+  /** Whoever keeps an entry at hand sets this at each use. */
   wasUsed: boolean;
 }
 
@@ -43,21 +46,19 @@ const byHash = new Map<number, Entry[]>();
 const entries = new Set<Entry>();
 let totalBytes = 0;
 
-export function findCached<Value>(key: Key): Value | undefined {
-  for (const entry of byHash.get(hashOf(key)) ?? []) {
-    if (!sameKey(entry.key, key)) continue;
-    entry.wasUsed = true;
-    return entry.value as Value;
-  }
-  return undefined;
-}
-
 /** The value for `key`, made by `create` if it is absent. The newest is kept however large it is. */
 export function cached<Value>(key: Key, create: (charge: Charge) => Value): Value {
-  const found = findCached<Value>(key);
-  if (found !== undefined) return found;
+  return entryFor(key, create).value!;
+}
+
+export function entryFor<Value>(key: Key, create: (charge: Charge) => Value): Entry<Value> {
+  for (const found of byHash.get(hashOf(key)) ?? []) {
+    if (!sameKey(found.key, key)) continue;
+    found.wasUsed = true;
+    return found as Entry<Value>;
+  }
   const own = key.map((each) => (isNumbers(each) ? each.slice() : each));
-  const entry = { key: own, value: undefined as Value, byteLength: 0, wasUsed: false };
+  const entry: Entry<Value> = { key: own, byteLength: 0, wasUsed: false };
   const charge: Charge = (byteLength) => {
     entry.byteLength += byteLength;
     if (entries.has(entry)) makeRoom(byteLength, entry);
@@ -67,7 +68,7 @@ export function cached<Value>(key: Key, create: (charge: Charge) => Value): Valu
   entries.add(entry);
   byHash.set(hashOf(own), [entry, ...(byHash.get(hashOf(own)) ?? [])]);
   makeRoom(entry.byteLength, entry);
-  return entry.value;
+  return entry;
 }
 
 /** A program whose bytes count against an entry. */
@@ -100,6 +101,7 @@ function forget(entry: Entry): void {
   if (others.length > 0) byHash.set(hash, others);
   else byHash.delete(hash);
   totalBytes -= entry.byteLength;
+  entry.value = undefined;
 }
 
 /** Of the numbers alone, which are what varies without end. A string would take longer than a small call. */

@@ -33,21 +33,13 @@ export function toDevice<X extends ArrayInput>(
 
 /** The device for a call: the one that holds its device arrays, or else the one asked for. */
 export function deviceFor(name: DeviceOptions["device"], operands: readonly unknown[]): Device {
-  const asked = name === undefined ? undefined : getDevice(name);
-  return holderOf(operands, asked) ?? asked ?? getDevice();
-}
-
-/** The device that holds the device arrays among `operands`, which must be `asked` if that is given. */
-export function holderOf(operands: readonly unknown[], asked?: Device): Device | undefined {
-  let holder: Device | undefined;
+  let device = name === undefined ? undefined : getDevice(name);
   for (const operand of operands) {
-    if (!(operand instanceof DeviceArray)) continue;
-    holder = operand.device;
-    if (holder === (asked ??= holder)) continue;
-    const where = `an array is on ${holder.name}, but the call runs on ${asked.name}`;
+    if (!(operand instanceof DeviceArray) || operand.device === (device ??= operand.device)) continue;
+    const where = `an array is on ${operand.device.name}, but the call runs on ${device.name}`;
     throw new ArgumentError(`${where}; move it with toDevice(array.read(), device)`);
   }
-  return holder;
+  return device ?? getDevice();
 }
 
 /** Whether a call of several programs should bring its host arrays to the device once for them all. */

@@ -65,7 +65,7 @@ export interface Planner extends Site {
   readonly inputs: readonly Operand[];
   readonly outputs: readonly Operand[];
   readonly report: Slot;
-  /** One for each of `Run.memories`, and then the report's if there is one. */
+  /** The inputs', the outputs', and the report's if there is one. */
   readonly slots: readonly Slot[];
   /** Makes a program on those slots. A plan may call this at any time. */
   readonly compile: (launches: readonly Launch[]) => Program;
@@ -88,13 +88,13 @@ export interface Plan<State = void> {
 
 /** One call under way. */
 export interface Run {
-  /** The inputs' spans, then the outputs'. Programs can take them with no further copying. */
-  readonly memories: readonly Memory[];
+  /** For `Planner.slots`: the inputs' spans, the outputs', and any report. */
+  readonly bindings: readonly Memory[];
   readonly report: Int32Array;
   /** If so, no other call is under way in the meantime. */
   readonly isSynchronous: boolean;
   /** Runs a program, by default one from `Planner.compile`. */
   perform(program: Program, bindings?: readonly Memory[]): Job;
-  /** One of `memories`, on the host. It may be the caller's own array. */
+  /** An input or an output, by its place among the bindings, on the host. It may be the caller's own array. */
   read(position: number): CheckedArray;
 }

@@ -13,5 +13,5 @@ export { Arena, poolOf } from "./pool.ts";
 export { execute, Program } from "./program.ts";
 export { Queue } from "./queue.ts";
 export { markUnchanging, withinReach } from "./reach.ts";
-export { getDevice, listDevices, threadLimit } from "./select.ts";
+export { getDevice, listDevices, ranksOnTheseCores, threadLimit } from "./select.ts";
 export type { DeviceName, DeviceOptions, DeviceStatus } from "./select.ts";

@@ -22,7 +22,8 @@ export interface DeviceStatus {
 }
 
 const maxThreads = 4096;
-let ranksOnTheseCores = 1;
+/** The default number of threads follows this. */
+export let ranksOnTheseCores = 1;
 const opened = new Map<DeviceName, Device | DeviceError>();
 
 /** The device of that name, opened on first use. One that is absent is an error, never a fallback. */

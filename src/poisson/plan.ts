@@ -160,7 +160,7 @@ export class PoissonPlan<D extends RealDType = RealDType> {
   *#solve(start: Program, run: Run, outcome: Outcome): Job {
     const mean = run.isSynchronous ? this.#mean : this.#mean.slice();
     const findings = run.report;
-    const bindings = [...run.memories, findings, mean];
+    const bindings = [...run.bindings, mean];
     const { finish } = this.#programs;
     yield* run.perform(start, bindings);
     if (this.#linesOverRanks !== undefined) yield* this.#linesOverRanks(bindings, findings);

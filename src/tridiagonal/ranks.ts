@@ -158,8 +158,7 @@ function* solveAmong(
   const [systems, places] = [systemsOfCall(planner, frame), placesOf(planner)];
   const plan = new RankPlan(device, systems, { places, slots }, { holders, periodic, threads });
   const findings = run.report;
-  const bindings = [...run.memories, findings];
-  yield* plan.job(bindings, findings);
+  yield* plan.job(run.bindings, findings);
   if (periodic)
     yield* run.perform(
       new Program(device, slots, ringLaunches(device.target, systems, places, threads)),

@@ -236,7 +236,7 @@ export class NativeDevice implements Device {
   }
 
   #addressOf(memory: Memory): number {
-    if (memory instanceof DeviceMemory) {
+    if (!ArrayBuffer.isView(memory)) {
       return (memory.allocation as NativeAllocation).address + memory.byteOffset;
     }
     let address = this.#addresses.get(memory);
