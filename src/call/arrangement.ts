@@ -3,7 +3,7 @@ import type { DType, FloatArray } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
 import { isPacked, type ArrayKind } from "../array/ndarray.ts";
-import { slot, type Slot } from "../device/index.ts";
+import { slot, type Program, type Slot } from "../device/index.ts";
 import { operandIn, outputSlot } from "./copy.ts";
 import { inputLayout, outputLayout, type AnyArray, type Given } from "./operands.ts";
 import { compile, sameKey, type Charge } from "./plan-cache.ts";
@@ -24,6 +24,9 @@ export interface Arguments {
 /** A plan, and how a call binds its programs. */
 export interface PlacedPlan<State> {
   readonly plan: Plan<State>;
+  /** The plan's program, if a synchronous call should offer it the arrays as they are. */
+  readonly direct?: Program;
+  readonly isDone: (report: Int32Array, state: State) => boolean;
   readonly placings: readonly Placing[];
   /** Of the inputs and then the outputs, with copies and stand-ins in place of the caller's arrays. */
   readonly layouts: readonly Layout[];
@@ -32,11 +35,16 @@ export interface PlacedPlan<State> {
   readonly keepsArraysOnDevice: boolean;
 }
 
+const [always, never] = [() => true, () => false];
+
 export class Arrangement<State, P extends Problem = Problem> {
   readonly problem: P;
   /** Of the caller's own arrays. */
   readonly inputs: readonly Layout[];
   readonly outputs: readonly Layout[];
+  /** Whether the plan writes a packed array in each output's stead, which is then copied to it. */
+  readonly hasStandIn: readonly boolean[];
+  readonly inputNames: readonly string[];
   /** The dtype in which the plan reads each input. */
   readonly dtypes: readonly DType[];
   /** Where synchronous calls, which cannot overlap, put plain numbers and the report. */
@@ -75,15 +83,14 @@ export class Arrangement<State, P extends Problem = Problem> {
       kind.isNumber ? { ...layout, dtype: this.dtypes[which] } : layout,
     );
     this.outputs = this.problem.outputs.map((kind, which) => outputLayout(call.outs[which], kind));
+    this.hasStandIn = this.outputs.map(
+      (layout) => this.problem.packsOutputs === true && !isPacked(layout),
+    );
+    this.inputNames = solver.inputs;
     this.report = new Int32Array(solver.reportLength ?? 0);
     this.usualPlacings = this.inputs.map(({ dtype }, which) =>
       dtype === this.dtypes[which] ? "apart" : "copied",
     );
-  }
-
-  /** Whether the plan writes a packed array, which is then copied to this output. */
-  hasStandIn(output: number): boolean {
-    return this.problem.packsOutputs === true && !isPacked(this.outputs[output]);
   }
 
   /** Each is planned when first needed. */
@@ -97,7 +104,7 @@ export class Arrangement<State, P extends Problem = Problem> {
     const { site, charge } = this;
     const { reportLength = 0 } = this.solver;
     const written = this.outputs.map((given, which) =>
-      this.hasStandIn(which) ? packedLayout(given) : given,
+      this.hasStandIn[which] ? packedLayout(given) : given,
     );
     const outputUses = written.map((layout, which) =>
       placings.includes(which) ? slot("update") : outputSlot(layout),
@@ -131,6 +138,8 @@ export class Arrangement<State, P extends Problem = Problem> {
     const hasPrograms = plan.finish !== undefined && plan.streams !== true;
     const keepsArraysOnDevice = hasPrograms && paysToKeepOn(site.device, layouts);
     const uses = [...inputSlots, ...outputUses];
-    return { plan, placings, layouts, uses, keepsArraysOnDevice };
+    const direct = keepsArraysOnDevice ? undefined : plan.program;
+    const { isDone = plan.finish === undefined ? always : never } = plan;
+    return { plan, direct, isDone, placings, layouts, uses, keepsArraysOnDevice };
   }
 }

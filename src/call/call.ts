@@ -45,8 +45,7 @@ export class Call<State> implements Run {
   run(): Results {
     try {
       this.#bind();
-      const { plan, keepsArraysOnDevice } = this.#placed;
-      const hasRun = !keepsArraysOnDevice && plan.program?.runByShortcut(this.bindings) === true;
+      const hasRun = this.#placed.direct?.runByShortcut(this.bindings) === true;
       if (!hasRun || !this.#isDone()) runJob(this.arrangement.site.device, this.#job(hasRun));
       return this.#succeed();
     } catch (error) {
@@ -104,9 +103,9 @@ export class Call<State> implements Run {
   }
 
   #inputMemory(which: number): Memory {
-    const { solver, inputs, dtypes, numbers } = this.arrangement;
+    const { inputNames, inputs, dtypes, numbers } = this.arrangement;
     const x = this.inputs[which];
-    const name = solver.inputs[which];
+    const name = inputNames[which];
     if (typeof x !== "number") return memoryOf(x, inputs[which], name);
     if (!this.isSynchronous) return storeNumber(x, name, dtypes[which]);
     return (numbers[which] = storeNumber(x, name, dtypes[which], numbers[which]));
@@ -127,9 +126,11 @@ export class Call<State> implements Run {
     }
     if (!isOfKind(out, layout)) outputLayout(out, layout);
     const array = out as Exclude<Given, number>;
-    this.#results[which] = ArrayBuffer.isView(array) ? { data: array, dtype, shape: [shape[0]] } : array;
+    this.#results[which] = ArrayBuffer.isView(array)
+      ? { data: array, dtype, shape: [shape[0]] }
+      : array;
     const memory = memoryOf(array, layout, "out");
-    return arrangement.hasStandIn(which) ? this.#standIn(memory, layout) : memory;
+    return arrangement.hasStandIn[which] ? this.#standIn(memory, layout) : memory;
   }
 
   #standIn(memory: Memory, layout: Layout): Memory {
@@ -190,15 +191,17 @@ export class Call<State> implements Run {
   }
 
   #isDone(): boolean {
-    const { plan } = this.#placed;
-    return plan.isDone?.(this.report, this.state) ?? plan.finish === undefined;
+    return this.#placed.isDone(this.report, this.state);
   }
 
   #job(hasRun: boolean): Job {
     const { site, problem } = this.arrangement;
     const { uses, keepsArraysOnDevice } = this.#placed;
     // The report stays on the host, where each program's words are read.
-    const [operands, report] = [this.bindings.slice(0, uses.length), this.bindings.slice(uses.length)];
+    const [operands, report] = [
+      this.bindings.slice(0, uses.length),
+      this.bindings.slice(uses.length),
+    ];
     const work = (reachable: Memory[]): Job => this.#work([...reachable, ...report], hasRun);
     const job = keepsArraysOnDevice
       ? withArena(site.device, (arena) => withinReach(arena, uses, operands, work))
@@ -224,12 +227,12 @@ export class Call<State> implements Run {
   }
 
   #fail(error: unknown): unknown {
-    const { solver, dtypes } = this.arrangement;
+    const { inputNames, dtypes } = this.arrangement;
     this.#results.forEach((result, which) => {
       if (result instanceof DeviceArray && result !== this.outs[which]) result.dispose();
     });
     for (const [which, x] of error instanceof SolveError ? this.inputs.entries() : []) {
-      if (typeof x === "number") checkNotTiny(x, solver.inputs[which], dtypes[which]);
+      if (typeof x === "number") checkNotTiny(x, inputNames[which], dtypes[which]);
     }
     return error;
   }

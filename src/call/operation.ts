@@ -18,6 +18,9 @@ const keptArrangements = 4;
 
 export class Operation<Options extends DeviceOptions, State = void> {
   readonly #signature = new Signature();
+  // Solvers differ in shape, which makes their members slow to read.
+  readonly #optionNames: object;
+  readonly #inputNames: readonly string[];
   readonly #takesOut: boolean;
   /** The cache's entry for that signature. */
   #last?: Entry<Arrangement<State>>;
@@ -28,6 +31,8 @@ export class Operation<Options extends DeviceOptions, State = void> {
     private readonly solver: Solver<Options, Problem, State>,
     { keeps = false } = {},
   ) {
+    this.#optionNames = solver.options;
+    this.#inputNames = solver.inputs;
     this.#takesOut = "out" in solver.options;
     if (keeps) this.#kept = [];
   }
@@ -62,17 +67,17 @@ export class Operation<Options extends DeviceOptions, State = void> {
   }
 
   #arrange(inputs: Input[], outs: Outs, given: Options, areKinds = false): Arrangement<State> {
-    const { solver } = this;
-    const options = plainOptions(given, solver.options);
+    const options = plainOptions(given, this.#optionNames);
     const signature = this.#signature;
-    signature.start(solver);
+    signature.start(this.solver);
     for (let which = 0; which < inputs.length; which++) {
-      inputs[which] = signature.addInput(inputs[which], solver.inputs[which]);
+      inputs[which] = signature.addInput(inputs[which], this.#inputNames[which]);
     }
     for (let which = 0; which < outs.length; which++) signature.addOutput(outs[which]);
     for (const name in options) {
       const value = options[name];
-      if (value !== undefined && !(name === "out" && this.#takesOut)) signature.addOption(name, value);
+      if (value !== undefined && !(name === "out" && this.#takesOut))
+        signature.addOption(name, value);
     }
     const last = this.#last;
     if (signature.end() && last?.value !== undefined) {

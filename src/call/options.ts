@@ -42,7 +42,8 @@ export function checkOptions<Options extends object>(
 /** The same options in an object that lists them all, as one with getters may not. */
 export function plainOptions<Options extends object>(options: Options, names: object): Options {
   const isObject = typeof options === "object" && options !== null;
-  if (isObject && options.constructor === Object && (options as NdArray).data === undefined) return options;
+  if (isObject && options.constructor === Object && (options as NdArray).data === undefined)
+    return options;
   if (!isObject || Symbol.iterator in options || "data" in options || "readAsync" in options) {
     const [given, example] = [describeValue(options), "out" in names ? ", such as { out }" : ""];
     throw new ArgumentError(`options is ${given}; expected an object of named options${example}`);

@@ -12,7 +12,10 @@ export function ownerOf(memory: Memory): unknown {
   if (owner === undefined) {
     const buffer = bufferOf(memory) as ArrayBufferLike;
     // Two SharedArrayBuffers may be handles on the same memory.
-    owners.set(memory, (owner = buffer[Symbol.toStringTag] === "SharedArrayBuffer" ? "shared" : buffer));
+    owners.set(
+      memory,
+      (owner = buffer[Symbol.toStringTag] === "SharedArrayBuffer" ? "shared" : buffer),
+    );
   }
   return owner;
 }
@@ -27,7 +30,9 @@ export function mayOverlap(a: Memory, b: Memory, bOwner = ownerOf(b)): boolean {
 /** Whether two arrays start their spans at one byte, and have their first elements at one byte. */
 export function startTogether(a: Memory, from: Layout, b: Memory, to: Layout): boolean {
   const isSameOffset = from.offset * bytesOf(from.dtype) === to.offset * bytesOf(to.dtype);
-  return isSameOffset && (a === b || (bufferOf(a) === bufferOf(b) && a.byteOffset === b.byteOffset));
+  return (
+    isSameOffset && (a === b || (bufferOf(a) === bufferOf(b) && a.byteOffset === b.byteOffset))
+  );
 }
 
 function bufferOf(memory: Memory): object {

@@ -35,7 +35,8 @@ export function toDevice<X extends ArrayInput>(
 export function deviceFor(name: DeviceOptions["device"], operands: readonly unknown[]): Device {
   let device = name === undefined ? undefined : getDevice(name);
   for (const operand of operands) {
-    if (!(operand instanceof DeviceArray) || operand.device === (device ??= operand.device)) continue;
+    if (!(operand instanceof DeviceArray) || operand.device === (device ??= operand.device))
+      continue;
     const where = `an array is on ${operand.device.name}, but the call runs on ${device.name}`;
     throw new ArgumentError(`${where}; move it with toDevice(array.read(), device)`);
   }

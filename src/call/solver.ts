@@ -77,7 +77,7 @@ export interface Plan<State = void> {
   /** The work, or its first part. */
   readonly program?: Program;
   /** Whether the program left nothing for `finish` to do. It never does, unless this is given. */
-  isDone?(report: Int32Array, state: State): boolean;
+  readonly isDone?: (report: Int32Array, state: State) => boolean;
   /** Runs whatever else is needed, and turns the report into an error if it shows one. */
   finish?(run: Run, state: State): Job;
   /** Whether `finish` takes host arrays as they are, and moves them through the device itself. */
