@@ -2,7 +2,10 @@
 import { arrayClassOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
 import { uniform } from "../../test/support/random.ts";
 
-/** tridiag(U, 4, U), tridiag(−1, 2, −1) and tridiag(U, U, U), with U uniform on (−1, 1). */
+/**
+ * tridiag(U, 4, U), tridiag(−1, 2, −1) and tridiag(U, U, U), with U uniform on (−1, 1). In float32 a
+ * long tridiag(−1, 2, −1) is singular to working precision, so there the weak diagonal is 2.0001.
+ */
 export type Kind = "dominant" | "weak" | "general";
 
 /** Lower, diagonal, upper and rhs of `count` systems, one after another, with zero corners. */
@@ -15,7 +18,8 @@ export function makeSystems(
   const arrays = [1, 2, 3, 4].map((seed) => uniform(rows * count, seed, arrayClassOf(dtype)));
   const [lower, diagonal, upper] = arrays;
   if (kind === "dominant") diagonal.fill(4);
-  if (kind === "weak") [-1, 2, -1].forEach((value, which) => arrays[which].fill(value));
+  const weak = [-1, dtype === "float32" ? 2.0001 : 2, -1];
+  if (kind === "weak") weak.forEach((value, which) => arrays[which].fill(value));
   for (let system = 0; system < count; system++) {
     lower[system * rows] = upper[(system + 1) * rows - 1] = 0;
   }

@@ -1,35 +1,17 @@
 /** Turns what the kernels found into an error that names the system and the cause. */
-import type { DType } from "../array/dtype.ts";
 import { SolveError } from "../array/errors.ts";
 import type { CheckedArray } from "../array/ndarray.ts";
-import type { Planner, Run } from "../call/index.ts";
+import type { Job } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
+import { randomRightSide, relativeErrors } from "./accuracy.ts";
 import { Bands, entriesOf, systemsOf, type Entries, type SystemIndex } from "./bands.ts";
+import type { FinishedSolve } from "./finished.ts";
 import { finding } from "./math/findings.ts";
 import { precisionOf } from "./math/numbers.ts";
-import { recordOf } from "./math/strip.ts";
-import { diagonalNames, inputNames, type Frame } from "./operands.ts";
-import { findChain, type Holders } from "./singular.ts";
+import type { Frame } from "./operands.ts";
+import { findChain } from "./singular.ts";
 
-/** A solve that has run, as the host looks at it. */
-export interface Solve {
-  readonly dtype: DType;
-  readonly periodic: boolean;
-  readonly isInPlace: boolean;
-  /** It may have to copy the array from the device. */
-  read(name: (typeof inputNames)[number] | "out"): CheckedArray;
-}
-
-export function solveOf(run: Run, { inputs, outputs: [out] }: Planner, whole: Frame): Solve {
-  return {
-    dtype: out.dtype,
-    periodic: whole.joins.before,
-    isInPlace: out.slot === inputs[3].slot,
-    read: (name) => run.read(name === "out" ? inputs.length : inputNames.indexOf(name)),
-  };
-}
-
-/** A tridiagonal system has no finite solution. */
+/** A tridiagonal system is singular to working precision, or has no finite solution. */
 export class TridiagonalError extends SolveError {
   override name = "TridiagonalError";
 
@@ -42,12 +24,26 @@ export class TridiagonalError extends SolveError {
   }
 }
 
-export function isSuspect(findings: Int32Array, isCleared = false): boolean {
-  return findings[finding.notFinite] !== 0 || (!isCleared && mayHaveChain(findings));
+/** What earlier solves showed of a matrix that never changes. */
+export interface Experience {
+  firstMethod: number;
+  /** Whether it is known not to be singular in this precision. If not, a solve must find out. */
+  isCleared: boolean;
+}
+
+/** Whether a solve needs `explain`. */
+export function isSuspect(findings: Int32Array, experience: Experience | void): boolean {
+  if (findings[finding.notFinite] !== 0) return true;
+  if (experience !== undefined) return !experience.isCleared;
+  return mayHaveChain(findings) || isDoubtful(findings);
 }
 
 function mayHaveChain(findings: Int32Array): boolean {
   return findings[finding.opensChain] !== 0 && findings[finding.closesChain] !== 0;
+}
+
+function isDoubtful(findings: Int32Array): boolean {
+  return findings[finding.growth] !== 0 || findings[finding.smallPivot] !== 0;
 }
 
 export interface Failure {
@@ -56,41 +52,78 @@ export interface Failure {
   readonly isCertain: boolean;
 }
 
-/** Why a suspect solve failed, if it did, as far as this holder's rows show. */
-export function explain(
-  solve: Solve,
-  frame: Frame,
-  findings: Int32Array,
-  holders: Holders,
-): Failure | undefined {
-  const matrices = new Bands(
-    recordOf(diagonalNames, (name) => solve.read(name)),
-    frame,
-  );
-  const failure = (system: SystemIndex, reason: string, isCertain: boolean): Failure => {
-    return { error: new TridiagonalError(system.toSpliced(frame.axis, 1), reason), isCertain };
-  };
-  if (mayHaveChain(findings)) {
-    const { roundoff } = precisionOf(floatOf(solve.dtype));
-    // Holders must look at the same systems, whichever of their own matrices repeat.
-    const searched = holders.size > 1 ? frame : matrices.distinct;
-    const system = findChain(matrices, searched, { periodic: solve.periodic, roundoff, holders });
-    const reason = "is singular: its diagonal exactly balances the entries beside it";
-    if (system !== undefined) return failure(system, reason, true);
-  }
-  const system =
-    findings[finding.notFinite] === 0 ? undefined : firstUnsolved(solve.read("out"), frame);
-  if (system === undefined) return undefined;
+/** The relative errors of a solution with no right digit, and of one that is rounding error alone. */
+const [noDigit, nothingLeft] = [0.5, 0.99];
 
-  const { isInPlace } = solve;
+/** Why a suspect solve failed, if it did, as far as this holder's rows show. */
+export function* explain(
+  solve: FinishedSolve,
+  findings: Int32Array,
+  experience: Experience | void,
+): Job<Failure | undefined> {
+  const notFinite = findings[finding.notFinite] === 0 ? undefined : notFiniteFailure(solve);
+  if (experience?.isCleared === true) return notFinite;
+  const failures = [mayHaveChain(findings) ? chainFailure(solve) : undefined, notFinite];
+  if (isDoubtful(findings)) failures.push(yield* inaccuracyOf(solve, solve.read("out"), noDigit));
+  // A right side that a singular matrix can produce may hide it, and a factorization has none yet.
+  const isForAnyRhs = experience !== undefined;
+  if (isForAnyRhs || findings[finding.smallPivot] !== 0) {
+    const x = randomRightSide(solve);
+    if (isDoubtful(yield* solve.solveFor(x)))
+      failures.push(yield* inaccuracyOf(solve, x, isForAnyRhs ? noDigit : nothingLeft));
+  }
+  return failures.filter((failure) => failure !== undefined).sort(precedence)[0];
+}
+
+/** The first system, and of its failures the first that is certain. */
+function precedence(a: Failure, b: Failure): number {
+  const gaps = a.error.system.map((index, axis) => index - b.error.system[axis]);
+  return gaps.find((gap) => gap !== 0) ?? Number(b.isCertain) - Number(a.isCertain);
+}
+
+function failureOf(frame: Frame, system: SystemIndex, reason: string, isCertain = true): Failure {
+  return { error: new TridiagonalError(system.toSpliced(frame.axis, 1), reason), isCertain };
+}
+
+function* inaccuracyOf(
+  solve: FinishedSolve,
+  x: CheckedArray,
+  limit: number,
+): Job<Failure | undefined> {
+  const { frame } = solve.holding;
+  const errors = yield* relativeErrors(solve, x);
+  const reason = `is singular to working precision: no digit of a solution in ${x.dtype} is right`;
+  let number = errors.findIndex((error) => error > limit);
+  if (number < 0) return undefined;
+  const systems = systemsOf(frame);
+  while (number-- > 0) systems.next();
+  return failureOf(frame, systems.next().value as SystemIndex, reason);
+}
+
+function chainFailure({ matrix, dtype, holding }: FinishedSolve): Failure | undefined {
+  const { frame, holders, periodic } = holding;
+  const matrices = new Bands(matrix, frame);
+  const { roundoff } = precisionOf(floatOf(dtype));
+  // Holders must look at the same systems, whichever of their own matrices repeat.
+  const searched = holders.size > 1 ? frame : matrices.distinct;
+  const system = findChain(matrices, searched, { periodic, roundoff, holders });
+  const reason = "is singular: its diagonal exactly balances the entries beside it";
+  return system === undefined ? undefined : failureOf(frame, system, reason);
+}
+
+function notFiniteFailure(solve: FinishedSolve): Failure | undefined {
+  const { isInPlace, holding } = solve;
+  const { frame, holders } = holding;
+  const system = firstUnsolved(solve.read("out"), frame);
+  if (system === undefined) return undefined;
   const rhs = isInPlace ? undefined : entriesOf(solve.read("rhs"), frame)(system);
-  const badInput = describeBadInput({ ...matrices.at(system), rhs });
+  const badInput = describeBadInput({ ...new Bands(solve.matrix, frame).at(system), rhs });
   if (badInput !== undefined) {
     const place = holders.size > 1 ? ` of rank ${holders.rank}` : "";
-    return failure(system, `has ${badInput}${place}; expected finite numbers`, true);
+    return failureOf(frame, system, `has ${badInput}${place}; expected finite numbers`);
   }
   const causes = `its solution overflows${isInPlace ? ", or rhs was not finite" : ""}`;
-  return failure(system, `is singular (a pivot is zero), or ${causes}`, false);
+  return failureOf(frame, system, `is singular (a pivot is zero), or ${causes}`, false);
 }
 
 function firstUnsolved(out: CheckedArray, frame: Frame): SystemIndex | undefined {

@@ -10,15 +10,15 @@ import { ArgumentError } from "../array/errors.ts";
 import type { Plan, Planner, Run } from "../call/index.ts";
 import { copyLaunch, offsetBy, Program, slot, withArena } from "../device/index.ts";
 import type { Device, Job, Memory, Reference, Slot, StridedPlace } from "../device/index.ts";
-import { explain, isSuspect, solveOf, TridiagonalError, type Failure } from "./failure.ts";
+import { explain, isSuspect, TridiagonalError, type Experience, type Failure } from "./failure.ts";
+import { FinishedSolve, trialSystems, type BareSolve } from "./finished.ts";
 import { finding, findingCount } from "./math/findings.ts";
-import { endNames } from "./math/pairs.ts";
 import { placesOf, systemsOfCall, type Frame } from "./operands.ts";
 import { ringLaunches } from "./rings.ts";
 import { nodeBytes, scheduleFor, treesOf } from "./schedule.ts";
 import type { Split } from "./methods.ts";
 import { countOf, type Places, type Systems } from "./systems.ts";
-import { nodeFields, treeLaunches } from "./tree.ts";
+import { nodeFields, treeFields, treeLaunches } from "./tree.ts";
 
 /** Whether this rank's first and last rows have neighbours. */
 export function joinsOf({ rank, size }: Communicator, periodic: boolean): Systems["joins"] {
@@ -90,7 +90,13 @@ export class RankPlan {
     const own = treesOf(systems, split.blocks, nodes, this.memory.places.findings);
     const count = own.systems;
     const layout = { systemStep: 1, count: holders.size, nodeStep: count };
-    const shared = { ...own, ...layout, nodes: tops, isRing: periodic };
+    const shared = {
+      ...own,
+      ...layout,
+      nodes: tops,
+      isRing: periodic,
+      rows: own.rows * holders.size,
+    };
     const ownTops = { start: nodes, dtype, stride: [split.blocks * nodeFields, 1] };
     const topsOf = (rank: number): StridedPlace => {
       const start = offsetBy(tops, rank * count * nodeFields * bytesOf(dtype));
@@ -105,7 +111,7 @@ export class RankPlan {
       ]),
       expand: new Program(device, slots, [
         ...treeLaunches(target, shared, ["climb", "solve", "descend"], threads),
-        copyLaunch(target, [count, endNames.length], topsOf(holders.rank), ownTops),
+        copyLaunch(target, [count, treeFields], topsOf(holders.rank), ownTops),
         ...treeLaunches(target, own, ["descend"], threads),
         ...split.expand(nodes),
       ]),
@@ -126,17 +132,17 @@ export function planOverRanks(
   whole: Frame,
   planner: Planner,
   cluster: Communicator,
-): Plan<unknown> {
+): Plan<Experience | void> {
   const { shape, axis } = whole;
   return {
-    *finish(run) {
+    *finish(run, experience) {
       const rowCounts = checkAgreement(whole, planner.outputs[0].dtype, cluster);
       if (product(shape.with(axis, 1)) === 0) return;
       const hasRows = rowCounts[cluster.rank] > 0;
       const holders = rowCounts.includes(0) ? cluster.split(Number(hasRows)) : cluster;
       let failure: Failure | undefined;
       try {
-        if (hasRows) failure = yield* solveAmong(holders, whole, planner, run);
+        if (hasRows) failure = yield* solveAmong(holders, whole, planner, run, experience);
       } finally {
         if (holders !== cluster) holders.free();
       }
@@ -151,12 +157,14 @@ function* solveAmong(
   whole: Frame,
   planner: Planner,
   run: Run,
+  experience: Experience | void,
 ): Job<Failure | undefined> {
   const { device, threads, slots } = planner;
   const periodic = whole.joins.before;
   const frame = { ...whole, joins: joinsOf(holders, periodic) };
   const [systems, places] = [systemsOfCall(planner, frame), placesOf(planner)];
-  const plan = new RankPlan(device, systems, { places, slots }, { holders, periodic, threads });
+  const ranks = { holders, periodic, threads };
+  const plan = new RankPlan(device, systems, { places, slots }, ranks);
   const findings = run.report;
   yield* plan.job(run.bindings, findings);
   if (periodic)
@@ -166,9 +174,15 @@ function* solveAmong(
   // Kernels see no whole column in so few rows.
   if (systems.rows.length < 3) findings[finding.opensChain] = findings[finding.closesChain] = 1;
   shareFindings(holders, findings);
-  return isSuspect(findings)
-    ? explain(solveOf(run, planner, whole), frame, findings, holders)
-    : undefined;
+  if (!isSuspect(findings, experience)) return undefined;
+  const trial = trialSystems(planner, frame);
+  const trialPlan = new RankPlan(device, trial.systems, trial, ranks);
+  const solveTrial: BareSolve = function* (memories, found) {
+    yield* trialPlan.job(memories, found);
+    shareFindings(holders, found);
+  };
+  const solve = new FinishedSolve(run, planner, { frame, holders, periodic }, solveTrial);
+  return yield* explain(solve, findings, experience);
 }
 
 /** Returns each rank's number of rows, having checked that the ranks agree on all else. */

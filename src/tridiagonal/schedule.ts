@@ -40,9 +40,16 @@ export function treesOf(
   nodes: Reference,
   findings: Reference,
 ): Trees {
-  const { dtype, batch, joins } = systems;
+  const { dtype, batch, joins, rows } = systems;
   const spacing = { systems: countOf(batch), systemStep: blocks, count: blocks, nodeStep: 1 };
-  return { dtype, nodes, findings, ...spacing, isRing: joins.before && joins.after };
+  return {
+    dtype,
+    nodes,
+    findings,
+    ...spacing,
+    isRing: joins.before && joins.after,
+    rows: rows.length,
+  };
 }
 
 /** The ways to solve systems that one process holds whole. The last never declines. */

@@ -14,8 +14,8 @@ const solving = new Operation(tridiagonalSolver);
  * solveTridiagonal({ lower: -1, diagonal: 2, upper: -1 }, [1, 2, 3, 4]).data; // 4, 7, 8, 6
  * ```
  *
- * @throws TridiagonalError if a system is singular, or an input or the solution is not finite.
- * The content of `out` is then undefined.
+ * @throws TridiagonalError if a matrix is singular to working precision, or an input or the
+ * solution is not finite. The content of `out` is then undefined.
  */
 export function solveTridiagonal<
   Rhs extends AnyArray,

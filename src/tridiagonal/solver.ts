@@ -2,10 +2,11 @@
 import { checkAxis, checkChoice } from "../array/checks.ts";
 import type { ClusterOptions } from "../array/communicator.ts";
 import { sameLayout } from "../array/layout.ts";
-import { commonDType, deviceOptions } from "../call/index.ts";
+import { commonDType, compile, deviceOptions } from "../call/index.ts";
 import type { AnyArray, OptionNames, Plan, Planner, Problem, Solver } from "../call/index.ts";
 import type { DeviceOptions, Program } from "../device/index.ts";
-import { explain, isSuspect, solveOf } from "./failure.ts";
+import { explain, isSuspect, type Experience } from "./failure.ts";
+import { FinishedSolve, trialSystems, type BareSolve } from "./finished.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { inputNames, placesOf, systemsOfCall, type Frame } from "./operands.ts";
 import { planOverRanks } from "./ranks.ts";
@@ -30,13 +31,6 @@ export const tridiagonalOptions: OptionNames<TridiagonalOptions> = {
 export interface FactorChoices {
   firstMethod?: number;
   task?: Task;
-}
-
-/** What earlier solves showed of a matrix that never changes. */
-export interface Experience {
-  firstMethod: number;
-  /** Whether it is known to have no singular chain in this precision. */
-  isCleared: boolean;
 }
 
 interface TridiagonalProblem extends Problem, FactorChoices {
@@ -87,7 +81,7 @@ function planWhole(
   { frame, task, firstMethod = 0 }: TridiagonalProblem,
   planner: Planner,
 ): Plan<Experience | void> {
-  const { device, threads, outputs, compile } = planner;
+  const { device, threads, outputs } = planner;
   const [systems, places] = [systemsOfCall(planner, frame), placesOf(planner)];
   if (frame.shape.includes(0)) return {};
   const methods =
@@ -96,11 +90,16 @@ function planWhole(
       : [() => task(device.target, systems, places, threads, outputs[1].slot)];
   const first = Math.min(firstMethod, methods.length - 1);
   const programs: Program[] = [];
-  const programOf = (method: number): Program => (programs[method] ??= compile(methods[method]()));
+  const programOf = (method: number): Program =>
+    (programs[method] ??= planner.compile(methods[method]()));
+  const holding = { frame, holders: oneHolder, periodic: frame.joins.before };
+  let trial: Program | undefined;
+  const solveTrial: BareSolve = (bindings) =>
+    (trial ??= compileTrial(planner, frame)).job(bindings);
   return {
     program: programOf(first),
     isDone: (findings, experience) =>
-      findings[finding.declined] === 0 && !isSuspect(findings, experience?.isCleared),
+      findings[finding.declined] === 0 && !isSuspect(findings, experience),
     *finish(run, experience) {
       const findings = run.report;
       let method = first;
@@ -108,13 +107,21 @@ function planWhole(
         findings.fill(0);
         yield* run.perform(programOf(++method));
       }
-      if (experience?.isCleared === true) findings[finding.opensChain] = 0;
-      const failure = isSuspect(findings)
-        ? explain(solveOf(run, planner, frame), frame, findings, oneHolder)
-        : undefined;
-      if (failure !== undefined) throw failure.error;
+      if (isSuspect(findings, experience)) {
+        const solve = new FinishedSolve(run, planner, holding, solveTrial);
+        const failure = yield* explain(solve, findings, experience);
+        if (failure !== undefined) throw failure.error;
+      }
       if (experience !== undefined)
         experience.firstMethod = Math.max(experience.firstMethod, method);
     },
   };
+}
+
+function compileTrial(planner: Planner, frame: Frame): Program {
+  const { device, threads, charge } = planner;
+  const { systems, places, slots } = trialSystems(planner, frame);
+  // In place, the only method is the one that never declines.
+  const [method] = methodsFor(device.target, systems, places, threads);
+  return compile(charge, device, slots, method());
 }

@@ -9,9 +9,10 @@ import { launch, type Launch, type Reference } from "../device/index.ts";
 import { buffer, defineKernel, family, floatOf, i32, index } from "../kernel/index.ts";
 import type { Buffer, Expr, Float, I32, Index, Target } from "../kernel/index.ts";
 import { Findings } from "./math/findings.ts";
-import { Field, type Num } from "./math/numbers.ts";
-import { endNames, merge, pairTerms, solveRoot, unmerge } from "./math/pairs.ts";
-import type { Ends, Equation, Pair, Seam, Term } from "./math/pairs.ts";
+import { checkInversePivot, checkLastPivot, checkProbe } from "./math/growth.ts";
+import { Field, Num } from "./math/numbers.ts";
+import { endNames, merge, pairTerms, solveRoot, unmerge, unmergeProbe } from "./math/pairs.ts";
+import type { SizedEnds, Ends, Equation, Reduced, Seam, Term } from "./math/pairs.ts";
 import { recordOf } from "./math/strip.ts";
 
 const leftTerms = [...pairTerms, "right"] as const;
@@ -20,6 +21,9 @@ const leftTerms = [...pairTerms, "right"] as const;
 export const treeFields = leftTerms.length + pairTerms.length;
 /** A node in global memory has one more, in which a schedule may note how it reduced the block. */
 export const nodeFields = treeFields + 1;
+
+/** The size of the right side lies past both a pair and the ends, so it stays when one replaces the other. */
+const rhsSizePosition = 2 * pairTerms.length;
 
 /** The numbers of a node, wherever they lie. */
 export class Node {
@@ -37,11 +41,18 @@ export class Node {
     );
   }
 
-  pair(): Pair {
-    return [this.#read(pairTerms, 0), this.#read(pairTerms, pairTerms.length)];
+  copy(from: Node): void {
+    for (let position = 0; position < treeFields; position++)
+      this.set(position, from.get(position));
   }
 
-  setPair(pair: Pair): void {
+  reduced(): Reduced {
+    const pair = [this.#read(pairTerms, 0), this.#read(pairTerms, pairTerms.length)] as const;
+    return { pair, rhsSize: this.get(rhsSizePosition) };
+  }
+
+  setReduced({ pair, rhsSize }: Reduced): void {
+    this.set(rhsSizePosition, rhsSize);
     pair.forEach((equation, which) => this.#write(pairTerms, which * pairTerms.length, equation));
   }
 
@@ -54,12 +65,17 @@ export class Node {
     this.#write(pairTerms, leftTerms.length, right);
   }
 
-  ends(): Ends {
-    return this.#read(endNames, 0);
+  ends(): SizedEnds {
+    return { ...this.#read(endNames, 0), rhsSize: this.get(rhsSizePosition) };
   }
 
-  setEnds(ends: Ends): void {
+  probe(): Ends {
+    return this.#read(endNames, endNames.length);
+  }
+
+  setEnds(ends: Ends, probe: Ends): void {
     this.#write(endNames, 0, ends);
+    this.#write(endNames, endNames.length, probe);
   }
 
   #read<T extends Term>(names: readonly T[], start: number): Record<T, Num> {
@@ -83,23 +99,29 @@ export class Forest {
   ) {}
 
   /** Merges until node 0 holds the pair of all: `levels` is at least log₂ of the count. */
-  climb(levels: Expr<I32>): void {
+  climb(levels: Expr<I32>, findings: Findings): void {
     this.field.k.loop(0, levels, (level) =>
       this.#eachMerge(level, (earlier, later) => {
-        const { pair, seam } = merge(earlier.pair(), later.pair());
-        earlier.setPair(pair);
+        const [one, other] = [earlier.reduced(), later.reduced()];
+        const { pair, seam, inversePivot } = merge(one.pair, other.pair);
+        checkInversePivot(findings, inversePivot);
+        earlier.setReduced({ pair, rhsSize: new Num(one.rhsSize.re.max(other.rhsSize.re)) });
         later.setSeam(seam);
       }),
     );
   }
 
   /** From the ends of all, in node 0, to those of each node. */
-  descend(levels: Expr<I32>): void {
+  descend(levels: Expr<I32>, findings: Findings): void {
     this.field.k.loop(0, levels, (step) =>
       this.#eachMerge(levels.sub(step).sub(1), (earlier, later) => {
-        const ends = unmerge(earlier.ends(), later.seam());
-        earlier.setEnds(ends[0]);
-        later.setEnds(ends[1]);
+        const [union, seam] = [earlier.ends(), later.seam()];
+        const ends = unmerge(union, seam);
+        const probes = unmergeProbe(earlier.probe(), seam, Math.SQRT1_2);
+        checkProbe(findings, probes[1]);
+        earlier.setEnds(ends[0], probes[0]);
+        later.setEnds(ends[1], probes[1]);
+        later.set(rhsSizePosition, union.rhsSize);
       }),
     );
   }
@@ -125,10 +147,20 @@ export class Forest {
 }
 
 /** Turns the pair of a whole system into its ends. */
-export function solveTop(top: Node, findings: Findings, isRing: Expr<Index>): void {
-  const { ends, lastPivot } = solveRoot(top.pair());
+export function solveTop(
+  top: Node,
+  findings: Findings,
+  isRing: Expr<Index>,
+  rows: Expr<Index>,
+): void {
+  const { ends, probe, lastPivot } = solveRoot(top.reduced().pair);
+  checkLastPivot(findings, lastPivot);
   findings.checkRing(isRing.eq(1).select(lastPivot, 1));
-  top.setEnds(ends);
+  const root = rows.to(lastPivot.type).sqrt();
+  top.setEnds(
+    ends,
+    recordOf(endNames, (name) => probe[name].scale(root)),
+  );
 }
 
 /** Each workgroup takes a run of nodes from some systems, and climbs, solves, descends or all. */
@@ -145,10 +177,11 @@ const treeKernel = family((dtype: DType, groupSize: number) => {
     levelsUp: i32,
     solves: index,
     isRing: index,
+    rows: index,
     levelsDown: i32,
   };
   return defineKernel({ name: "tridiagonal_tree", parameters, groupSize }, (k, given) => {
-    const field = new Field(k, dtype);
+    const [field, findings] = [new Field(k, dtype), new Findings(k, given.findings)];
     const runs = given.count.add(given.countPerGroup).sub(1).div(given.countPerGroup);
     const firstNode = k.group.rem(runs).mul(given.countPerGroup);
     const firstSystem = k.group.div(runs).mul(given.systemsPerGroup);
@@ -160,13 +193,11 @@ const treeKernel = family((dtype: DType, groupSize: number) => {
     const systems = given.systemsPerGroup.min(given.systems.sub(firstSystem));
     const count = given.countPerGroup.min(given.count.sub(firstNode));
     const forest = new Forest(field, systems.to(i32), count.to(i32), nodeAt);
-    forest.climb(given.levelsUp);
+    forest.climb(given.levelsUp, findings);
     forest.eachTop((top) => {
-      k.when(given.solves.eq(1), () =>
-        solveTop(top, new Findings(k, given.findings), given.isRing),
-      );
+      k.when(given.solves.eq(1), () => solveTop(top, findings, given.isRing, given.rows));
     });
-    forest.descend(given.levelsDown);
+    forest.descend(given.levelsDown, findings);
   });
 });
 
@@ -180,6 +211,8 @@ export interface Trees {
   readonly count: number;
   readonly nodeStep: number;
   readonly isRing: boolean;
+  /** About how many rows each whole system has. */
+  readonly rows: number;
 }
 
 type TreePhase = "climb" | "solve" | "descend";
@@ -217,6 +250,7 @@ export function treeLaunches(
         levelsUp: chosen.includes("climb") ? levels : 0,
         solves: Number(chosen.includes("solve")),
         isRing: Number(trees.isRing),
+        rows: trees.rows,
         levelsDown: chosen.includes("descend") ? levels : 0,
       }),
     ];

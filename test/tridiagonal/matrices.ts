@@ -4,7 +4,7 @@ import { randomSource } from "../support/random.ts";
 const random = randomSource(5);
 const U = () => 2 * random() - 1;
 
-function dorr(i, n, theta = 1e-4) {
+export function dorr(i, n, theta = 1e-2) {
   const h = 1 / (n + 1);
   const [diffusion, drift] = [theta / h ** 2, (0.5 - (i + 1) * h) / h];
   const [a, c] = [-diffusion + Math.min(drift, 0), -diffusion - Math.max(drift, 0)];

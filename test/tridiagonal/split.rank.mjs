@@ -95,6 +95,23 @@ assert.throws(
   () => solveTridiagonal(well, own(rhs), { periodic: true, cluster, device }),
   /is singular/,
 );
+// No row is dominant, and the first system is not singular.
+for (const [n, periodic] of [
+  [3, true],
+  [699, true],
+  [701, false],
+]) {
+  const ones = { lower: 1, diagonal: realArray([1.5, 1], [1, 2]), upper: 1 };
+  const [mine, options] = [own(wobble([n, 2], 1)), { axis: 0, periodic, cluster, device }];
+  const refusal = /system \[1\] is singular/;
+  assert.throws(() => factorTridiagonal(ones, { ...options, size: mine.shape[0] }), refusal);
+  assert.throws(() => solveTridiagonal(ones, mine, { ...options, out: mine }), refusal);
+}
+const doubling = { lower: -2.1, diagonal: 1, upper: 0 };
+assertMatches(
+  solveTridiagonal(doubling, own(wobble([90], 1)), { cluster, device }),
+  solveTridiagonal(doubling, wobble([90], 1), { device }),
+);
 rhs.data[699] = NaN;
 assert.throws(() => solveTridiagonal(laplacian, own(rhs), { cluster, device }), /NaN in rhs/);
 

@@ -4,18 +4,22 @@ import { defineKernel, family, floatOf, index } from "../../kernel/index.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { balances, Findings } from "../math/findings.ts";
 import { solveByPivoting } from "../math/general.ts";
+import { checkLastPivot } from "../math/growth.ts";
 import { Field, Num, type Real } from "../math/numbers.ts";
 import { endNames, solveRoot } from "../math/pairs.ts";
 import { recordOf, type Strip } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { diagonalNames } from "../operands.ts";
 import { checkRingColumns } from "../rings.ts";
-import { elementAt, elementsAt, lineParameters, shareOfGroup, type Share } from "../systems.ts";
+import { elementAt, elementsAt, lineParameters, shareOfGroup } from "../systems.ts";
+import type { LineSignature, Share } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
 import { gatheredStrip } from "./few-lines.ts";
 import { Tile, tileParameters, type TileKind } from "./tile.ts";
 
-const tiledParameters = (dtype: DType) => ({ ...lineParameters(dtype), ...tileParameters });
+function tiledParameters(dtype: DType): LineSignature & typeof tileParameters {
+  return { ...lineParameters(dtype), ...tileParameters };
+}
 
 /** Solves lines by Thomas's method if no row passes on more than `limit`, or runs `otherwise`. */
 function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: () => void): void {
@@ -28,7 +32,7 @@ export const linesKernel = family((kind: TileKind) => {
   const { dtype } = kind;
   const parameters = { ...tiledParameters(dtype), limit: floatOf(dtype), isWindow: index };
   return defineKernel({ name: "tridiagonal_lines", parameters }, (k, given) => {
-    const findings = new Findings(k, given.findings);
+    const findings = new Findings(k, given.findings, !kind.hasShift);
     k.when(findings.has("declined").not(), () => {
       const tile = new Tile(k, kind, shareOfGroup(k, given, k.group), given);
       solveLines(tile, findings, given.limit, () => {
@@ -43,8 +47,8 @@ export const linesKernel = family((kind: TileKind) => {
 const blockTasks = {
   /** The first pass: from rows to the pairs in the tree. */
   reduce(tile: Tile, findings: Findings): void {
-    const byThomas = reduceBlocks(tile, findings, (bundle, pair) =>
-      tile.nodeOf(bundle).setPair(pair),
+    const byThomas = reduceBlocks(tile, findings, (bundle, reduced) =>
+      tile.nodeOf(bundle).setReduced(reduced),
     );
     const note = new Num(byThomas.select(tile.field.real(1), 0));
     tile.eachBundle((bundle) => tile.nodeOf(bundle).set(treeFields, note));
@@ -59,8 +63,10 @@ const blockTasks = {
 
   /** Both, for periodic systems that are one block each and stay in the cache between passes. */
   ring(tile: Tile, findings: Findings, share: Share): void {
-    const ends = tile.carry(() => recordOf(endNames, () => tile.field.constant(0)));
-    const byThomas = reduceBlocks(tile, findings, (bundle, pair) => {
+    const ends = tile.carry(() =>
+      recordOf([...endNames, "rhsSize"] as const, () => tile.field.constant(0)),
+    );
+    const byThomas = reduceBlocks(tile, findings, (bundle, { pair, rhsSize }) => {
       const root = solveRoot(pair);
       // One row that is not balanced clears a ring, and spares the host a search of the batch.
       const lines = { firstLine: bundle, lanes: tile.field.lanes };
@@ -69,7 +75,8 @@ const blockTasks = {
       );
       const ifBalanced = balances(diagonal, lower, upper).select(root.lastPivot, 1);
       findings.checkRing(share.rows.lt(3).select(root.lastPivot, ifBalanced));
-      ends.set(bundle, root.ends);
+      checkLastPivot(findings, root.lastPivot, share.rows);
+      ends.set(bundle, { ...root.ends, rhsSize });
     });
     expandBlocks(tile, findings, byThomas, (bundle) => ends.get(bundle));
   },
@@ -81,9 +88,9 @@ export const blocksKernel = family((task: BlockTask, kind: TileKind) => {
   const parameters = tiledParameters(kind.dtype);
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
     const share = shareOfGroup(k, given, k.group);
-    const findings = new Findings(k, given.findings);
+    const findings = new Findings(k, given.findings, !kind.hasShift);
     blockTasks[task](new Tile(k, kind, share, given), findings, share);
-    if (task === "ring" && !kind.hasShift)
+    if (task === "ring" && findings.watchesMatrix)
       checkRingColumns(new Field(k, kind.dtype), share, findings);
   });
 });
@@ -97,10 +104,12 @@ export const solvedKernel = family((dtype: DType) => {
       field.load(elementAt(share.out, row)),
     );
     const one = field.constant(1);
-    Node.at(field, share.nodes.start).setPair([
+    const pair = [
       { first: one, value: first },
       { last: one, value: last },
-    ]);
+    ] as const;
+    const rhsSize = first.size().max(last.size());
+    Node.at(field, share.nodes.start).setReduced({ pair, rhsSize: new Num(rhsSize) });
   });
 });
 
@@ -108,7 +117,7 @@ export const solvedKernel = family((dtype: DType) => {
 export const fewLinesKernel = family((dtype: DType, lanes: number, hasShift: boolean) => {
   const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
   return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
-    const findings = new Findings(k, given.findings);
+    const findings = new Findings(k, given.findings, !hasShift);
     const share = shareOfGroup(k, given, k.group);
     const strip = gatheredStrip(new Field(k, dtype, lanes), share, hasShift);
     solveLines(strip, findings, given.limit, () => solveByPivoting(strip, findings));

@@ -76,8 +76,10 @@ export class CpuSchedule implements Schedule {
     }
     const maxLoneRows = maxLoneWork / this.#lanes / partsOf(this.systems.dtype);
     if (rows > (count > 1 ? maxLineRows : maxLoneRows)) return undefined;
-    // Just under 1, so that a chain of balanced rows goes to the sweep that watches for it.
-    const limit = 1 - 32 * this.#roundoff;
+    // Only pivoting watches for a singular matrix. So the limit keeps out a chain of balanced rows,
+    // and holds the condition number, at most rows² and 1/(1 − limit)², below 1/roundoff.
+    const isShort = rows ** 2 * this.#roundoff < 1 / 4 || this.systems.hasShift;
+    const limit = 1 - (isShort ? 32 * this.#roundoff : 4 * Math.sqrt(this.#roundoff));
     const { lines, grid } = fewLines(this.target, this.systems, this.threads);
     if (count > 2 * lines.perGroup) return [this.#solveLines(cut, limit, false)];
     const kernel = fewLinesKernel(lines.dtype, lines.perGroup, this.systems.hasShift);

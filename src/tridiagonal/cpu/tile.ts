@@ -37,7 +37,7 @@ export const tileParameters = {
 };
 
 /** Most numbers that the sweeps of one kernel carry. */
-const maxCarried = 40;
+const maxCarried = 44;
 
 const planeNames = [...rowNames, "out", ...cellFields] as const;
 type PlaneName = (typeof planeNames)[number];
@@ -64,6 +64,7 @@ export function tileScratchBytes(
 
 export class Tile implements Strip {
   readonly field: Field;
+  readonly rows: Expr<Index>;
   readonly #pitch: Expr<Index>;
   readonly #carried: Buffer<Float>;
   readonly #shift: Buffer<Float>;
@@ -77,6 +78,7 @@ export class Tile implements Strip {
     private readonly given: Staged<typeof tileParameters>,
   ) {
     this.field = new Field(k, kind.dtype, k.lanesOf(floatOf(kind.dtype)));
+    this.rows = share.rows;
     this.#pitch = given.pitch;
     this.#carried = k.scratch(this.field.type);
     this.#shift = this.#rowOf(this.#carried, maxCarried);

@@ -6,7 +6,7 @@
 import { f64, index, type Expr, type Index } from "../../kernel/index.ts";
 import { Num, type Real } from "../math/numbers.ts";
 import type { Task } from "../schedule.ts";
-import { defineSurvey, modulusOf, type SurveyedSystem } from "./survey.ts";
+import { defineSurvey, modulusOf, type SurveyedSystem } from "../survey.ts";
 
 const maxSteps = 5;
 

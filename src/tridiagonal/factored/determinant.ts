@@ -11,7 +11,7 @@ import { Field, Num } from "../math/numbers.ts";
 import { inRegisters } from "../math/strip.ts";
 import { Wide } from "../math/wide.ts";
 import { mapDiagonals, type Diagonals } from "../operands.ts";
-import { defineSurvey, type SurveyedSystem } from "./survey.ts";
+import { defineSurvey, type SurveyedSystem } from "../survey.ts";
 
 /** A term is noted as re, im and the exponent of (re + i·im)·2^exponent. */
 const termLength = 3;

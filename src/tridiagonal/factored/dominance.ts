@@ -1,7 +1,7 @@
 /** A matrix whose every row is clearly dominant is not singular, and needs no trial to show it. */
 import type { Num, Real } from "../math/numbers.ts";
 import { diagonalNames } from "../operands.ts";
-import { defineSurvey } from "./survey.ts";
+import { defineSurvey } from "../survey.ts";
 
 /** Far beyond the rounding of either precision, and so beyond any chain of balanced rows. */
 const margin = 1 + 2 ** -16;

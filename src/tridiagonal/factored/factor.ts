@@ -19,25 +19,20 @@ import {
   Operation,
 } from "../../call/index.ts";
 import type { AnyArray, AsyncOptions, OptionNames, Result } from "../../call/index.ts";
-import {
-  DeviceArray,
-  freshArray,
-  getDevice,
-  markUnchanging,
-  type Device,
-} from "../../device/index.ts";
+import { DeviceArray, freshArray, markUnchanging, type Device } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
+import type { Experience } from "../failure.ts";
 import { checkMatrix, mapDiagonals } from "../operands.ts";
 import type { DTypeWith, Frame, Output, TridiagonalMatrix } from "../operands.ts";
 import type { Task } from "../schedule.ts";
 import { tridiagonalOptions, tridiagonalSolver } from "../solver.ts";
-import type { Experience, FactorChoices, TridiagonalOptions } from "../solver.ts";
+import type { FactorChoices, TridiagonalOptions } from "../solver.ts";
 import { estimateConditions } from "./condition.ts";
 import { logDeterminantOf, notesPerDeterminant, noteTerms } from "./determinant.ts";
 import { findWeakRow } from "./dominance.ts";
 import { frameOf, transposeOf, type Matrix } from "./matrix-forms.ts";
 import { emptyRecords, maxRecordedRows, maxRepeatedSystems, record, repeat } from "./records.ts";
-import { surveying } from "./survey.ts";
+import { runSurvey } from "../survey.ts";
 
 export interface FactorOptions extends TridiagonalOptions {
   /** The number of rows. Needed only where `diagonal` is constant, and so does not show it. */
@@ -92,7 +87,7 @@ const maxSurveyedRows = 2 ** 17;
 /**
  * Prepares matrices for many solves. It copies them, so later changes do not matter.
  *
- * @throws TridiagonalError if a matrix is singular or not finite.
+ * @throws TridiagonalError if a matrix is singular to working precision, or not finite.
  */
 export function factorTridiagonal<M extends TridiagonalMatrix>(
   matrix: M,
@@ -294,12 +289,8 @@ export class TridiagonalFactorization<M extends TridiagonalMatrix = TridiagonalM
   }
 
   #survey(task: Task, notes: Float64Array, rhs = this.#zeros(this.#dtype), out?: NdArray): void {
-    const device = hasThreadGroups(this.device.target) ? getDevice() : this.device;
-    const { lower, diagonal, upper } = this.#form(this.#dtype, false).matrix;
-    const { axis, joins } = this.#frame;
-    const outs = out === undefined ? [notes] : [notes, out];
-    const options = { device, threads: this.options.threads, task, axis, periodic: joins.before };
-    surveying.run([lower, diagonal, upper, rhs, ...outs], outs, options);
+    const site = { device: this.device, threads: this.options.threads };
+    runSurvey(site, this.#form(this.#dtype, false).matrix, this.#frame, { task, notes, rhs, out });
   }
 
   /** A right side that takes no memory. */

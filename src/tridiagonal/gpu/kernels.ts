@@ -51,7 +51,7 @@ class LocalTile {
   readonly field: Field;
   readonly findings: Findings;
   readonly forest: Forest;
-  readonly #share: Share;
+  readonly share: Share;
   readonly #number: Expr<Index>;
   readonly #firstRow: Expr<Index>;
   readonly #rows: Expr<I32>;
@@ -65,16 +65,16 @@ class LocalTile {
   ) {
     const field = (this.field = new Field(k, design.dtype));
     const floats = k.groupSize * field.parts;
-    this.findings = new Findings(k, given.findings);
-    this.#share = shareOfGroup(k, given, k.group.div(given.tiles));
+    this.findings = new Findings(k, given.findings, !design.hasShift);
+    this.share = shareOfGroup(k, given, k.group.div(given.tiles));
     this.#number = k.group.rem(given.tiles);
     const fullRows = k.constant(index, rowsPerThread).shl(given.levels);
     this.#firstRow = this.#number.mul(fullRows);
-    this.#rows = this.#share.rows.sub(this.#firstRow).min(fullRows).to(i32);
+    this.#rows = this.share.rows.sub(this.#firstRow).min(fullRows).to(i32);
     this.#planes = recordOf(rowNames, (name) => k.local(field.type, floats * blockPitch, name));
     this.#nodes = k.local(field.type, floats * treeFields, "nodes");
     const blocks = this.#rows.add(rowsPerThread - 1).div(rowsPerThread);
-    this.forest = new Forest(field, this.#share.lines.to(i32), blocks, (system, block) =>
+    this.forest = new Forest(field, this.share.lines.to(i32), blocks, (system, block) =>
       this.#localNode(system.shl(given.levels).add(block)),
     );
   }
@@ -86,26 +86,26 @@ class LocalTile {
     k.barrier();
     const byThomas = k.variable<Bool>(bool, 0);
     this.#onOwnBlock((strip, node) => {
-      byThomas.set(reduceBlocks(strip, this.findings, (_, pair) => node.setPair(pair)));
+      byThomas.set(reduceBlocks(strip, this.findings, (_, reduced) => node.setReduced(reduced)));
     });
-    this.forest.climb(this.given.levels);
+    this.forest.climb(this.given.levels, this.findings);
     return byThomas.get();
   }
 
   /** From the ends of each system's part of the tile to the output. */
   expand(byThomas: Expr<Bool>): void {
     const { field } = this;
-    this.forest.descend(this.given.levels);
+    this.forest.descend(this.given.levels, this.findings);
     this.#onOwnBlock((strip, node) =>
       expandBlocks(strip, this.findings, byThomas, () => node.ends()),
     );
-    for (const { exists, global, local } of this.#elementsOf(this.#share.out, this.#planes.rhs)) {
+    for (const { exists, global, local } of this.#elementsOf(this.share.out, this.#planes.rhs)) {
       this.k.when(exists, () => field.store(global, field.load(local)));
     }
   }
 
   globalNode(system: Expr<I32>): Node {
-    const first = elementAt(this.#share.nodes, 0, system.to(index));
+    const first = elementAt(this.share.nodes, 0, system.to(index));
     return Node.at(this.field, first.at(this.#number.mul(nodeFields * this.field.parts)));
   }
 
@@ -116,7 +116,7 @@ class LocalTile {
   /** All of a thread's loads are under way before it waits for the first. */
   #read(name: InputName): void {
     const { field } = this;
-    const share = this.#share;
+    const share = this.share;
     const elements = this.#elementsOf(share[name], this.#planes[name]);
     const values = elements.map(({ exists, global, row, system }) => {
       if (name === "lower") return field.loadIf(exists.and(row.ge(share.lowerStart)), global);
@@ -143,7 +143,7 @@ class LocalTile {
       const block = line.shl(levels).add(ownRow.div(rowsPerThread));
       const [row, system] = [this.#firstRow.add(ownRow.to(index)), line.to(index)];
       return {
-        exists: ownRow.lt(this.#rows).and(line.lt(this.#share.lines.to(i32))),
+        exists: ownRow.lt(this.#rows).and(line.lt(this.share.lines.to(i32))),
         global: elementAt(operand, row, system),
         local: plane.at(block.mulAdd(blockPitch, ownRow.rem(rowsPerThread)).mul(field.parts)),
         row,
@@ -154,7 +154,7 @@ class LocalTile {
 
   #upperAbove(system: Expr<I32>, block: Expr<I32>): Num {
     const row = this.#firstRow.add(block.mul(rowsPerThread).to(index)).sub(1);
-    return this.field.loadIf(row.ge(0), elementAt(this.#share.upper, row, system.to(index)));
+    return this.field.loadIf(row.ge(0), elementAt(this.share.upper, row, system.to(index)));
   }
 
   #onOwnBlock(body: (strip: Strip, node: Node) => void): void {
@@ -166,13 +166,13 @@ class LocalTile {
       this.#planes[name].at(k.thread.mulAdd(blockPitch, row.to(i32)).mul(field.parts));
     const firstRow = this.#firstRow.add(block.mul(rowsPerThread).to(index));
     const readGlobal = (name: InputName, row: Expr<Index>): Num =>
-      field.load(elementAt(this.#share[name], row, system.to(index)));
-    k.when(rows.gt(0).and(system.lt(this.#share.lines.to(i32))), () => {
+      field.load(elementAt(this.share[name], row, system.to(index)));
+    k.when(rows.gt(0).and(system.lt(this.share.lines.to(i32))), () => {
       const strip = registerStrip(field, {
         rows: rows.to(index),
         upperAbove: this.#upperAbove(system, block),
         rowAt: (row) => recordOf(rowNames, (name) => field.load(at(name, row))),
-        around: (row) => surroundingsOf(this.#share, firstRow.add(row), readGlobal),
+        around: (row) => surroundingsOf(this.share, firstRow.add(row), readGlobal),
         cellAt: (row) => ({
           get: (name) => field.load(at(cellPlanes[name], row)),
           set: (name, value) => field.store(at(cellPlanes[name], row), value),
@@ -192,7 +192,7 @@ export const reduceKernel = family((design: LocalTileDesign) => {
   return defineKernel(header, (k, given) => {
     const tile = new LocalTile(k, design, given);
     tile.reduce();
-    tile.forest.eachTop((top, system) => tile.globalNode(system).setPair(top.pair()));
+    tile.forest.eachTop((top, system) => tile.globalNode(system).copy(top));
   });
 });
 
@@ -206,8 +206,8 @@ export const solveKernel = family((design: LocalTileDesign) => {
     tile.forest.eachTop((top, system) =>
       k.when(
         given.solvesTop.eq(1),
-        () => solveTop(top, tile.findings, given.joinsBefore),
-        () => top.setEnds(tile.globalNode(system).ends()),
+        () => solveTop(top, tile.findings, given.joinsBefore, tile.share.rows),
+        () => top.copy(tile.globalNode(system)),
       ),
     );
     tile.expand(byThomas);

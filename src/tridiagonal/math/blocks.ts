@@ -2,7 +2,7 @@
 import type { Bool, Expr } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { expandByRotations, reduceByRotations } from "./general.ts";
-import type { Ends, Pair } from "./pairs.ts";
+import type { SizedEnds, Reduced } from "./pairs.ts";
 import type { Bundle, Strip } from "./strip.ts";
 import { expandSplit, trySplit } from "./thomas.ts";
 
@@ -10,14 +10,14 @@ import { expandSplit, trySplit } from "./thomas.ts";
 export function reduceBlocks(
   strip: Strip,
   findings: Findings,
-  emit: (bundle: Bundle, pair: Pair) => void,
+  emit: (bundle: Bundle, reduced: Reduced) => void,
 ): Expr<Bool> {
-  const emitAll = (pairOf: (bundle: Bundle) => Pair): void =>
-    strip.eachBundle((bundle) => emit(bundle, pairOf(bundle)));
-  const { isStable, pairOf } = trySplit(strip, findings);
+  const emitAll = (reducedOf: (bundle: Bundle) => Reduced): void =>
+    strip.eachBundle((bundle) => emit(bundle, reducedOf(bundle)));
+  const { isStable, reducedOf } = trySplit(strip, findings);
   strip.k.when(
     isStable,
-    () => emitAll(pairOf),
+    () => emitAll(reducedOf),
     () => emitAll(reduceByRotations(strip, findings)),
   );
   return isStable;
@@ -28,7 +28,7 @@ export function expandBlocks(
   strip: Strip,
   findings: Findings,
   byThomas: Expr<Bool>,
-  endsOf: (bundle: Bundle) => Ends,
+  endsOf: (bundle: Bundle) => SizedEnds,
 ): void {
   const thomas = (): void => expandSplit(strip, endsOf, findings);
   strip.k.when(byThomas, thomas, () => expandByRotations(strip, endsOf, findings));

@@ -14,8 +14,12 @@ export const finding = {
   declined: 3,
   /** Some unknown exceeds `largeSize`. That is no failure, but what is made of it may overflow. */
   large: 4,
+  /** Some unknown is so much larger than the right side that it may be all rounding error. */
+  growth: 5,
+  /** Some matrix may be singular to working precision, whatever its right side. */
+  smallPivot: 6,
 } as const;
-export const findingCount = 5;
+export const findingCount = Object.keys(finding).length;
 
 /** So far under the largest float32 that no transform of smaller numbers can overflow. */
 export const largeSize = 2 ** 64;
@@ -24,9 +28,11 @@ export const largeSize = 2 ** 64;
 export const balanceTolerance = 4;
 
 export class Findings {
+  /** Whoever shifts the diagonal answers for singular matrices, and needs no `watchesMatrix`. */
   constructor(
     private readonly k: Builder,
     private readonly words: Buffer<I32>,
+    readonly watchesMatrix = true,
   ) {}
 
   report(what: keyof typeof finding, where: Lanes<Bool>): void {
@@ -47,20 +53,28 @@ export class Findings {
     this.suspectChain(lastPivot.lt(precisionOf(lastPivot.type).roundoff ** 0.3));
   }
 
-  /** Goes up a strip as `up` does, and reports an unknown that is large, or overflows, at any row. */
-  watchUp(strip: Strip, body: (cell: Cell, bundle: Bundle) => Num): void {
-    const largest = this.k.variable(strip.field.real(0));
+  /** Goes up a strip as `up` does, and reports an unknown that is too large at any row. */
+  watchUp(
+    strip: Strip,
+    body: (cell: Cell, bundle: Bundle) => Num,
+    boundOf?: (bundle: Bundle) => Real,
+  ): void {
+    const [largest, excess] = [0, 0].map((zero) => this.k.variable(strip.field.real(zero)));
+    const isBounded = this.watchesMatrix && boundOf !== undefined;
     strip.up((cell, bundle) => {
       const x = body(cell, bundle);
       largest.update((most) => x.size().max(most));
+      if (isBounded) excess.update((most) => x.size().sub(boundOf(bundle)).max(most));
       return x;
     });
+    if (isBounded) this.report("growth", excess.get().gt(0));
     this.report("large", largest.get().gt(largeSize));
     this.report("notFinite", largest.get().eq(Infinity));
   }
 
   /** Returns the check, for each row on a strip's way down, for the ends of singular chains. */
   watchChains(strip: Strip): (row: Row, bundle: Bundle, around: () => Surroundings) => void {
+    if (!this.watchesMatrix) return () => {};
     const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
     const previous = strip.carry(() => ({ upper: strip.upperAbove ?? zero }));
     // Written only near a cut, so its `lower` is zero just when the row above has none.

@@ -4,10 +4,19 @@
  * x[j−1] + near·x[j] + far·x[j+1] = value in its cell.
  */
 import type { Findings } from "./findings.ts";
+import { boundOn, checkLastPivot, GrowthWatch } from "./growth.ts";
 import { Num, precisionOf, scaleFor, type Field, type Real } from "./numbers.ts";
 import { angleOf, beforeSeam, rotate } from "./pairs.ts";
-import type { Angle, Ends, Equation, Pair } from "./pairs.ts";
-import { inRegisters, recordOf, rowNames, type Bundle, type Row, type Strip } from "./strip.ts";
+import type { Angle, SizedEnds, Ends, Equation, Pair, Reduced } from "./pairs.ts";
+import {
+  inRegisters,
+  recordOf,
+  rowNames,
+  type Bundle,
+  type Cell,
+  type Row,
+  type Strip,
+} from "./strip.ts";
 
 function sizeOf(row: Row): Real {
   return row.lower.size().max(row.upper.size()).max(row.diagonal.size());
@@ -26,17 +35,23 @@ function substitute(
   strip: Strip,
   endsOf: (bundle: Bundle) => Pick<Ends, "last" | "after">,
   findings: Findings,
+  rhsSizeOf?: (bundle: Bundle) => Num,
 ): void {
   const state = strip.carry((bundle) => {
     const { last, after } = endsOf(bundle);
     return { here: last, below: after };
   });
-  findings.watchUp(strip, (cell, bundle) => {
+  const solveRow = (cell: Cell, bundle: Bundle): Num => {
     const { here, below } = state.get(bundle);
     const above = cell.get("value").subMul(cell.get("far"), below).subMul(cell.get("near"), here);
     state.set(bundle, { here: above, below: here });
     return here;
-  });
+  };
+  const boundOf =
+    rhsSizeOf === undefined
+      ? undefined
+      : (bundle: Bundle): Real => boundOn(rhsSizeOf(bundle), "general");
+  findings.watchUp(strip, solveRow, boundOf);
   strip.eachBundle((bundle) => {
     findings.report("notFinite", state.get(bundle).below.isFinite().not());
   });
@@ -84,6 +99,7 @@ export interface Journal {
 export function solveByPivoting(strip: Strip, findings: Findings, journal?: Journal): void {
   const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
   const watchChains = findings.watchChains(strip);
+  const growth = new GrowthWatch(strip, findings);
   const state = strip.carry(() => ({ lower: one, diagonal: zero, rhs: zero }));
   strip.down((given, cell, bundle, around) => {
     watchChains(given, bundle, around);
@@ -95,6 +111,7 @@ export function solveByPivoting(strip: Strip, findings: Findings, journal?: Jour
     const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
     const other = recordOf(rowNames, (name) => Num.select(swaps, waiting[name], row[name]));
     const inverse = reciprocalOfPivot(strip.field, pivot.lower);
+    growth.note(bundle, row.rhs.size(), inverse.size());
     // A true quotient and an unfused product, so that proportional real rows tend to cancel exactly.
     const multiplier =
       strip.field.parts === 1 ? other.lower.div(pivot.lower) : other.lower.mul(inverse);
@@ -117,12 +134,14 @@ export function solveByPivoting(strip: Strip, findings: Findings, journal?: Jour
       take: Num.select(swaps, multiplier.neg(), one),
     });
   });
+  growth.checkPivots();
   const endsOf = (bundle: Bundle): Pick<Ends, "last" | "after"> => {
     const { lower, rhs } = state.get(bundle);
     journal?.write(recordOf(stepNames, () => lower));
+    checkLastPivot(findings, lower.size(), strip.rows);
     return { last: rhs.div(lower), after: zero };
   };
-  substitute(strip, endsOf, findings);
+  substitute(strip, endsOf, findings, (bundle) => growth.rhsSizeOf(bundle));
 }
 
 /** Solves one bundle of systems by the steps that `solveByPivoting` wrote for their matrix. */
@@ -182,39 +201,51 @@ function anglesOf(field: Field, p: Num, q: Num, r: Num): [Angle, Angle] {
   ];
 }
 
-/** Takes one more row into a pair whose first equation has no `after`, and keeps that form. */
-function rotateIn(field: Field, pair: Pair, given: Row): { pair: Pair; solved: Equation } {
-  const { lower, diagonal, upper, rhs } = equilibrated(given);
+/** Takes an equilibrated row into a pair whose first equation has no `after`, and keeps that form. */
+function rotateIn(
+  field: Field,
+  pair: Pair,
+  scaled: Row,
+): { pair: Pair; solved: Equation; inversePivot: Real } {
+  const { lower, diagonal, upper, rhs } = scaled;
   const angles = anglesOf(field, pair[0].last!, pair[1].last!, lower);
   const old = rotate(beforeSeam(pair[0]), beforeSeam(pair[1]), "left", angles[0]);
   const row = { left: lower, right: diagonal, after: upper, value: rhs };
   const { rest, solved } = rotate(old.pivot, row, "left", angles[1]);
   const top = { ...old.rest, last: old.rest.right?.flushed() };
   const fill = { before: rest.before?.flushed(), first: rest.first?.flushed() };
-  return { pair: [top, { ...rest, ...fill, last: rest.right }], solved };
+  return {
+    pair: [top, { ...rest, ...fill, last: rest.right }],
+    solved,
+    inversePivot: angles[1].inverseLength,
+  };
 }
 
 /** Reduces each line to a pair. It starts from that of no rows: last = before, after = first. */
-export function reduceByRotations(strip: Strip, findings: Findings): (bundle: Bundle) => Pair {
+export function reduceByRotations(strip: Strip, findings: Findings): (bundle: Bundle) => Reduced {
   const [zero, one, minusOne] = [0, 1, -1].map((value) => strip.field.constant(value));
   const watchChains = findings.watchChains(strip);
+  const growth = new GrowthWatch(strip, findings);
   const states = [
     strip.carry(() => ({ before: minusOne, first: zero, last: one, value: zero })),
     strip.carry(() => ({ before: zero, first: minusOne, last: zero, after: one, value: zero })),
   ] as const;
   const pairOf = (bundle: Bundle): Pair => [states[0].get(bundle), states[1].get(bundle)];
-  strip.down((row, _, bundle, around) => {
-    watchChains(row, bundle, around);
-    const { pair } = rotateIn(strip.field, pairOf(bundle), row);
+  strip.down((given, _, bundle, around) => {
+    watchChains(given, bundle, around);
+    const row = equilibrated(given);
+    const { pair, inversePivot } = rotateIn(strip.field, pairOf(bundle), row);
+    growth.note(bundle, row.rhs.size(), inversePivot);
     states.forEach((state, which) => state.set(bundle, pair[which]));
   });
-  return pairOf;
+  growth.checkPivots();
+  return (bundle) => ({ pair: pairOf(bundle), rhsSize: growth.rhsSizeOf(bundle) });
 }
 
 /** Solves each line between its known ends, by the same rotations. */
 export function expandByRotations(
   strip: Strip,
-  endsOf: (bundle: Bundle) => Ends,
+  endsOf: (bundle: Bundle) => SizedEnds,
   findings: Findings,
 ): void {
   const [zero, one] = [0, 1].map((value) => strip.field.constant(value));
@@ -226,12 +257,12 @@ export function expandByRotations(
     const { pair, solved } = rotateIn(
       strip.field,
       [states[0].get(bundle), states[1].get(bundle)],
-      row,
+      equilibrated(row),
     );
     states.forEach((state, which) => state.set(bundle, pair[which]));
     cell.set("near", solved.right!);
     cell.set("far", solved.after!);
     cell.set("value", solved.value!);
   });
-  substitute(strip, endsOf, findings);
+  substitute(strip, endsOf, findings, (bundle) => endsOf(bundle).rhsSize);
 }

@@ -8,6 +8,7 @@
  * Merging uses rotations only, so it is backward stable whatever the matrix.
  */
 import { Num, scaleFor, type Real } from "./numbers.ts";
+import { recordOf } from "./strip.ts";
 
 export const endNames = ["before", "first", "last", "after"] as const;
 export const pairTerms = [...endNames, "value"] as const;
@@ -21,6 +22,15 @@ export type Pair = readonly [Equation, Equation];
 
 /** The solution at and beside the ends of a block. */
 export type Ends = Readonly<Record<(typeof endNames)[number], Num>>;
+
+/** A block after the first pass. `rhsSize` is that of `GrowthWatch`. */
+export interface Reduced {
+  readonly pair: Pair;
+  readonly rhsSize: Num;
+}
+
+/** What the second pass over a block starts from. `rhsSize` is now that of the whole system. */
+export type SizedEnds = Ends & Pick<Reduced, "rhsSize">;
 
 /** What a merge leaves for the way back: `left` and `right`, each with a coefficient of 1. */
 export interface Seam {
@@ -49,6 +59,7 @@ interface Rotated {
   readonly rest: Equation;
   /** The pivot equation, divided by that coefficient; not finite if it is zero. */
   readonly solved: Equation;
+  readonly inverseLength: Real;
 }
 
 /** The Givens rotation that takes (p, q) to (length, 0). */
@@ -84,6 +95,7 @@ export function rotate(
     pivot: { ...pivot, [unknown]: new Num(pivot[unknown]!.re) },
     rest: { ...mix(sine.neg(), cosine), [unknown]: undefined },
     solved: { ...scaled(pivot, inverseLength), [unknown]: undefined },
+    inverseLength,
   };
 }
 
@@ -96,13 +108,17 @@ function afterSeam({ before, first, ...others }: Equation): Equation {
   return { ...others, left: before, right: first };
 }
 
-export function merge(earlier: Pair, later: Pair): { pair: Pair; seam: Seam } {
+export function merge(earlier: Pair, later: Pair): { pair: Pair; seam: Seam; inversePivot: Real } {
   const upper = rotate(beforeSeam(earlier[0]), beforeSeam(earlier[1]), "left");
   const lower = rotate(afterSeam(later[0]), afterSeam(later[1]), "left");
   const left = rotate(upper.pivot, lower.pivot, "left");
   const others = rotate(upper.rest, lower.rest, "right");
   const right = rotate(left.rest, others.pivot, "right");
-  return { pair: [others.rest, right.rest], seam: { left: left.solved, right: right.solved } };
+  return {
+    pair: [others.rest, right.rest],
+    seam: { left: left.solved, right: right.solved },
+    inversePivot: left.inverseLength.max(right.inverseLength),
+  };
 }
 
 /** The unknown that `solved` gives, once all its others are known. */
@@ -125,17 +141,31 @@ export function unmerge(ends: Ends, seam: Seam): [earlier: Ends, later: Ends] {
   ];
 }
 
+/** The same for a right side of zero, with each end multiplied by `factor`. */
+export function unmergeProbe(ends: Ends, { left, right }: Seam, factor: number): [Ends, Ends] {
+  const value = ends.first.constant(0);
+  const smaller = recordOf(endNames, (name) => ends[name].scale(factor).flushed());
+  return unmerge(smaller, { left: { ...left, value }, right: { ...right, value } });
+}
+
 /**
  * Solves the pair of a whole system, where x[−1] is x[n−1] and x[n] is x[0]. That serves an
- * ordinary system too, as a ring whose corners are zero.
+ * ordinary system too, as a ring whose corners are zero. See `checkProbe` for the probe.
  */
-export function solveRoot(pair: Pair): { ends: Ends; lastPivot: Real } {
+export function solveRoot(pair: Pair): { ends: Ends; probe: Ends; lastPivot: Real } {
   const sum = (a?: Num, b?: Num): Num | undefined => (b === undefined ? a : (a?.add(b) ?? b));
   const [top, bottom] = pair.map(({ before, first, last, after, value }) => {
     return { first: sum(first, after), last: sum(last, before), value };
   });
   const { solved, rest } = rotate(top, bottom, "first");
-  const last = rest.value!.div(rest.last!);
-  const first = evaluate(solved, { last });
-  return { ends: { before: last, first, last, after: first }, lastPivot: rest.last!.size() };
+  const pivot = rest.last!;
+  const endsFor = (value: Num, last: Num): Ends => {
+    const first = evaluate({ ...solved, value }, { last });
+    return { before: last, first, last, after: first };
+  };
+  return {
+    ends: endsFor(solved.value!, rest.value!.div(pivot)),
+    probe: endsFor(pivot.constant(0), pivot.reciprocal()),
+    lastPivot: pivot.size(),
+  };
 }

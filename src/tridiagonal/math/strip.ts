@@ -41,6 +41,7 @@ export type RowVisitor = (row: Row, cell: Cell, bundle: Bundle, around: () => Su
 export interface Strip {
   readonly k: Builder;
   readonly field: Field;
+  readonly rows: Expr<Index>;
   /** The `upper` of the row before the first. Needed only where a line may be one row long. */
   readonly upperAbove?: Num;
   eachBundle(body: (bundle: Bundle) => void): void;
@@ -68,6 +69,7 @@ export function registerStrip(field: Field, line: Line): Strip {
   return {
     k,
     field,
+    rows: line.rows,
     upperAbove: line.upperAbove,
     eachBundle: (body) => body(only),
     carry(initial) {

@@ -4,9 +4,10 @@
  */
 import type { Bool, Expr, Float, Variable } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
+import { boundOn, GrowthWatch } from "./growth.ts";
 import { precisionOf, type Field, type Num, type Real } from "./numbers.ts";
-import type { Ends, Pair } from "./pairs.ts";
-import type { Bundle, Row, RowVisitor, Strip } from "./strip.ts";
+import type { SizedEnds, Pair, Reduced } from "./pairs.ts";
+import type { Bundle, Cell, Row, RowVisitor, Strip } from "./strip.ts";
 
 interface Eliminated {
   readonly near: Num;
@@ -15,6 +16,7 @@ interface Eliminated {
 
 interface ThomasStep extends Eliminated {
   readonly pivot: Num;
+  readonly inverse: Num;
   /** The share of the row above that this one inherits, negated. */
   readonly carry: Num;
 }
@@ -23,7 +25,7 @@ function eliminate(above: Eliminated, { lower, diagonal, upper, rhs }: Row): Tho
   const pivot = diagonal.subMul(lower, above.near);
   const inverse = pivot.plainReciprocal();
   const value = rhs.subMul(lower, above.value).mul(inverse);
-  return { near: upper.mul(inverse), value, pivot, carry: lower.mul(inverse) };
+  return { near: upper.mul(inverse), value, pivot, inverse, carry: lower.mul(inverse) };
 }
 
 /** The coefficient of a distant unknown, one row further from it. */
@@ -106,13 +108,14 @@ const splitGrowthLimit = 1 + 2 ** -10;
 export function trySplit(
   strip: Strip,
   findings: Findings,
-): { isStable: Expr<Bool>; pairOf: (bundle: Bundle) => Pair } {
+): { isStable: Expr<Bool>; reducedOf: (bundle: Bundle) => Reduced } {
   // Just over 1. A margin of dominance too small to survive rounding would otherwise leave the
   // pairs of a nonsingular matrix exactly singular.
   const unit = 1 + 2 * precisionOf(strip.field.type).roundoff;
   const [zero, one, minusOne] = [0, unit, -1].map((value) => strip.field.constant(value));
   const stability = new Stability(strip.field, splitGrowthLimit);
   const watchChains = findings.watchChains(strip);
+  const growth = new GrowthWatch(strip, findings);
   const noRows = { near: zero, spike: minusOne, value: zero };
   const state = strip.carry(() => ({ ...noRows, reach: minusOne, echo: zero, start: zero }));
   const visit: RowVisitor = (row, _, bundle, around) => {
@@ -127,17 +130,23 @@ export function trySplit(
       start: above.start.subMul(above.reach, step.value),
     });
     stability.note(step, step.near.modulus().add(spike.modulus()));
+    const size = row.diagonal.size();
+    const rhs = row.rhs.size().div(size.max(step.pivot.size()));
+    growth.note(bundle, rhs, step.inverse.size().mul(size));
     watchChains(row, bundle, around);
   };
   strip.down(visit, () => stability.isLost());
-  const pairOf = (bundle: Bundle): Pair => {
+  const reducedOf = (bundle: Bundle): Reduced => {
     const { near, spike, value, reach, echo, start } = state.get(bundle);
-    return [
+    const pair: Pair = [
       { before: echo, first: one, after: reach, value: start },
       { before: spike, last: one, after: near, value },
     ];
+    return { pair, rhsSize: growth.rhsSizeOf(bundle) };
   };
-  return { isStable: stability.isLost().not(), pairOf };
+  const isStable = stability.isLost().not();
+  strip.k.when(isStable, () => growth.checkPivots());
+  return { isStable, reducedOf };
 }
 
 /**
@@ -147,7 +156,7 @@ export function trySplit(
  */
 export function expandSplit(
   strip: Strip,
-  endsOf: (bundle: Bundle) => Ends,
+  endsOf: (bundle: Bundle) => SizedEnds,
   findings: Findings,
 ): void {
   const [zero, minusOne] = [0, -1].map((value) => strip.field.constant(value));
@@ -168,13 +177,14 @@ export function expandSplit(
   const up = strip.carry(() => ({ reach: minusOne, rest: zero }));
   const unknown = ({ reach, rest }: Record<"reach" | "rest", Num>, bundle: Bundle): Num =>
     rest.subMul(reach, ends.get(bundle).after);
-  findings.watchUp(strip, (cell, bundle) => {
+  const solveRow = (cell: Cell, bundle: Bundle): Num => {
     const [below, near] = [up.get(bundle), cell.get("near")];
     const rest = cell.get("value").subMul(near, below.rest);
     const here = { reach: passOn(below.reach, near), rest };
     up.set(bundle, here);
     return unknown(here, bundle);
-  });
+  };
+  findings.watchUp(strip, solveRow, (bundle) => boundOn(endsOf(bundle).rhsSize, "thomas"));
   strip.eachBundle((bundle) => {
     findings.report("notFinite", unknown(up.get(bundle), bundle).isFinite().not());
   });

@@ -1,22 +1,23 @@
 /** Kernels that read each system once, on a CPU and in float64, and note a few numbers about it. */
-import { clamp } from "../../array/arithmetic.ts";
-import { isComplex, type DType } from "../../array/dtype.ts";
-import { deviceOptions, Operation, type Problem, type Solver } from "../../call/index.ts";
-import { launch, type DeviceOptions } from "../../device/index.ts";
-import { buffer, defineKernel, f64, family } from "../../kernel/index.ts";
-import type { Builder, Expr, F64, Index } from "../../kernel/index.ts";
-import { Field, scaleFor, type Num, type Real } from "../math/numbers.ts";
-import type { Row } from "../math/strip.ts";
-import { inputNames, placesOf, systemsOfCall, type Frame } from "../operands.ts";
-import type { Task } from "../schedule.ts";
-import { countOf, elementAt, lineArguments, lineParameters, noAxis } from "../systems.ts";
-import { shareOfGroup, type Share } from "../systems.ts";
+import { clamp } from "../array/arithmetic.ts";
+import { isComplex, type DType } from "../array/dtype.ts";
+import type { NdArray } from "../array/ndarray.ts";
+import { deviceOptions, Operation, type Problem, type Solver } from "../call/index.ts";
+import { getDevice, launch, type Device, type DeviceOptions } from "../device/index.ts";
+import { buffer, defineKernel, f64, family, hasThreadGroups } from "../kernel/index.ts";
+import type { Builder, Expr, F64, Index } from "../kernel/index.ts";
+import { Field, scaleFor, type Num, type Real } from "./math/numbers.ts";
+import type { Row } from "./math/strip.ts";
+import { inputNames, placesOf, systemsOfCall, type Diagonals, type Frame } from "./operands.ts";
+import type { Task } from "./schedule.ts";
+import { countOf, elementAt, lineArguments, lineParameters, noAxis } from "./systems.ts";
+import { shareOfGroup, type Share } from "./systems.ts";
 
 /** One system, as a survey's kernel sees it. */
 export class SurveyedSystem {
   /** float64 or complex128. */
   readonly field: Field;
-  readonly #stored: Field;
+  readonly stored: Field;
 
   constructor(
     readonly k: Builder,
@@ -26,7 +27,7 @@ export class SurveyedSystem {
     readonly setNote: (position: number, value: Real) => void,
   ) {
     this.field = new Field(k, isComplex(dtype) ? "complex128" : "float64");
-    this.#stored = new Field(k, dtype);
+    this.stored = new Field(k, dtype);
   }
 
   eachRow(body: (row: Expr<Index>) => void): void {
@@ -34,15 +35,15 @@ export class SurveyedSystem {
   }
 
   /** A corner that does not count is zero. */
-  entry(name: keyof Row, row: Expr<Index>): Num {
+  entry(name: keyof Row | "out", row: Expr<Index>): Num {
     const { lowerStart, upperEnd } = this.share;
-    const read = (): Num => this.#stored.load(elementAt(this.share[name], row)).to(f64);
+    const read = (): Num => this.stored.load(elementAt(this.share[name], row)).to(f64);
     if (name === "lower") return this.field.branch(row.ge(lowerStart), read);
     return name === "upper" ? this.field.branch(row.lt(upperEnd), read) : read();
   }
 
   write(row: Expr<Index>, value: Num): void {
-    this.#stored.store(elementAt(this.share.out, row), value.to(this.#stored.type));
+    this.stored.store(elementAt(this.share.out, row), value.to(this.stored.type));
   }
 }
 
@@ -86,11 +87,12 @@ export function defineSurvey(
 interface SurveyOptions extends DeviceOptions {
   task: Task;
   axis: number;
-  periodic: boolean;
+  before: boolean;
+  after: boolean;
 }
 
 const surveyor: Solver<SurveyOptions, Problem & SurveyOptions> = {
-  options: { task: true, axis: true, periodic: true, ...deviceOptions },
+  options: { task: true, axis: true, before: true, after: true, ...deviceOptions },
   inputs: [...inputNames, "notes", "out"],
   takesNumbers: [0, 1, 2],
   problemOf: (inputs, options) => ({
@@ -99,10 +101,10 @@ const surveyor: Solver<SurveyOptions, Problem & SurveyOptions> = {
     outputs: inputs.slice(4),
   }),
   worksInPlace: () => true,
-  plan({ task, axis, periodic }, planner) {
+  plan({ task, axis, before, after }, planner) {
     const { device, threads, inputs, outputs, compile } = planner;
     const [notes, out = inputs[3]] = outputs;
-    const frame: Frame = { shape: out.shape, axis, joins: { before: periodic, after: periodic } };
+    const frame: Frame = { shape: out.shape, axis, joins: { before, after } };
     const solve = { ...planner, outputs: [out], report: notes.slot };
     return {
       program: compile(
@@ -113,4 +115,17 @@ const surveyor: Solver<SurveyOptions, Problem & SurveyOptions> = {
 };
 
 /** Takes a matrix, a right side, and then the notes and perhaps an `out`, which are its outputs too. */
-export const surveying = new Operation(surveyor);
+const surveying = new Operation(surveyor);
+
+/** Runs on the given device if that is a CPU. */
+export function runSurvey(
+  { device, threads }: { device: Device; threads?: number },
+  { lower, diagonal, upper }: Diagonals<NdArray | number>,
+  { axis, joins }: Frame,
+  { task, notes, rhs, out }: { task: Task; notes: Float64Array; rhs: NdArray; out?: NdArray },
+): void {
+  const cpu = hasThreadGroups(device.target) ? getDevice() : device;
+  const outs = out === undefined ? [notes] : [notes, out];
+  const options = { device: cpu, threads, task, axis, ...joins };
+  surveying.run([lower, diagonal, upper, rhs, ...outs], outs, options);
+}
