@@ -23,11 +23,8 @@ const basis = await nullSpace(bitMatrix([[0, 1], [1, 2]], 3));
 console.log(`${spectrum.data[0]} ${onWasm.data[0]} ${[...basis.vector(0)]}`);
 await writeNpy("signal.npy", spectrum);
 SCRIPT
-  tsc=("$checkout/node_modules/.bin/tsc" --strict --module nodenext --target esnext)
-  "${tsc[@]}" --types node --typeRoots "$checkout/node_modules/@types" use.ts
-  # The root's types need nothing of Node's.
-  echo 'export * from "manycore";' >root.ts
-  "${tsc[@]}" --noEmit root.ts
+  # The declarations need nothing of Node's.
+  "$checkout/node_modules/.bin/tsc" --strict --module nodenext --target es2022 use.ts
   [ "$(node use.js)" = "10 10 0,1,2" ]
 
   printf 'lower,diagonal,upper,rhs\n,2,0,2\n0,4,,8\n' >system.csv

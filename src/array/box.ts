@@ -1,4 +1,5 @@
 import { product } from "./arithmetic.ts";
+import { checkNoOptions } from "./checks.ts";
 import { shareOf } from "./communicator.ts";
 import { LoopNest } from "./loop-nest.ts";
 
@@ -19,6 +20,7 @@ export function withExtent(box: Box, axis: number, start: number, length: number
 
 /** Part `part` of an array cut along `axis` into `parts` slabs, as even as can be. */
 export function slabOf(shape: readonly number[], axis: number, parts: number, part: number): Box {
+  checkNoOptions(arguments, 4);
   const { start, end } = shareOf(shape[axis], parts, part);
   return withExtent(wholeBox(shape), axis, start, end - start);
 }

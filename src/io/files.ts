@@ -28,6 +28,7 @@ export class OpenFile implements Store {
   constructor(
     /** The name to show in messages. */
     readonly path: string,
+    /** @internal */
     readonly handle: FileHandle,
     /** The size when it was opened. */
     readonly byteLength: number,
