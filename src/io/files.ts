@@ -25,14 +25,19 @@ const maxPieceBytes = 2 ** 25;
 
 /** An open file. As a `Store` it is read and written on this thread; the async forms use others. */
 export class OpenFile implements Store {
+  /** @internal The declarations must need nothing of Node's. */
+  readonly handle: FileHandle;
+
+  /** @internal */
   constructor(
     /** The name to show in messages. */
     readonly path: string,
-    /** @internal */
-    readonly handle: FileHandle,
+    handle: FileHandle,
     /** The size when it was opened. */
     readonly byteLength: number,
-  ) {}
+  ) {
+    this.handle = handle;
+  }
 
   read(byteOffset: number, target: TypedArray): void {
     for (const [position, piece] of piecesOf(target, byteOffset)) {

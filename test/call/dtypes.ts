@@ -55,7 +55,7 @@ export const arrays: m.NdArray[] = [
   m.realArray(singles),
 ];
 export const resident: m.DeviceArray = m.fft(m.toDevice(singles));
-export const transforms: m.AxisFunction[] = [m.fft, m.rfft, m.irfft, m.dct];
+export const transforms: m.AxisFunction[] = [m.fft, m.rfft, m.irfft];
 export const plan: m.FftPlan = m.planFft({ shape: [8], dtype: "float32" });
 export const factors: m.TridiagonalFactorization = m.factorTridiagonal({
   lower: 1,

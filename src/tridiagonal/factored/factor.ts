@@ -2,13 +2,7 @@ import { product } from "../../array/arithmetic.ts";
 import { checkAxis, checkChoice, checkNoOptions } from "../../array/checks.ts";
 import { arrayClassOf, isComplex, partsOf, realOf, type DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import {
-  checkArray,
-  formatShape,
-  type ArrayKind,
-  type DTypeOf,
-  type NdArray,
-} from "../../array/ndarray.ts";
+import { checkArray, formatShape, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
 import {
   asyncOptions,
   checkOptions,
@@ -18,7 +12,7 @@ import {
   inputLayout,
   Operation,
 } from "../../call/index.ts";
-import type { AnyArray, AsyncOptions, OptionNames, Result } from "../../call/index.ts";
+import type { AnyArray, AsyncOptions, OptionNames, Result, Widened } from "../../call/index.ts";
 import { DeviceArray, freshArray, markUnchanging, type Device } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Experience } from "../failure.ts";
@@ -92,7 +86,7 @@ const maxSurveyedRows = 2 ** 17;
 export function factorTridiagonal<M extends TridiagonalMatrix>(
   matrix: M,
   options: FactorOptions = {},
-): TridiagonalFactorization<M> {
+): TridiagonalFactorization<DTypeWith<"float32", M>> {
   checkMatrix(matrix);
   const checked = checkOptions(options, factorOptions, factorHints);
   const device = deviceFor(checked.device, [matrix.lower, matrix.diagonal, matrix.upper]);
@@ -105,8 +99,8 @@ export function factorTridiagonal<M extends TridiagonalMatrix>(
   return new TridiagonalFactorization(device, copies, { ...checked });
 }
 
-/** From `factorTridiagonal`. It needs no clean-up. */
-export class TridiagonalFactorization<M extends TridiagonalMatrix = TridiagonalMatrix> {
+/** From `factorTridiagonal`. It needs no clean-up. `D` is the least dtype of its solutions. */
+export class TridiagonalFactorization<D extends DType = DType> {
   readonly #frame: Frame;
   readonly #kinds: ArrayKind[];
   readonly #dtype: DType;
@@ -138,7 +132,7 @@ export class TridiagonalFactorization<M extends TridiagonalMatrix = TridiagonalM
   solve<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: FactorSolveOptions<Out> = {},
-  ): Result<Rhs, Out, DTypeWith<DTypeOf<Rhs>, M>> {
+  ): Result<Rhs, Out, Widened<D, Rhs>> {
     const { out, transposed } = checkOptions(options, solveOptions, solveHints);
     return this.#solve(this.#wayFor(rhs, transposed), rhs, out) as never;
   }
@@ -147,7 +141,7 @@ export class TridiagonalFactorization<M extends TridiagonalMatrix = TridiagonalM
   async solveAsync<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: FactorSolveOptions<Out> & AsyncOptions = {},
-  ): Promise<Result<Rhs, Out, DTypeWith<DTypeOf<Rhs>, M>>> {
+  ): Promise<Result<Rhs, Out, Widened<D, Rhs>>> {
     const { out, transposed, signal } = checkOptions(
       options,
       { ...solveOptions, ...asyncOptions },
