@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { describe, expect, it } from "vitest";
 import { KernelCache } from "../../src/device/host/kernel-cache.ts";
+import { hostProcessor } from "../../src/device/host/processor.ts";
 import { scratchFolder } from "../support/cli.ts";
 
 const script = fileURLToPath(new URL("round-trip.mjs", import.meta.url));
@@ -72,10 +73,10 @@ describe("the kernel cache", () => {
   });
 });
 
-it("the native device works without OpenMP", async () => {
+it("the native device uses every core with a compiler that has no OpenMP", async () => {
   const { MANYCORE_CC } = wrappedCompiler(
     scratchFolder(),
     'case "$*" in *-fopenmp*) exit 1;; esac',
   );
-  expect(await solve({ MANYCORE_CC })).toContain("1 thread (no OpenMP)");
+  expect(await solve({ MANYCORE_CC })).toContain(`${hostProcessor().processors} threads`);
 });

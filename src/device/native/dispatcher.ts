@@ -7,43 +7,67 @@
  */
 import type { KoffiFunc } from "koffi";
 import type { Libraries } from "./libraries.ts";
+import { teamSource } from "./team.ts";
 
 const scriptHeaderLength = 2;
 export const dispatchHeaderLength = 6;
 
-const source = `
+export const dispatcherSource = `
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
-int omp_get_thread_num(void);
 typedef void Entry(const double* args, int64_t group, int64_t groups, char* local);
 
+typedef struct {
+  double length, entry, groups, threads, is_dynamic, local_bytes, args[];
+} Dispatch;
+
+typedef struct {
+  const Dispatch* dispatch;
+  char* scratch;
+  /** Of a dynamic dispatch: the groups that threads have claimed. */
+  _Atomic int64_t* claimed;
+} Task;
+
+static int64_t threads_of(Task task) { return task.dispatch->threads; }
+
+static char* local_of(Task task, int64_t thread) {
+  return task.scratch + thread * (int64_t)task.dispatch->local_bytes;
+}
+
+static void run_groups(const Dispatch* dispatch, int64_t first, int64_t end, char* local) {
+  Entry* entry = (Entry*)(uintptr_t)dispatch->entry;
+  int64_t groups = dispatch->groups;
+  for (int64_t group = first; group < end; group++) entry(dispatch->args, group, groups, local);
+}
+
+static void run_share(Task task, int64_t share, char* local) {
+  int64_t groups = task.dispatch->groups, shares = threads_of(task), group;
+  if (!task.dispatch->is_dynamic) {
+    run_groups(task.dispatch, groups * share / shares, groups * (share + 1) / shares, local);
+  } else {
+    while ((group = (*task.claimed)++) < groups) run_groups(task.dispatch, group, group + 1, local);
+  }
+}
+${teamSource}
 void manycore_run(uintptr_t address) {
   const double* script = (const double*)address;
   char* scratch = (char*)(uintptr_t)script[1];
-  const double* dispatch = script + ${scriptHeaderLength};
-  for (int left = script[0]; left > 0; left--, dispatch += (int)dispatch[0]) {
-    Entry* entry = (Entry*)(uintptr_t)dispatch[1];
-    const double* args = dispatch + ${dispatchHeaderLength};
-    int64_t groups = dispatch[2], threads = dispatch[3], local = dispatch[5];
-#ifdef _OPENMP
-    if (threads > 1) {
-      #pragma omp parallel num_threads(threads)
-      {
-        char* mine = scratch + local * omp_get_thread_num();
-        if (dispatch[4]) {
-          #pragma omp for schedule(dynamic) nowait
-          for (int64_t group = 0; group < groups; group++) entry(args, group, groups, mine);
-        } else {
-          #pragma omp for schedule(static) nowait
-          for (int64_t group = 0; group < groups; group++) entry(args, group, groups, mine);
-        }
-      }
+  const double* next = script + ${scriptHeaderLength};
+  Team* team = NULL;
+  for (int left = script[0]; left > 0; left--, next += (int)next[0]) {
+    const Dispatch* dispatch = (const Dispatch*)next;
+    if (dispatch->threads <= 1) {
+      run_groups(dispatch, 0, dispatch->groups, scratch);
       continue;
     }
-#endif
-    for (int64_t group = 0; group < groups; group++) entry(args, group, groups, scratch);
+    if (team == NULL) team = take_team();
+    struct { _Alignas(128) _Atomic int64_t claimed; } line = {0};
+    share_out(team == NULL ? NULL : &team->leader, 0, (Task){dispatch, scratch, &line.claimed}, scratch);
   }
+  release_team(team);
 }
 
 double manycore_address(void* pointer) { return (uintptr_t)pointer; }
@@ -64,7 +88,6 @@ void manycore_use_huge_pages(uintptr_t start, uintptr_t length) {
 `;
 
 export interface Dispatcher {
-  readonly hasThreads: boolean;
   readonly run: KoffiFunc<(scriptAddress: number) => void>;
   readonly addressOf: (data: ArrayBufferView | ArrayBuffer) => number;
   /** Returns the whole pages of a range to the system. */
@@ -72,37 +95,9 @@ export interface Dispatcher {
   readonly useHugePages: (address: number, byteLength: number) => void;
 }
 
-/** Unloading an OpenMP runtime under its sleeping threads crashes the process at exit. */
-const openMpFlags = process.platform === "darwin" ? ["-fopenmp"] : ["-fopenmp", "-Wl,-z,nodelete"];
-
 export function loadDispatcher(libraries: Libraries): Dispatcher {
-  try {
-    return withShortSpins(() => bind(libraries, openMpFlags));
-  } catch {
-    // OpenMP's library may be missing when linking or when loading. One core still works.
-    return bind(libraries, []);
-  }
-}
-
-/**
- * GCC's OpenMP spins for milliseconds at a barrier. When other work takes a core, each dispatch then
- * lasts a whole time slice, a hundred times as long as a small one needs. It reads this as it loads.
- */
-function withShortSpins(load: () => Dispatcher): Dispatcher {
-  const { env } = process;
-  if ("GOMP_SPINCOUNT" in env || "OMP_WAIT_POLICY" in env) return load();
-  env.GOMP_SPINCOUNT = "3000";
-  try {
-    return load();
-  } finally {
-    delete env.GOMP_SPINCOUNT;
-  }
-}
-
-function bind(libraries: Libraries, flags: string[]): Dispatcher {
-  const [library] = libraries.load([source], flags);
+  const [library] = libraries.load([dispatcherSource], ["-pthread"]);
   return {
-    hasThreads: flags.length > 0,
     run: library.func("void manycore_run(uintptr_t)"),
     addressOf: library.func("double manycore_address(void*)"),
     discard: library.func("void manycore_discard(uintptr_t, uintptr_t)"),

@@ -64,19 +64,16 @@ export class NativeDevice implements Device {
     this.#instructions = instructionSetOf(compiler.macros);
     const libraries = new Libraries(compiler, cache, host.processors);
     this.#dispatcher = loadDispatcher(libraries);
-    const processors = this.#dispatcher.hasThreads ? host.processors : 1;
-    this.target = nativeTarget(this.#instructions, { ...host, processors });
+    this.target = nativeTarget(this.#instructions, host);
     this.#code = new NativeCode(libraries, this.target, compiler.macros);
     this.#scratch = this.allocate(0);
   }
 
   get description(): string {
-    const { processors } = this.target;
-    const threads = this.#dispatcher.hasThreads ? `${processors} threads` : "1 thread (no OpenMP)";
     const parts = [
       hostProcessorName(),
       this.#instructions.name,
-      threads,
+      `${this.target.processors} threads`,
       this.compiler.description,
     ];
     return parts.join(", ");
@@ -115,7 +112,7 @@ export class NativeDevice implements Device {
     let scratchBytes = 0;
     for (const { kernel, groups, args, rest, ...grid } of dispatches) {
       const { address: entry, localBytes: fixedBytes } = this.#code.entryOf(kernel);
-      const threads = this.#dispatcher.hasThreads ? Math.min(grid.threads ?? 1, groups) : 1;
+      const threads = Math.min(grid.threads ?? 1, groups);
       // A page apart, so that one core's prefetcher never pulls in another's lines.
       const localBytes = roundUp(fixedBytes + (grid.scratchBytes ?? 0), 4096);
       scratchBytes = Math.max(scratchBytes, threads * localBytes);
