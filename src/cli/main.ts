@@ -28,7 +28,8 @@ for (const command of commands) program.addCommand(command.exitOverride());
 for (const signal of isOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"] as const)) {
   process.once(signal, () => {
     removeDrafts();
-    process.kill(process.pid, signal);
+    // Windows reports a closed console as SIGHUP, but cannot send it.
+    process.kill(process.pid, process.platform === "win32" ? "SIGTERM" : signal);
   });
 }
 

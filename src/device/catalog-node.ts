@@ -1,3 +1,4 @@
+import { DeviceError } from "../array/errors.ts";
 import { openCuda } from "./cuda/runtime.ts";
 import { openNative } from "./native/runtime.ts";
 import { openOpenCl } from "./opencl/runtime.ts";
@@ -10,8 +11,12 @@ export function resultBuffer(byteLength: number, content: "undefined" | "zeros")
   return skipsClearing ? Buffer.allocUnsafeSlow(byteLength).buffer : new ArrayBuffer(byteLength);
 }
 
+function needsUnix(): never {
+  throw new DeviceError('it needs Linux or macOS; on Windows, use "wasm" or run under WSL');
+}
+
 export const openers: Openers = {
-  native: openNative,
+  native: process.platform === "win32" ? needsUnix : openNative,
   wasm: openWasm,
   cuda: openCuda,
   opencl: openOpenCl,

@@ -2,7 +2,6 @@
 import { fstatSync, readSync, writeSync } from "node:fs";
 import { open, type FileHandle } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
-import { getSystemErrorMap } from "node:util";
 import { ceilDiv, clamp } from "../array/arithmetic.ts";
 import { bytePieces, type TypedArray } from "../array/dtype.ts";
 import { FormatError, ManycoreError, messageOf } from "../array/errors.ts";
@@ -13,8 +12,8 @@ export class FileError extends ManycoreError {
   override name = "FileError";
 
   constructor(action: string, path: string, cause: unknown) {
-    const { errno = 0 } = cause as NodeJS.ErrnoException;
-    const reason = getSystemErrorMap().get(errno)?.[1] ?? messageOf(cause);
+    // The middle of "ENOENT: no such file or directory, open 'x'". Deno and Bun have no table of these.
+    const reason = messageOf(cause).replace(/^E[A-Z]+: ([^,]+),.*/s, "$1");
     super(`cannot ${action} ${path}: ${reason}`, { cause });
   }
 }

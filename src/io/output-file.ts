@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { accessSync, chmodSync, constants, readlinkSync, realpathSync } from "node:fs";
 import { rmSync, statSync, lstatSync } from "node:fs";
 import { open, rename, stat } from "node:fs/promises";
-import { basename, dirname, isAbsolute, resolve } from "node:path";
+import { basename, dirname, isAbsolute, resolve, sep } from "node:path";
 import { ArgumentError } from "../array/errors.ts";
 import { failure, FileError, OpenFile } from "./files.ts";
 
@@ -67,7 +67,7 @@ export async function openScratchFile(path: string): Promise<OpenFile> {
 function destinationOf(path: string): { destination: string; mode?: number } {
   try {
     const existing = statSync(path, { throwIfNoEntry: false });
-    if (path === "" || path.endsWith("/") || existing?.isFile() === false) {
+    if (path === "" || path.endsWith("/") || path.endsWith(sep) || existing?.isFile() === false) {
       throw new Error("it does not name a regular file");
     }
     const destination = endOfLinks(path);
@@ -82,8 +82,11 @@ function destinationOf(path: string): { destination: string; mode?: number } {
 
 /** The file need not exist. Only the system can say where ".." leads from a folder that is a link. */
 function endOfLinks(path: string): string {
-  // The final slash makes the system insist on a folder.
-  const folder = realpathSync.native(`${dirname(path)}/`);
+  // The final slash makes the system insist on a folder. After a drive's name, it would mean its root.
+  const folder =
+    process.platform === "win32"
+      ? resolve(dirname(path))
+      : realpathSync.native(`${dirname(path)}/`);
   const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
   if (!isLink) return resolve(folder, basename(path));
   const target = readlinkSync(path);
