@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the package outside the checkout, from `npm pack` and from a git URL, and uses each copy.
+# Installs the package outside the checkout, from `npm pack` and from a git URL, and weighs and uses each copy.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -10,6 +10,14 @@ for source in "$tarball" "git+file://$checkout"; do
   cd "$(mktemp -d -p "$work")"
   echo '{ "type": "module" }' >package.json
   npm install --silent --no-audit --no-fund "$source"
+  packages=$(($(npm ls --all --parseable | wc -l) - 1))
+  kilobytes=$(du -sk node_modules | cut -f1)
+  echo "$packages packages, $kilobytes KiB"
+  [ "$packages" -le 15 ]
+  [ $((kilobytes * 1024)) -le 18000000 ]
+  for bundled in watr @observablehq/plot @fontsource/open-sans; do
+    grep -q "^==== $bundled " node_modules/manycore/dist/THIRD-PARTY-LICENSES.txt
+  done
 
   cat >use.ts <<'SCRIPT'
 import { bitMatrix, fft, nullSpace, type NdArray } from "manycore";
@@ -31,5 +39,7 @@ SCRIPT
   npx --no-install manycore tridiagonal system.csv -o x.csv
   [ "$(cat x.csv)" = $'value\n1\n2' ]
   npx --no-install manycore fft signal.npy --inverse -o back.npy
+  npx --no-install manycore fft back.npy -o spectrum.npy --plot spectrum.png
+  [ "$(head -c 4 spectrum.png | tail -c 3)" = PNG ]
   echo "works when installed from ${source##*/}"
 done

@@ -101,7 +101,8 @@ export class MemoryPool {
     this.#idleBytes += idle.memory.byteLength;
     this.trim(this.#idleLimit);
     this.#wasUsed = true;
-    if (!this.#isWatching) this.#watch();
+    // An AudioWorklet has no timers.
+    if (!this.#isWatching && typeof setTimeout === "function") this.#watch();
   }
 
   #watch(): void {

@@ -1,15 +1,12 @@
 /** A user's project with manycore installed in it, served by Vite to headless Chromium. */
-import { cpSync, existsSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import * as vite from "vite";
 import { afterAll, beforeAll, describe, onTestFinished } from "vitest";
 import { scratchFolder } from "../support/cli.ts";
 import { reportMissing } from "../support/devices.ts";
-
-const repository = fileURLToPath(new URL("../../", import.meta.url));
+import { installed, repository } from "../support/project.ts";
 
 const executablePath =
   process.env.MANYCORE_CHROMIUM ??
@@ -50,16 +47,6 @@ function settings(root) {
 
 /** What Vite and the page have complained of in the current test. */
 export const problems = [];
-
-function installed(site) {
-  const root = mkdtempSync(join(tmpdir(), "manycore-site-"));
-  cpSync(join(repository, site), root, { recursive: true });
-  for (const part of ["package.json", "dist"]) {
-    cpSync(join(repository, part), join(root, "node_modules/manycore", part), { recursive: true });
-  }
-  symlinkSync(realpathSync(join(repository, "node_modules/watr")), join(root, "node_modules/watr"));
-  return root;
-}
 
 /** Declares a suite, and gives it a function that serves the folder `site` and opens a page on it. */
 export function inChromium(title, site, suite) {

@@ -25,6 +25,14 @@ inChromium("the three solvers in a browser", "test/browser/page", (open) => {
     });
   }
 
+  it("run in an AudioWorklet, but for those that are asynchronous", async () => {
+    const page = await open(servers["a Vite build"], isolationHeaders);
+    const { hasTextEncoder, errors } = await page.evaluate(() => globalThis.inAudioWorklet());
+    expect(hasTextEncoder).toBe(false);
+    for (const error of errors) expect(error).toBeLessThan(1e-5);
+    expect(problems).toEqual([]);
+  });
+
   it("run from plain files and an import map", async () => {
     const page = await open(servers["plain files"], isolationHeaders, "unbundled.html");
     await expectRightAnswers(page, "onPage", true);

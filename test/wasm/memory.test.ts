@@ -1,10 +1,11 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { DeviceError, OutOfMemoryError } from "../../src/array/errors.ts";
 import { download, execute, launch, runJob, runJobAsync, upload } from "../../src/device/index.ts";
 import { lowestAddress } from "../../src/device/wasm/addresses.ts";
 import { Heap } from "../../src/device/wasm/heap.ts";
 import { openWasm } from "../../src/device/wasm/node.ts";
+import { fft } from "../../src/index.ts";
 import { buffer, defineKernel, f64, index } from "../../src/kernel/index.ts";
 import { uniform } from "../support/random.ts";
 
@@ -42,6 +43,19 @@ describe("the heap", () => {
     const heap = new Heap(false, () => 2 ** 24);
     expect(heap.freeBytes()).toBe(2 ** 24);
     expect(() => heap.allocate(2 ** 25)).toThrow("needs 32 MiB more of memory; 16 MiB is free");
+  });
+
+  it("settles for the largest shared memory that the engine grants", () => {
+    const { Memory } = WebAssembly;
+    const spy = vi.spyOn(WebAssembly, "Memory").mockImplementation(function (limits) {
+      if (limits.maximum > 2 ** 13) throw new RangeError("Out of memory");
+      return new Memory(limits);
+    });
+    onTestFinished(() => spy.mockRestore());
+    const device = openWasm();
+    expect([...fft([1, 2], { device }).data]).toEqual([3, 0, -1, 0]);
+    expect(() => device.allocate(2 ** 29)).toThrow("ends at 512 MiB here");
+    expect(device.allocate(480 * 2 ** 20).view(Uint8Array)).toHaveLength(480 * 2 ** 20);
   });
 });
 

@@ -10,7 +10,7 @@ await initWasm(packaged("@resvg/resvg-wasm/index_bg.wasm"));
 /** The font comes with the package, because many servers have none. */
 const fontBuffers = await Promise.all(
   ["latin", "latin-ext", "greek", "cyrillic"].map((script) =>
-    packaged(`@fontsource/open-sans/files/open-sans-${script}-400-normal.woff2`),
+    packaged(`#fonts/open-sans-${script}-400-normal.woff2`),
   ),
 );
 

@@ -6,7 +6,12 @@ let loaded: typeof Koffi | undefined;
 /** The foreign function interface. It is a native add-on, so it loads only when first needed. */
 export function koffi(): typeof Koffi {
   if (loaded !== undefined) return loaded;
-  loaded = createRequire(import.meta.url)("koffi") as typeof Koffi;
+  // A CommonJS bundle has no `import.meta`. webpack knows these two spellings, and few others.
+  loaded = (
+    import.meta.url === undefined
+      ? createRequire(__filename)("koffi")
+      : createRequire(import.meta.url)("koffi")
+  ) as typeof Koffi;
   try {
     // NVRTC and OpenCL run whole compilers on this stack, whose default is 2 MiB.
     loaded.config({ sync_stack_size: 2 ** 24 });

@@ -1,5 +1,5 @@
-import assemble from "watr/compile";
 import type { Device } from "../device.ts";
+import assemble from "./assembler.ts";
 import type { Thread, ThreadEvents } from "./platform.ts";
 import { WasmDevice } from "./runtime.ts";
 

@@ -6,6 +6,9 @@ import { lowestAddress } from "./addresses.ts";
 const pageBytes = 2 ** 16;
 /** A page short of 4 GiB, so that the end of every block is a 32-bit address too. */
 const maxPages = 2 ** 16 - 1;
+/** Some engines set aside a shared memory's whole maximum at once. iOS then refuses the larger ones. */
+const maxima = [maxPages, 2 ** 15, 2 ** 14, 2 ** 13, 2 ** 12];
+const initialPages = lowestAddress / pageBytes;
 const alignment = 64;
 
 export interface Range {
@@ -30,15 +33,17 @@ export class Heap {
   bytes: Uint8Array;
   words: Int32Array;
   /** In order of address; no two touch. */
-  readonly #gaps: Range[] = [{ start: lowestAddress, end: maxPages * pageBytes }];
+  readonly #gaps: Range[];
+  readonly #maximum: number;
 
   constructor(
     shared: boolean,
     private readonly hostFreeBytes: () => number,
   ) {
-    const initial = lowestAddress / pageBytes;
-    this.memory = new WebAssembly.Memory({ initial, maximum: maxPages, shared });
-    const type = `${initial} ${maxPages}${shared ? " shared" : ""}`;
+    [this.memory, this.#maximum] = largestMemory(shared, maxima);
+    this.#gaps = [{ start: lowestAddress, end: this.#maximum * pageBytes }];
+    // An import also accepts a memory whose maximum is lower.
+    const type = `${initialPages} ${maxPages}${shared ? " shared" : ""}`;
     this.memoryImport = `(import "device" "memory" (memory ${type}))`;
     this.bytes = new Uint8Array(this.memory.buffer);
     this.words = new Int32Array(this.memory.buffer);
@@ -76,7 +81,7 @@ export class Heap {
   #growTo(end: number): void {
     const { length } = this.bytes;
     // Growing stops every thread, so it is done in large steps. Untouched pages cost nothing.
-    const pages = Math.min(maxPages, ceilDiv(Math.max(end, 1.25 * length), pageBytes));
+    const pages = Math.min(this.#maximum, ceilDiv(Math.max(end, 1.25 * length), pageBytes));
     // The system grants address space that it cannot back, and kills the process that touches it.
     const free = this.hostFreeBytes();
     if (end - length > free) throw shortage("wasm", "memory", end - length, free);
@@ -93,10 +98,24 @@ export class Heap {
 
   #full(size: number): OutOfMemoryError {
     const largest = this.#gaps.reduce((most, { start, end }) => Math.max(most, end - start), 0);
+    const end =
+      this.#maximum === maxPages ? "4 GiB" : `${mebibytes(this.#maximum * pageBytes)} MiB here`;
     return new OutOfMemoryError(
-      `the wasm device needs ${mebibytes(size)} MiB more, but WebAssembly's memory ends at 4 GiB ` +
+      `the wasm device needs ${mebibytes(size)} MiB more, but WebAssembly's memory ends at ${end} ` +
         `and its largest free block is ${mebibytes(largest)} MiB; the native device has no such limit`,
     );
+  }
+}
+
+function largestMemory(
+  shared: boolean,
+  [maximum, ...lower]: number[],
+): [memory: WebAssembly.Memory, maximum: number] {
+  try {
+    return [new WebAssembly.Memory({ initial: initialPages, maximum, shared }), maximum];
+  } catch (error) {
+    if (lower.length === 0) throw error;
+    return largestMemory(shared, lower);
   }
 }
 

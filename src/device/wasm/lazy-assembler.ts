@@ -1,14 +1,13 @@
 /**
- * "#assembler" where Node can `require` an ES module, which the "module-sync" condition tells. Then
- * watr loads only when a kernel is first compiled. Older Nodes and bundlers import it directly.
+ * "#assembler" under Node, where watr loads only when a kernel is first assembled. Most bundlers
+ * cannot follow this `require`, and they do not know the "module-sync" condition that leads here.
  */
 import { createRequire } from "node:module";
-import type * as Watr from "watr/compile";
+import type * as Assembler from "./assembler.ts";
 
-const require = createRequire(import.meta.url);
-let watr: typeof Watr | undefined;
+let assembler: typeof Assembler | undefined;
 
 export default function assemble(text: string): Uint8Array {
-  watr ??= require("watr/compile") as typeof Watr;
-  return watr.default(text) as Uint8Array;
+  assembler ??= createRequire(import.meta.url)("./assembler.cjs") as typeof Assembler;
+  return assembler.default(text) as Uint8Array;
 }

@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type * as WorkerThreads from "node:worker_threads";
+import { Worker } from "node:worker_threads";
 import assemble from "#assembler";
 import type { Device } from "../device.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
@@ -24,15 +23,21 @@ export function nodePlatform(): Platform {
     needsFences: parseInt(process.versions.v8) < 13,
     freeBytes: hostFreeBytes,
     assemble,
-    // With shared memory on either side, `set` moves a word at a time, or a byte if they are not
-    // aligned alike. Filling with a pattern as long as the target is one plain memcpy.
-    copy: (from, to) => void Reflect.apply(fillBuffer, to, [from]),
+    // Deno fills a Buffer with a loop in JavaScript.
+    copy: "deno" in process.versions ? (from, to) => to.set(from) : copyByFilling,
     startThread,
   };
 }
 
+/**
+ * With shared memory on either side, `set` moves a word at a time, or a byte if they are not
+ * aligned alike. Filling with a pattern as long as the target is one plain memcpy.
+ */
+function copyByFilling(from: Uint8Array, to: Uint8Array): void {
+  Reflect.apply(fillBuffer, to, [from]);
+}
+
 function startThread(source: string, events: ThreadEvents): Thread {
-  const { Worker } = createRequire(import.meta.url)("node:worker_threads") as typeof WorkerThreads;
   const prelude = 'const port = require("node:worker_threads").parentPort;';
   // The process's own options, such as loaders and preloads, would only slow the worker's start.
   const options = { eval: true, execArgv: [], env: {}, stdout: true, stderr: true };

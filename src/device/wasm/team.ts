@@ -53,7 +53,7 @@ export function kernelFailure(reason: string): DeviceError {
   return new DeviceError(`a kernel failed on the wasm device: ${reason}`);
 }
 
-/** Workers start when first wanted, and nothing waits for a helper: see launcher.ts. */
+/** Workers start when first wanted, and nothing waits for a helper: see dispatcher.ts. */
 export class Team {
   readonly #threads: Thread[] = [];
   #helperCount = 0;

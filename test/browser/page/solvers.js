@@ -5,20 +5,21 @@ const tabulate = (count, item) => Float64Array.from({ length: count }, (_, i) =>
 const distance = (data, expected) =>
   data.reduce((most, value, i) => Math.max(most, Math.abs(value - expected(i))), 0);
 
-async function transforms() {
+export async function transforms(device) {
   const [n, tone] = [2 ** 17, 1234];
   const angle = (i) => (2 * Math.PI * ((tone * (i >> 1)) % n)) / n;
   const x = manycore.complexArray(tabulate(2 * n, (i) => (i % 2 ? Math.sin : Math.cos)(angle(i))));
-  const plan = manycore.planFft({ shape: [n], dtype: "complex128", norm: "forward" });
+  const options = { norm: "forward", device };
+  const plan = manycore.planFft({ shape: [n], dtype: "complex128", ...options });
   // The synchronous call runs while both asynchronous ones are in flight.
-  const results = [plan.runAsync(x), plan.runAsync(x), manycore.fft(x, { norm: "forward" })];
+  const results = [plan.runAsync(x), plan.runAsync(x), manycore.fft(x, options)];
   const errors = (await Promise.all(results)).map(({ data }) =>
     distance(data, (i) => Number(i === 2 * tone)),
   );
   return Math.max(...errors);
 }
 
-function tridiagonal() {
+export function tridiagonal() {
   const n = 100_000;
   const x = (i) => (i < 0 || i >= n ? 0 : Math.sin(i));
   const [lower, diagonal, upper] = [-1, 4, 2].map((value) => tabulate(n, () => value));

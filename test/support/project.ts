@@ -1,0 +1,16 @@
+import { cpSync, mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const repository = fileURLToPath(new URL("../../", import.meta.url));
+
+/** A user's project: a temporary copy of these folders, with the built package in node_modules. */
+export function installed(...folders) {
+  const root = mkdtempSync(join(tmpdir(), "manycore-project-"));
+  for (const folder of folders) cpSync(join(repository, folder), root, { recursive: true });
+  for (const part of ["package.json", "dist"]) {
+    cpSync(join(repository, part), join(root, "node_modules/manycore", part), { recursive: true });
+  }
+  return root;
+}
