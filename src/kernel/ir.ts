@@ -1,7 +1,7 @@
 /**
  * The intermediate representation: structured blocks of instructions in single-assignment form.
- * Instructions run in the order written. `verify.ts` holds the typing rules, and `interpret.ts`
- * defines what each instruction means.
+ * Instructions run in the order written. `verify.ts` holds the typing rules, and the interpreter
+ * in `test/support/` defines what each instruction means.
  */
 import type { ScalarType, ValueType } from "./types.ts";
 

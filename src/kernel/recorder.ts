@@ -1,5 +1,5 @@
 import { tabulate } from "../array/arithmetic.ts";
-import { normalize } from "./evaluate.ts";
+import { normalize } from "./literals.ts";
 import { isPure, KernelError } from "./ir.ts";
 import type { Block, Computation, Effect, Literal, Value } from "./ir.ts";
 import { simplify } from "./rewrite.ts";

@@ -1,5 +1,5 @@
 /** Simplifications, tried as each value is built. Every rule keeps IEEE results to the bit. */
-import { applyBinary } from "./evaluate.ts";
+import { applyBinary } from "./literals.ts";
 import type { Block, Computation, Instruction, Literal, Value } from "./ir.ts";
 import { blocksOf, isValue } from "./ir.ts";
 import { isInteger, sameType, type ValueType } from "./types.ts";

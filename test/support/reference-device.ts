@@ -1,6 +1,6 @@
 import { ok } from "node:assert/strict";
 import { DeviceMemory, performOnHost } from "../../src/device/memory.ts";
-import { interpret } from "../../src/kernel/interpret.ts";
+import { interpret } from "./interpret.ts";
 
 const cacheBytes = { l1: 2 ** 15, l2: 2 ** 20, shared: 2 ** 23 };
 

@@ -2,7 +2,7 @@ import { BoundedCache } from "../../array/bounded-cache.ts";
 import type { TypedArray } from "../../array/dtype.ts";
 import { DeviceError, messageOf, OutOfMemoryError } from "../../array/errors.ts";
 import type { Kernel } from "../../kernel/define.ts";
-import { normalize, writeLanes } from "../../kernel/evaluate.ts";
+import { normalize, writeLanes } from "../../kernel/literals.ts";
 import type { Target } from "../../kernel/target.ts";
 import { index, u64, type ScalarType } from "../../kernel/types.ts";
 import type { Command, Device, Memory, OperandPlace, Rows, Dispatch } from "../device.ts";

@@ -3,7 +3,7 @@
  * WebAssembly has no instruction for is done lane by lane.
  */
 import { tabulate } from "../../array/arithmetic.ts";
-import { writeLanes } from "../../kernel/evaluate.ts";
+import { writeLanes } from "../../kernel/literals.ts";
 import type { BinaryOperator, Comparison, Literal, UnaryOperator } from "../../kernel/ir.ts";
 import type { ScalarType, ValueType } from "../../kernel/types.ts";
 import * as scalars from "./scalars.ts";

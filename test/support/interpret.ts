@@ -3,13 +3,13 @@
  * buffer, a misaligned one that a device would fault on, and a barrier that some thread misses
  * are all errors.
  */
-import { tabulate } from "../array/arithmetic.ts";
-import { applyBinary, evaluate, normalize, readLanes, writeLanes } from "./evaluate.ts";
-import type { Vector } from "./evaluate.ts";
-import { isValue, KernelError } from "./ir.ts";
-import type { Block, Instruction, Procedure, Statement, Value } from "./ir.ts";
-import { hasThreadGroups, type Target } from "./target.ts";
-import type { ValueType } from "./types.ts";
+import { tabulate } from "../../src/array/arithmetic.ts";
+import { applyBinary, normalize, writeLanes, type Vector } from "../../src/kernel/literals.ts";
+import { isValue, KernelError } from "../../src/kernel/ir.ts";
+import type { Block, Instruction, Procedure, Statement, Value } from "../../src/kernel/ir.ts";
+import { hasThreadGroups, type Target } from "../../src/kernel/target.ts";
+import type { ValueType } from "../../src/kernel/types.ts";
+import { evaluate, readLanes } from "./evaluate.ts";
 
 export interface Pointer {
   readonly bytes: DataView;
