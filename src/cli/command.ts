@@ -7,7 +7,7 @@ import { deviceNames } from "../device/select.ts";
 import { checkWritable } from "../io/output-file.ts";
 import { checkPlotPath } from "./plot/index.ts";
 import { formatDuration, ProgressDisplay } from "./progress.ts";
-import { launchedCluster } from "./ranks.ts";
+import { bindingAdvice, launchedCluster } from "./ranks.ts";
 import { integer } from "./values.ts";
 
 export interface CommonFlags {
@@ -74,6 +74,8 @@ export async function perform(
   const { threads, output, plot } = flags;
   threadLimit(device, threads);
   const progress = new ProgressDisplay(flags.quiet === true || !isLead);
+  const advice = device.sharesHostMemory && threads === undefined ? bindingAdvice() : undefined;
+  if (advice !== undefined) progress.note(advice);
   const working = work({ options: { device, threads, cluster }, progress });
   const report = await working.finally(() => progress.stop());
   const { summary, details } = report;

@@ -9,7 +9,7 @@ import { generateCommand } from "./commands/generate.ts";
 import { nullspaceCommand } from "./commands/nullspace.ts";
 import { poissonCommand } from "./commands/poisson.ts";
 import { tridiagonalCommand } from "./commands/tridiagonal.ts";
-import { isOneOfSeveral, reportFailure } from "./ranks.ts";
+import { mayBeOneOfSeveral, reportFailure } from "./ranks.ts";
 
 const { version } = createRequire(import.meta.url)("manycore/package.json") as { version: string };
 
@@ -25,7 +25,7 @@ const commands = [
 for (const command of commands) program.addCommand(command.exitOverride());
 
 // A rank may be blocked in MPI, where a handler would never run and so would keep it alive.
-for (const signal of isOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"] as const)) {
+for (const signal of mayBeOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"] as const)) {
   process.once(signal, () => {
     removeDrafts();
     // Windows reports a closed console as SIGHUP, but cannot send it.

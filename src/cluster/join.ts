@@ -1,16 +1,15 @@
-import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { hostname } from "node:os";
 import { isMainThread } from "node:worker_threads";
 import { checkNoOptions } from "../array/checks.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { ClusterError } from "../array/errors.ts";
-import { currentPlacement } from "../device/host/launcher.ts";
+import { currentPlacement, setLocalRank, type Placement } from "../device/host/launcher.ts";
 import { shareCoresAmong } from "../device/select.ts";
+import { affinityMasks, coresIn } from "./affinity.ts";
 import { MpiCommunicator } from "./mpi-communicator.ts";
-import { loadMpi, threadLevel } from "./mpi.ts";
+import { loadMpi, type Mpi } from "./mpi.ts";
 
 let world: Communicator | undefined;
+let masksOnHost: bigint[] | undefined;
 
 /**
  * Joins the ranks that `mpirun` or `srun` started; without a launcher, the cluster is this process
@@ -22,33 +21,63 @@ export function joinCluster(): Communicator {
   return (world ??= connect());
 }
 
+/** The cores that this process and the ranks it has joined on its host may run on, where known. */
+export function coresHeldOnHost(): number | undefined {
+  return coresIn(masksOnHost ?? affinityMasks());
+}
+
 function connect(): Communicator {
   if (!isMainThread) throw new ClusterError("joinCluster must be called on the main thread");
   const placement = currentPlacement();
+  const mpi = keepingEnvironment(() => start(placement));
+  const everyone = new MpiCommunicator(mpi, mpi.MPI_COMM_WORLD);
+  if (placement !== undefined) checkWorld(placement, everyone);
+  const host = everyone.splitByHost();
+  const masks = (masksOnHost = affinityMasks(host));
+  setLocalRank(host.rank);
+  shareCoresAmong(masks.filter((mask) => mask === masks[host.rank]).length);
+  host.free();
+  return everyone;
+}
+
+function start(placement: Placement | undefined): Mpi {
+  // UCX, which many MPIs load, otherwise patches the C library's memory calls while Node's other
+  // threads are using them, and about one start in thirty then crashes.
+  process.env.UCX_MEM_EVENTS ??= "no";
+  // In a shell that `srun` started, MPI would take this process for a task, and wait for the others.
+  for (const name of placement === undefined ? Object.keys(process.env) : []) {
+    if (/^(SLURM|PMIX?)_(?!MCA_)/.test(name)) delete process.env[name];
+  }
   const mpi = loadMpi(placement?.family);
   const answer = new Int32Array(1);
   mpi.MPI_Initialized(answer);
   if (answer[0] === 0) {
-    mpi.MPI_Init_thread(null, null, threadLevel, answer);
+    // Other threads exist, but only this one calls MPI.
+    mpi.MPI_Init_thread(null, null, mpi.MPI_THREAD_FUNNELED, answer);
     // Finalizing waits for every rank, which a failing one must not do.
     process.on("exit", (status) => status === 0 && mpi.MPI_Finalize());
   }
-  const everyone = new MpiCommunicator(mpi, mpi.MPI_COMM_WORLD);
-  if (placement !== undefined && placement.size !== everyone.size) {
-    throw new ClusterError(
-      `the launcher started ${placement.size} ranks, but ${mpi.path} sees ${everyone.size}; set ` +
-        "MANYCORE_MPI to the launcher's own MPI: openmpi, mpich or the library's path",
-    );
-  }
-  const places = everyone.allGather(coresFingerprint());
-  shareCoresAmong(places.filter((place) => place === places[everyone.rank]).length);
-  return everyone;
+  return mpi;
 }
 
-/** Equal for ranks that run on one host under one affinity mask. */
-function coresFingerprint(): BigUint64Array {
-  const status = "/proc/self/status";
-  const mask = existsSync(status) ? /^Cpus_allowed:.*/m.exec(readFileSync(status, "utf8")) : null;
-  const digest = createHash("sha256").update(`${hostname()} ${mask?.[0]}`).digest();
-  return BigUint64Array.of(digest.readBigUInt64LE());
+/** MPI reads its settings as it starts, and adds some, none of which are for the user's children. */
+function keepingEnvironment<Result>(work: () => Result): Result {
+  const before = { ...process.env };
+  try {
+    return work();
+  } finally {
+    for (const name of Object.keys({ ...process.env, ...before })) {
+      if (!(name in before)) delete process.env[name];
+      else if (process.env[name] !== before[name]) process.env[name] = before[name];
+    }
+  }
+}
+
+/** A library that is not the launcher's makes each process a world of its own. */
+function checkWorld({ rank, size }: Placement, { mpi, size: seen }: MpiCommunicator): void {
+  if (size === undefined ? rank < seen : size === seen) return;
+  throw new ClusterError(
+    `the launcher started ${size ?? `at least ${rank + 1}`} ranks, but ${mpi.path} sees ${seen}; ` +
+      "set MANYCORE_MPI to the launcher's own MPI: openmpi, mpich, abi or the library's path",
+  );
 }

@@ -10,7 +10,7 @@ const maxMessageBytes = 2 ** 30;
 /** Callers' messages have tag 0, and channels take turns at the others that every MPI allows. */
 const maxTag = 32767;
 
-/** MPI writes a status that nobody reads. Neither family's is near this size. */
+/** MPI writes a status that nobody reads. No library's is near this size. */
 const status = new Uint8Array(256);
 const flag = new Int32Array(1);
 
@@ -93,6 +93,13 @@ export class MpiCommunicator implements Communicator {
     const cell = handleCell();
     this.mpi.MPI_Comm_split(this.handle, checkInteger(colour, "colour", 0, 2 ** 31 - 1), 0, cell);
     return new MpiCommunicator(this.mpi, cell[0]);
+  }
+
+  /** The ranks that can share memory with this one. */
+  splitByHost(): MpiCommunicator {
+    const [{ mpi, handle }, cell] = [this, handleCell()];
+    mpi.MPI_Comm_split_type(handle, mpi.MPI_COMM_TYPE_SHARED, 0, mpi.MPI_INFO_NULL, cell);
+    return new MpiCommunicator(mpi, cell[0]);
   }
 
   free(): void {

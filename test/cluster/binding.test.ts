@@ -2,9 +2,11 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, it } from "vitest";
-import { constants, signatures, threadLevel } from "../../src/cluster/mpi.ts";
+import { describe, expect, it } from "vitest";
+import { constants, signatures } from "../../src/cluster/mpi.ts";
 import { scratchFolder } from "../support/cli.ts";
+import { reportMissing } from "../support/devices.ts";
+import { newerMpis } from "../support/launchers.ts";
 import { mpirun, onEveryMpi } from "../support/mpi.ts";
 
 const script = fileURLToPath(new URL("messages.rank.mjs", import.meta.url));
@@ -36,34 +38,38 @@ onEveryMpi("the MPI binding", (family, rankCounts) => {
     expect(stdout).not.toContain("agree");
   });
 
-  it("agrees with mpi.h", () => {
-    const probe = join(scratchFolder(), "probe.c");
-    const names = [...Object.keys(constants), "MPI_THREAD_FUNNELED"];
-    writeFileSync(
-      probe,
-      `#include <mpi.h>\n${names.map((name) => `@"${name}" ${name}@`).join("\n")}`,
-    );
-    const header = execFileSync(`mpicc.${family}`, ["-E", "-P", probe], { encoding: "utf8" });
-    const expansion = (name) => new RegExp(`@"${name}"([^@]*)@`).exec(header)[1].trim();
-    for (const [name, { openmpi, mpich }] of Object.entries(constants)) {
-      expect(expansion(name)).toContain(
-        family === "mpich" ? `0x${mpich.toString(16)}` : `(${openmpi})`,
-      );
-    }
-    const inEnum = /MPI_THREAD_SINGLE,\s*MPI_THREAD_FUNNELED/.test(header) ? 1 : undefined;
-    expect(inEnum ?? Number(expansion("MPI_THREAD_FUNNELED"))).toBe(threadLevel);
-
-    const bound = (parameter) =>
-      /[*[]/.test(parameter)
-        ? "void*"
-        : /MPI_/.test(parameter)
-          ? "intptr_t"
-          : parameter.trim().split(" ")[0];
-    for (const [name, parameters] of Object.entries(signatures)) {
-      const [, declared] = new RegExp(`\\bint ${name}\\(([^)]*)\\)`).exec(header);
-      expect(declared === "void" ? "" : declared.split(",").map(bound).join(", "), name).toBe(
-        parameters,
-      );
-    }
-  });
+  it("agrees with mpi.h", () => expectHeaderToAgree(family, [`mpicc.${family}`]));
 });
+
+describe.each([
+  ["openmpi", newerMpis.openmpi, "mpi.h"],
+  ["mpich", newerMpis.mpich, "mpi.h"],
+  ["abi", newerMpis.mpich, "mpi_abi.h"],
+])("the %s interface of version 5", (spoken, home, header) => {
+  if (home === undefined) return reportMissing("MPI 5", "see the settings in docs/architecture.md");
+  it(`agrees with ${header}`, () =>
+    expectHeaderToAgree(spoken, ["cc", `-I${home}/include`], header));
+});
+
+function expectHeaderToAgree(spoken, [compiler, ...flags], header = "mpi.h") {
+  const checks = Object.entries(constants).map(([name, { [spoken]: value }]) => {
+    const expected = typeof value === "string" ? `(long)&${value}` : value;
+    return `_Static_assert((long)${name} == ${expected}, "${name}");`;
+  });
+  const probe = join(scratchFolder(), "probe.c");
+  writeFileSync(probe, [`#include <${header}>`, ...checks].join("\n"));
+  const compile = (...mode) =>
+    execFileSync(compiler, [...flags, ...mode, probe], { encoding: "utf8" });
+  compile("-fsyntax-only");
+
+  const declarations = compile("-E", "-P");
+  const bound = (parameter) => {
+    if (/[*[]/.test(parameter)) return "void*";
+    return /MPI_/.test(parameter) ? "intptr_t" : parameter.trim().split(" ")[0];
+  };
+  for (const [name, parameters] of Object.entries(signatures)) {
+    const [, declared] = new RegExp(`\\bint ${name}\\(([^)]*)\\)`).exec(declarations);
+    const found = declared === "void" ? "" : declared.split(",").map(bound).join(", ");
+    expect(found, name).toBe(parameters);
+  }
+}

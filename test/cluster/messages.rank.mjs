@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { joinCluster } from "manycore/cluster";
 
+const environment = { ...process.env };
 const cluster = joinCluster();
+assert.deepEqual({ ...process.env }, environment);
 const { rank, size } = cluster;
 const everyRank = [...Array(size).keys()];
 
@@ -33,6 +35,9 @@ assert.deepEqual([...half.allGather(Int32Array.of(rank))], sameParity);
 half.free();
 assert.throws(() => half.barrier(), /has been freed/);
 assert.throws(() => cluster.send(next, [1, 2]), /expected a typed array/);
+
+const host = cluster.splitByHost();
+assert.deepEqual([host.rank, host.size], [rank, size]);
 
 cluster.barrier();
 if (rank === 0) console.log(`${size} ranks agree`);

@@ -100,7 +100,7 @@ describe("choosing a GPU", () => {
   });
 
   it("gives the ranks of a host one each", () => {
-    vi.stubEnv("OMPI_COMM_WORLD_SIZE", "8");
+    vi.stubEnv("OMPI_COMM_WORLD_RANK", "9");
     vi.stubEnv("OMPI_COMM_WORLD_LOCAL_RANK", "6");
     expect(open({ gpus: 4 }).device.description).toMatch(/^Mock 42, GPU 2, sm_90/);
   });

@@ -18,7 +18,7 @@ describe("choosing an OpenCL device", () => {
 
   it("prefers a GPU with its own memory, and gives the ranks of a host one each", () => {
     expect(chooseHardware(all).name).toBe("Radeon A");
-    vi.stubEnv("OMPI_COMM_WORLD_SIZE", "2");
+    vi.stubEnv("OMPI_COMM_WORLD_RANK", "9");
     vi.stubEnv("OMPI_COMM_WORLD_LOCAL_RANK", "1");
     expect(chooseHardware(all).name).toBe("Radeon B");
   });
