@@ -1,6 +1,7 @@
 /** The part of CUDA's driver API that the device uses. A test holds all of it against cuda.h. */
 import { DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import { bind, type Bound, type Library, type Parameter } from "../gpu/binding.ts";
+import type { Owner } from "../gpu/owner.ts";
 import { koffi } from "../host/koffi.ts";
 
 const dimensions = ["uint", "uint", "uint"] as const;
@@ -16,6 +17,7 @@ export const setupSignatures = {
   cuDeviceGetName: ["pointer", "int", "int"],
   cuDeviceGetAttribute: ["int*", "int", "int"],
   cuDevicePrimaryCtxRetain: ["handle*", "int"],
+  cuDevicePrimaryCtxRelease_v2: ["int"],
   cuCtxSetCurrent: ["pointer"],
 } as const satisfies Record<string, readonly Parameter[]>;
 
@@ -47,6 +49,8 @@ export const contextSignatures = {
   ],
 
   cuStreamCreate: ["handle*", "uint"],
+  cuStreamSynchronize: ["pointer"],
+  cuStreamDestroy_v2: ["pointer"],
   cuStreamWaitEvent: ["pointer", "pointer", "uint"],
   cuEventCreate: ["handle*", "uint"],
   cuEventRecord: ["pointer", "pointer"],
@@ -96,8 +100,10 @@ export function bindSetup(library: Library): Setup {
  * Binds the calls to a GPU's primary context, which other CUDA libraries in the process share.
  * Any of them may change the thread's current context, so each call sets it first.
  */
-export function bindContext(library: Library, setup: Setup, gpu: number): Context {
+export function bindContext(library: Library, setup: Setup, gpu: number, owner: Owner): Context {
   const context = setup.cuDevicePrimaryCtxRetain(gpu);
+  owner.releaseAtExit(setup.cuDevicePrimaryCtxRelease_v2, BigInt(gpu));
+  owner.prepareExit(setup.cuCtxSetCurrent, context);
   const check = (status: number, symbol: string): void => {
     if (symbol === "cuEventQuery" && status === constants.CUDA_ERROR_NOT_READY) return;
     throw failure(setup, status, symbol);

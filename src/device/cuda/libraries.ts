@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { DeviceError, messageOf } from "../../array/errors.ts";
 import type { Library } from "../gpu/binding.ts";
-import { koffi } from "../host/koffi.ts";
+import { loadForGood } from "../host/foreign-library.ts";
 
 const isWindows = process.platform === "win32";
 
@@ -16,7 +16,7 @@ const driverPaths = isWindows
 export function loadDriver(): Library {
   for (const path of driverPaths) {
     try {
-      return koffi().load(path);
+      return loadForGood(path);
     } catch {
       continue;
     }
@@ -27,17 +27,20 @@ export function loadDriver(): Library {
 /** Files of the library `stem`, such as "nvrtc", likeliest first. Python is asked only at the end. */
 export function* findLibrary(stem: string, env = process.env): Generator<string> {
   const roots = [env.CUDA_HOME, env.CUDA_PATH, env.CONDA_PREFIX, "/usr/local/cuda", "/opt/cuda"];
-  const subfolders = isWindows ? ["bin", "bin/x64", "Library/bin"] : ["lib64", "lib"];
   const folders = [
-    ...roots.flatMap((root) =>
-      root === undefined ? [] : subfolders.map((sub) => join(root, sub)),
-    ),
+    ...roots.filter((root) => root !== undefined).flatMap(foldersUnder),
     ...(env.LD_LIBRARY_PATH?.split(":") ?? []),
     ...["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"],
   ];
   // A relative folder would load whatever lies in the working directory.
   for (const folder of folders.filter(isAbsolute)) yield* filesOf(stem, folder);
   for (const folder of pipFolders(env)) yield* filesOf(stem, folder);
+}
+
+/** Since CUDA 13, Windows has a folder for each processor: `x86_64` in a wheel, and else `x64`. */
+function foldersUnder(root: string): string[] {
+  const windows = ["bin", "bin/x64", "bin/x86_64", "Library/bin", "Library/bin/x64"];
+  return (isWindows ? windows : ["lib64", "lib"]).map((folder) => join(root, folder));
 }
 
 /** Newest first: `libnvrtc.so.13`, or `nvrtc64_130_0.dll`. */
@@ -48,14 +51,14 @@ function filesOf(stem: string, folder: string): string[] {
     .sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
 }
 
-/** NVIDIA's wheels unpack to `nvidia/<package>/lib`. */
+/** NVIDIA's wheels unpack under `nvidia/<package>`. */
 function pipFolders(env: NodeJS.ProcessEnv): string[] {
   const listPaths = ["-c", "import sys; print(*sys.path, sep='\\n')"];
   const options = { env, encoding: "utf8", timeout: 10_000 } as const;
   const { stdout } = spawnSync(isWindows ? "python" : "python3", listPaths, options);
   const sites = (stdout ?? "").split(/\r?\n/).filter(isAbsolute);
   const packages = sites.flatMap((site) => entriesOf(join(site, "nvidia")));
-  return packages.map((folder) => join(folder, isWindows ? "bin" : "lib"));
+  return packages.flatMap(foldersUnder);
 }
 
 function entriesOf(folder: string): string[] {
@@ -66,14 +69,12 @@ function entriesOf(folder: string): string[] {
   }
 }
 
-const companionsKeptLoaded: Library[] = [];
-
 /** Loads a library after those beside it that it opens by bare name, which pip does not arrange. */
 export function loadWith(path: string, companions: readonly string[]): Library {
   try {
     const beside = companions.flatMap((stem) => filesOf(stem, dirname(path)));
-    if (isAbsolute(path)) companionsKeptLoaded.push(...beside.map((each) => koffi().load(each)));
-    return koffi().load(path);
+    if (isAbsolute(path)) for (const each of beside) loadForGood(each);
+    return loadForGood(path);
   } catch (cause) {
     throw new DeviceError(`${path} does not load: ${messageOf(cause)}`, { cause });
   }

@@ -24,6 +24,16 @@ export const constants = { NVRTC_SUCCESS: 0, NVRTC_ERROR_COMPILATION: 6 } as con
 /** Fusing is the kernel's choice, and arithmetic follows IEEE 754. */
 const arithmetic = ["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"];
 
+/** NVRTC 11 starts from an older C++, and 11.2 takes the assembler's option only as a word apart. */
+const dialect = ["--std=c++17", "-Xptxas", "-v"];
+
+/** Each major version, with the oldest architecture that it knows. */
+const releases = [
+  { major: 13, oldest: 75, conda: "cuda-nvrtc=13", pip: "nvidia-cuda-nvrtc==13.*" },
+  { major: 12, oldest: 50, conda: "cuda-nvrtc=12", pip: "nvidia-cuda-nvrtc-cu12" },
+  { major: 11, oldest: 35, conda: "cudatoolkit=11", pip: "nvidia-cuda-nvrtc-cu11" },
+];
+
 /** NVIDIA's run-time compiler, set for one architecture, such as 90 for compute capability 9.0. */
 export class Nvrtc {
   readonly version: readonly [major: number, minor: number];
@@ -49,8 +59,8 @@ export class Nvrtc {
     this.#output = nearest === architecture ? "CUBIN" : "PTX";
     const kind = this.#output === "CUBIN" ? "sm" : "compute";
     // A kernel from NVRTC's own cache, which it has since 12.9, comes with no report of spills.
-    const report = ["-Xptxas=-v", ...(100 * version[0] + version[1] >= 1209 ? ["--no-cache"] : [])];
-    this.options = [`--gpu-architecture=${kind}_${nearest}`, ...arithmetic, ...report];
+    const fresh = 100 * version[0] + version[1] >= 1209 ? ["--no-cache"] : [];
+    this.options = [`--gpu-architecture=${kind}_${nearest}`, ...arithmetic, ...dialect, ...fresh];
   }
 
   get name(): string {
@@ -103,6 +113,14 @@ export function findNvrtc(architecture: number, driverMajor = Infinity, env = pr
     }
   }
   const reason = refusals.size === 0 ? "NVRTC was not found" : [...refusals].join("; ");
-  const packages = "the CUDA toolkit, conda's cuda-nvrtc or pip's nvidia-cuda-nvrtc";
-  throw new DeviceError(`${reason}; install ${packages}, or name the library in MANYCORE_NVRTC`);
+  throw new DeviceError(`${reason}; ${adviceFor(architecture, driverMajor)}`);
+}
+
+function adviceFor(architecture: number, driverMajor: number): string {
+  const known = releases.filter(({ oldest }) => oldest <= architecture);
+  if (known.length === 0) return "this GPU is too old for CUDA 11; try the opencl device";
+  const release = known.find(({ major }) => major <= driverMajor);
+  if (release === undefined) return "update NVIDIA's driver to one for CUDA 11.2 or later";
+  const packages = `the CUDA ${release.major} toolkit, conda's ${release.conda} or pip's ${release.pip}`;
+  return `install ${packages}, or name the library in MANYCORE_NVRTC`;
 }

@@ -3,7 +3,8 @@ import type { Procedure } from "../../kernel/ir.ts";
 import type { Target } from "../../kernel/target.ts";
 import type { Device } from "../device.ts";
 import { cString, type Handle, type Library } from "../gpu/binding.ts";
-import type { Driver, Resource, Stream } from "../gpu/driver.ts";
+import type { Driver, LoadedKernel, Resource, Stream } from "../gpu/driver.ts";
+import { Owner } from "../gpu/owner.ts";
 import { entryName } from "../gpu/printer.ts";
 import { GpuDevice } from "../gpu/runtime.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
@@ -22,6 +23,7 @@ export class CudaDriver implements Driver {
   readonly name = "cuda";
   readonly description: string;
   readonly target: Target;
+  readonly #owner = new Owner();
   readonly #cu: Context;
   readonly #compiler: Nvrtc;
 
@@ -38,7 +40,7 @@ export class CudaDriver implements Driver {
       10 * setup.cuDeviceGetAttribute(c.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu) +
       setup.cuDeviceGetAttribute(c.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
     this.#compiler = findCompiler(architecture, Math.floor(setup.cuDriverGetVersion() / 1000));
-    this.#cu = bindContext(library, setup, gpu);
+    this.#cu = bindContext(library, setup, gpu, this.#owner);
     this.target = targetOf(setup, gpu);
 
     const name = Buffer.alloc(256);
@@ -52,16 +54,15 @@ export class CudaDriver implements Driver {
   }
 
   allocate(byteLength: number): Resource {
-    const handle = this.#cu.cuMemAlloc_v2(byteLength);
-    return { handle, release: () => this.#cu.cuMemFree_v2(handle) };
+    return this.#owner.own(this.#cu.cuMemAlloc_v2(byteLength), this.#cu.cuMemFree_v2);
   }
 
   pin(address: Handle, byteLength: number): Resource {
     this.#cu.cuMemHostRegister_v2(address, byteLength, 0);
-    return { handle: address, release: () => this.#cu.cuMemHostUnregister(address) };
+    return this.#owner.own(address, this.#cu.cuMemHostUnregister);
   }
 
-  load(procedure: Procedure): Resource {
+  load(procedure: Procedure): LoadedKernel {
     const source = new CudaPrinter(procedure).print();
     const key = KernelCache.key(this.#compiler.name, ...this.#compiler.options, source);
     // An ELF image must be aligned, which a copy is.
@@ -70,11 +71,15 @@ export class CudaDriver implements Driver {
     // Without this a launch may ask for 48 KiB only.
     const sharedLimit = c.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     this.#cu.cuFuncSetAttribute(kernel, sharedLimit, this.target.localBytes);
-    return { handle: kernel, release: () => this.#cu.cuModuleUnload(module) };
+    const owned = this.#owner.own(module, this.#cu.cuModuleUnload);
+    return { ...owned, handle: kernel, groupSize: procedure.groupSize };
   }
 
   createStream(): Stream {
-    return new CudaStream(this.#cu);
+    const stream = new CudaStream(this.#cu);
+    this.#owner.own(stream.handle, this.#cu.cuStreamDestroy_v2);
+    this.#owner.prepareExit(this.#cu.cuStreamSynchronize, stream.handle);
+    return stream;
   }
 
   #imageOf(key: string, source: string): Uint8Array {

@@ -41,12 +41,17 @@ type ResultOf<P> = P extends readonly [...infer Rest, infer Last]
     : ResultOf<Rest>
   : number;
 
+export interface Foreign {
+  /** The C function itself, as a pointer. */
+  address(): unknown;
+}
+
 /** A function without outputs returns its status, which matters where the check lets one pass. */
 export type Bound<S extends Signatures> = {
-  readonly [Name in keyof S]: (...args: ArgumentsOf<S[Name]>) => ResultOf<S[Name]>;
+  readonly [Name in keyof S]: Foreign & ((...args: ArgumentsOf<S[Name]>) => ResultOf<S[Name]>);
 };
 
-export type Library = Pick<LibraryHandle, "func">;
+export type Library = Pick<LibraryHandle, "func" | "symbol">;
 
 /** Throws for a status that is a failure. It is not called for zero. */
 export type Check = (status: number, symbol: string) => void;
@@ -62,9 +67,6 @@ const inputTypes: Record<keyof Inputs, string> = {
   pointer: "void *",
 };
 
-/** koffi unloads a library when its handle is collected, and drivers do not survive that. */
-const keptLoaded = new Set<Library>();
-
 /** `enter` runs before each call. */
 export function bind<S extends Signatures>(
   library: Library,
@@ -72,10 +74,11 @@ export function bind<S extends Signatures>(
   check: Check,
   enter?: () => void,
 ): Bound<S> {
-  keptLoaded.add(library);
   const functions = Object.entries(table).map(([symbol, parameters]) => [
     symbol,
-    bindOne(library, symbol, parameters, check, enter),
+    Object.assign(bindOne(library, symbol, parameters, check, enter), {
+      address: (): unknown => library.symbol(symbol),
+    }),
   ]);
   return Object.fromEntries(functions) as Bound<S>;
 }

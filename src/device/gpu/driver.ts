@@ -15,7 +15,7 @@ export interface Driver {
   /** Locks whole pages of host memory, so that copies of them overlap with kernels. */
   pin(address: Handle, byteLength: number): Resource;
   /** Compiles a kernel, or takes it from the cache. */
-  load(procedure: Procedure): Resource;
+  load(procedure: Procedure): LoadedKernel;
   createStream(): Stream;
 }
 
@@ -23,6 +23,11 @@ export interface Resource {
   readonly handle: Handle;
   /** No queued work may still use it. */
   release(): void;
+}
+
+export interface LoadedKernel extends Resource {
+  /** The threads to launch it with, which a driver may hold below the procedure's own. */
+  readonly groupSize: number;
 }
 
 /** A place in device memory. OpenCL's handles are not addresses, so the offset travels apart. */

@@ -8,7 +8,7 @@ import { index, u64, type ScalarType } from "../../kernel/types.ts";
 import type { Command, Device, Memory, OperandPlace, Rows, Dispatch } from "../device.ts";
 import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import type { Handle } from "./binding.ts";
-import type { Driver, Location, Resource, Stream } from "./driver.ts";
+import type { Driver, LoadedKernel, Location, Resource, Stream } from "./driver.ts";
 import { Fence, poll, type Waiting } from "./fence.ts";
 import { PinnedBlocks } from "./pinned.ts";
 import { Staging } from "./staging.ts";
@@ -33,7 +33,7 @@ export class GpuDevice implements Device {
   readonly description: string;
   readonly target: Target;
   readonly sharesHostMemory = false;
-  readonly #kernels = new BoundedCache<Kernel, Resource & { localBytes: number }>(
+  readonly #kernels = new BoundedCache<Kernel, LoadedKernel & { localBytes: number }>(
     maxLoadedKernels,
     () => 1,
     (loaded) => this.#releaseWhenIdle(loaded),
@@ -144,12 +144,12 @@ export class GpuDevice implements Device {
       const located = args.map((arg) =>
         "operand" in arg ? this.locate(operands[arg.operand], arg.byteOffset) : arg,
       );
-      const { handle } = this.#load(kernel);
-      stream.launch({ kernel: handle, groups, groupSize: kernel.groupSize, localBytes }, located);
+      const { handle, groupSize } = this.#load(kernel);
+      stream.launch({ kernel: handle, groups, groupSize, localBytes }, located);
     }
   }
 
-  #load(kernel: Kernel): Resource & { localBytes: number } {
+  #load(kernel: Kernel): LoadedKernel & { localBytes: number } {
     return this.#kernels.obtain(kernel, () => {
       const procedure = kernel.build(this.target);
       return { ...this.driver.load(procedure), localBytes: procedure.localBytes };

@@ -1,7 +1,7 @@
 /** The part of OpenCL 1.2 that the device uses. A test holds all of it against CL/cl.h. */
 import { DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import { bind, type Bound, type Library, type Parameter } from "../gpu/binding.ts";
-import { koffi } from "../host/koffi.ts";
+import { loadForGood } from "../host/foreign-library.ts";
 
 /** What follows the objects and the name of a query: the room, the answer and its size. */
 const answer = ["size", "pointer", "size*"] as const;
@@ -18,7 +18,9 @@ export const signatures = {
   clGetDeviceIDs: ["pointer", "u64", "uint", "pointer", "int*"],
   clGetDeviceInfo: ["pointer", "uint", ...answer],
   clCreateContext: ["pointer", "uint", "pointer", "pointer", "pointer", "status*"],
+  clReleaseContext: ["pointer"],
   clCreateCommandQueue: ["pointer", "pointer", "u64", "status*"],
+  clReleaseCommandQueue: ["pointer"],
   clFlush: ["pointer"],
   clFinish: ["pointer"],
 
@@ -49,6 +51,7 @@ export const signatures = {
   clReleaseKernel: ["pointer"],
   clReleaseProgram: ["pointer"],
   clCreateKernel: ["pointer", "string", "status*"],
+  clGetKernelWorkGroupInfo: ["pointer", "pointer", "uint", ...answer],
   clSetKernelArg: ["pointer", "uint", "size", "pointer"],
   clEnqueueNDRangeKernel: [
     "pointer",
@@ -85,6 +88,7 @@ export const constants = {
   CL_PROGRAM_BINARY_SIZES: 0x1165,
   CL_PROGRAM_BINARIES: 0x1166,
   CL_PROGRAM_BUILD_LOG: 0x1183,
+  CL_KERNEL_WORK_GROUP_SIZE: 0x11b0,
   CL_EVENT_COMMAND_EXECUTION_STATUS: 0x11d3,
   CL_COMPLETE: 0,
   CL_FP_FMA: 1 << 5,
@@ -131,7 +135,7 @@ export function loadOpenCl(): OpenCl {
   const name = libraryNames[process.platform] ?? "libOpenCL.so.1";
   let library: Library;
   try {
-    library = koffi().load(name);
+    library = loadForGood(name);
   } catch (cause) {
     throw new DeviceError(`${name} was not found; ${howToInstall}`, { cause });
   }

@@ -1,4 +1,5 @@
 /** Which OpenCL devices there are, which one to take, and what kernels may ask of it. */
+import { clamp } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Feature, Target } from "../../kernel/target.ts";
 import { cString, type Handle } from "../gpu/binding.ts";
@@ -14,6 +15,8 @@ export interface Hardware {
   readonly preference: number;
   readonly memoryBytes: number;
   readonly maxBufferBytes: number;
+  /** The most threads in a workgroup. A kernel may be given fewer. */
+  readonly maxThreads: number;
   readonly roundsCorrectly: boolean;
   readonly target: Target;
 }
@@ -81,6 +84,7 @@ function describe(cl: OpenCl, platform: Handle, handle: Handle): Hardware {
   // NVIDIA's driver takes a few bytes of local memory for itself. A CPU gets a GPU's limit.
   const ownLocalBytes = number(c.CL_DEVICE_LOCAL_MEM_SIZE);
   const localBytes = isCpu ? Math.min(ownLocalBytes, 48 * 1024) : ownLocalBytes - 64;
+  const maxThreads = number(c.CL_DEVICE_MAX_WORK_GROUP_SIZE);
   const sharedCache = Math.max(2 ** 20, number(c.CL_DEVICE_GLOBAL_MEM_CACHE_SIZE));
   return {
     handle,
@@ -90,12 +94,14 @@ function describe(cl: OpenCl, platform: Handle, handle: Handle): Hardware {
     preference: isGpu ? (number(c.CL_DEVICE_HOST_UNIFIED_MEMORY) === 0 ? 2 : 1) : 0,
     memoryBytes: number(c.CL_DEVICE_GLOBAL_MEM_SIZE),
     maxBufferBytes: number(c.CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+    maxThreads,
     roundsCorrectly: has(c.CL_DEVICE_SINGLE_FP_CONFIG, c.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
     target: {
       vectorBytes: 0,
       vectorRegisters: 128,
-      // Larger groups fit only kernels with few registers, which is known only once they compile.
-      maxGroupSize: Math.min(256, number(c.CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+      // Larger groups fit only kernels with few registers. Schedules want a power of two and two
+      // subgroups at least; where that is too many, threads take turns.
+      maxGroupSize: clamp(2 ** Math.floor(Math.log2(maxThreads)), 64, 256),
       subgroupSize: 32,
       localBytes,
       cacheBytes: { l1: localBytes, l2: localBytes, shared: sharedCache },

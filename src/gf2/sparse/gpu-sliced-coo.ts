@@ -11,7 +11,7 @@
 import { clamp } from "../../array/arithmetic.ts";
 import { launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, groupSizeOf, index, u32 } from "../../kernel/index.ts";
-import type { Expr, Index } from "../../kernel/index.ts";
+import type { Expr, Index, Target } from "../../kernel/index.ts";
 import { clear } from "../dense/sum-rows.ts";
 import { floorPowerOfTwo, type Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
@@ -21,11 +21,13 @@ import { maxBandColumns, maxChunkRows, rowBits, tileParameters, type Tiles } fro
 type SliceSize = "small" | "medium" | "large";
 
 /** Local memory for one workgroup's sums. More would leave a multiprocessor too few workgroups. */
-const sumBytes = 2 ** 15;
+function sumBytes({ localBytes }: Target): number {
+  return Math.min(2 ** 15, localBytes - (localBytes % 2 ** 10));
+}
 
 export function slicedCooSchedule(machine: Machine, words: number): Schedule {
   const format = (size: SliceSize): Format => {
-    const fitting = sumBytes / (8 * words * copiesOf(machine, size, words));
+    const fitting = sumBytes(machine.target) / (8 * words * copiesOf(machine, size, words));
     const chunkRows = clamp(Math.floor(fitting), 1, maxChunkRows);
     return {
       // A slice should have an entry for about every other column, to read its band in order.
@@ -66,7 +68,7 @@ const accumulateEntries = family((isShared: boolean, groupSize: number) =>
     const ownHalf = thread.rem(p.halves);
     const source = p.source.at(band.mul(p.bandColumns).mul(p.halves)).at(ownHalf);
     // Sums lie by row, then copy, then half, so that private ones each have a bank of their own.
-    const sums = k.local(u32, sumBytes / 4, "sums");
+    const sums = k.local(u32, sumBytes(k.target) / 4, "sums");
     const rowHalves = p.copies.mul(p.halves);
     const ownCopy = thread.mul(p.copies).div(groupSize);
     const ownSums = sums.at(ownCopy.mul(p.halves).add(ownHalf));
