@@ -3,7 +3,7 @@ import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Communicator } from "../array/communicator.ts";
 import { coresHeldOnHost, joinCluster } from "../cluster/join.ts";
-import { currentPlacement } from "../device/host/launcher.ts";
+import { rankInfo } from "../device/host/launcher.ts";
 
 /** How long a failing rank waits to hear that rank 0 has reported a failure too. */
 const reportMilliseconds = 1500;
@@ -13,8 +13,8 @@ let failures: Communicator | undefined;
 
 /** Where the launcher does not say how many ranks it started, only MPI can. */
 export function mayBeOneOfSeveral(): boolean {
-  const placement = currentPlacement();
-  return placement !== undefined && placement.size !== 1;
+  const info = rankInfo();
+  return info !== undefined && info.size !== 1;
 }
 
 /** The cluster, if a launcher started several ranks. */
@@ -27,7 +27,7 @@ export function launchedCluster(): Communicator | undefined {
 
 /** What to tell the user if a launcher has bound this host's ranks to under half of its cores. */
 export function bindingAdvice(): string | undefined {
-  const held = currentPlacement() && coresHeldOnHost();
+  const held = rankInfo() && coresHeldOnHost();
   if (held === undefined) return undefined;
   // A Slurm job may have only a part of its host. The list starts with the host of rank 0.
   const cores = parseInt(process.env.SLURM_JOB_CPUS_PER_NODE ?? "") || cpus().length;

@@ -2,7 +2,8 @@ import { isMainThread } from "node:worker_threads";
 import { checkNoOptions } from "../array/checks.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { ClusterError } from "../array/errors.ts";
-import { currentPlacement, setLocalRank, type Placement } from "../device/host/launcher.ts";
+import { keepingEnvironment } from "../device/host/foreign-library.ts";
+import { rankInfo, setLocalRank, type RankInfo } from "../device/host/launcher.ts";
 import { shareCoresAmong } from "../device/select.ts";
 import { affinityMasks, coresIn } from "./affinity.ts";
 import { MpiCommunicator } from "./mpi-communicator.ts";
@@ -28,10 +29,10 @@ export function coresHeldOnHost(): number | undefined {
 
 function connect(): Communicator {
   if (!isMainThread) throw new ClusterError("joinCluster must be called on the main thread");
-  const placement = currentPlacement();
-  const mpi = keepingEnvironment(() => start(placement));
+  const info = rankInfo();
+  const mpi = keepingEnvironment(() => start(info));
   const everyone = new MpiCommunicator(mpi, mpi.MPI_COMM_WORLD);
-  if (placement !== undefined) checkWorld(placement, everyone);
+  if (info !== undefined) checkWorld(info, everyone);
   const host = everyone.splitByHost();
   const masks = (masksOnHost = affinityMasks(host));
   setLocalRank(host.rank);
@@ -40,15 +41,15 @@ function connect(): Communicator {
   return everyone;
 }
 
-function start(placement: Placement | undefined): Mpi {
+function start(info: RankInfo | undefined): Mpi {
   // UCX, which many MPIs load, otherwise patches the C library's memory calls while Node's other
   // threads are using them, and about one start in thirty then crashes.
   process.env.UCX_MEM_EVENTS ??= "no";
   // In a shell that `srun` started, MPI would take this process for a task, and wait for the others.
-  for (const name of placement === undefined ? Object.keys(process.env) : []) {
+  for (const name of info === undefined ? Object.keys(process.env) : []) {
     if (/^(SLURM|PMIX?)_(?!MCA_)/.test(name)) delete process.env[name];
   }
-  const mpi = loadMpi(placement?.family);
+  const mpi = loadMpi(info?.family);
   const answer = new Int32Array(1);
   mpi.MPI_Initialized(answer);
   if (answer[0] === 0) {
@@ -60,21 +61,8 @@ function start(placement: Placement | undefined): Mpi {
   return mpi;
 }
 
-/** MPI reads its settings as it starts, and adds some, none of which are for the user's children. */
-function keepingEnvironment<Result>(work: () => Result): Result {
-  const before = { ...process.env };
-  try {
-    return work();
-  } finally {
-    for (const name of Object.keys({ ...process.env, ...before })) {
-      if (!(name in before)) delete process.env[name];
-      else if (process.env[name] !== before[name]) process.env[name] = before[name];
-    }
-  }
-}
-
 /** A library that is not the launcher's makes each process a world of its own. */
-function checkWorld({ rank, size }: Placement, { mpi, size: seen }: MpiCommunicator): void {
+function checkWorld({ rank, size }: RankInfo, { mpi, size: seen }: MpiCommunicator): void {
   if (size === undefined ? rank < seen : size === seen) return;
   throw new ClusterError(
     `the launcher started ${size ?? `at least ${rank + 1}`} ranks, but ${mpi.path} sees ${seen}; ` +

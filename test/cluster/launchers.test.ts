@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
-import { currentPlacement } from "../../src/device/host/launcher.ts";
+import { rankInfo } from "../../src/device/host/launcher.ts";
 import { commandPath, scratchFolder } from "../support/cli.ts";
 import { reportMissing } from "../support/devices.ts";
 import { launchers, newerMpis } from "../support/launchers.ts";
@@ -138,5 +138,5 @@ describe("a launcher's variables", () => {
     ],
     ["one task with PMIx", { ...step, PMIX_RANK: "0" }, { rank: 0, size: 1, localRank: 0 }],
     ["a batch script", { SLURM_PROCID: "0", SLURM_LOCALID: "0", SLURM_NTASKS: "4" }, undefined],
-  ])("are read under %s", (_, env, placement) => expect(currentPlacement(env)).toEqual(placement));
+  ])("are read under %s", (_, env, info) => expect(rankInfo(env)).toEqual(info));
 });

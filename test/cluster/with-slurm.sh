@@ -25,5 +25,5 @@ PartitionName=all Nodes=ALL Default=YES
 CONFIGURATION
 slurmctld -D >slurmctld.log 2>&1 &
 slurmd -D >slurmd.log 2>&1 &
-until sinfo 2>/dev/null | grep -qw idle; do sleep 0.2; done
-"$@"
+timeout 60 sh -c 'until sinfo 2>/dev/null | grep -qw idle; do sleep 0.2; done'
+timeout --signal=KILL 150 "$@"

@@ -6,7 +6,7 @@ import { fft, pinnedArray, toDevice } from "manycore";
 if (isMainThread) {
   const sizes = [];
   for (const ending of ["return", "return", "throw", "terminate", "exit"]) {
-    const worker = new Worker(new URL(import.meta.url), { workerData: ending });
+    const worker = new Worker(process.argv[1], { workerData: ending });
     const ended = new Promise((resolve) => worker.on("exit", resolve));
     await once(worker, "message");
     worker.on("error", () => {}).postMessage("end");

@@ -61,6 +61,18 @@ describe("the OpenCL driver", () => {
     expect(() => runCase(device, cases[1])).toThrow(/no float64; use float32/);
   });
 
+  it("leaves the environment as it was", () => {
+    const script = `import { deepStrictEqual } from "node:assert"; import { fft } from "manycore";
+      const before = { ...process.env };
+      fft(new Float32Array(8), { device: "opencl" });
+      deepStrictEqual({ ...process.env }, before);`;
+    // PoCL has set this one here already.
+    const env = { ...process.env, HWLOC_PLUGINS_PATH: undefined };
+    const args = ["--input-type=module", "-e", script];
+    const { status, stderr } = spawnSync(process.execPath, args, { env, encoding: "utf8" });
+    expect(status, stderr).toBe(0);
+  });
+
   it.runIf(process.platform === "linux")("says how to get a driver where there is none", () => {
     const script = 'import { getDevice } from "./src/device/index.ts"; getDevice("opencl");';
     const args = [

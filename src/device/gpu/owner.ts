@@ -43,7 +43,7 @@ function cleanupHooks(): Registry {
   const node = koffi().load(null);
   const [add, remove] = ["add", "remove"].map((verb) => {
     const change = node.func(`int napi_${verb}_env_cleanup_hook(void*, void*, uintptr_t)`);
-    return ([call, argument]: Hook): void => change(koffi().node.env, call.address(), argument);
+    return ([call, argument]: Hook): unknown => change(koffi().node.env, call.address(), argument);
   });
   // Node refuses a hook that it has already. Taking it out first moves it to the front.
   return { remove, add: (hook) => [remove, add].forEach((change) => change(hook)) };

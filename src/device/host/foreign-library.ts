@@ -16,3 +16,16 @@ export function loadForGood(path: string, options: { global?: boolean } = {}): L
   }
   return library;
 }
+
+/** MPI and OpenCL drivers set variables as they start, which are not for the user's children. */
+export function keepingEnvironment<Result>(work: () => Result): Result {
+  const before = { ...process.env };
+  try {
+    return work();
+  } finally {
+    for (const name of Object.keys({ ...process.env, ...before })) {
+      if (!(name in before)) delete process.env[name];
+      else if (process.env[name] !== before[name]) process.env[name] = before[name];
+    }
+  }
+}

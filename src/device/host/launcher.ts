@@ -43,7 +43,7 @@ const launchers: Launcher[] = [
 ];
 
 /** Some launchers leave it to MPI to say the size, or the rank on the host. */
-export interface Placement {
+export interface RankInfo {
   readonly family?: MpiFamily;
   readonly rank: number;
   readonly size?: number;
@@ -51,7 +51,7 @@ export interface Placement {
 }
 
 /** Where a launcher has put this process, if one started it. */
-export function currentPlacement(env = process.env): Placement | undefined {
+export function rankInfo(env = process.env): RankInfo | undefined {
   const launcher = launchers.find(({ rank, mark = rank }) => rank in env && mark in env);
   if (launcher === undefined) return undefined;
   if (launcher === slurm && "SLURM_PTY_PORT" in env && isJobOfShell()) return undefined;
@@ -80,5 +80,5 @@ export function setLocalRank(rank: number): void {
 
 /** This rank's number among those on its host: MPI's once it has joined, and else the launcher's. */
 export function localRank(): number {
-  return joinedLocalRank ?? currentPlacement()?.localRank ?? 0;
+  return joinedLocalRank ?? rankInfo()?.localRank ?? 0;
 }

@@ -7,6 +7,7 @@ import type { Driver, LoadedKernel, Resource, Stream } from "../gpu/driver.ts";
 import { Owner } from "../gpu/owner.ts";
 import { entryName } from "../gpu/printer.ts";
 import { GpuDevice } from "../gpu/runtime.ts";
+import { keepingEnvironment } from "../host/foreign-library.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { hostFreeBytes } from "../host/processor.ts";
 import { constants as c, loadOpenCl, type OpenCl } from "./api.ts";
@@ -18,7 +19,8 @@ import { OpenClStream } from "./stream.ts";
 
 export function openOpenCl(): Device {
   const cl = loadOpenCl();
-  const hardware = chooseHardware(listHardware(cl), process.env.MANYCORE_OPENCL_DEVICE);
+  const all = keepingEnvironment(() => listHardware(cl));
+  const hardware = chooseHardware(all, process.env.MANYCORE_OPENCL_DEVICE);
   // PoCL has a cache of its own, and compiles each kernel a second time when asked for its binary.
   const cache = hardware.isCpu ? undefined : new KernelCache();
   return new GpuDevice(new OpenClDriver(cl, hardware, cache));
