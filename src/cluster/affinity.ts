@@ -1,15 +1,14 @@
 /** The cores that a launcher has bound ranks to. */
-import { existsSync, readFileSync } from "node:fs";
 import { tabulate } from "../array/arithmetic.ts";
 import type { Communicator } from "../array/communicator.ts";
+import { systemFile } from "../device/host/system.ts";
 
 /** As many cores as Linux can have. */
 const maskWords = 8192 / 64;
 
 /** A bit for each core of each of `ranks`, or of this process. Only Linux has any. */
 export function affinityMasks(ranks?: Communicator): bigint[] {
-  const path = "/proc/self/status";
-  const status = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const status = systemFile("/proc/self/status");
   const [, digits = "0"] = /^Cpus_allowed:\s*(\S+)/m.exec(status) ?? [];
   const mine = BigInt(`0x${digits.replaceAll(",", "")}`);
   if (ranks === undefined) return [mine];

@@ -1,5 +1,5 @@
 /** What `mpirun`, `srun` or their like tell a process through its environment. */
-import { readFileSync } from "node:fs";
+import { systemFile } from "./system.ts";
 
 export type MpiFamily = "openmpi" | "mpich";
 
@@ -67,7 +67,7 @@ export function rankInfo(env = process.env): RankInfo | undefined {
  * control, a process group apart from the session's first.
  */
 function isJobOfShell(): boolean {
-  const stat = readFileSync("/proc/self/stat", "utf8");
+  const stat = systemFile("/proc/self/stat");
   const [, , group, session, terminal] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   return terminal !== "0" && group !== session;
 }
