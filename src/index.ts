@@ -16,4 +16,5 @@ export * from "./fft/index.ts";
 export type { MemoryOptions } from "./fft/stream/footprint.ts";
 export * from "./gf2/index.ts";
 export * from "./poisson/index.ts";
+export * from "./signal/index.ts";
 export * from "./tridiagonal/index.ts";

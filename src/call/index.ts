@@ -4,7 +4,13 @@ export { copyArray, copyOf, packedData } from "./copy.ts";
 export { commonDType, inputLayout } from "./operands.ts";
 export type { AnyArray, Result, Widened } from "./operands.ts";
 export { Operation } from "./operation.ts";
-export { checkOptions, deviceOptions, type Hints, type OptionNames } from "./options.ts";
+export {
+  checkOptions,
+  deviceOptions,
+  plainOptions,
+  type Hints,
+  type OptionNames,
+} from "./options.ts";
 export { addToKey, cached, compile, type Charge } from "./plan-cache.ts";
 export { deviceFor, toDevice } from "./residency.ts";
 export type { InputKind, Operand, Plan, Planner, Problem, Run, Site, Solver } from "./solver.ts";

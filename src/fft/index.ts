@@ -5,5 +5,6 @@ export { planFft, type FftPlan, type FftPlanOptions } from "./api/plan.ts";
 export type { Norm } from "./plan/recipe.ts";
 export * from "./api/transforms.ts";
 export { convolve, correlate, type ConvolveOptions } from "./api/convolve.ts";
+export type { SlidingOptions } from "./api/crop.ts";
 export { fftfreq, nextFastLength, rfftfreq } from "./api/frequencies.ts";
 export { fftshift, ifftshift, type ShiftOptions } from "./api/shift.ts";

@@ -6,7 +6,12 @@ import { getDevice, Program, slot } from "../../src/device/index.ts";
 import { lineTransforms } from "../../src/fft/plan/axes.ts";
 import { lower } from "../../src/fft/plan/lowering.ts";
 import { fftPasses, transformTable } from "../../src/fft/plan/passes.ts";
-import { inputLength, outputLength, yieldsComplex } from "../../src/fft/plan/problem.ts";
+import {
+  inputLength,
+  multiplying,
+  outputLength,
+  yieldsComplex,
+} from "../../src/fft/plan/problem.ts";
 import { uniform } from "../support/random.ts";
 
 /** One transform of a packed array. A twist is "padded", "cropped", "multiplied" or "twiddled". */
@@ -26,7 +31,8 @@ export function problemOf({ shape, axis, kind = "complex", sign = -1, real = "fl
   return {
     ...{ shape, transforms: [{ axis, kind, sign }], scale: 0.75, orthogonalize: sign > 0, input },
     output: { ...place("write", yieldsComplex(kind), kept), origin },
-    factor: twist === "multiplied" && readsComplex ? place("read", true, has) : undefined,
+    onLoad:
+      twist === "multiplied" && readsComplex ? multiplying(place("read", true, has)) : undefined,
     twiddle:
       twist === "twiddled" && kind === "complex" && across !== axis
         ? { axis: across, offset: 900, total: length * (shape[across] + 1000) }
@@ -40,8 +46,8 @@ export function passesOf(schedule, problem) {
   );
 }
 
-function solve(device, passes, { output, input, factor }) {
-  const places = [output, input, factor].filter((place) => place !== undefined);
+function solve(device, passes, { output, input, onLoad }) {
+  const places = [output, input, onLoad?.factor].filter((place) => place !== undefined);
   const arrays = places.map(({ dtype, shape }, seed) =>
     uniform(product(shape) * partsOf(dtype), seed + 1, arrayClassOf(dtype)),
   );

@@ -4,7 +4,7 @@ import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
 import { bytesOn, lengthOf, partsIn, placeOf } from "../plan/lines.ts";
 import type { LineOperation, Lines } from "../plan/lines.ts";
-import type { FftProblem } from "../plan/problem.ts";
+import type { Extent } from "../plan/problem.ts";
 import { sides, type Side } from "./codelet.ts";
 import { isEven, threadsWorth } from "./threads.ts";
 
@@ -25,7 +25,7 @@ type Draft = Pick<Fusion, "operations" | "shared" | "inScratch">;
 export interface FusionLimits {
   readonly target: Target;
   readonly threads: number;
-  readonly problem: FftProblem;
+  readonly problem: Extent;
   /** An operation's work, if the axes `leftOut` cannot go into its lanes. */
   cyclesOf(operation: LineOperation, leftOut: readonly number[]): number;
   /** Whether threads cannot share one of its lines. */

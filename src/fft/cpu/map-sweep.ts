@@ -6,6 +6,7 @@ import { factorWindow } from "../plan/lines.ts";
 import type { Addressing, LineMapping, Lines, Window } from "../plan/lines.ts";
 import { loopOf, loopsOf } from "../plan/loops.ts";
 import { Complex } from "../math/complex.ts";
+import type { ElementFormula } from "../math/element-formula.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";
 import { progressionsOf } from "../math/reductions.ts";
@@ -47,6 +48,7 @@ const mapFields = {
 
 interface SideChoices {
   readonly data: AccessStyle;
+  readonly formula?: ElementFormula;
   readonly factor?: AccessStyle;
 }
 
@@ -88,23 +90,25 @@ class LineAccess {
 
   read(position: LinePosition, lanes: number): Complex {
     const [access, ...place] = this.#access("data", position, lanes);
-    return inOrderOf(position, this.#multiplied(access.load(...place), position));
+    return inOrderOf(position, this.#changed(access.load(...place), position));
   }
 
   write(position: LinePosition, value: Complex): void {
     const [access, ...place] = this.#access("data", position, value.re.lanes);
-    access.store(...place, this.#multiplied(inOrderOf(position, value), position));
+    access.store(...place, this.#changed(inOrderOf(position, value), position));
   }
 
-  #multiplied(value: Complex, position: LinePosition): Complex {
-    if (this.choices.factor === undefined) return value;
+  #changed(value: Complex, position: LinePosition): Complex {
+    const { formula, factor } = this.choices;
+    if (formula === undefined) return value;
+    if (factor === undefined) return formula.evaluate(this.k, value);
     const [access, ...place] = this.#access("factor", position, value.re.lanes);
-    return value.mul(access.load(...place));
+    return formula.evaluate(this.k, value, access.load(...place));
   }
 
   /** The access's lanes run up the line, whichever way the iterations do. */
   #access(
-    array: keyof SideChoices,
+    array: "data" | "factor",
     { at, slope }: LinePosition,
     lanes: number,
   ): [WindowAccess, ...Parameters<WindowAccess["load"]>] {
@@ -136,9 +140,10 @@ function everyOther(style: AccessStyle): AccessStyle {
 
 const mapRoutine = family((type: Float, choices: MapChoices) => {
   const { name, isSine, hasCoarse } = choices;
-  const styles = [choices.input, choices.output].flatMap(({ data, factor }) => [
+  const styles = [choices.input, choices.output].flatMap(({ data, formula, factor }) => [
     styleName(data),
-    factor !== undefined && `times_${styleName(factor)}`,
+    formula !== undefined && formula.name,
+    factor !== undefined && styleName(factor),
   ]);
   return codeletRoutine(
     [type.name, name, isSine && "sine", hasCoarse && "long", ...styles],
@@ -183,10 +188,11 @@ const mapRoutine = family((type: Float, choices: MapChoices) => {
 });
 
 function choicesOf(lines: Lines): SideChoices {
-  const { factor, window } = lines;
+  const { formula, factor, window } = lines;
   const isClipped = window !== undefined;
   return {
     data: accessStyle(lines, lines.step, true, isClipped),
+    formula,
     factor: factor && accessStyle(factor, factor.step, true, isClipped),
   };
 }

@@ -2,15 +2,19 @@
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
 import { factorWindow, isContiguous, lengthOf, partsIn } from "../plan/lines.ts";
 import type { Addressing, LineTransform } from "../plan/lines.ts";
-import type { Loop } from "../plan/loops.ts";
+import type { ArrayTrack, Loop } from "../plan/loops.ts";
 import { floatsOf, splitRootTable } from "../math/roots.ts";
-import { directMove, moveFields, transposingMove, type Move, type Twiddling } from "./movers.ts";
-import { isDense, accessStyle } from "./vector-access.ts";
+import { changingFields, directMove, moveFields, transposingMove } from "./movers.ts";
+import type { Change, Move, Twiddling } from "./movers.ts";
+import { isDense, accessStyle, type AccessStyle } from "./vector-access.ts";
 import { settingsOf, type Values } from "./settings.ts";
 import { noPrefetch, type Side, type Codelet } from "./codelet.ts";
 import type { TileRows, Tile } from "./tile.ts";
 
 type TwiddleValues = Pick<Values<typeof moveFields>, "twiddles" | "twiddleCount" | "fineBits">;
+
+/** What a formula without a factor is given: a load that nothing uses, and that is never compiled. */
+const noFactor: Addressing = { step: 0, strides: [] };
 
 export class MovePlanner {
   constructor(
@@ -32,18 +36,46 @@ export class MovePlanner {
       ...tile.clearAbsent(rows, partsIn(input)),
       ...tile.clear(absent),
       this.#move("load", "input", input, rows),
-      ...this.#factor("input", rows),
+      ...this.#formula("input", rows),
     ];
   }
 
   stores(rows: TileRows): Codelet[] {
     const { output } = this.transform;
-    return [...this.#factor("output", rows), this.#move("store", "output", output, rows)];
+    return [...this.#formula("output", rows), this.#move("store", "output", output, rows)];
   }
 
-  #factor(side: Side, rows: TileRows): Codelet[] {
-    const { factor } = this.transform[side];
-    return factor === undefined ? [] : [this.#move(`${side}Factor`, side, factor, rows)];
+  /** A formula that cannot ride on its side's move is a codelet of its own. */
+  #formula(side: Side, rows: TileRows): Codelet[] {
+    const { formula, factor = noFactor } = this.transform[side];
+    if (formula === undefined || this.#ridesOnMove(side)) return [];
+    return [this.#move(`${side}Factor`, side, factor, rows)];
+  }
+
+  #ridesOnMove(side: Side): boolean {
+    const { [side]: lines, twiddle } = this.transform;
+    const isShared = this.columns.strides[`${side}Factor`] === 0;
+    return isShared && twiddle === undefined && this.#hasSquares(side, lines, side);
+  }
+
+  #styleOf(side: Side, lines: Addressing, track: ArrayTrack): AccessStyle {
+    const { strides, length } = this.columns;
+    const style = accessStyle(
+      lines,
+      strides[track],
+      length >= this.tile.lanes,
+      this.#isClipped(side),
+    );
+    if (track === side || strides[track] !== 0) return style;
+    return { ...style, spacing: "repeated", isClipped: style.isClipped && lines !== noFactor };
+  }
+
+  /** Whether these lines are best moved by transposing squares of them. */
+  #hasSquares(side: Side, lines: Addressing, track: ArrayTrack): boolean {
+    const style = this.#styleOf(side, lines, track);
+    const [first, end] = this.#range(side);
+    const fillsVector = (end - first) * style.parts >= this.tile.lanes;
+    return !isDense(style) && !style.isClipped && isContiguous(lines) && fillsVector;
   }
 
   /** A window that is the same for every line, and splits no element, needs no checks. */
@@ -69,11 +101,12 @@ export class MovePlanner {
   #move(move: Move, side: Side, lines: Addressing, rows: TileRows): Codelet {
     const { type, lanes, width } = this.tile;
     const isFactor = move === "inputFactor" || move === "outputFactor";
-    const { window: own } = this.transform[side];
+    const { window: own, formula, factor } = this.transform[side];
     const window = own !== undefined && isFactor ? factorWindow(own) : own;
-    const { strides, length } = this.columns;
+    const { strides } = this.columns;
     const [first, end] = this.#range(side);
-    const columnStride = strides[isFactor ? move : side];
+    const track = isFactor ? move : side;
+    const columnStride = strides[track];
     const twiddling = this.#twiddling(move);
     const { step = 0, imaginary = 0, first: windowFirst = 0, end: windowEnd = 0 } = window ?? {};
     const inWindow = { windowStep: step, windowImaginary: imaginary, windowFirst, windowEnd };
@@ -88,16 +121,24 @@ export class MovePlanner {
       rows: rows.offsets,
       ...twiddlesOf(this.transform, twiddling, lanes),
     };
-    const style = accessStyle(lines, columnStride, length >= lanes, this.#isClipped(side));
+    const style = this.#styleOf(side, lines, track);
     const floats = (end - first) * style.parts;
-    const hasSquares = !style.isClipped && isContiguous(lines) && floats >= lanes;
-    if (isDense(style) || !hasSquares || (move === "load" && twiddling !== false)) {
+    const change: Change | undefined =
+      formula !== undefined && (isFactor || this.#ridesOnMove(side))
+        ? { formula, inTile: rows.parts, inMemory: style.parts }
+        : undefined;
+    const mayTurn = isFactor
+      ? style.parts === 2 && rows.parts === 2
+      : move === "store" || twiddling === false;
+    if (!mayTurn || !this.#hasSquares(side, lines, track)) {
       const rounds = { count: end - first, vectors: (width * style.parts) / 4 };
       const settings = settingsOf(moveFields, values);
-      return { routine: directMove(type, move, twiddling, style), settings, rounds };
+      return { routine: directMove(type, move, twiddling, style, change), settings, rounds };
     }
-    const settings = settingsOf(moveFields, {
+    const settings = settingsOf(changingFields, {
       ...values,
+      factorStep: factor?.step ?? 0,
+      factorImaginary: factor?.imaginary ?? 0,
       first: first * style.parts,
       end: end * style.parts,
       rows: this.tile.floatRows({ offsets: rows.offsets, parts: style.parts }).offsets,
@@ -107,7 +148,8 @@ export class MovePlanner {
       (floats) => floats % lanes === 0,
     );
     const streams = this.streams && twiddling !== false && isAlignedAlike;
-    return { routine: transposingMove(type, move, twiddling, streams), settings, rounds, streams };
+    const routine = transposingMove(type, move, twiddling, streams, change);
+    return { routine, settings, rounds, streams };
   }
 }
 

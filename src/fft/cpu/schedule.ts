@@ -6,7 +6,7 @@ import type { TableTransform } from "../plan/chirp.ts";
 import { isContiguous } from "../plan/lines.ts";
 import type { LineOperation, LineTransform, Schedule } from "../plan/lines.ts";
 import { loopsOf, type Loop } from "../plan/loops.ts";
-import type { FftProblem, Pass } from "../plan/problem.ts";
+import type { Extent, Pass } from "../plan/problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
 import { fuse, type Fusion } from "./fusion.ts";
@@ -27,13 +27,14 @@ export class CpuSchedule implements Schedule {
   constructor(
     private readonly target: Target,
     private readonly threads: number,
-    private readonly problem: FftProblem,
+    private readonly problem: Extent,
     private readonly transformTable: TableTransform,
   ) {}
 
   accepts(transform: LineTransform): boolean {
     const { length, twiddle, type, input, output } = transform;
     if (twiddle !== undefined) return true;
+    if (this.#carriesFormula(transform)) return true;
     if (isContiguous(input) && isContiguous(output) && this.#foldsWell(transform)) {
       return isFoldable(transform);
     }
@@ -102,6 +103,14 @@ export class CpuSchedule implements Schedule {
     const laneUse = this.#isFolded(operation) ? 1 : this.#laneUse(operation, leftOut);
     const { length } = chainOf(operation).core;
     return (vectors * length * (tileCost(length, this.target) + sweepCost)) / laneUse;
+  }
+
+  /** A folded real line would take its input's formula in a sweep of its own, where a tile's load does not. */
+  #carriesFormula(transform: LineTransform): boolean {
+    const { kind, input } = transform;
+    const isCarried = input.formula !== undefined && input.window === undefined;
+    if (kind !== "realToComplex" || !isCarried || !this.#fillsLanes(transform)) return false;
+    return narrowTileBytes(transform, this.target) <= this.target.cacheBytes.l2 / 4;
   }
 
   #isQuickerSideBySide(transform: LineTransform): boolean {

@@ -116,10 +116,10 @@ function endsOf(transform: LineTransform, columns: Loop, target: Target): Ends {
   const lanes = lanesOf(target, transform.type);
   if (kind !== "complex" || !isSmooth(length) || columns.length < lanes) return {};
   const stepOf = (side: Side): number | undefined => {
-    const { window, factor, imaginary, step } = transform[side];
+    const { window, formula, imaginary, step } = transform[side];
     const isPlain =
       window === undefined &&
-      factor === undefined &&
+      formula === undefined &&
       (twiddle === undefined || side !== twiddledSide);
     return isPlain && imaginary === 1 && columns.strides[side] === 2 ? step : undefined;
   };

@@ -11,9 +11,10 @@ export interface AccessStyle {
    *     planar        r r r r r r      neighbouring floats, for each part
    *     alternate     r . r . r .      every other float
    *     pairs         r i . . r i      complex values, any distance apart
+   *     repeated      r i              one element for all lanes, which only a factor has
    *     scattered     r . . i . r      anything else
    */
-  readonly spacing: "interleaved" | "planar" | "alternate" | "pairs" | "scattered";
+  readonly spacing: "interleaved" | "planar" | "alternate" | "pairs" | "repeated" | "scattered";
   /** Whether the lanes of a dense spacing, one of the first three, run down through memory. */
   readonly isBackward: boolean;
   readonly parts: 1 | 2;
@@ -129,6 +130,7 @@ export class VectorAccess {
     if (spacing === "pairs") return deinterleaved(this.#halvesOf(memory).map(loadPairs));
     const loadPart = (part: Buffer<Float>): Lanes<Float> => {
       if (spacing === "planar") return part.load(0, lanes);
+      if (spacing === "repeated") return part.load(0).broadcast(lanes);
       if (spacing === "alternate") return loadAlternate(part, lanes);
       return pack(this.#laneOffsets().map((offset) => part.load(offset)));
     };

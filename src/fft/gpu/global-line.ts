@@ -1,9 +1,10 @@
-/** One line in global memory, with its window and its factor. */
+/** One line in global memory, with its window and its formula. */
 import type { LaunchArguments } from "../../device/index.ts";
 import { buffer, i32, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import type { Lines, Strided } from "../plan/lines.ts";
 import { Complex, loadPair, storePair } from "../math/complex.ts";
+import { complexProduct, type ElementFormula } from "../math/element-formula.ts";
 import type { LineOffsets } from "./batch.ts";
 import { prefixed, unprefixed, type Prefixed } from "./parameters.ts";
 
@@ -14,6 +15,15 @@ export interface Form {
   readonly isPacked: boolean;
   readonly hasWindow: boolean;
   readonly factor?: "apart" | "pairs";
+}
+
+/** The formulas that need a kernel of their own. Any other can multiply by any complex factor. */
+export type Formulas = Partial<Record<"input" | "output", ElementFormula>>;
+
+export function formulasOf(sides: Record<keyof Formulas, Lines>): Formulas {
+  const own = ({ formula }: Lines): ElementFormula | undefined =>
+    formula === complexProduct ? undefined : formula;
+  return { input: own(sides.input), output: own(sides.output) };
 }
 
 export function formOf(lines: Lines, type: Float): Form {
@@ -98,14 +108,17 @@ export class GlobalLine implements Line {
   readonly #data: Buffer<Float>;
   readonly #factor: Buffer<Float>;
   readonly #windowStart: Expr<Index>;
+  readonly #formula?: ElementFormula;
 
   constructor(
     private readonly k: Builder,
     parameters: Staged<LineParameters>,
     name: "input" | "output",
     offsets: LineOffsets,
+    formulas: Formulas = {},
     private readonly form?: Form,
   ) {
+    this.#formula = formulas[name];
     this.#side = unprefixed(name, parameters);
     this.#data = this.#side.data.at(offsets[name]);
     this.#factor = this.#side.factor.at(offsets[`${name}Factor`]);
@@ -122,13 +135,13 @@ export class GlobalLine implements Line {
       this.form?.parts === "pairs"
         ? this.#choose(hasReal, () => loadPair(start), zero)
         : new Complex(part(hasReal, 0), part(hasImaginary, this.#side.imaginary));
-    return this.#multiplied(position, value, either(hasReal, hasImaginary));
+    return this.#changed(position, value, either(hasReal, hasImaginary));
   }
 
   write(position: Expr<Index>, given: Complex): void {
     const start = this.#addressOf(position);
     const [hasReal, hasImaginary] = this.#partsAt(position);
-    const value = this.#multiplied(position, given, either(hasReal, hasImaginary));
+    const value = this.#changed(position, given, either(hasReal, hasImaginary));
     if (this.form?.parts === "pairs") return this.#when(hasReal, () => storePair(start, value));
     this.#when(hasReal, () => start.store(0, value.re));
     this.#when(hasImaginary, () => start.store(this.#side.imaginary, value.im));
@@ -151,16 +164,22 @@ export class GlobalLine implements Line {
     return [isInside(place), both(hasTwoParts, isInside(place.add(windowImaginary)))];
   }
 
-  #multiplied(position: Expr<Index>, value: Complex, exists: Condition): Complex {
+  #changed(position: Expr<Index>, value: Complex, exists: Condition): Complex {
     const { form } = this;
     const { hasFactor, factorStep, factorImaginary } = this.#side;
-    const multiply = (): Complex => {
+    const formula = this.#formula ?? complexProduct;
+    const loadFactor = (): Complex => {
       const start = this.#factor.at(position.mul(factorStep));
-      if (form?.factor === "pairs") return value.mul(loadPair(start));
-      return value.mul({ re: start.load(0), im: start.load(factorImaginary) });
+      if (form?.factor === "pairs") return loadPair(start);
+      if (formula.factor === "real") return Complex.real(start.load(0));
+      return new Complex(start.load(0), start.load(factorImaginary));
     };
-    const isWanted = form === undefined ? hasFactor.ne(0) : form.factor !== undefined;
-    return this.#choose(both(isWanted, exists), multiply, value);
+    const evaluate = (): Complex =>
+      formula.evaluate(this.k, value, formula.factor === undefined ? undefined : loadFactor());
+    const isWanted =
+      this.#formula !== undefined ||
+      (form === undefined ? hasFactor.ne(0) : form.factor !== undefined);
+    return this.#choose(both(isWanted, exists), evaluate, value);
   }
 
   #when(condition: Condition, then: () => void): void {

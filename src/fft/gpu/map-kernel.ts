@@ -8,7 +8,8 @@ import type { Complex } from "../math/complex.ts";
 import type { MapName } from "../math/maps.ts";
 import { tracks } from "../plan/loops.ts";
 import { lineBatchArguments, lineBatchParameters, type Batch } from "./batch.ts";
-import { formOf, GlobalLine, lineArguments, lineParameters, type Form } from "./global-line.ts";
+import { formOf, formulasOf, GlobalLine, lineArguments, lineParameters } from "./global-line.ts";
+import type { Form, Formulas } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { LineThread } from "./line-thread.ts";
 import { groupWidth } from "./tile.ts";
@@ -22,11 +23,12 @@ interface Design {
   readonly groupSize: number;
   /** Iterations for each thread. */
   readonly rounds: number;
+  readonly formulas: Formulas;
   readonly forms?: Readonly<Record<"input" | "output", Form>>;
 }
 
 const mapKernel = family((design: Design) => {
-  const { type, name, isSine, isTwiddled, groupSize, rounds, forms } = design;
+  const { type, name, isSine, isTwiddled, groupSize, rounds, formulas, forms } = design;
   const parameters = {
     ...lineBatchParameters,
     ...lineParameters(type),
@@ -51,8 +53,8 @@ const mapKernel = family((design: Design) => {
     const first = k.group.div(p.groupsAcross).mulAdd(team.mul(rounds), thread.member.to(index));
     k.when(line.lt(p.lines).and(first.lt(p.iterations)), () => {
       const offsets = batchOffsets(k, p, tracks, line);
-      const from = new GlobalLine(k, p, "input", offsets, forms?.input);
-      const output = new GlobalLine(k, p, "output", offsets, forms?.output);
+      const from = new GlobalLine(k, p, "input", offsets, formulas, forms?.input);
+      const output = new GlobalLine(k, p, "output", offsets, formulas, forms?.output);
       const weightOf = (j: Expr<Index>): Complex => weightAt(p, j);
       const write = (j: Expr<Index>, value: Complex): void =>
         output.write(j, value.mul(weightOf(j.mul(offsets.twiddle.add(p.firstColumn)))));
@@ -86,7 +88,16 @@ export function mapLaunch(
     : undefined;
   const isTwiddled = twiddle !== undefined;
   return launch(
-    mapKernel({ type, name, isSine, isTwiddled, groupSize, rounds, forms }),
+    mapKernel({
+      type,
+      name,
+      isSine,
+      isTwiddled,
+      groupSize,
+      rounds,
+      formulas: formulasOf(mapping),
+      forms,
+    }),
     { groups },
     {
       ...lineBatchArguments(batch),

@@ -9,6 +9,7 @@ import type { Pass } from "../plan/problem.ts";
 import { batchOf } from "./batch.ts";
 import { chainOf } from "../plan/chain.ts";
 import { generalLaunch } from "./general-kernel.ts";
+import { formulasOf } from "./global-line.ts";
 import { mapLaunch } from "./map-kernel.ts";
 import { specialisedLaunch } from "./specialised-kernel.ts";
 import { comfortableBytes, mostCells, sectorBytes } from "./tile.ts";
@@ -22,10 +23,17 @@ export class GpuSchedule implements Schedule {
 
   accepts(transform: LineTransform): boolean {
     if (transform.kind !== "complex" && !this.#isLarge(transform)) return false;
+    if (this.wantsCopies(transform)) return false;
     const { length, type } = chainOf(transform).core;
     const { input, output } = batchOf(transform).isStrided;
     const bytesPerElement = input || output ? sectorBytes : 2 * type.bytes;
     return mostCells(length) * bytesPerElement <= this.target.localBytes && isSmooth(length);
+  }
+
+  /** A copy takes the formula of a small transform, so that the general kernel is compiled only once. */
+  wantsCopies(transform: LineTransform): boolean {
+    const { input, output } = formulasOf(transform);
+    return (input ?? output) !== undefined && !this.#isLarge(transform);
   }
 
   /** The fewest passes over strided lines that fit comfortably, all of about one length. */

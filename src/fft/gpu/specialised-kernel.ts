@@ -13,7 +13,14 @@ import type { LineMap } from "../math/reductions.ts";
 import { tracks } from "../plan/loops.ts";
 import type { Batch, LineOffsets } from "./batch.ts";
 import type { Chain } from "../plan/chain.ts";
-import { formOf, GlobalLine, type Form, type Line } from "./global-line.ts";
+import {
+  formOf,
+  formulasOf,
+  GlobalLine,
+  type Form,
+  type Formulas,
+  type Line,
+} from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { LocalLine } from "./local-line.ts";
 import { prefixed, unprefixed } from "./parameters.ts";
@@ -28,6 +35,7 @@ interface Design extends Pick<Chain, "before" | "after" | "pairs"> {
   readonly tile: Tile;
   readonly isStrided: Batch["isStrided"];
   readonly forms: Readonly<Record<"input" | "output", Form>>;
+  readonly formulas: Formulas;
   readonly isTwiddled: boolean;
 }
 
@@ -69,6 +77,7 @@ export function specialisedLaunch(target: Target, chain: Chain, batch: Batch): L
     tile,
     isStrided,
     forms,
+    formulas: formulasOf(core),
     isTwiddled,
     before,
     after,
@@ -105,7 +114,7 @@ class Body {
     private readonly p: Staged<ReturnType<typeof parametersOf>>,
     private readonly design: Design,
   ) {
-    const { type, tile, isStrided, forms } = design;
+    const { type, tile, isStrided, forms, formulas } = design;
     const memory = k.local(type, 2 * tile.width * tile.pitch, "tile");
     const roleOn = (side: "input" | "output"): Role => {
       const thread = new LineThread(k, tile.width, tile.team, isStrided[side]);
@@ -115,8 +124,8 @@ class Body {
     };
     this.#reader = roleOn("input");
     this.#writer = isStrided.input === isStrided.output ? this.#reader : roleOn("output");
-    this.#input = new GlobalLine(k, p, "input", this.#reader.offsets, forms.input);
-    this.#output = new GlobalLine(k, p, "output", this.#writer.offsets, forms.output);
+    this.#input = new GlobalLine(k, p, "input", this.#reader.offsets, formulas, forms.input);
+    this.#output = new GlobalLine(k, p, "output", this.#writer.offsets, formulas, forms.output);
   }
 
   record(): void {

@@ -4,29 +4,29 @@ import { offsetBy, type StridedPlace } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
 import { windowed, type Lines, type LineTransform } from "./lines.ts";
 import { inputLength, outputLength, shapeOn, temporaryArray, yieldsComplex } from "./problem.ts";
-import type { FftProblem, Placed } from "./problem.ts";
+import type { AppliedFormula, FftProblem, Placed } from "./problem.ts";
 
 /** Lines that padding makes zero, or that cropping drops, are never transformed. */
 export function lineTransforms(problem: FftProblem): LineTransform[] {
-  const { shape, transforms, orthogonalize, twiddle, factor } = problem;
+  const { shape, transforms, orthogonalize, twiddle, onLoad, onStore } = problem;
   const arrays = arraysOf(problem);
   return transforms.map(({ axis, kind, sign = -1 }, position) => {
     const [from, to] = [arrays[position], arrays[position + 1]];
     const length = shape[axis];
     const input = linesOf(from, axis, problem.input.origin?.[axis], inputLength(kind, length));
     const output = linesOf(to, axis, problem.output.origin?.[axis], outputLength(kind, length));
-    const isMultiplied = position === 0 && factor !== undefined;
+    const isLast = position === transforms.length - 1;
     return {
       kind,
       length,
       sign,
       orthogonalize,
       twiddle,
-      output,
       type: floatOf(from.dtype),
       batch: from.shape.with(axis, 1),
-      input: isMultiplied ? { ...input, factor: stridedLines(factor, axis) } : input,
-      scale: position === transforms.length - 1 ? (problem.scale ?? 1) : 1,
+      input: position === 0 ? withFormula(input, axis, onLoad) : input,
+      output: isLast ? withFormula(output, axis, onStore) : output,
+      scale: isLast ? (problem.scale ?? 1) : 1,
     };
   });
 }
@@ -49,7 +49,12 @@ function arraysOf(problem: FftProblem): Placed[] {
   return [...arrays, last];
 }
 
-function stridedLines({ start, dtype, stride }: StridedPlace, axis: number): Lines {
+function withFormula(lines: Lines, axis: number, applied?: AppliedFormula): Lines {
+  const { formula, factor } = applied ?? {};
+  return { ...lines, formula, factor: factor && stridedLines(factor, axis) };
+}
+
+export function stridedLines({ start, dtype, stride }: StridedPlace, axis: number): Lines {
   const strides = stride.map((elements) => elements * partsOf(dtype));
   const imaginary = isComplex(dtype) ? 1 : undefined;
   return { start, step: strides[axis], imaginary, strides: strides.with(axis, 0) };

@@ -9,7 +9,7 @@ import { product } from "../../array/arithmetic.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import { temporary } from "../../device/index.ts";
 import { cacheLineBytes } from "../../kernel/index.ts";
-import { mapping, splitView } from "./lines.ts";
+import { mapping, multiplied, splitView } from "./lines.ts";
 import type { LineOperation, Lines, LineTransform, Strided } from "./lines.ts";
 import { copyMap } from "../math/reductions.ts";
 import { outputLength, type Sign } from "./problem.ts";
@@ -37,18 +37,26 @@ export class MatrixView {
       this.#columnsIn(filter, filterRows),
       this.#rows(this.forward.sign, signalRows, signalRows),
       this.#rows(filter.sign, filterRows, work),
-      ...this.#productBack({ ...work, factor: signalRows }, signalRows),
+      ...this.#productBack(work, signalRows, signalRows),
     ];
   }
 
-  /** The same with a spectrum that `inRows` has put in order. */
+  /** `forward` alone, into lines that hold its rows one after another. */
+  transformInto(spectrum: Strided): LineOperation[] {
+    const rows = this.#freshRows();
+    return [
+      this.#columnsIn(this.forward, rows),
+      this.#rows(this.forward.sign, rows, this.#asRows(spectrum)),
+    ];
+  }
+
+  /** `forward`, the product with a spectrum from `transformInto` or `inRows`, and `inverse`. */
   multiplyBy(spectrum: Strided): LineOperation[] {
     const [rows, work] = [0, 1].map(() => this.#freshRows());
-    const factor = { ...spectrum, strides: [...spectrum.strides, 2 * this.rowLength] };
     return [
       this.#columnsIn(this.forward, rows),
       this.#rows(this.forward.sign, rows, work),
-      ...this.#productBack({ ...work, factor }, rows),
+      ...this.#productBack(work, this.#asRows(spectrum), rows),
     ];
   }
 
@@ -64,15 +72,18 @@ export class MatrixView {
     return rows;
   }
 
-  #productBack(multiplied: Lines, rows: Lines): LineOperation[] {
-    const work = { ...multiplied, factor: undefined };
+  #productBack(work: Lines, factor: Strided, rows: Lines): LineOperation[] {
     const back = this.#rows(this.inverse.sign, work, rows);
     const columnsOut = {
       ...this.#columns(this.inverse, "input"),
       input: this.#turned(rows),
       output: splitView(this.inverse.output, this.rowLength, 1),
     };
-    return [mapping(back, copyMap(this.rowLength), multiplied, work), back, columnsOut];
+    return [
+      mapping(back, copyMap(this.rowLength), multiplied(work, factor), work),
+      back,
+      columnsOut,
+    ];
   }
 
   #columnsIn(transform: LineTransform, rows: Lines): LineTransform {
@@ -103,6 +114,10 @@ export class MatrixView {
     const shape = [...this.#batch, 2 * this.rowLength + (2 * cacheLineBytes) / bytes];
     const strides = packedStride(shape).slice(0, -1);
     return { start: temporary(product(shape) * bytes), step: 2, imaginary: 1, strides };
+  }
+
+  #asRows(spectrum: Strided): Strided {
+    return { ...spectrum, strides: [...spectrum.strides, 2 * this.rowLength] };
   }
 
   #turned(rows: Lines): Lines {

@@ -4,6 +4,7 @@ import { product } from "../../array/arithmetic.ts";
 import type { Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Float } from "../../kernel/index.ts";
+import { complexProduct, inPairs, type ElementFormula } from "../math/element-formula.ts";
 import type { LineMap } from "../math/reductions.ts";
 import { inputLength, outputLength } from "./problem.ts";
 import type { Kind, Pass, Sign, Twiddle } from "./problem.ts";
@@ -32,7 +33,9 @@ export interface Window extends Addressing {
 /** One side of an operation. What is absent reads as zero and is not written. */
 export interface Lines extends Strided {
   readonly window?: Window;
-  /** Complex values that multiply each element as it is read or written, inside the window. */
+  /** Changes each element inside the window, as it is read or written. */
+  readonly formula?: ElementFormula;
+  /** The formula's second array. */
   readonly factor?: Strided;
 }
 
@@ -104,9 +107,14 @@ export function partsIn({ imaginary }: Addressing): 1 | 2 {
   return imaginary === undefined ? 1 : 2;
 }
 
-/** Whether lines are complex, whole and not multiplied. */
-export function isPlain({ window, factor, imaginary }: Lines): boolean {
-  return window === undefined && factor === undefined && imaginary !== undefined;
+/** Whether lines are complex, whole and have no formula. */
+export function isPlain({ window, formula, imaginary }: Lines): boolean {
+  return window === undefined && formula === undefined && imaginary !== undefined;
+}
+
+/** The same lines, times complex values. */
+export function multiplied(lines: Lines, factor: Strided): Lines {
+  return { ...lines, formula: complexProduct, factor };
 }
 
 export function isContiguous(lines: Addressing): boolean {
@@ -134,7 +142,8 @@ export function splitView(lines: Lines, along: number, across: number): Lines {
 
 /** Real lines, taken as complex lines of half the length. */
 export function paired(lines: Lines): Lines {
-  return readdress(lines, ({ step }) => ({ step: 2 * step, imaginary: step }));
+  const pairs = readdress(lines, ({ step }) => ({ step: 2 * step, imaginary: step }));
+  return { ...pairs, formula: lines.formula && inPairs(lines.formula) };
 }
 
 /** Hides all but `count` elements of each line, from `first` on. */
@@ -170,7 +179,8 @@ export function bytesOn(operation: LineOperation, side: "input" | "output"): num
     const positionsEach = (window.imaginary ?? 0) === 0 ? 1 : 2;
     elements = Math.min(elements, (alike * (window.end - window.first)) / positionsEach);
   }
-  return elements * type.bytes * (partsIn(lines) + (lines.factor === undefined ? 0 : 2));
+  const factorParts = lines.factor === undefined ? 0 : partsIn(lines.factor);
+  return elements * type.bytes * (partsIn(lines) + factorParts);
 }
 
 /** Such as "4096 × complex 256, twiddled". */
@@ -180,8 +190,9 @@ export function describeOperation(operation: LineOperation): string {
   const remarks = [
     `${isMap ? operation.map.name : operation.kind} ${lengthOf(operation, "input")}`,
     input.window && "padded",
-    (input.factor ?? output.factor) && "multiplied",
+    input.formula?.name,
     !isMap && operation.twiddle && "twiddled",
+    output.formula?.name,
     output.window && "cropped",
   ];
   return `${product(batch)} × ${remarks.filter(Boolean).join(", ")}`;

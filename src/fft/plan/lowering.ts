@@ -2,7 +2,7 @@
 import { table } from "../../device/index.ts";
 import { chirpOf, type TableTransform } from "./chirp.ts";
 import { MatrixView } from "./cyclic.ts";
-import { mapping, narrowed, paired, splitView, type Strided } from "./lines.ts";
+import { mapping, multiplied, narrowed, paired, splitView, type Strided } from "./lines.ts";
 import type { LineMapping, LineOperation, Lines, LineTransform, Schedule } from "./lines.ts";
 import { copyMap, reductionOf, type LineShape } from "../math/reductions.ts";
 import { floatsOf } from "../math/roots.ts";
@@ -26,8 +26,8 @@ function rewrite(transform: LineTransform, schedule: Schedule): LineOperation[] 
   if (schedule.wantsCopies?.(transform) === true) return copiesApart(transform, schedule);
   const firstLength = schedule.split(transform);
   if (firstLength !== undefined) return fourStep(transform, firstLength, schedule);
-  const isMultiplied = (transform.input.factor ?? transform.output.factor) !== undefined;
-  return isMultiplied ? copiesApart(transform, schedule) : undefined;
+  const hasFormula = (transform.input.formula ?? transform.output.formula) !== undefined;
+  return hasFormula ? copiesApart(transform, schedule) : undefined;
 }
 
 /** A real transform as a simpler one between two maps. */
@@ -111,10 +111,7 @@ function bluestein(
     return { start, step: 2, imaginary: 1, strides: batch.map(() => 0) };
   };
   const chirps = tableOf(chirp);
-  const [from, to] = [input, output].map((lines) => ({
-    ...narrowed(lines, length),
-    factor: chirps,
-  }));
+  const [from, to] = [input, output].map((lines) => multiplied(narrowed(lines, length), chirps));
   const work = workLines(transform, { length: padded, parts: 2 }, schedule);
   const inverse = { ...transform, length: padded, sign: 1, input: work, output: work } as const;
   const forward = { ...inverse, sign: -1, scale: 1 } as const;
@@ -128,7 +125,7 @@ function bluestein(
     const matrix = new MatrixView(first, last, rowLength);
     return matrix.multiplyBy(tableOf(matrix.inRows(spectrum)));
   }
-  const product = { ...work, factor: tableOf(spectrum) };
+  const product = multiplied(work, tableOf(spectrum));
   if (schedule.wantsCopies?.(first) !== true) return [first, { ...last, input: product }];
   return [
     mapping(transform, copyMap(padded), from, work),
@@ -139,7 +136,7 @@ function bluestein(
   ];
 }
 
-/** Leaves windows, factors, absent imaginary parts and unwanted strides to copies. */
+/** Leaves windows, formulas, absent imaginary parts and unwanted strides to copies. */
 function copiesApart(transform: LineTransform, schedule: Schedule): LineOperation[] {
   const { input, output, length } = transform;
   const work = freeLines(transform, schedule);

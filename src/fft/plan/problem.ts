@@ -3,6 +3,7 @@ import { product } from "../../array/arithmetic.ts";
 import { bytesOf, type DType } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import { temporary, type Launch, type StridedPlace } from "../../device/index.ts";
+import { complexProduct, type ElementFormula } from "../math/element-formula.ts";
 
 /** Real to real, unnormalised as in SciPy. "hartley" is Σ x·(cos + sin), its own inverse up to n. */
 export type RealKind = `${"dct" | "dst"}${1 | 2 | 3 | 4}` | "hartley";
@@ -53,6 +54,18 @@ export interface Twiddle {
   readonly total: number;
 }
 
+/** On the real side of a real transform, the array and the factor are real. */
+export interface AppliedFormula {
+  readonly formula: ElementFormula;
+  /** It has an element for each of that side's, before any cropping, and overlaps no output. */
+  readonly factor?: StridedPlace;
+}
+
+/** The product with a complex array. */
+export function multiplying(factor: StridedPlace): AppliedFormula {
+  return { formula: complexProduct, factor };
+}
+
 /**
  * Input and output have one precision, and a "complex" transform may read a real input. They either
  * lie in different places, and then the input is left unchanged, or in one `Place` with each line of
@@ -71,11 +84,16 @@ export interface FftProblem {
   readonly scale?: number;
   /** Weighs the end points of cosine and sine transforms as SciPy's `orthogonalize` does. */
   readonly orthogonalize?: boolean;
-  /** A complex array that multiplies the complex input, element by element. */
-  readonly factor?: StridedPlace;
+  /** Changes each element of the input as it is read. It must leave the zeros of padding zero. */
+  readonly onLoad?: AppliedFormula;
+  /** Changes each element of the scaled result as it is written. A real output takes the real part. */
+  readonly onStore?: AppliedFormula;
   /** For a problem of one "complex" transform: the middle step of a longer one. */
   readonly twiddle?: Twiddle;
 }
+
+/** What a schedule must know of the work as a whole: its axes, and the arrays that outlast it. */
+export type Extent = Pick<FftProblem, "shape" | "input" | "output">;
 
 /** One launch, and so one trip through the data. */
 export interface Pass {

@@ -46,7 +46,8 @@ export function inOutput(
   { length, input, output }: LineTransform,
   shape: LineShape,
 ): Lines | undefined {
-  const isFree = output.window === undefined && placeOf(input.start) !== placeOf(output.start);
+  const isBare = output.window === undefined && output.formula === undefined;
+  const isFree = isBare && placeOf(input.start) !== placeOf(output.start);
   if (!isFree || !isContiguous(output) || shape.length * shape.parts > length) return undefined;
   return shape.parts === 2 ? paired(output) : output;
 }

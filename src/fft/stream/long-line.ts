@@ -12,7 +12,13 @@ import { offsetBy, table } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
 import { divisorsOf, leastSmoothLength } from "../math/lengths.ts";
 import { floatsOf } from "../math/roots.ts";
-import { alongAxes, temporaryArray, type AxisTransform, type Sign } from "../plan/problem.ts";
+import {
+  alongAxes,
+  multiplying,
+  temporaryArray,
+  type AxisTransform,
+  type Sign,
+} from "../plan/problem.ts";
 import { embed, isIdentity, withChirps, type Embedding, type Modulation } from "./embedding.ts";
 import { modulator, type Fold } from "./line-kernels.ts";
 import { Placement } from "./placement.ts";
@@ -121,11 +127,11 @@ export class LongLine {
       const shape = tile.shape.with(axis, 1);
       const signal = { ...spectra, shape };
       const start = offsetBy(spectra.start, spectra.stride[axis] * bytesOf(this.#dtype));
-      const factor = { ...spectra, start };
+      const onLoad = multiplying({ ...spectra, start });
       const twiddle = { axis: axis + 1, offset: tile.start[axis + 1], total: length };
       return [
         { shape: tile.shape, transforms: along(-1), input, output: spectra },
-        { shape, transforms: along(1), input: signal, output, factor, twiddle },
+        { shape, transforms: along(1), input: signal, output, onLoad, twiddle },
       ].flatMap((problem) => this.planning.launches(problem));
     };
   }

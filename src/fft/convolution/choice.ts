@@ -1,0 +1,34 @@
+/** Picks the quickest method of convolution, from the shapes and the device alone. */
+import { product } from "../../array/arithmetic.ts";
+import { bytesOf } from "../../array/dtype.ts";
+import { temporary, type Launch } from "../../device/index.ts";
+import { cheapest } from "../cpu/costs.ts";
+import { inBlocks } from "./blocks.ts";
+import { commuted, type Convolution } from "./method.ts";
+import { bySums } from "./sums.ts";
+import { whole } from "./whole.ts";
+
+/** Each but `whole` may decline. */
+export const methods = { bySums, whole, inBlocks };
+export type MethodName = keyof typeof methods;
+
+/** The best for a filter that is kept. */
+export function bestToRepeat(convolution: Convolution): MethodName {
+  const costed = (Object.keys(methods) as MethodName[]).map((name) => ({
+    name,
+    cost: methods[name](convolution)?.cycles.apply ?? Infinity,
+  }));
+  return cheapest(costed)!.name;
+}
+
+/** The launches of a convolution that is done once, so that either operand may be the filter. */
+export function convolutionLaunches(convolution: Convolution): Launch[] {
+  const offered = Object.values(methods).map((method) => method(convolution));
+  const costed = [...offered, inBlocks(commuted(convolution))]
+    .filter((method) => method !== undefined)
+    .map((method) => ({ method, cost: method.cycles.keep + method.cycles.apply }));
+  const { method } = cheapest(costed)!;
+  if (method.once !== undefined) return method.once();
+  const kept = temporary(product(method.kept.shape) * bytesOf(method.kept.dtype));
+  return [...method.keep(kept), ...method.apply(kept)];
+}
