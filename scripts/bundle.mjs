@@ -4,6 +4,7 @@
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve, sep } from "node:path";
 import { build } from "esbuild";
+import { markPure } from "./mark-pure.mjs";
 
 const read = (path) => readFileSync(path, "utf8");
 const { bin, exports, imports, dependencies } = JSON.parse(read("package.json"));
@@ -50,6 +51,11 @@ await build({
 for (const name of readdirSync("dist", { recursive: true })) {
   const path = `dist/${name.replaceAll(sep, "/")}`;
   if (path.endsWith(".js") && !(path in metafile.outputs)) rmSync(path);
+}
+
+for (const [path, { inputs }] of Object.entries(metafile.outputs)) {
+  const isLibrary = Object.keys(inputs).some((input) => /^src\/(?!cli)/.test(input));
+  if (isLibrary) writeFileSync(path, markPure(read(path)));
 }
 
 const fontFolder = "node_modules/@fontsource/open-sans/files";

@@ -34,9 +34,8 @@ export function correlate<
   return correlating.run([a, b], [options?.out], options)[0] as Slid<A, B, Out>;
 }
 
-const [convolving, correlating] = [false, true].map(
-  (isCorrelation) => new Operation(slidingSolver(isCorrelation)),
-);
+const convolving = new Operation(slidingSolver(false));
+const correlating = new Operation(slidingSolver(true));
 
 function slidingSolver(isCorrelation: boolean): Solver<ConvolveOptions, Problem & { crop: Crop }> {
   return {

@@ -34,9 +34,8 @@ export function ifftshift<X extends AnyArray, Out extends AnyArray | undefined =
 /** Each rolled axis doubles the pieces, so their number is bounded here. */
 const maxRolledAxes = 12;
 
-const [shifting, unshifting] = [Math.floor, Math.ceil].map(
-  (round) => new Operation(rollingSolver(round)),
-);
+const shifting = new Operation(rollingSolver(Math.floor));
+const unshifting = new Operation(rollingSolver(Math.ceil));
 
 /** Rolls each axis by half its length, rounded so. */
 function rollingSolver(
