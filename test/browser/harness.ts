@@ -40,7 +40,8 @@ const listening = (headers) => ({ host: "127.0.0.1", port: 0, headers });
 
 /** A warning is how Vite says that it has replaced a Node module by a shim. */
 function settings(root) {
-  const fail = (message) => problems.push(`Vite: ${message}`);
+  // On a busy machine it also warns of how long its own plugins took.
+  const fail = (message) => message.includes("PLUGIN_TIMINGS") || problems.push(`Vite: ${message}`);
   const customLogger = { ...vite.createLogger("silent"), warn: fail, warnOnce: fail, error: fail };
   return { root, cacheDir: scratchFolder(), configFile: false, logLevel: "warn", customLogger };
 }
