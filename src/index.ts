@@ -8,8 +8,19 @@ export { ArgumentError, DeviceError, FormatError, ManycoreError } from "./array/
 export { OutOfMemoryError, SolveError } from "./array/errors.ts";
 export { complexArray, realArray } from "./array/ndarray.ts";
 export type { ArrayInput, ArrayKind, NdArray } from "./array/ndarray.ts";
-export { toDevice, type AsyncOptions } from "./call/index.ts";
-export { listDevices, pinnedArray, type PinnedArray } from "./device/index.ts";
+export type { AxisSlice } from "./array/views.ts";
+export {
+  copy,
+  imagPart,
+  realPart,
+  reshape,
+  slice,
+  toDevice,
+  transpose,
+  zeros,
+} from "./call/index.ts";
+export type { AsyncOptions, CopyOptions, SplitOutput, ViewOf } from "./call/index.ts";
+export { listDevices, pinnedArray, synchronize, type PinnedArray } from "./device/index.ts";
 export type { DeviceArray, DeviceName, DeviceOptions, DeviceStatus } from "./device/index.ts";
 export type { ClusterFftOptions, ClusterFftPlan } from "./fft/api/cluster-plan.ts";
 export * from "./fft/index.ts";

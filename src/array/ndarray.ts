@@ -218,7 +218,11 @@ export function formatShape(shape: readonly number[]): string {
   return `[${shape.join(", ")}]`;
 }
 
-function mayRepeatElements({ shape, stride }: CheckedArray): boolean {
+/** False only if every element surely has a place of its own. */
+export function mayRepeatElements({
+  shape,
+  stride,
+}: Pick<CheckedArray, "shape" | "stride">): boolean {
   const axes = shape.map((length, axis) => ({ length, step: Math.abs(stride[axis]) }));
   let reach = 0;
   for (const { length, step } of axes.sort((a, b) => a.step - b.step)) {

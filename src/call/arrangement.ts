@@ -4,13 +4,16 @@ import { ArgumentError } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
 import { isPacked, type ArrayKind } from "../array/ndarray.ts";
 import { slot, type Program, type Slot } from "../device/index.ts";
-import { operandIn, outputSlot } from "./copy.ts";
+import { operandIn, outputSlot } from "./copy-span.ts";
 import { inputLayout, outputLayout, type AnyArray, type Given } from "./operands.ts";
 import { compile, sameKey, type Charge } from "./plan-cache.ts";
 import { paysToKeepOn } from "./residency.ts";
 import type { Plan, Problem, Site, Solver } from "./solver.ts";
 
-/** Where an input lies: apart from the outputs, in a packed copy, or under the output of that number. */
+/**
+ * Where the plan finds an operand: in the caller's array, in a packed one that is copied from it or
+ * to it, or, for an input, under the output of that number.
+ */
 export type Placing = "apart" | "copied" | number;
 
 export interface Arguments {
@@ -42,15 +45,13 @@ export class Arrangement<State, P extends Problem = Problem> {
   /** Of the caller's own arrays. */
   readonly inputs: readonly Layout[];
   readonly outputs: readonly Layout[];
-  /** Whether the plan writes a packed array in each output's stead, which is then copied to it. */
-  readonly hasStandIn: readonly boolean[];
   readonly inputNames: readonly string[];
   /** The dtype in which the plan reads each input. */
   readonly dtypes: readonly DType[];
   /** Where synchronous calls, which cannot overlap, put plain numbers and the report. */
   readonly numbers: FloatArray[] = [];
   readonly report: Int32Array;
-  /** How the inputs lie when no output overlaps them. */
+  /** Of the inputs and then the outputs, when none of them overlap. */
   readonly usualPlacings: readonly Placing[];
   readonly #plans: PlacedPlan<State>[] = [];
 
@@ -83,14 +84,14 @@ export class Arrangement<State, P extends Problem = Problem> {
       kind.isNumber ? { ...layout, dtype: this.dtypes[which] } : layout,
     );
     this.outputs = this.problem.outputs.map((kind, which) => outputLayout(call.outs[which], kind));
-    this.hasStandIn = this.outputs.map(
-      (layout) => this.problem.packsOutputs === true && !isPacked(layout),
-    );
     this.inputNames = solver.inputs;
     this.report = new Int32Array(solver.reportLength ?? 0);
-    this.usualPlacings = this.inputs.map(({ dtype }, which) =>
-      dtype === this.dtypes[which] ? "apart" : "copied",
-    );
+    const needsPacking = (layout: Layout): boolean =>
+      this.problem.packsOutputs === true && (!isPacked(layout) || layout.offset > 0);
+    this.usualPlacings = [
+      ...this.inputs.map(({ dtype }, which) => dtype !== this.dtypes[which]),
+      ...this.outputs.map(needsPacking),
+    ].map((isCopied) => (isCopied ? "copied" : "apart"));
   }
 
   /** Each is planned when first needed. */
@@ -104,7 +105,7 @@ export class Arrangement<State, P extends Problem = Problem> {
     const { site, charge } = this;
     const { reportLength = 0 } = this.solver;
     const written = this.outputs.map((given, which) =>
-      this.hasStandIn[which] ? packedLayout(given) : given,
+      placings[this.inputs.length + which] === "copied" ? packedLayout(given) : given,
     );
     const outputUses = written.map((layout, which) =>
       placings.includes(which) ? slot("update") : outputSlot(layout),

@@ -3,14 +3,21 @@ import { exclusively } from "../array/communicator.ts";
 import { ArgumentError, SolveError } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
 import type { CheckedArray, NdArray } from "../array/ndarray.ts";
-import { DeviceArray, freshArray, runJob, withArena, withinReach } from "../device/index.ts";
+import {
+  DeviceArray,
+  freshArray,
+  queueJob,
+  runJob,
+  withArena,
+  withinReach,
+} from "../device/index.ts";
 import type { Job, Memory, Program } from "../device/index.ts";
 import type { Arrangement, PlacedPlan, Placing } from "./arrangement.ts";
 import { runInTurn } from "./asynchronous.ts";
-import { copySpan, type Span } from "./copy.ts";
+import { copySpan, type Span } from "./copy-span.ts";
 import { checkNotTiny, isOfKind, memoryOf, outputLayout, storeNumber } from "./operands.ts";
 import type { AnyArray, Given } from "./operands.ts";
-import { mayOverlap, ownerOf, startTogether } from "./overlap.ts";
+import { mayOverlap, mayShareElements, ownerOf, startTogether } from "./overlap.ts";
 import { onHost, scratchBeside } from "./residency.ts";
 import type { Run } from "./solver.ts";
 
@@ -46,7 +53,13 @@ export class Call<State> implements Run {
     try {
       this.#bind();
       const hasRun = this.#placed.direct?.runByShortcut(this.bindings) === true;
-      if (!hasRun || !this.#isDone()) runJob(this.arrangement.site.device, this.#job(hasRun));
+      if (!hasRun || !this.#isDone()) {
+        // A program waits by itself for any host array. Without one, a GPU goes on after the call.
+        (this.#placed.plan.finish === undefined ? queueJob : runJob)(
+          this.arrangement.site.device,
+          this.#job(hasRun),
+        );
+      }
       return this.#succeed();
     } catch (error) {
       throw this.#fail(error);
@@ -91,10 +104,14 @@ export class Call<State> implements Run {
   #bind(): void {
     const { arrangement, inputs, bindings } = this;
     for (let which = 0; which < inputs.length; which++) bindings[which] = this.#inputMemory(which);
-    let placings = arrangement.usualPlacings;
-    for (let which = 0; which < arrangement.outputs.length; which++) {
+    const outputs = arrangement.outputs.length;
+    for (let which = 0; which < outputs; which++)
       bindings[inputs.length + which] = this.#outputMemory(which);
-      if (this.outs[which] !== undefined) placings = this.#placeInputs(placings, which);
+    let placings = arrangement.usualPlacings;
+    for (let which = 1; which < outputs; which++) placings = this.#placeOutput(placings, which);
+    for (let which = 0; which < outputs; which++) {
+      if (placings[inputs.length + which] === "copied") this.#standIn(which);
+      else if (this.outs[which] !== undefined) placings = this.#placeInputs(placings, which);
     }
     this.#placed = arrangement.planFor(placings);
     for (let which = 0; which < inputs.length; which++) {
@@ -129,15 +146,34 @@ export class Call<State> implements Run {
     this.#results[which] = ArrayBuffer.isView(array)
       ? { data: array, dtype, shape: [shape[0]] }
       : array;
-    const memory = memoryOf(array, layout, "out");
-    return arrangement.hasStandIn[which] ? this.#standIn(memory, layout) : memory;
+    return memoryOf(array, layout, "out");
   }
 
-  #standIn(memory: Memory, layout: Layout): Memory {
+  /** Outputs may interleave. A device that copies host arrays would then write one over the other. */
+  #placeOutput(placings: readonly Placing[], output: number): readonly Placing[] {
+    const { site, outputs } = this.arrangement;
+    const position = this.inputs.length + output;
+    const target = this.bindings[position];
+    for (let which = 0; which < output && this.outs[output] !== undefined; which++) {
+      const memory = this.bindings[this.inputs.length + which];
+      if (this.outs[which] === undefined || !mayOverlap(memory, target)) continue;
+      if (mayShareElements(memory, outputs[which], target, outputs[output])) {
+        throw new ArgumentError(
+          "two arrays of out may overlap; expected each to have its own elements",
+        );
+      }
+      if (!site.device.sharesHostMemory && ArrayBuffer.isView(target))
+        placings = placings.with(position, "copied");
+    }
+    return placings;
+  }
+
+  #standIn(output: number): void {
+    const position = this.inputs.length + output;
+    const [memory, layout] = [this.bindings[position], this.arrangement.outputs[output]];
     const packed = packedLayout(layout);
-    const standIn = this.#scratch(memory, packed);
+    const standIn = (this.bindings[position] = this.#scratch(memory, packed));
     (this.#onSuccess ??= []).push(() => this.#copy([standIn, packed], [memory, layout]));
-    return standIn;
   }
 
   #staysOnDevice(): boolean {
@@ -148,23 +184,22 @@ export class Call<State> implements Run {
     return leaders.some((x) => x instanceof DeviceArray);
   }
 
-  /** Settles what becomes of each input that the last output overlaps. */
+  /** Settles what becomes of each input that an output overlaps. */
   #placeInputs(given: readonly Placing[], output: number): readonly Placing[] {
     const { bindings, inputs } = this;
     const { solver, problem, inputs: from, outputs: to } = this.arrangement;
     const position = inputs.length + output;
     const owner = ownerOf(bindings[position]);
     let placings = given;
-    for (let which = 0; which < position; which++) {
+    for (let which = 0; which < inputs.length; which++) {
       const memory = bindings[which];
       const target = bindings[position];
       if (typeof inputs[which] === "number" || !mayOverlap(memory, target, owner)) continue;
-      if (which >= inputs.length)
-        throw new ArgumentError("two arrays of out overlap; expected each apart");
       const isInPlace =
         placings[which] === "apart" &&
         startTogether(memory, from[which], target, to[output]) &&
         solver.worksInPlace?.(problem, which, from[which], to[output]) === true;
+      if (!isInPlace && !mayShareElements(memory, from[which], target, to[output])) continue;
       placings = placings.with(which, isInPlace ? output : "copied");
       if (!isInPlace) continue;
       bindings[which] = bindings[position] =

@@ -1,74 +1,225 @@
-/** Copies between two arrays that do not overlap, in any layouts and dtypes. */
-import { bytesOf, type FloatArray } from "../array/dtype.ts";
-import { layoutOf, packedLayout, type Layout } from "../array/layout.ts";
-import { isPacked, spannedData, type CheckedArray } from "../array/ndarray.ts";
-import { copyLaunch, DeviceMemory, freshArray, getDevice } from "../device/index.ts";
+/** The functions that make arrays, and move elements between layouts, dtypes and devices. */
+import { tabulate } from "../array/arithmetic.ts";
+import { checkChoice, checkNoOptions } from "../array/checks.ts";
+import { bytesOf, complexOf, dtypes, isComplex, realOf, type DType } from "../array/dtype.ts";
+import { ArgumentError } from "../array/errors.ts";
+import type { Layout } from "../array/layout.ts";
 import {
-  offsetBy,
-  slot,
-  threadLimit,
-  type Device,
-  type Memory,
-  type Slot,
+  checkArray,
+  checkOutput,
+  checkShape,
+  isPacked,
+  realArray,
+  sameShape,
+  spannedData,
+} from "../array/ndarray.ts";
+import type { ArrayInput, ArrayKind, CheckedArray, DTypeOf, NdArray } from "../array/ndarray.ts";
+import { broadcastStride, partOf } from "../array/views.ts";
+import {
+  copyLaunch,
+  DeviceArray,
+  freshArray,
+  getDevice,
+  queueJob,
+  runJob,
+  upload,
 } from "../device/index.ts";
-import { addToKey, cached, compile } from "./plan-cache.ts";
-import type { Operand } from "./solver.ts";
+import type { Device, DeviceOptions, Job } from "../device/index.ts";
+import { copyOf, operandIn, packedData } from "./copy-span.ts";
+import {
+  asHostArray,
+  type IntegerArray,
+  type IntegerNdArray,
+  type NestedList,
+} from "./host-values.ts";
+import { inputLayout, type AnyArray, type Result } from "./operands.ts";
+import { Operation } from "./operation.ts";
+import { checkOptions, deviceOptions } from "./options.ts";
+import { deviceFor } from "./residency.ts";
+import type { Problem, Solver } from "./solver.ts";
 
-/** Below this, finding a program takes longer than the engine's own copy. */
-const smallBytes = 2 ** 18;
+type Place = DeviceOptions["device"];
 
-export function operandIn(home: Slot, layout: Layout): Operand {
-  return { ...layout, slot: home, start: offsetBy(home, layout.offset * bytesOf(layout.dtype)) };
+/** A packed array of zeros: on the host or, with `device`, on that device. */
+export function zeros<D extends DType, P extends Place = undefined>(
+  dtype: D,
+  shape: readonly number[],
+  options?: { device?: P },
+): P extends undefined ? NdArray<D, ArrayBuffer> : DeviceArray<D>;
+export function zeros(
+  dtype: DType,
+  shape: readonly number[],
+  options: { device?: Place } = {},
+): AnyArray {
+  const { device } = checkOptions(options, { device: true });
+  const kind = [
+    getDevice(device),
+    checkChoice(dtype, "dtype", dtypes),
+    checkShape(shape, "shape"),
+  ] as const;
+  if (device === undefined) return freshArray(...kind, "zeros");
+  const array = new DeviceArray(...kind);
+  queueJob(array.device, clear(array));
+  return array;
 }
 
-/** The gaps in a strided output must survive a trip to the device. */
-export function outputSlot(layout: Layout): Slot {
-  return slot(isPacked(layout) ? "write" : "update");
+function* clear({ memory }: DeviceArray): Job {
+  yield { kind: "clear", memory };
 }
 
-/** A span, and where the elements lie in it. */
-export type Span = readonly [memory: Memory, layout: Layout];
+/** Copies an array to a device, where calls that are given it run and leave their results. */
+export function toDevice<X extends ArrayInput>(x: X, device?: Place): DeviceArray<DTypeOf<X>> {
+  checkNoOptions(arguments, 2);
+  return copy(checkArray(x, "x"), { device: getDevice(device) }) as never;
+}
 
-/** Runs on `holder`, which has any device memory among the two, or else on the default device. */
-export function copySpan(
-  [source, from]: Span,
-  [target, to]: Span,
-  threads?: number,
-  holder?: Device,
-): void {
-  const isOnHost = !(source instanceof DeviceMemory || target instanceof DeviceMemory);
-  const isPlain = from.dtype === to.dtype && isPacked(from) && isPacked(to);
-  if (isOnHost && isPlain && source.byteLength < smallBytes) {
-    return (target as FloatArray).set(source as FloatArray);
-  }
-  const device = isOnHost ? getDevice() : holder!;
-  const limit = threadLimit(device, threads);
-  const key = [copySpan, device, limit, from.dtype, to.dtype];
-  const program = cached(addToKey(key, [from.shape, from.stride, to.stride]), (charge) => {
-    const [a, b] = [operandIn(slot("read"), from), operandIn(outputSlot(to), to)];
-    return compile(
-      charge,
-      device,
-      [a.slot, b.slot],
-      [copyLaunch(device.target, from.shape, a, b, limit)],
-    );
+/** Real arrays for the two parts of complex values. */
+export interface SplitOutput {
+  re: AnyArray;
+  im: AnyArray;
+}
+
+export interface CopyOptions<Out, D, P> extends Pick<DeviceOptions, "threads"> {
+  /** Takes the elements, and may overlap `x`. If `x` has fewer axes, or lengths of 1, it repeats. */
+  out?: Out;
+  /** That of `out`, or else of `x`, unless given. Lists and integers are float64. */
+  dtype?: D;
+  /** Makes the result a device array there. Without it or `out`, the result lies where `x` does. */
+  device?: P;
+}
+
+type Source = AnyArray | NestedList | IntegerArray | IntegerNdArray;
+type SourceDType<X> = X extends readonly (infer Item)[] ? SourceDType<Item> : DTypeOf<X>;
+
+type Copied<X, Out, D, P> = Out extends SplitOutput
+  ? Out
+  : Out extends AnyArray
+    ? Result<X, Out, DTypeOf<Out>>
+    : Result<
+        P extends undefined ? X : DeviceArray,
+        undefined,
+        D extends DType ? D : SourceDType<X>
+      >;
+
+/**
+ * Copies elements between any layouts, dtypes and devices. Values are rounded to the result's dtype
+ * and never scaled. Complex values need a complex result, or `out: { re, im }`.
+ *
+ * ```ts
+ * copy({ data: pixels, shape: [height, width, 4] }, { dtype: "float32" });
+ * ```
+ */
+export function copy<
+  X extends Source,
+  Out extends AnyArray | SplitOutput | undefined = undefined,
+  D extends DType | undefined = undefined,
+  P extends Place = undefined,
+>(x: X, options?: CopyOptions<Out, D, P>): Copied<X, NoInfer<Out>, NoInfer<D>, NoInfer<P>>;
+export function copy(
+  x: Source,
+  options: CopyOptions<AnyArray | SplitOutput, DType, Place> = {},
+): AnyArray | SplitOutput {
+  const { out, dtype, device, threads } = checkOptions(options, {
+    out: true,
+    dtype: true,
+    ...deviceOptions,
   });
-  program.run([source, target]);
+  const isSplit = typeof out === "object" && out !== null && "re" in out;
+  const outs = isSplit ? [out.re, out.im] : [out];
+  const given = out === undefined ? undefined : inputLayout(outs[0]!, "out");
+  const asked = dtype === undefined ? given?.dtype : checkChoice(dtype, "dtype", dtypes);
+  let source =
+    x instanceof DeviceArray ? x : asHostArray(x, asked === undefined ? asked : realOf(asked));
+  const wanted = { dtype: asked ?? source.dtype, shape: given?.shape ?? source.shape, isSplit };
+  checkParts(source.dtype, wanted);
+
+  const home = homeOf(x, outs, device);
+  if (source instanceof DeviceArray && source.device !== home) {
+    if (home === undefined && isPlainCopy(source, given, wanted)) {
+      const target = checkOutput(out as ArrayInput, wanted.dtype, wanted.shape);
+      runJob(source.device, source.readInto(spannedData(target)));
+      return "shape" in out! ? out : realArray(target.data);
+    }
+    source = checkArray(source.read(), "x");
+  }
+  if (!(source instanceof DeviceArray) && home !== undefined) {
+    source = packedIn(wanted.dtype, source);
+    const target = (outs[0] ??= new DeviceArray(home, wanted.dtype, wanted.shape));
+    if (target instanceof DeviceArray && isPlainCopy(source, target.layout, wanted)) {
+      runJob(home, upload(source.data, target.memory.slice(target.lead * bytesOf(target.dtype))));
+      return target;
+    }
+  }
+  const [result] = copying.run([source], outs, { ...wanted, device: home, threads });
+  return isSplit ? out : result;
 }
 
-export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number): void {
-  copySpan([spannedData(from), layoutOf(from)], [spannedData(to), layoutOf(to)], threads);
+/** The kind of the result, or of each of its two parts. */
+interface Wanted extends ArrayKind {
+  readonly isSplit: boolean;
 }
 
-/** A packed copy that shares nothing with `array`. */
-export function copyOf(array: CheckedArray, dtype = array.dtype): CheckedArray {
-  const { data } = freshArray(getDevice(), dtype, array.shape);
-  const copy = { ...packedLayout({ dtype, shape: array.shape }), data };
-  copyArray(array, copy);
-  return copy;
+function checkParts(from: DType, { dtype, isSplit }: Wanted): void {
+  const losesParts = isComplex(from) && !isComplex(dtype);
+  if (losesParts === isSplit) return;
+  const expected = isSplit
+    ? "complex values, and real arrays for their parts"
+    : "a complex dtype, or realPart(x)";
+  throw new ArgumentError(`x is ${from} and the result ${dtype}; expected ${expected}`);
 }
 
-/** The elements in row-major order: the array's own data if it is packed, or else a copy. */
-export function packedData(array: CheckedArray): FloatArray {
-  return isPacked(array) ? spannedData(array) : copyOf(array).data;
+/** The device on which the result lies, if it lies on one. */
+function homeOf(
+  x: Source,
+  outs: readonly (AnyArray | undefined)[],
+  device: Place,
+): Device | undefined {
+  if (outs.some((out) => out instanceof DeviceArray)) return deviceFor(device, outs);
+  if (outs[0] === undefined)
+    return device === undefined && !(x instanceof DeviceArray)
+      ? undefined
+      : getDevice(device ?? (x as DeviceArray).device);
+  if (device === undefined) return undefined;
+  throw new ArgumentError(
+    "out is on the host, but device asks for a device array; expected one of the two",
+  );
 }
+
+/** Whether the bytes can cross the link straight into a packed `out`, with no kernel. */
+function isPlainCopy(
+  source: ArrayKind,
+  out: Layout | undefined,
+  { dtype, isSplit }: Wanted,
+): boolean {
+  const isAlike =
+    out?.dtype === dtype && source.dtype === dtype && sameShape(source.shape, out.shape);
+  return isAlike && !isSplit && isPacked(out);
+}
+
+/** Only an array's own elements cross the link, in the precision that the device is to hold. */
+function packedIn(precision: DType, array: CheckedArray): CheckedArray {
+  const dtype = (isComplex(array.dtype) ? complexOf : realOf)(precision);
+  if (dtype !== array.dtype) return copyOf(array, dtype);
+  return checkArray({ data: packedData(array), dtype, shape: array.shape }, "x");
+}
+
+const copier: Solver<Wanted & DeviceOptions, Problem> = {
+  options: { dtype: true, shape: true, isSplit: true, ...deviceOptions },
+  inputs: ["x"],
+  problemOf: (_, { dtype, shape, isSplit }) => ({
+    outputs: tabulate(isSplit ? 2 : 1, () => ({ dtype, shape: [...shape] })),
+  }),
+  plan(_, { device, threads, inputs: [x], outputs, compile }) {
+    const launches = outputs.map((to, part) => {
+      const view = outputs.length === 1 ? x : partOf(x, part as 0 | 1);
+      const from = {
+        ...operandIn(x.slot, { ...x, ...view }),
+        stride: broadcastStride(view, to.shape, "x"),
+      };
+      return copyLaunch(device.target, to.shape, from, to, threads);
+    });
+    return { program: compile(launches) };
+  },
+};
+
+const copying = new Operation(copier);

@@ -1,6 +1,7 @@
 /** All that public functions share, as solvers import it. docs/architecture.md is the guide. */
 export { asyncOptions, checkSignal, runInTurn, type AsyncOptions } from "./asynchronous.ts";
-export { copyArray, copyOf, packedData } from "./copy.ts";
+export { copyArray, copyOf, packedData } from "./copy-span.ts";
+export { copy, toDevice, zeros, type CopyOptions, type SplitOutput } from "./copy.ts";
 export { commonDType, inputLayout } from "./operands.ts";
 export type { AnyArray, Result, Widened } from "./operands.ts";
 export { Operation } from "./operation.ts";
@@ -12,5 +13,6 @@ export {
   type OptionNames,
 } from "./options.ts";
 export { addToKey, cached, compile, type Charge } from "./plan-cache.ts";
-export { deviceFor, toDevice } from "./residency.ts";
+export { deviceFor } from "./residency.ts";
 export type { InputKind, Operand, Plan, Planner, Problem, Run, Site, Solver } from "./solver.ts";
+export { imagPart, realPart, reshape, slice, transpose, type ViewOf } from "./views.ts";

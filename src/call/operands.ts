@@ -49,14 +49,15 @@ export function commonDType(inputs: readonly InputKind[]): DType {
 
 /** Checks an input in full. */
 export function inputLayout(x: AnyArray, name: string): Layout {
-  return x instanceof DeviceArray ? packedLayout(x) : layoutOf(checkArray(x, name));
+  return x instanceof DeviceArray ? x.layout : layoutOf(checkArray(x, name));
 }
 
 /** Checks in full that `out` can take a result of this kind. */
 export function outputLayout(out: AnyArray | undefined, kind: ArrayKind): Layout {
-  if (out instanceof DeviceArray) checkKind(out, "out", kind.dtype, kind.shape);
-  else if (out !== undefined) return layoutOf(checkOutput(out, kind.dtype, kind.shape));
-  return packedLayout(kind);
+  if (out === undefined) return packedLayout(kind);
+  if (!(out instanceof DeviceArray)) return layoutOf(checkOutput(out, kind.dtype, kind.shape));
+  checkKind(out, "out", kind.dtype, kind.shape);
+  return out.layout;
 }
 
 /** The span of an array whose dtype, shape and strides are known to be those of `layout`. */

@@ -1,9 +1,7 @@
 /** Which device a call runs on, and where its arrays lie meanwhile. */
-import { checkNoOptions } from "../array/checks.ts";
 import { arrayClassOf, bytesOf, type FloatArray } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import type { Layout } from "../array/layout.ts";
-import { checkArray, type ArrayInput, type DTypeOf } from "../array/ndarray.ts";
 import {
   Arena,
   DeviceArray,
@@ -12,24 +10,11 @@ import {
   freshArray,
   getDevice,
 } from "../device/index.ts";
-import { runJob, upload, type Device, type DeviceOptions, type Memory } from "../device/index.ts";
+import { runJob, type Device, type DeviceOptions, type Memory } from "../device/index.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
-import { packedData } from "./copy.ts";
 
 /** Below this, a CPU device copies an array for each program sooner than a job could keep it there. */
 const maxRecopiedBytes = 2 ** 17;
-
-/** Copies an array to a device, where calls that are given it run and leave their results. */
-export function toDevice<X extends ArrayInput>(
-  x: X,
-  device?: DeviceOptions["device"],
-): DeviceArray<DTypeOf<X>> {
-  checkNoOptions(arguments, 2);
-  const array = checkArray(x, "x");
-  const result = new DeviceArray(getDevice(device), array.dtype as DTypeOf<X>, array.shape);
-  runJob(result.device, upload(packedData(array), result.memory));
-  return result;
-}
 
 /** The device for a call: the one that holds its device arrays, or else the one asked for. */
 export function deviceFor(name: DeviceOptions["device"], operands: readonly unknown[]): Device {

@@ -57,7 +57,7 @@ export class Signature {
     if (typeof out === "object" && out !== null && !ArrayBuffer.isView(out)) this.#addPlace(out);
   }
 
-  addOption(name: string, value: unknown): void {
+  addOption(name: string | symbol, value: unknown): void {
     this.#addOne(name);
     this.#add(value);
   }
@@ -69,6 +69,7 @@ export class Signature {
       this.#addLengths(stride ?? strides);
     }
     if (!(array instanceof DeviceArray)) return;
+    if (array.lead > 0) this.addOption(leadMark, array.lead);
     this.#holder = this.#holder === "host" || this.#holder === array.device ? array.device : NaN;
   }
 
@@ -93,4 +94,6 @@ export class Signature {
   }
 }
 
-const [outMark, strideMark, stridesMark] = ["out", "stride", "strides"].map(Symbol);
+const [outMark, strideMark, stridesMark, leadMark] = ["out", "stride", "strides", "lead"].map(
+  Symbol,
+);

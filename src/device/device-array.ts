@@ -1,74 +1,140 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { product } from "../array/arithmetic.ts";
 import { checkNoOptions } from "../array/checks.ts";
-import { bytesOf, type DType } from "../array/dtype.ts";
+import { bytesOf, type DType, type FloatArray } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
-import type { NdArray } from "../array/ndarray.ts";
+import { layoutOf, type Layout } from "../array/layout.ts";
+import { isPacked, packedStride, spanOf, type NdArray } from "../array/ndarray.ts";
+import type { View } from "../array/views.ts";
+import { hasThreadGroups, maxVectorBytes } from "../kernel/index.ts";
+import { copyLaunch } from "./copy.ts";
 import type { Device } from "./device.ts";
 import { freshArray } from "./fresh-array.ts";
-import { download, runJob, runJobAsync } from "./job.ts";
+import { download, runJob, runJobAsync, withArena, type Job } from "./job.ts";
+import { offsetBy } from "./launch.ts";
 import type { DeviceMemory } from "./memory.ts";
 import { poolOf, type Loan } from "./pool.ts";
+import { execute } from "./program.ts";
 
 /** Gives back the memory of arrays that were dropped without `dispose`, once the event loop turns. */
 export const forgotten = new FinalizationRegistry<() => void>((giveBack) => giveBack());
 
-/** A packed array that stays on a device between calls. Its content starts undefined. */
-export class DeviceArray<D extends DType = DType> {
-  readonly shape: readonly number[];
-  readonly #loan: Loan;
-  #isDisposed = false;
-  /** The owner, until it disposes of the array, and each call under way. */
+/** The memory that an array and its views share. */
+class Storage {
+  isDisposed = false;
+  /** The array, until it is disposed of, and each call under way. */
   #holders = 1;
 
-  /** @internal Use `toDevice`. */
-  constructor(
-    readonly device: Device,
-    readonly dtype: D,
-    shape: readonly number[],
-  ) {
-    this.shape = Object.freeze([...shape]);
-    this.#loan = poolOf(device).borrow(product(shape) * bytesOf(dtype));
-    forgotten.register(this, this.#loan.release, this);
+  constructor(readonly loan: Loan) {
+    forgotten.register(this, loan.release, this);
   }
 
+  hold(): void {
+    this.#holders++;
+  }
+
+  letGo(): void {
+    if (--this.#holders > 0) return;
+    forgotten.unregister(this);
+    this.loan.release();
+  }
+}
+
+/** An array that stays on a device between calls, or a view of one. */
+export class DeviceArray<D extends DType = DType> {
+  readonly device: Device;
+  readonly dtype: D;
+  readonly shape: readonly number[];
+  /** Elements between neighbours along each axis. A packed array has none. */
+  readonly stride?: readonly number[];
+  /** @internal Elements that are bound before the first, since a GPU's vectors must be aligned. */
+  readonly lead: number;
   /** @internal */
+  readonly layout: Layout;
+  /** @internal Where it lies in its storage. */
+  readonly view: View;
+  readonly #storage: Storage;
+  readonly #isView: boolean;
+  #memory?: DeviceMemory;
+
+  /** @internal A packed array of undefined content or, with `of`, a view of that one's storage. */
+  constructor(
+    device: Device,
+    dtype: D,
+    shape: readonly number[],
+    of?: { base: DeviceArray; view: View },
+  ) {
+    [this.device, this.dtype, this.shape] = [device, dtype, Object.freeze([...shape])];
+    const bytes = bytesOf(dtype);
+    this.view = of?.view ?? { dtype, shape: this.shape, stride: packedStride(shape), offset: 0 };
+    this.#isView = of !== undefined;
+    this.#storage =
+      of === undefined
+        ? new Storage(poolOf(device).borrow(product(shape) * bytes))
+        : of.base.#storage;
+
+    const [[start], own] = [spanOf(this.view), layoutOf(this.view)];
+    const lead = hasThreadGroups(device.target)
+      ? start % (maxVectorBytes(device.target) / bytes)
+      : 0;
+    this.lead = lead;
+    this.layout = { ...own, offset: own.offset + lead, span: own.span + lead };
+    this.stride = isPacked(own) ? undefined : Object.freeze([...own.stride]);
+    this.#memory = this.#storage.loan.memory.slice(
+      (start - lead) * bytes,
+      this.layout.span * bytes,
+    );
+  }
+
+  /** @internal The span of `layout`. */
   get memory(): DeviceMemory {
-    if (this.#isDisposed) throw new ArgumentError("the device array has been disposed");
-    return this.#loan.memory;
+    if (this.#memory !== undefined && !this.#storage.isDisposed) return this.#memory;
+    throw new ArgumentError("the device array has been disposed");
   }
 
   /** @internal Keeps the memory, whatever `dispose` says, until the function returned is called. */
   hold(): () => void {
-    this.#holders++;
-    return () => this.#letGo();
+    this.#storage.hold();
+    return () => this.#storage.letGo();
   }
 
-  /** A fresh copy on the host. */
+  /** A fresh, packed copy on the host. It waits for the calls that are queued. */
   read(): NdArray<D, ArrayBuffer> {
     checkNoOptions(arguments, 0);
     const result = freshArray(this.device, this.dtype, this.shape);
-    runJob(this.device, download(this.memory, result.data));
+    runJob(this.device, this.readInto(result.data));
     return result;
   }
 
   async readAsync(): Promise<NdArray<D, ArrayBuffer>> {
     checkNoOptions(arguments, 0);
     const result = freshArray(this.device, this.dtype, this.shape);
-    await runJobAsync(this.device, download(this.memory, result.data)).finally(this.hold());
+    await runJobAsync(this.device, this.readInto(result.data)).finally(this.hold());
     return result;
   }
 
-  /** Gives the memory back for other calls to use, as soon as those under way have ended. */
-  dispose(): void {
-    if (!this.#isDisposed) this.#letGo();
-    this.#isDisposed = true;
+  /** @internal A view is packed on the device, so that only its own elements cross the link. */
+  readInto(data: FloatArray): Job<unknown> {
+    const { device, dtype, shape, stride, layout, memory } = this;
+    const byteOffset = layout.offset * bytesOf(dtype);
+    if (stride === undefined) return download(memory.slice(byteOffset), data);
+    return withArena(device, function* (arena) {
+      const from = { start: offsetBy(memory, byteOffset), dtype, stride };
+      const to = { start: arena.borrow(data.byteLength), dtype, stride: packedStride(shape) };
+      yield* execute(device, [copyLaunch(device.target, shape, from, to)]);
+      yield* download(to.start, data);
+    });
   }
 
-  #letGo(): void {
-    if (--this.#holders > 0) return;
-    forgotten.unregister(this);
-    this.#loan.release();
+  /**
+   * Gives the memory back for other calls to use, as soon as those under way have ended. That ends
+   * the array's views too. Disposing of a view ends only that view.
+   */
+  dispose(): void {
+    this.#memory = undefined;
+    if (this.#isView || this.#storage.isDisposed) return;
+    this.#storage.isDisposed = true;
+    this.#storage.letGo();
   }
 
   [Symbol.dispose](): void {

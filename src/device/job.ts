@@ -18,17 +18,21 @@ export interface Arrival {
 
 /** Walks a job on this thread, and returns when the device has finished. */
 export function runJob<Result>(device: Device, job: Job<Result>): Result {
-  const whole = thenWait(job);
-  let next = whole.next();
+  return queueJob(device, thenWait(job));
+}
+
+/** The same, but a GPU may still be at work on what the job itself did not wait for. */
+export function queueJob<Result>(device: Device, job: Job<Result>): Result {
+  let next = job.next();
   while (next.done !== true) {
     try {
       if (next.value.kind !== "arrival") device.perform(next.value);
       else for (const transfer of next.value.transfers) transfer.wait();
     } catch (error) {
-      next = whole.throw(error);
+      next = job.throw(error);
       continue;
     }
-    next = whole.next();
+    next = job.next();
   }
   return next.value;
 }

@@ -45,6 +45,12 @@ export function threadLimit(device: Device, threads: number | undefined): number
   return Math.max(1, Math.floor(device.target.processors / ranksOnTheseCores));
 }
 
+/** Waits for the calls that are queued on a GPU, and throws if one failed. Reading an array waits too. */
+export function synchronize(device?: DeviceOptions["device"]): void {
+  checkNoOptions(arguments, 1);
+  getDevice(device).perform({ kind: "wait" });
+}
+
 /** Tries every device, and says what works here. */
 export function listDevices(): DeviceStatus[] {
   checkNoOptions(arguments, 0);

@@ -187,7 +187,7 @@ export class PoissonPlan<D extends RealDType = RealDType> {
 /** Plans repeated solves on one grid. Boundary values may change from run to run. */
 export function planPoisson<D extends RealDType = "float64">(
   options: PoissonPlanOptions & { dtype?: D },
-): PoissonPlan<D> {
+): PoissonPlan<NoInfer<D>> {
   checkOptionsExist(options);
   const checked = checkOptions<PoissonPlanOptions>(options, planOptions, planHints);
   const device = getDevice(checked.device);

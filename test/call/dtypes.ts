@@ -71,3 +71,16 @@ export const viewed = (x: ArrayLike<number>): m.NdArray[] => [
   m.complexArray({ re: x, im: x }),
 ];
 export const inPlace = m.fft(anything, { out: anything }).data[0];
+
+dtypeOf<"complex64">()(m.zeros("complex64", [2], { device: "wasm" }).read());
+dtypeOf<"float32">()(m.imagPart(m.slice(m.transpose(m.fft(singles)), [1])));
+dtypeOf<"float64">()(m.copy([[1], [2]]));
+dtypeOf<"float32">()(m.copy([singles, singles]));
+dtypeOf<"float32">()(m.copy(new Int16Array(2), { dtype: "float32" }));
+dtypeOf<"float32">()(m.copy(doubles, { out: singles }));
+dtypeOf<"float64">()(
+  m.copy({ data: new Uint8ClampedArray(4), shape: [2, 2] }, { device: "wasm" }).read(),
+);
+dtypeOf<"float32">()(m.realPart(m.reshape(m.fft(m.toDevice(singles)), [2, -1])).read());
+sound.copyToChannel(m.slice(m.zeros("float32", [2, 8]), 1).data, 1);
+sound.copyToChannel(m.copy(m.toDevice(singles), { out: singles }).data, 1);

@@ -60,6 +60,8 @@ export interface Stream {
   record(): Event;
   /** Holds back later work until `event` has happened. The event may be released at once. */
   follow(event: Event): void;
+  /** Starts what has been queued, where that does not start by itself. */
+  flush?(): void;
 }
 
 export interface Event extends Resource {

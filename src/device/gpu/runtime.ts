@@ -13,6 +13,7 @@ import { Fence, poll, type Waiting } from "./fence.ts";
 import { PinnedBlocks } from "./pinned.ts";
 import { Staging } from "./staging.ts";
 
+const launchesBetweenFences = 512;
 const maxGroups = 2 ** 31 - 1;
 /** Some kernels serve one length only, so those least recently launched are unloaded. */
 const maxLoadedKernels = 256;
@@ -39,6 +40,8 @@ export class GpuDevice implements Device {
     (loaded) => this.#releaseWhenIdle(loaded),
   );
   readonly #streams = new Map<number, Stream>();
+  /** The last fence that was set to limit the queue, and the launches since. */
+  #backlog: { launches: number; fence?: Fence } = { launches: 0 };
   readonly #pinned: PinnedBlocks;
   readonly #staging: Staging;
   /** Queued work that fails takes other calls' work with it, so no later result can be trusted. */
@@ -126,7 +129,8 @@ export class GpuDevice implements Device {
     const stream = this.stream(command.stream);
     switch (command.kind) {
       case "run":
-        return this.#run(stream, command.prepared as PreparedDispatch[], command.operands);
+        this.#run(stream, command.prepared as PreparedDispatch[], command.operands);
+        return yield* this.#limitBacklog(stream);
       case "copy":
         if (command.rows === undefined) return yield* this.#copy(stream, command.from, command.to);
         return this.#copyRows(stream, command.from, command.to, command.rows);
@@ -147,6 +151,16 @@ export class GpuDevice implements Device {
       const { handle, groupSize } = this.#load(kernel);
       stream.launch({ kernel: handle, groups, groupSize, localBytes }, located);
     }
+    stream.flush?.();
+    this.#backlog.launches += dispatches.length;
+  }
+
+  /** A loop of queued calls stays a few hundred launches ahead, so that its queue takes no more memory. */
+  *#limitBacklog(stream: Stream): Waiting {
+    const { launches, fence } = this.#backlog;
+    if (launches < launchesBetweenFences) return;
+    this.#backlog = { launches: 0, fence: new Fence(stream.record()) };
+    if (fence !== undefined) yield fence;
   }
 
   #load(kernel: Kernel): LoadedKernel & { localBytes: number } {

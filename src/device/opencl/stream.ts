@@ -76,11 +76,15 @@ export class OpenClStream implements Stream {
     );
   }
 
+  /** A driver may hold commands back until it is told to start, and polling does not tell it. */
+  flush(): void {
+    this.cl.clFlush(this.queue);
+  }
+
   record(): Event {
     const { cl } = this;
     const handle = cl.clEnqueueMarkerWithWaitList(this.queue, 0, null);
-    // A driver may hold commands back until it is told to start, and polling does not tell it.
-    cl.clFlush(this.queue);
+    this.flush();
     return {
       handle,
       hasHappened() {

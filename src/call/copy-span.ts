@@ -1,0 +1,76 @@
+/** Copies between two arrays that do not overlap, in any layouts and dtypes. */
+import { bytesOf, type FloatArray } from "../array/dtype.ts";
+import { layoutOf, packedLayout, type Layout } from "../array/layout.ts";
+import { isPacked, spannedData, type CheckedArray } from "../array/ndarray.ts";
+import { copyLaunch, DeviceMemory, freshArray, getDevice } from "../device/index.ts";
+import {
+  offsetBy,
+  queueJob,
+  slot,
+  threadLimit,
+  type Device,
+  type Memory,
+  type Slot,
+} from "../device/index.ts";
+import { addToKey, cached, compile } from "./plan-cache.ts";
+import type { Operand } from "./solver.ts";
+
+/** Below this, finding a program takes longer than the engine's own copy. */
+const smallBytes = 2 ** 18;
+
+export function operandIn(home: Slot, layout: Layout): Operand {
+  return { ...layout, slot: home, start: offsetBy(home, layout.offset * bytesOf(layout.dtype)) };
+}
+
+/** The gaps in a strided output must survive a trip to the device. */
+export function outputSlot(layout: Layout): Slot {
+  return slot(isPacked(layout) ? "write" : "update");
+}
+
+/** A span, and where the elements lie in it. */
+export type Span = readonly [memory: Memory, layout: Layout];
+
+/** Runs on `holder`, which has any device memory among the two, or else on the default device. */
+export function copySpan(
+  [source, from]: Span,
+  [target, to]: Span,
+  threads?: number,
+  holder?: Device,
+): void {
+  const isOnHost = !(source instanceof DeviceMemory || target instanceof DeviceMemory);
+  const isPlain = from.dtype === to.dtype && isPacked(from) && isPacked(to);
+  if (isOnHost && isPlain && source.byteLength < smallBytes) {
+    return (target as FloatArray).set(source as FloatArray);
+  }
+  const device = isOnHost ? getDevice() : holder!;
+  const limit = threadLimit(device, threads);
+  const key = [copySpan, device, limit, from.dtype, to.dtype];
+  const program = cached(addToKey(key, [from.shape, from.stride, to.stride]), (charge) => {
+    const [a, b] = [operandIn(slot("read"), from), operandIn(outputSlot(to), to)];
+    return compile(
+      charge,
+      device,
+      [a.slot, b.slot],
+      [copyLaunch(device.target, from.shape, a, b, limit)],
+    );
+  });
+  if (program.runByShortcut([source, target])) return;
+  queueJob(device, program.job([source, target]));
+}
+
+export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number): void {
+  copySpan([spannedData(from), layoutOf(from)], [spannedData(to), layoutOf(to)], threads);
+}
+
+/** A packed copy that shares nothing with `array`. */
+export function copyOf(array: CheckedArray, dtype = array.dtype): CheckedArray {
+  const { data } = freshArray(getDevice(), dtype, array.shape);
+  const copy = { ...packedLayout({ dtype, shape: array.shape }), data };
+  copyArray(array, copy);
+  return copy;
+}
+
+/** The elements in row-major order: the array's own data if it is packed, or else a copy. */
+export function packedData(array: CheckedArray): FloatArray {
+  return isPacked(array) ? spannedData(array) : copyOf(array).data;
+}

@@ -1,0 +1,68 @@
+/** What `copy` takes besides arrays of floats: numbers, nested lists and arrays of integers. */
+import { product } from "../array/arithmetic.ts";
+import { arrayClassOf, floatTypeOf, typedArrayName, type RealDType } from "../array/dtype.ts";
+import { ArgumentError, describeValue } from "../array/errors.ts";
+import {
+  asFloats,
+  checkArray,
+  formatShape,
+  maxRank,
+  type CheckedArray,
+  type NdArray,
+} from "../array/ndarray.ts";
+
+export type IntegerArray =
+  Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array;
+
+/** Such as an image or a recording. */
+export interface IntegerNdArray extends Pick<NdArray, "shape" | "stride" | "offset"> {
+  data: IntegerArray;
+}
+
+/** Lists of equal lengths. The innermost may be typed arrays. */
+export type NestedList = number | ArrayLike<number> | readonly NestedList[];
+
+/** Other numbers than floats become `precision` if that is given, and otherwise float64. */
+export function asHostArray(x: unknown, precision?: RealDType): CheckedArray {
+  if (typeof x === "number" || Array.isArray(x)) return flattened(x, precision);
+  const described = (typedArrayName(x) === undefined ? x : { data: x }) as
+    Partial<IntegerNdArray> | undefined;
+  const integers = described?.data;
+  if (!/^(Int|Uint)/.test(typedArrayName(integers) ?? "")) return checkArray(x as NdArray, "x");
+  const { shape = [integers!.length], stride, offset } = described!;
+  const dtype = precision ?? "float64";
+  if (integers !== x && described!.shape === undefined) {
+    throw new ArgumentError("x has data but no shape; expected { data, shape }");
+  }
+  return checkArray(
+    { data: new (arrayClassOf(dtype))(integers!), dtype, shape, stride, offset },
+    "x",
+  );
+}
+
+function flattened(list: unknown, precision?: RealDType): CheckedArray {
+  const shape: number[] = [];
+  for (let item = list; isList(item) && shape.length <= maxRank; item = item[0])
+    shape.push(item.length);
+  const rows: ArrayLike<number>[] = [];
+  const collect = (item: unknown, axis: number, name: string): void => {
+    if (!isList(item) || item.length !== shape[axis]) {
+      const expected = `expected a list of ${shape[axis]}, since the first entries give shape ${formatShape(shape)}`;
+      throw new ArgumentError(`${name} is ${describeValue(item)}; ${expected}`);
+    }
+    if (axis === shape.length - 1) rows.push(asFloats(item, name));
+    else for (let i = 0; i < item.length; i++) collect(item[i], axis + 1, `${name}[${i}]`);
+  };
+  if (shape.length === 0) rows.push([list as number]);
+  else collect(list, 0, "x");
+
+  const isSingle = rows.every((row) => floatTypeOf(row) === "float32");
+  const dtype = precision ?? (isSingle ? "float32" : "float64");
+  const data = new (arrayClassOf(dtype))(product(shape));
+  rows.forEach((row, i) => data.set(row, i * row.length));
+  return checkArray({ data, dtype, shape }, "x");
+}
+
+function isList(item: unknown): item is ArrayLike<unknown> {
+  return Array.isArray(item) || typedArrayName(item) !== undefined;
+}
