@@ -74,7 +74,7 @@ export function onDevice(device: GpuDevice, problem: Shape): Comparison {
   else if (peer !== undefined)
     peers.push({ name: "cuFFT", run: () => (peer.queue(), finish(device)), error });
   return {
-    ours: { name: "manycore", run: () => void plan.run(x, y), error },
+    ours: { name: "manycore", run: () => (plan.run(x, y), finish(device)), error },
     peers,
     tolerance,
     // One pass for each axis.
