@@ -1,5 +1,3 @@
-import { product } from "./arithmetic.ts";
-
 /** One dimension of a loop over two arrays: its length, and its stride in each. */
 export interface Dimension {
   readonly length: number;
@@ -14,10 +12,6 @@ export class LoopNest {
 
   static of(shape: readonly number[], from: readonly number[], to: readonly number[]): LoopNest {
     return new LoopNest(shape.map((length, axis) => ({ length, from: from[axis], to: to[axis] })));
-  }
-
-  get size(): number {
-    return product(this.dimensions.map(({ length }) => length));
   }
 
   /** The same elements in the fewest dimensions, ordered by their stride in the target. */

@@ -4,14 +4,12 @@ import type { Block, Computation, Instruction, Literal, Value } from "./ir.ts";
 import { blocksOf, isValue } from "./ir.ts";
 import { isInteger, sameType, type ValueType } from "./types.ts";
 
-type Proposal = Computation & { readonly type: ValueType; readonly args: readonly Value[] };
-
 interface Rewriter {
   value(computation: Computation, type: ValueType, args: readonly Value[]): Value;
   constant(type: ValueType, literal: Literal): Value;
 }
 
-type Rule = (proposal: Proposal, build: Rewriter) => Value | undefined;
+type Rule = (proposal: Value, build: Rewriter) => Value | undefined;
 
 /** The literal in every lane of a constant, if they all hold the same. */
 export function uniformLiteral(value: Value): Literal | undefined {
@@ -99,7 +97,7 @@ export const rules = {
 
 const ruleList: Rule[] = Object.values(rules);
 
-export function simplify(proposal: Proposal, build: Rewriter): Value | undefined {
+export function simplify(proposal: Value, build: Rewriter): Value | undefined {
   for (const rule of ruleList) {
     const simpler = rule(proposal, build);
     if (simpler !== undefined) return simpler;

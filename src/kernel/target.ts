@@ -30,7 +30,6 @@ export interface Target {
   readonly cacheBytes: { readonly l1: number; readonly l2: number; readonly shared: number };
   /** Cores, or a GPU's multiprocessors. */
   readonly processors: number;
-  readonly indexBits: 32 | 64;
   readonly features: ReadonlySet<Feature>;
 }
 

@@ -17,7 +17,6 @@ export const h100Target = {
   localBytes,
   cacheBytes: { l1: localBytes, l2: localBytes, shared: 50 * 2 ** 20 },
   processors: 132,
-  indexBits: 64,
   features: new Set(["float64", "fma"]),
 };
 

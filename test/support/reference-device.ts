@@ -13,7 +13,6 @@ export const gpuTarget = {
   localBytes: 48 * 1024,
   cacheBytes,
   processors: 4,
-  indexBits: 64,
   features: new Set(["float64", "fma"]),
 };
 

@@ -111,7 +111,6 @@ function targetOf(setup: Setup, gpu: number): Target {
     localBytes,
     cacheBytes: { l1: localBytes, l2: localBytes, shared },
     processors: attribute(c.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-    indexBits: 64,
     features: new Set(["float64", "fma"]),
   };
 }

@@ -22,7 +22,6 @@ export function nativeTarget(
     maxGroupSize: 1,
     subgroupSize: 1,
     localBytes: 2 ** 32,
-    indexBits: 64,
     features: new Set(["float64", "prefetch", ...features]),
   };
 }

@@ -106,7 +106,6 @@ function describe(cl: OpenCl, platform: Handle, handle: Handle): Hardware {
       localBytes,
       cacheBytes: { l1: localBytes, l2: localBytes, shared: sharedCache },
       processors: number(c.CL_DEVICE_MAX_COMPUTE_UNITS),
-      indexBits: 64,
       features,
     },
   };

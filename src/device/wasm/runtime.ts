@@ -44,7 +44,6 @@ export class WasmDevice implements Device {
       localBytes: 2 ** 31,
       cacheBytes,
       processors: hasSharedMemory ? Math.min(platform.processors, maxThreads) : 1,
-      indexBits: 32,
       features: new Set(["float64"]),
     };
   }

@@ -1,5 +1,4 @@
 /** The form in which schedules get their work: operations on batches of strided lines. */
-import type { Launch } from "../../device/index.ts";
 import { product } from "../../array/arithmetic.ts";
 import type { Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
@@ -196,14 +195,4 @@ export function describeOperation(operation: LineOperation): string {
     output.window && "cropped",
   ];
   return `${product(batch)} × ${remarks.filter(Boolean).join(", ")}`;
-}
-
-/** The bytes of the distinct tables that these launches read. */
-export function tableBytesOf(launches: readonly Launch[]): number {
-  const args = launches.flatMap(({ args, rest }) => [...Object.values(args), ...rest]);
-  const buffers = args.filter(
-    (arg): arg is Reference => typeof arg !== "number" && !("role" in arg),
-  );
-  const places = new Set(buffers.map(placeOf));
-  return [...places].reduce((sum, place) => sum + ("data" in place ? place.data.byteLength : 0), 0);
 }

@@ -3,7 +3,6 @@ import { clamp } from "../../array/arithmetic.ts";
 import type { Channel } from "../../array/communicator.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { Program, slot, type Job } from "../../device/index.ts";
-import { tableBytesOf } from "../plan/lines.ts";
 import { Route, type Routes } from "./routes.ts";
 import type { Backing } from "./mover.ts";
 import { phaseLags, phases, type StreamPass, type Workplace } from "./planning.ts";
@@ -13,8 +12,8 @@ import { Tiling, type TileSizes } from "./tiling.ts";
 
 /** What a pass keeps between runs. It works out the rest afresh each time. */
 const kept = { pieces: 2 ** 14, programs: 32, programBytes: 2 ** 24 };
-/** About what a piece's route takes, and a program without its tables. */
-const [bytesPerPiece, bytesPerProgram] = [2 ** 9, 2 ** 14];
+/** About what a piece's route takes. */
+const bytesPerPiece = 2 ** 9;
 
 export class PassRunner implements TilePrograms {
   readonly tiling: Tiling;
@@ -78,12 +77,9 @@ export class PassRunner implements TilePrograms {
     const output = target.connect("write", slots[1], device.target, threads);
     const result = worksInPlace(source, target) ? input.tile : output.tile;
     const transform = this.pass.launches(source.tile, input.tile, result);
-    const program = new Program(device, slots, [
-      ...input.launches,
-      ...transform,
-      ...output.launches,
-    ]);
-    this.#programBytes ||= bytesPerProgram + tableBytesOf(transform);
+    const launches = [...input.launches, ...transform, ...output.launches];
+    const program = new Program(device, slots, launches);
+    this.#programBytes ||= program.hostBytes;
     if (this.#programs.size < this.#mostPrograms()) this.#programs.set(key, program);
     return program;
   }
