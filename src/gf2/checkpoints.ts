@@ -66,9 +66,8 @@ export class Checkpoints {
   /** A run that is long enough to have a checkpoint also gets one at the end of a stage. */
   isDue(endsStage: boolean): boolean {
     if (this.plan === undefined) return false;
-    return (
-      (endsStage && this.#hasAny) || performance.now() - this.#lastTime >= 1000 * this.plan.seconds
-    );
+    const seconds = (performance.now() - this.#lastTime) / 1000;
+    return (endsStage && this.#hasAny) || seconds >= this.plan.seconds;
   }
 
   async save({ stage, step, terms, vector }: StageState): Promise<void> {

@@ -4,8 +4,7 @@
  */
 import { ceilDiv, roundUp } from "../array/arithmetic.ts";
 import { cached, compile } from "../call/index.ts";
-import { Program, slot, type Device, type Launch, type Memory } from "../device/index.ts";
-import type { Slot } from "../device/index.ts";
+import { slot, type Device, type Launch, type Memory, type Slot } from "../device/index.ts";
 import { Block } from "./dense/block.ts";
 import { allZeros, dependent, multiplyStrips, paddedWords, reduce } from "./dense/echelon.ts";
 import { roomWords, setUnitVectors, solveForPivots, stripWords } from "./dense/echelon.ts";
@@ -13,12 +12,8 @@ import { isZero } from "./dense/host-rows.ts";
 import { scatterBits } from "./dense/scatter-bits.ts";
 import { clear, copy, encodeChoices, listsAt } from "./dense/sum-rows.ts";
 import { transpose } from "./dense/transpose.ts";
-import {
-  noVectors,
-  verificationFailure,
-  zeroVectors,
-  type KernelVectors,
-} from "./kernel-vectors.ts";
+import { noVectors, verificationFailure, zeroVectors } from "./kernel-vectors.ts";
+import type { KernelVectors } from "./kernel-vectors.ts";
 import type { IndexLists } from "./index-lists.ts";
 import type { ProgressReporter } from "./progress.ts";
 import { Random } from "./random.ts";
@@ -59,12 +54,8 @@ export async function eliminate(
     const elimination = new Elimination(workspace, system);
     await elimination.load();
     const pivots = await elimination.reduce(progress);
-    const { count, words, vectors } = chooseFreeEntries(
-      workspace.device,
-      pivots,
-      system.unknowns,
-      wanted,
-    );
+    const chosen = chooseFreeEntries(workspace.device, pivots, system.unknowns, wanted);
+    const { count, words, vectors } = chosen;
     if (count > 0) await elimination.solve(vectors, words, pivots);
     return { count, words, vectors: vectors.subarray(0, 2 * words * system.unknowns) };
   });
@@ -190,10 +181,8 @@ class Elimination {
     const { workspace } = this;
     const { given, reduced, columns } = this.#map;
     const launches = (): Launch[] => {
-      const [block, room] = [
-        new Block(result, columns, words),
-        new Block(check, given.rows, words),
-      ];
+      const block = new Block(result, columns, words);
+      const room = new Block(check, given.rows, words);
       return [
         ...solveForPivots(workspace, block, reduced, { pivots: listsAt(firstInput), room }),
         multiplyStrips(workspace, room, given, block),

@@ -6,12 +6,8 @@ import { checkBitMatrix, listOf, type BitMatrix } from "./bit-matrix.ts";
 import type { System } from "./elimination.ts";
 import { maxDimension, type IndexLists } from "./index-lists.ts";
 import { basisAmong, NullBasis } from "./null-basis.ts";
-import {
-  checkSolveOptions,
-  solveOptions,
-  type BitSolveOptions,
-  type NullSpaceOptions,
-} from "./options.ts";
+import { checkSolveOptions, solveOptions } from "./options.ts";
+import type { BitSolveOptions, NullSpaceOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import type { Ranks } from "./ranks/ranks.ts";
 import { Solver } from "./solver.ts";
@@ -40,10 +36,8 @@ export async function nullSpace(
 
 async function findBasis(matrix: BitMatrix, options: NullSpaceOptions): Promise<NullBasis> {
   const { count: asked = 64, side = matrix.side } = options;
-  const count = Math.min(
-    asked === Infinity ? asked : checkInteger(asked, "count"),
-    maxDimension + 1,
-  );
+  if (asked !== Infinity) checkInteger(asked, "count");
+  const count = Math.min(asked, maxDimension + 1);
   const solver = new Solver(options, { count, isUniform: false });
   const given = matrix.systemFor(side);
   if (solver.eliminatesAsGiven(given)) {

@@ -3,12 +3,11 @@ import { checkChoice, checkNoOptions } from "../array/checks.ts";
 import { typedArrayName } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { asyncOptions, checkOptions, runInTurn, type AsyncOptions } from "../call/index.ts";
-import { getDevice, Program, slot, table, threadLimit } from "../device/index.ts";
-import type { Launch } from "../device/index.ts";
+import { getDevice, Program, slot, table, threadLimit, type Launch } from "../device/index.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
 import { Block } from "./dense/block.ts";
-import { copy, sumRows, type RowLists } from "./dense/sum-rows.ts";
+import { copy, encodeChoices, listsAt, sumRows, type RowLists } from "./dense/sum-rows.ts";
 import type { IndexLists } from "./index-lists.ts";
 import type { Machine } from "./machine.ts";
 import { checkProductOptions, productOptions, type ProductOptions } from "./options.ts";
@@ -130,11 +129,7 @@ function packedProduct(
 
 /** An empty row takes the row of zeros that follows the product. */
 function rowsInGivenOrder(matrix: SharedMatrix): RowLists {
-  const rows = matrix.rowsByPosition();
-  const [indices, starts] = [new Uint32Array(rows.length), new Uint32Array(rows.length + 1)];
-  for (let i = 0; i < rows.length; i++) {
-    indices[i] = matrix.weights[i] > 0 ? rows[i] : matrix.rowCount;
-    starts[i + 1] = i + 1;
-  }
-  return { starts: table(starts), indices: table(indices) };
+  const { weights, rowCount } = matrix;
+  const rows = matrix.rowsByPosition().map((row, i) => (weights[i] > 0 ? row : rowCount));
+  return listsAt(table(encodeChoices(rows)));
 }

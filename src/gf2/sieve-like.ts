@@ -167,11 +167,6 @@ export class SieveLaw {
 
 /** A random matrix with the shape of a sieve's: a row for each relation, and its left kernel wanted. */
 export function sieveLikeMatrix(options: SieveLikeOptions): BitMatrix {
-  return new BitMatrix(
-    new SieveLaw(
-      checkOptions(options, { rows: true, columns: true, weight: true, seed: true }),
-    ).lists(),
-    "rows",
-    "left",
-  );
+  const checked = checkOptions(options, { rows: true, columns: true, weight: true, seed: true });
+  return new BitMatrix(new SieveLaw(checked).lists(), "rows", "left");
 }

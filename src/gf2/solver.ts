@@ -35,8 +35,7 @@ export class Solver {
   eliminatesAsGiven(system: System): boolean {
     const mayResume =
       this.options.checkpoint !== undefined && system.unknowns > maxSparseBasisColumns;
-    if (this.ranks.size > 1 || mayResume) return false;
-    if (this.options.method === "wiedemann") return false;
+    if (this.ranks.size > 1 || mayResume || this.options.method === "wiedemann") return false;
     return this.#suitsElimination(system, system.layers[0].entries);
   }
 

@@ -1,7 +1,7 @@
 import type { Transfer } from "../array/communicator.ts";
 import type { TypedArray } from "../array/dtype.ts";
 import { download, poolOf, Program, runJob, runJobAsync, upload } from "../device/index.ts";
-import type { Device, DeviceMemory, Job, Launch, Memory, Slot } from "../device/index.ts";
+import type { Device, DeviceMemory, Job, Launch, Memory } from "../device/index.ts";
 import type { Place } from "../device/launch.ts";
 import type { Target } from "../kernel/index.ts";
 import { Block } from "./dense/block.ts";
@@ -72,15 +72,10 @@ export class Workspace implements Machine {
     return memory;
   };
 
-  /**
-   * Runs launches to their end, a generator's in batches. `bindings` gives the host arrays that
-   * their slots stand for.
-   */
-  async run(launches: Iterable<Launch>, bindings = new Map<Slot, TypedArray>()): Promise<void> {
+  /** Runs launches to their end, a generator's in batches. */
+  async run(launches: Iterable<Launch>): Promise<void> {
     const runBatch = (batch: Launch[]): Promise<void> =>
-      this.runProgram(new Program(this.device, [...bindings.keys()], batch), [
-        ...bindings.values(),
-      ]);
+      this.runProgram(new Program(this.device, [], batch));
     const pending: Launch[] = [];
     for (const each of launches) {
       // Temporaries last for one run, so a list that may share them is never split.

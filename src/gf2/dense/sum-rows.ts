@@ -14,18 +14,7 @@ export interface RowLists {
   readonly weight?: number;
 }
 
-/** The starts of `lists` and then their indices, in one array. */
-function encodeLists(lists: readonly (readonly number[])[]): Uint32Array {
-  const encoded = new Uint32Array(lists.reduce((sum, list) => sum + list.length + 1, 1));
-  let end = (encoded[0] = lists.length + 1);
-  lists.forEach((list, position) => {
-    for (const row of list) encoded[end++] = row;
-    encoded[position + 1] = end;
-  });
-  return encoded;
-}
-
-/** The encoded lists that lie at `place`. */
+/** The lists that lie at `place`: their starts and then their indices, in one array. */
 export function listsAt(place: Reference): RowLists {
   return { starts: place, indices: place };
 }
@@ -42,7 +31,13 @@ export function encodeChoices(rows: ArrayLike<number>): Uint32Array {
 }
 
 export function constantLists(lists: readonly (readonly number[])[]): RowLists {
-  return listsAt(table(encodeLists(lists)));
+  const encoded = new Uint32Array(lists.reduce((sum, list) => sum + list.length + 1, 1));
+  let end = (encoded[0] = lists.length + 1);
+  lists.forEach((list, position) => {
+    for (const row of list) encoded[end++] = row;
+    encoded[position + 1] = end;
+  });
+  return listsAt(table(encoded));
 }
 
 const parameters = {

@@ -159,12 +159,8 @@ export class PolynomialMultiplier {
   async add(kind: ProductKind, [a, b, c]: Operands): Promise<void> {
     const size = kind === "convolution" ? Math.max(a.count, b.count) : a.count;
     const onProducts = (count: number): void => this.onWork(count * a.rows * b.rows * 64 * b.words);
-    const karatsuba = new Karatsuba(
-      this.workspace,
-      kind,
-      this.#rooms(kind, size, [a, b, c]),
-      onProducts,
-    );
+    const rooms = this.#rooms(kind, size, [a, b, c]);
+    const karatsuba = new Karatsuba(this.workspace, kind, rooms, onProducts);
     for (let first = 0; first < (kind === "convolution" ? 1 : c.count); first += size) {
       await this.workspace.run(karatsuba.multiply(size, [a, b.terms(first), c.terms(first)]));
     }
@@ -182,9 +178,8 @@ export class PolynomialMultiplier {
     }
     const wordsOf = (count: number, role: number): number =>
       count * shapes[role].rows * shapes[role].words;
-    const { place } = this.#reserve(
-      counts.flatMap((level) => level.map(wordsOf)).reduce((a, b) => a + b),
-    );
+    const sizes = counts.flatMap((level) => level.map(wordsOf));
+    const { place } = this.#reserve(sizes.reduce((a, b) => a + b));
     let end = 0;
     return counts.map((level) =>
       mapOperands(shapes, ({ rows, words }, role) => {

@@ -125,10 +125,8 @@ export class QuadraticBasis {
   }
 
   #sumOverRanks(discrepancies: Block): Promise<void> {
-    return this.cube.sum(
-      discrepancies,
-      this.#partialSums.terms(0, 1).rowRange(0, discrepancies.rows),
-    );
+    const room = this.#partialSums.terms(0, 1).rowRange(0, discrepancies.rows);
+    return this.cube.sum(discrepancies, room);
   }
 
   /** The discrepancies are the columns of a matrix, whose echelon form has their histories. */
@@ -141,16 +139,13 @@ export class QuadraticBasis {
     const reduction = { strips, words, room, pivots: this.#pivotBits.start };
     return this.#discrepancies.map((present, i) => {
       const kept = this.#discrepancies[1 - i].rowRange(0, this.#rows);
-      return new Program(
-        workspace.device,
-        [],
-        [
-          sumRows(workspace, kept, present, listsAt(this.#lists.start)),
-          transpose(workspace, matrix, kept),
-          ...reduce(workspace, reduction),
-          transpose(workspace, this.#histories, matrix.wordRange(0, words)),
-        ],
-      );
+      const launches = [
+        sumRows(workspace, kept, present, listsAt(this.#lists.start)),
+        transpose(workspace, matrix, kept),
+        ...reduce(workspace, reduction),
+        transpose(workspace, this.#histories, matrix.wordRange(0, words)),
+      ];
+      return new Program(workspace.device, [], launches);
     });
   }
 
@@ -160,17 +155,15 @@ export class QuadraticBasis {
     await workspace.runProgram(this.#eliminations[0]);
     for (const pair of [this.#discrepancies, this.#eliminations]) pair.reverse();
     const bits = new Int32Array((await workspace.read(this.#pivotBits)).buffer);
-    const roles: Roles = {
-      cancelling: [],
-      pivots: new Int32Array(64 * this.series.words).fill(-1),
-    };
+    const pivots = new Int32Array(64 * this.series.words).fill(-1);
+    const cancelling: number[] = [];
     sorted.forEach((row, place) => {
       const isPivot = bits[place] >= 0;
-      this.#sources[row] = isPivot ? place : this.#rows + roles.cancelling.length;
-      if (isPivot) roles.pivots[bits[place]] = place;
-      else roles.cancelling.push(place);
+      this.#sources[row] = isPivot ? place : this.#rows + cancelling.length;
+      if (isPivot) pivots[bits[place]] = place;
+      else cancelling.push(place);
     });
-    return roles;
+    return { cancelling, pivots };
   }
 
   /** Adds pivots to the rows that cancel, and finds those rows' discrepancies at `order`. */
@@ -190,20 +183,17 @@ export class QuadraticBasis {
     ];
     if (order === series.count) return workspace.run(launches);
     const found = this.#discrepancies[0].rowRange(this.#rows, height);
-    await workspace.run([
-      ...launches,
-      ...this.#findDiscrepancies(found, basis, lists.cancelling, order),
-    ]);
+    launches.push(...this.#findDiscrepancies(found, basis, lists.cancelling, order));
+    await workspace.run(launches);
     await this.#sumOverRanks(found);
   }
 
   /** Writes which histories are the factors, and then where the two kinds of rows lie. */
   async #writeLists(
     sorted: number[],
-    roles: Roles,
+    { cancelling, pivots }: Roles,
     height: number,
   ): Promise<Record<keyof Roles, Reference>> {
-    const { cancelling, pivots } = roles;
     const histories = new Int32Array(height).fill(-1);
     histories.set(cancelling);
     const choices = encodeChoices(histories);

@@ -26,59 +26,21 @@ export function planProduct(
     const packed = new PackedMatrix(workspace, matrix, packing);
     return (target, source) => workspace.run(packed.multiply(target, source));
   }
-  const product = new GridProduct(workspace, grid, matrix, packing);
-  return (target, source) => product.run(target, source);
-}
+  const transport = new BlockTransport(workspace, grid.ranks.cluster!);
+  const [rows, columns] = [grid.partRows(matrix.rowCount), grid.partRows(matrix.columnCount)];
+  const positions = new Uint32Array(rows).map((_, row) => row);
+  // For each grid column, the entries in the rows that the rank there owns.
+  const tiles = dealEntries(grid, matrix).map((lists) => {
+    const tile = { columns: lists, weights: lists.weights(), positions };
+    return new PackedMatrix(workspace, tile, packing);
+  });
+  // For the parts gathered, for the terms to send and for those received.
+  const rooms = [
+    workspace.block(columns, packing.words, grid.height),
+    ...tabulate(2, () => workspace.block(rows, packing.words, grid.width - 1)),
+  ];
 
-class GridProduct {
-  /** For each grid column, the entries in the rows that the rank there owns. */
-  readonly #tiles: PackedMatrix[];
-  readonly #transport: BlockTransport;
-  /** Room for the parts gathered, for the terms to send and for those received. */
-  readonly #room: Block[];
-
-  constructor(
-    private readonly workspace: Workspace,
-    private readonly grid: RankGrid,
-    matrix: SharedMatrix,
-    packing: Packing,
-  ) {
-    this.#transport = new BlockTransport(workspace, grid.ranks.cluster!);
-    const [rows, columns] = [grid.partRows(matrix.rowCount), grid.partRows(matrix.columnCount)];
-    const positions = new Uint32Array(rows).map((_, row) => row);
-    this.#tiles = dealEntries(grid, matrix).map((lists) => {
-      const tile = { columns: lists, weights: lists.weights(), positions };
-      return new PackedMatrix(workspace, tile, packing);
-    });
-    this.#room = [
-      workspace.block(columns, packing.words, grid.height),
-      ...tabulate(2, () => workspace.block(rows, packing.words, grid.width - 1)),
-    ];
-  }
-
-  async run(target: Block, source: Block): Promise<void> {
-    const [{ workspace, grid }, transport] = [this, this.#transport];
-    const { words } = source;
-    const [gathered, outgoing, incoming] = this.#room.map((room) => room.narrowed(words));
-    const whole = grid.height === 1 ? source : await this.#gather(gathered, source);
-    const others = tabulate(grid.width - 1, (i) => (grid.columnOf() + i + 1) % grid.width);
-    const rankOf = (column: number): number => grid.rankAt(grid.rowOf(), column);
-    const messages = others.map((column, i) =>
-      transport.receive(rankOf(column), incoming.terms(i, 1)),
-    );
-    for (const [i, column] of others.entries()) {
-      await workspace.run(this.#tiles[column].multiply(outgoing.terms(i, 1), whole));
-      messages.push(await transport.send([rankOf(column)], outgoing.terms(i, 1)));
-      for (const { transfers } of messages) for (const transfer of transfers) transfer.test();
-    }
-    await workspace.run(this.#tiles[grid.columnOf()].multiply(target, whole));
-    await transport.finish(messages);
-    const [sum, count] = [target.rowRange(0, incoming.rows), others.length];
-    await workspace.run([sumTerms(workspace, sum, incoming, { count }, "accumulate")]);
-  }
-
-  async #gather(gathered: Block, source: Block): Promise<Block> {
-    const [{ workspace, grid }, transport] = [this, this.#transport];
+  const gather = async (gathered: Block, source: Block): Promise<Block> => {
     const own = gathered.terms(grid.rowOf(), 1);
     const others = tabulate(grid.height, Number).filter((row) => row !== grid.rowOf());
     const rankOf = (row: number): number => grid.rankAt(row, grid.columnOf());
@@ -86,5 +48,24 @@ class GridProduct {
     const receipts = others.map((row) => transport.receive(rankOf(row), gathered.terms(row, 1)));
     await transport.finish([...receipts, await transport.send(others.map(rankOf), own)]);
     return gathered.stacked();
-  }
+  };
+
+  return async (target, source) => {
+    const [gathered, outgoing, incoming] = rooms.map((room) => room.narrowed(source.words));
+    const whole = grid.height === 1 ? source : await gather(gathered, source);
+    const others = tabulate(grid.width - 1, (i) => (grid.columnOf() + i + 1) % grid.width);
+    const rankOf = (column: number): number => grid.rankAt(grid.rowOf(), column);
+    const messages = others.map((column, i) =>
+      transport.receive(rankOf(column), incoming.terms(i, 1)),
+    );
+    for (const [i, column] of others.entries()) {
+      await workspace.run(tiles[column].multiply(outgoing.terms(i, 1), whole));
+      messages.push(await transport.send([rankOf(column)], outgoing.terms(i, 1)));
+      for (const { transfers } of messages) for (const transfer of transfers) transfer.test();
+    }
+    await workspace.run(tiles[grid.columnOf()].multiply(target, whole));
+    await transport.finish(messages);
+    const [sum, count] = [target.rowRange(0, incoming.rows), others.length];
+    await workspace.run([sumTerms(workspace, sum, incoming, { count }, "accumulate")]);
+  };
 }

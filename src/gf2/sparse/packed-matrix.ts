@@ -3,7 +3,7 @@ import { clamp } from "../../array/arithmetic.ts";
 import type { Launch } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Block } from "../dense/block.ts";
-import { clear, type Update } from "../dense/sum-rows.ts";
+import { clear } from "../dense/sum-rows.ts";
 import type { IndexLists } from "../index-lists.ts";
 import { floorPowerOfTwo, type Machine } from "../machine.ts";
 import { cpuSchedule } from "./cpu-schedule.ts";
@@ -74,7 +74,7 @@ export class PackedMatrix {
    */
   multiply(target: Block, source: Block): Launch[] {
     const products = this.#pieces.flatMap(({ region, firstColumn, piece }) => {
-      const update: Update = firstColumn === 0 ? "store" : "accumulate";
+      const update = firstColumn === 0 ? "store" : "accumulate";
       const rows = target.rowRange(region.firstRow, region.rows);
       return piece(rows, source.rowRange(firstColumn), update);
     });

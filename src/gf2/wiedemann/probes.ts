@@ -3,7 +3,7 @@
  * has c₀ᵀ·Aᵏv = cₖᵀ·v, and a wrong one does with probability 2⁻⁶⁴. The cₖ are computed from the
  * matrix as it was given, so damage to the packed matrix shows too.
  */
-import { slot } from "../../device/index.ts";
+import { Program, slot } from "../../device/index.ts";
 import { Block } from "../dense/block.ts";
 import { multiplyLong } from "../dense/multiply.ts";
 import { sumRows } from "../dense/sum-rows.ts";
@@ -84,8 +84,9 @@ async function multiplyTransposed(
     for (const { first, count, weight, starts, indices } of columns.spans()) {
       if (count === 0) continue;
       const lists = { starts: slot("read"), indices: slot("read"), weight };
-      const bindings = new Map([[lists.starts, starts]]).set(lists.indices, indices);
-      await scratch.run([sumRows(scratch, target.rowRange(first, count), source, lists)], bindings);
+      const sums = sumRows(scratch, target.rowRange(first, count), source, lists);
+      const program = new Program(scratch.device, [lists.starts, lists.indices], [sums]);
+      await scratch.runProgram(program, [starts, indices]);
     }
     return scratch.read(target);
   });
