@@ -17,35 +17,17 @@ export interface StoredArray {
   readonly stride: readonly number[];
 }
 
-/** The part of a store from `start` on. */
-export function storeFrom(store: Store, start: number): Store {
-  return {
-    read: (byteOffset, target) => store.read(start + byteOffset, target),
-    write: (byteOffset, source) => store.write(start + byteOffset, source),
-  };
-}
-
-/** The elements of a box of a stored array, and their strides in memory. */
-export type BoxData = Pick<CheckedArray, "data" | "stride">;
-
-/** Reads a box in the longest runs that the two layouts share. */
-export function readBox(array: StoredArray, box: Box, into: BoxData): void {
-  forEachStoredRun(array, box, into, (byteOffset, run) => array.store.read(byteOffset, run));
-}
-
-export function writeBox(array: StoredArray, box: Box, from: BoxData): void {
-  forEachStoredRun(array, box, from, (byteOffset, run) => array.store.write(byteOffset, run));
-}
-
-function forEachStoredRun(
-  { dtype, shape, stride }: StoredArray,
+/** Moves a box between a store and memory, in the longest runs that the two layouts share. */
+export function moveBox(
+  direction: keyof Store,
+  { store, dtype, shape, stride }: StoredArray,
   box: Box,
-  memory: BoxData,
-  visit: (byteOffset: number, run: TypedArray) => void,
+  memory: Pick<CheckedArray, "data" | "stride">,
 ): void {
   const first = offsetWithin(box, wholeBox(shape), stride);
   const [parts, bytes] = [partsOf(dtype), bytesOf(dtype)];
   forEachRun(box.shape, stride, memory.stride, (stored, held, length) => {
-    visit((first + stored) * bytes, memory.data.subarray(held * parts, (held + length) * parts));
+    const run = memory.data.subarray(held * parts, (held + length) * parts);
+    store[direction]((first + stored) * bytes, run);
   });
 }

@@ -1,9 +1,9 @@
 /** Arrays in whichever format a file's name asks for: CSV, or else .npy. */
-import { offsetWithin, wholeBox, type Box } from "../array/box.ts";
+import { offsetWithin, slabOf, wholeBox, type Box } from "../array/box.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkArray, packedStride, type ArrayInput, type NdArray } from "../array/ndarray.ts";
-import { writeBox } from "../array/store.ts";
+import { moveBox } from "../array/store.ts";
 import { packedData } from "../call/index.ts";
 import { readCsv, writeCsv } from "./csv-array.ts";
 import { withInputFile } from "./files.ts";
@@ -45,6 +45,11 @@ export async function readArrayPart(
   });
 }
 
+/** This rank's slab along `axis`. Without a cluster, it is the whole. */
+export function ownSlab(shape: readonly number[], axis: number, cluster?: Communicator): Box {
+  return slabOf(shape, axis, cluster?.size ?? 1, cluster?.rank ?? 0);
+}
+
 /** A box of an array that is in memory, packed. */
 export function partOf(whole: NdArray, box: Box): ArrayPart {
   const { dtype, shape, ...layout } = checkArray(whole, "array");
@@ -63,9 +68,9 @@ export async function writeArrayPart(
   checkSharedFormat(path);
   const held = { data: packedData(checkArray(array, "array")), stride: packedStride(box.shape) };
   await withSharedOutputFile(cluster, path, (file) => {
-    const output = npyOutput(file, array.dtype, shape);
-    if (cluster.rank === 0) output.writeHeader();
-    writeBox(output, box, held);
+    const output = npyOutput(file, { dtype: array.dtype, shape });
+    if (cluster.rank === 0) file.write(0, output.header);
+    moveBox("write", output, box, held);
   });
 }
 

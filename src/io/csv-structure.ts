@@ -110,14 +110,9 @@ function firstDataRow(rows: readonly Row[], width: number): number {
   // pandas heads its index with nothing, and its columns with their numbers.
   if (rows[first]?.cells[0] === "" && countsFrom(0, rows[first].cells.slice(1))) return first + 1;
   // A damaged row counts as data, so that it is reported and not lost.
-  const isWide = ({ cells }: Row): boolean => cells.length >= width;
-  while (
-    first > 0 &&
-    isWide(rows[first - 1]) &&
-    !isComment(rows[first - 1]) &&
-    isDamaged(rows[first - 1])
-  )
-    first--;
+  const isDamagedData = (row: Row): boolean =>
+    row.cells.length >= width && !isComment(row) && isDamaged(row);
+  while (first > 0 && isDamagedData(rows[first - 1])) first--;
   return Math.max(0, first);
 }
 
@@ -132,11 +127,8 @@ function namesIn(
   const names = cells.slice(delimiter === " " && cells[0] === "#" ? 1 : 0).map(nameIn);
   if (widthOf(names) >= width) return names;
   // R numbers its rows, and gives that column no name.
-  const hasRowNumbers = countsFrom(
-    1,
-    below.map((row) => row.cells[0]),
-  );
-  return hasRowNumbers && names.length === width - 1 ? ["", ...names] : undefined;
+  const firsts = below.map((row) => row.cells[0]);
+  return countsFrom(1, firsts) && names.length === width - 1 ? ["", ...names] : undefined;
 }
 
 /** pandas writes every float with a point, so bare 0, 1, 2 above such rows may be its header. */

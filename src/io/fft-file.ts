@@ -138,13 +138,10 @@ class FileTransform {
       while (scratch.length < plan.scratchAreas.length)
         scratch.push(await openScratchFile(this.output));
       await withOutputFile(this.output, async (file) => {
-        const result = npyOutput(file, recipe.output.dtype, recipe.output.shape);
-        result.writeHeader();
-        await runInTurn(
-          this.#device,
-          plan.job(stored.store, result.store, { scratch, onProgress }),
-          signal,
-        );
+        const { store, header } = npyOutput(file, recipe.output);
+        file.write(0, header);
+        const job = plan.job(stored.store, store, { scratch, onProgress });
+        await runInTurn(this.#device, job, signal);
       });
     } finally {
       await Promise.all(scratch.map(({ handle }) => handle.close()));
@@ -155,17 +152,12 @@ class FileTransform {
   async acrossRanks(input: string, cluster: Communicator): Promise<FftFileResult> {
     checkSharedFormat(this.output);
     const { device, threads, memory, onProgress, signal } = this.options;
+    const choices = { cluster, device, threads, memory, mayOverwriteInput: true };
     let recipe!: Recipe;
     let plan!: ClusterFftPlan;
     const { array } = await readArrayPart(input, (whole) => {
       recipe = this.recipeFor(whole);
-      plan = new ClusterFftPlan(recipe, {
-        cluster,
-        device,
-        threads,
-        memory,
-        mayOverwriteInput: true,
-      });
+      plan = new ClusterFftPlan(recipe, choices);
       return plan.inputBox;
     });
     checkSignal(signal, cluster);

@@ -52,20 +52,16 @@ export class InMemoryTransform {
     const result = this.#first === undefined ? array : await this.#apply(this.#first, array);
     if (result.data.buffer !== array.data.buffer) releasePages(array.data);
     if (isCsv(this.output)) return writeCsv(this.output, result);
-    const finish = (slab: NdArray): Promise<NdArray> => this.#apply(this.#slabPlan(slab), slab);
-    const { signal } = this.options;
-    return writeInSlabs(
-      this.output,
-      result,
-      signal,
-      this.#lateAxes.length > 0 ? finish : undefined,
-    );
+    return writeInSlabs(this.output, result, this.options.signal, (slab) => this.#finish(slab));
+  }
+
+  async #finish(slab: NdArray): Promise<void> {
+    if (this.#lateAxes.length > 0) await this.#apply(this.#slabPlan(slab), slab);
   }
 
   #apply(plan: FftPlan, array: NdArray): Promise<NdArray> {
-    return plan.runAsync(array, keepsKind(plan) ? array : undefined, {
-      signal: this.options.signal,
-    });
+    const { signal } = this.options;
+    return plan.runAsync(array, keepsKind(plan) ? array : undefined, { signal });
   }
 
   /** It leaves a core to the writing, which only one thread can do and which sets the pace. */

@@ -7,5 +7,7 @@ export { readCsv, writeCsv } from "./csv-array.ts";
 export { readTridiagonalCsv, type TridiagonalSystem } from "./csv-system.ts";
 export { fftFile, type FftFileOptions, type FftFileResult } from "./fft-file.ts";
 export { FileError } from "./files.ts";
-export * from "./gf2/index.ts";
+export { checkpointFolder } from "./gf2/checkpoint-folder.ts";
+export { readBitMatrix, type BitMatrixFormat, type ReadBitMatrixOptions } from "./gf2/read.ts";
+export { writeNullBasis, type NullBasisFormat, type WriteNullBasisOptions } from "./gf2/write.ts";
 export { readNpy, writeNpy } from "./npy.ts";

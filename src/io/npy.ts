@@ -4,8 +4,8 @@ import { packedLike, wholeBox, type Box } from "../array/box.ts";
 import { arrayClassOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
 import { FormatError } from "../array/errors.ts";
 import { checkArray, formatShape, packedStride } from "../array/ndarray.ts";
-import type { ArrayInput, NdArray } from "../array/ndarray.ts";
-import { readBox, storeFrom, type Store, type StoredArray } from "../array/store.ts";
+import type { ArrayInput, ArrayKind, NdArray } from "../array/ndarray.ts";
+import { moveBox, type Store, type StoredArray } from "../array/store.ts";
 import { packedData } from "../call/index.ts";
 import { freshArray, getDevice } from "../device/index.ts";
 import { withInputFile, type OpenFile } from "./files.ts";
@@ -36,21 +36,14 @@ export async function writeNpy(path: string, x: ArrayInput): Promise<void> {
   });
 }
 
-/** The place of a packed array's elements in a .npy file. `writeHeader` completes the file. */
-export function npyOutput(
-  file: Store,
-  dtype: DType,
-  shape: readonly number[],
-): StoredArray & { writeHeader(): void } {
-  const header = formatNpyHeader(dtype, shape);
-  const store = storeFrom(file, header.length);
-  return {
-    store,
-    dtype,
-    shape,
-    stride: packedStride(shape),
-    writeHeader: () => file.write(0, header),
+/** The place of a packed array's elements in a .npy file, and the header that goes before them. */
+export function npyOutput(file: Store, kind: ArrayKind): StoredArray & { header: Buffer } {
+  const header = formatNpyHeader(kind.dtype, kind.shape);
+  const store: Store = {
+    read: (byteOffset, target) => file.read(header.length + byteOffset, target),
+    write: (byteOffset, source) => file.write(header.length + byteOffset, source),
   };
+  return { ...kind, store, stride: packedStride(kind.shape), header };
 }
 
 /** The array in an open .npy file. Its store reads as `dtype`, whatever the file holds. */
@@ -91,7 +84,7 @@ export class NpyArray implements StoredArray {
     if (box === undefined && this.#isStoredAsIs()) {
       await this.file.readAsync(this.#header.dataOffset, array.data);
     } else {
-      readBox(this, box ?? wholeBox(this.shape), stored);
+      moveBox("read", this, box ?? wholeBox(this.shape), stored);
     }
     return { ...array, data: packedData(checkArray(stored, "array")) };
   }

@@ -20,11 +20,8 @@ export async function checkWritable(path: string, inputs: readonly string[] = []
   const [output, ...others] = await Promise.all(
     [path, ...inputs].map((each) => stat(each, { bigint: true }).catch(() => undefined)),
   );
-  if (
-    output === undefined ||
-    !others.some((other) => other?.ino === output.ino && other.dev === output.dev)
-  )
-    return;
+  if (output === undefined) return;
+  if (!others.some((other) => other?.ino === output.ino && other.dev === output.dev)) return;
   throw new ArgumentError(
     `${path} is an input, and would be lost; name another file for the output`,
   );
@@ -94,10 +91,8 @@ function endOfLinks(path: string): string {
 }
 
 function draftBeside(destination: string): string {
-  const draft = resolve(
-    dirname(destination),
-    `.manycore-${randomBytes(8).toString("hex")}.partial`,
-  );
+  const name = `.manycore-${randomBytes(8).toString("hex")}.partial`;
+  const draft = resolve(dirname(destination), name);
   drafts.add(draft);
   return draft;
 }

@@ -1,7 +1,7 @@
 /** Writes a result while the rest of it is being computed, and frees it as it goes. */
 import { product, tabulate } from "../array/arithmetic.ts";
 import { bytesOf } from "../array/dtype.ts";
-import type { NdArray } from "../array/ndarray.ts";
+import type { ArrayKind, NdArray } from "../array/ndarray.ts";
 import { formatNpyHeader } from "./npy-header.ts";
 import { withOutputFile } from "./output-file.ts";
 import { releasePages, reserveBlocks } from "./page-hints.ts";
@@ -9,7 +9,7 @@ import { releasePages, reserveBlocks } from "./page-hints.ts";
 const slabBytes = 2 ** 25;
 
 /** How many indices of axis 0 make a slab. */
-export function slabPlanes({ dtype, shape }: Pick<NdArray, "dtype" | "shape">): number {
+export function slabPlanes({ dtype, shape }: ArrayKind): number {
   return Math.max(1, Math.floor(slabBytes / bytesOf(dtype) / product(shape.slice(1))));
 }
 
@@ -31,8 +31,8 @@ function slabsOf(array: NdArray): NdArray[] {
 export function writeInSlabs(
   path: string,
   array: NdArray,
-  signal?: AbortSignal,
-  finish?: (slab: NdArray) => Promise<unknown>,
+  signal: AbortSignal | undefined,
+  finish: (slab: NdArray) => Promise<void>,
 ): Promise<void> {
   const { data, dtype, shape } = array;
   const header = formatNpyHeader(dtype, shape);
@@ -41,7 +41,7 @@ export function writeInSlabs(
     let writing = file.writeAsync(0, header);
     for (const slab of slabsOf(array)) {
       const start = slab.data.byteOffset - data.byteOffset;
-      const finishing = finish?.(slab);
+      const finishing = finish(slab);
       // Both must have ended before a failure of either closes the file.
       await Promise.allSettled([writing, finishing]);
       await Promise.all([writing, finishing]);

@@ -13,10 +13,8 @@ interface Flags
 }
 
 export function fftCommand(): Command {
-  return newCommand(
-    "fft",
-    "the Fourier transform of an array, along all its axes unless told otherwise",
-  )
+  const description = "the Fourier transform of an array, along all its axes unless told otherwise";
+  return newCommand("fft", description)
     .argument("<input>", "a .npy or CSV file")
     .requiredOption("-o, --output <file>", "where to write the result, as .npy or CSV")
     .option("--inverse", "transform back")

@@ -1,9 +1,9 @@
 import { Option, type Command } from "commander";
-import { slabOf } from "../../array/box.ts";
 import { checkAxis } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { checkKind, formatShape, type NdArray } from "../../array/ndarray.ts";
-import { readArray, readArrayPart, writeArrayPart, type ArrayPart } from "../../io/array-file.ts";
+import { ownSlab, readArray, readArrayPart, writeArrayPart } from "../../io/array-file.ts";
+import type { ArrayPart } from "../../io/array-file.ts";
 import { boundaries, grids, type GridKind } from "../../poisson/axis.ts";
 import { solvePoisson, type Boundary, type BoundaryValues } from "../../poisson/index.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
@@ -52,17 +52,9 @@ export function poissonCommand(): Command {
 async function solveFile(input: string, flags: Flags, { options }: Context): Promise<Report> {
   const { cluster } = options;
   const { output, grid, shift, spacing: givenSpacing = [1] } = flags;
-  const splitAxis = Math.max(
-    0,
-    givenSpacing.findIndex((each) => typeof each === "string"),
-  );
+  const stretched = givenSpacing.findIndex((each) => typeof each === "string");
   const rhs = await readArrayPart(input, ({ shape }) =>
-    slabOf(
-      shape,
-      checkAxis(splitAxis, shape.length, "the stretched axis"),
-      cluster?.size ?? 1,
-      cluster?.rank ?? 0,
-    ),
+    ownSlab(shape, checkAxis(Math.max(0, stretched), shape.length, "the stretched axis"), cluster),
   );
   const { shape } = rhs;
   const perAxis = <T>(list: T[]): T[] => (list.length === 1 ? shape.map(() => list[0]) : list);

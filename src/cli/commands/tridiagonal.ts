@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { clamp } from "../../array/arithmetic.ts";
-import { slabOf, wholeBox, withExtent, type Box } from "../../array/box.ts";
+import { wholeBox, withExtent, type Box } from "../../array/box.ts";
 import { checkAxis } from "../../array/checks.ts";
-import type { Communicator } from "../../array/communicator.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import { formatShape, type NdArray } from "../../array/ndarray.ts";
-import { partOf, readArrayPart, writeArrayPart, type ArrayPart } from "../../io/array-file.ts";
+import { formatShape, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
+import { ownSlab, partOf, readArrayPart, writeArrayPart } from "../../io/array-file.ts";
+import type { ArrayPart } from "../../io/array-file.ts";
 import { readTridiagonalCsv } from "../../io/csv-system.ts";
 import { solveTridiagonal, TridiagonalError } from "../../tridiagonal/index.ts";
 import { checkFit, diagonalNames, type DiagonalName } from "../../tridiagonal/operands.ts";
@@ -14,8 +14,7 @@ import { plotCurves, plotOption } from "../plot/index.ts";
 import { integer } from "../values.ts";
 
 type InputName = DiagonalName | "rhs";
-type Header = Pick<NdArray, "dtype" | "shape">;
-type Reader = (name: InputName, choose: (whole: Header) => Box) => Promise<ArrayPart>;
+type Reader = (name: InputName, choose: (whole: ArrayKind) => Box) => Promise<ArrayPart>;
 
 interface Flags extends CommonFlags, Partial<Record<InputName, string>> {
   output: string;
@@ -54,9 +53,8 @@ async function solveFiles(
   const axis = checkAxis(flags.axis, shape.length);
   const coefficients = async (name: DiagonalName): Promise<number | NdArray> => {
     const constant = numberIn(flags[name]);
-    return (
-      constant ?? (await read(name, (whole) => rowsBeside(rhs, name, whole, axis, periodic))).array
-    );
+    if (constant !== undefined) return constant;
+    return (await read(name, (whole) => rowsBeside(rhs, name, whole, axis, periodic))).array;
   };
   const matrix = {
     lower: await coefficients("lower"),
@@ -112,15 +110,11 @@ function numberIn(text = ""): number | undefined {
   return text.trim() === "" || Number.isNaN(Number(text)) ? undefined : Number(text);
 }
 
-function ownSlab(shape: readonly number[], axis: number, cluster?: Communicator): Box {
-  return slabOf(shape, axis, cluster?.size ?? 1, cluster?.rank ?? 0);
-}
-
 /** The part of a diagonal that belongs to this rank's rows of the right side. */
 function rowsBeside(
   rhs: ArrayPart,
   name: DiagonalName,
-  { shape }: Header,
+  { shape }: ArrayKind,
   axis: number,
   periodic: boolean,
 ): Box {

@@ -102,16 +102,11 @@ class EntryReader {
   ) {
     const partOf = (length: number, isShared: boolean): { start: number; end: number } =>
       isShared ? shareOf(length, ranks.size, ranks.rank) : { start: 0, end: length };
-    this.#part = {
-      rows: partOf(size.rows, side === "left"),
-      columns: partOf(size.columns, side === "right"),
-    };
-    const { rows, columns } = this.#part;
-    this.#ones = new EntryCollector(
-      rows.end - rows.start,
-      columns.end - columns.start,
-      size.entries,
-    );
+    const rows = partOf(size.rows, side === "left");
+    const columns = partOf(size.columns, side === "right");
+    this.#part = { rows, columns };
+    const [height, width] = [rows.end - rows.start, columns.end - columns.start];
+    this.#ones = new EntryCollector(height, width, size.entries);
     this.#isArray = banner.format === "array";
     this.#hasValues = banner.field !== "pattern";
     this.#isMirrored = banner.symmetry !== "general";

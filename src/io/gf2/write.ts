@@ -33,10 +33,8 @@ export async function writeNullBasis(
   basis: NullBasis,
   options: WriteNullBasisOptions = {},
 ): Promise<void> {
-  const { format = basisFormatOf(path), cluster } = checkOptions(options, {
-    format: true,
-    cluster: true,
-  });
+  options = checkOptions(options, { format: true, cluster: true });
+  const { format = basisFormatOf(path), cluster } = options;
   checkFits(checkChoice(format, "format", ["words", "matrix-market"]), basis.count);
   const ranks = new Ranks(cluster);
   await withSharedOutputFile(cluster, path, async (file) => {
