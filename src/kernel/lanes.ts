@@ -274,9 +274,8 @@ export class Variable<T extends ScalarType> {
 
   /** The value now. A later `set` does not change it. */
   get(): Lanes<T> {
-    const value = this.#recorder.value({ kind: "get" }, this.#declaration.type, [
-      this.#declaration,
-    ]);
+    const { type } = this.#declaration;
+    const value = this.#recorder.value({ kind: "get" }, type, [this.#declaration]);
     return new Lanes(this.#recorder, value);
   }
 

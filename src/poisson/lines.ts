@@ -75,14 +75,8 @@ function conversions(
 }
 
 function placesIn(grid: Reference, problem: PoissonProblem): Places {
-  const matrix = mapDiagonals(problem.matrix(), table);
-  return {
-    ...matrix,
-    rhs: grid,
-    out: grid,
-    findings: places.findings,
-    shift: table(problem.modeShifts()),
-  };
+  const [matrix, shift] = [mapDiagonals(problem.matrix(), table), table(problem.modeShifts())];
+  return { ...matrix, shift, rhs: grid, out: grid, findings: places.findings };
 }
 
 function systemsOf(

@@ -81,13 +81,9 @@ export class PoissonPlan<D extends RealDType = RealDType> {
     const widest = device.target.features.has("float64") ? "float64" : "float32";
     const problem = (this.#problem = new PoissonProblem(settings, widest, cluster));
     charge(problem.hostBytes);
-    this.#programs = new PoissonPrograms(device, problem, {
-      threads,
-      isSplit: cluster !== undefined,
-      charge,
-    });
-    if (cluster !== undefined)
-      this.#linesOverRanks = planLinesOverRanks(device, problem, threads, cluster);
+    const isSplit = cluster !== undefined;
+    this.#programs = new PoissonPrograms(device, problem, threads, { isSplit, charge });
+    if (isSplit) this.#linesOverRanks = planLinesOverRanks(device, problem, threads, cluster);
     if (problem.isSingular) this.#constantMode = new ConstantMode(problem, cluster);
     const { dtype, shape } = problem;
     this.#mean = new (arrayClassOf(dtype))(problem.isSingular ? shape[problem.lineAxis] : 1);
@@ -107,22 +103,17 @@ export class PoissonPlan<D extends RealDType = RealDType> {
     );
     // The usual run is compiled now, so that it is not slow the first time.
     const { faces, values } = checkFaces(undefined, problem);
-    this.#operation.plan([problem, { dtype: "float64", shape: [values.length] }], {
-      device,
-      threads,
-      faces,
-    });
+    const noValues = { dtype: "float64", shape: [values.length] } as const;
+    this.#operation.plan([problem, noValues], { device, threads, faces });
   }
 
   run<Rhs extends AnyArray, Out extends Output | undefined = undefined>(
     rhs: Rhs,
     options: PoissonRunOptions<Out> = {},
   ): PoissonResult<Result<Rhs, Out, D>> {
+    const checked = checkOptions(options, runOptions, runHints);
     const outcome = { offset: 0 };
-    const [solution] = this.#operation.run(
-      ...this.#arguments(rhs, checkOptions(options, runOptions, runHints)),
-      outcome,
-    );
+    const [solution] = this.#operation.run(...this.#arguments(rhs, checked), outcome);
     return { solution: solution as never, offset: outcome.offset };
   }
 
@@ -133,11 +124,8 @@ export class PoissonPlan<D extends RealDType = RealDType> {
   ): Promise<PoissonResult<Result<Rhs, Out, D>>> {
     const checked = checkOptions(options, { ...runOptions, ...asyncOptions }, runHints);
     const outcome = { offset: 0 };
-    const [solution] = await this.#operation.runAsync(
-      ...this.#arguments(rhs, checked),
-      checked.signal,
-      outcome,
-    );
+    const call = this.#arguments(rhs, checked);
+    const [solution] = await this.#operation.runAsync(...call, checked.signal, outcome);
     return { solution: solution as never, offset: outcome.offset };
   }
 
@@ -192,9 +180,6 @@ export function planPoisson<D extends RealDType = "float64">(
   const checked = checkOptions<PoissonPlanOptions>(options, planOptions, planHints);
   const device = getDevice(checked.device);
   const settings = checkSettings(checked, checked.shape, checked.dtype ?? "float64");
-  return new PoissonPlan(settings, {
-    device,
-    threads: threadLimit(device, checked.threads),
-    cluster: checked.cluster,
-  });
+  const threads = threadLimit(device, checked.threads);
+  return new PoissonPlan(settings, { device, threads, cluster: checked.cluster });
 }

@@ -5,7 +5,7 @@ import { packedStride } from "../array/ndarray.ts";
 import { compile, type Charge } from "../call/index.ts";
 import { copyLaunch, offsetBy, Program } from "../device/index.ts";
 import type { Device, Launch, StridedPlace } from "../device/index.ts";
-import { fftPasses } from "../fft/plan/passes.ts";
+import { fftLaunches } from "../fft/plan/passes.ts";
 import type { View } from "../tridiagonal/systems.ts";
 import { faceLaunches, type Face } from "./faces.ts";
 import { lineLaunches } from "./lines.ts";
@@ -19,15 +19,14 @@ export class PoissonPrograms {
   readonly #inverse: readonly Launch[];
   readonly finish?: Program;
   #findOverflow?: Program;
-  readonly #threads: number;
 
   /** With `isSplit`, the lines are left to the caller. */
   constructor(
     private readonly device: Device,
     private readonly problem: PoissonProblem,
-    { threads, isSplit, charge }: { threads: number; isSplit: boolean; charge: Charge },
+    private readonly threads: number,
+    { isSplit, charge }: { isSplit: boolean; charge: Charge },
   ) {
-    this.#threads = threads;
     const hasOnlyMean = problem.isSingular && problem.shape.length === 1;
     this.#lines = isSplit || hasOnlyMean ? [] : lineLaunches(device.target, problem, threads);
     this.#inverse = [...this.#copyMean("back"), ...this.#transform("inverse", this.#grid())];
@@ -50,18 +49,14 @@ export class PoissonPrograms {
             ...this.#transform("forward", this.#grid()),
           ];
     const rest = this.finish === undefined ? this.#inverse : [];
-    return compile(charge, this.device, slots, [
-      ...forward,
-      ...this.#copyMean("out"),
-      ...this.#lines,
-      ...rest,
-    ]);
+    const launches = [...forward, ...this.#copyMean("out"), ...this.#lines, ...rest];
+    return compile(charge, this.device, slots, launches);
   }
 
   get findOverflow(): Program {
     const { device, problem } = this;
     return (this.#findOverflow ??= new Program(device, slots, [
-      overflowLaunch(device.target, problem, this.#threads),
+      overflowLaunch(device.target, problem, this.threads),
     ]));
   }
 
@@ -70,21 +65,18 @@ export class PoissonPrograms {
     const { shape, axes, lineAxis } = this.problem;
     const others = [...axes.keys()].filter((axis) => axis !== lineAxis).reverse();
     if (others.length === 0) return this.#copyToGrid(source);
-    const passes = fftPasses(this.device.target, this.#threads, {
+    return fftLaunches(this.device.target, this.threads, {
       shape,
       transforms: others.map((axis) => ({ axis, kind: axes[axis][direction] })),
       input: source,
       output: this.#grid(),
       scale: direction === "forward" ? 1 / product(others.map((axis) => axes[axis].gain)) : 1,
     });
-    return passes.map((pass) => pass.launch);
   }
 
   #copyToGrid(source: StridedPlace): Launch[] {
     if (source.start === places.out) return [];
-    return [
-      copyLaunch(this.device.target, this.problem.shape, source, this.#grid(), this.#threads),
-    ];
+    return [copyLaunch(this.device.target, this.problem.shape, source, this.#grid(), this.threads)];
   }
 
   #copyMean(way: "out" | "back"): Launch[] {

@@ -1,7 +1,7 @@
 import { isValue } from "../../kernel/ir.ts";
 import type { BinaryOperator, Block, Instruction, Literal, Procedure } from "../../kernel/ir.ts";
 import type { Statement, UnaryOperator, Value } from "../../kernel/ir.ts";
-import { f32, typeName, u32, type ScalarType, type ValueType } from "../../kernel/types.ts";
+import { bool, f32, typeName, u32, type ScalarType, type ValueType } from "../../kernel/types.ts";
 
 const infix: Record<Exclude<BinaryOperator, "min" | "max">, string> = {
   add: "+",
@@ -136,8 +136,7 @@ export abstract class CPrinter {
     switch (value.kind) {
       case "unary":
         if (value.operator === "neg") return `-${a}`;
-        if (value.operator === "not")
-          return scalar.bytes === 0 && scalar.kind === "bool" ? `!${a}` : `~${a}`;
+        if (value.operator === "not") return scalar === bool ? `!${a}` : `~${a}`;
         if (value.operator === "abs" && scalar.kind === "signed") return `${a} < 0 ? -${a} : ${a}`;
         return `${this.mathFunction(value.operator, scalar)}(${a})`;
       case "binary": {

@@ -35,9 +35,8 @@ export class NativePrinter extends CPrinter {
       `typedef ${scalar.name} ${name} __attribute__((vector_size(${scalar.bytes * lanes})));`,
       `typedef ${name} unaligned_${name} __attribute__((aligned(1)));`,
     ]);
-    return [...this.instructions.prelude, ...scalarTypes, ...vectorTypes, "", ...code, ""].join(
-      "\n",
-    );
+    const { prelude } = this.instructions;
+    return [...prelude, ...scalarTypes, ...vectorTypes, "", ...code, ""].join("\n");
   }
 
   /** The dispatcher passes every argument as a double, the rest arguments too. */
@@ -87,8 +86,8 @@ export class NativePrinter extends CPrinter {
   }
 
   protected override statement(statement: Statement): string[] {
-    const stored = statement.kind === "store" ? statement.args[2].type : undefined;
-    const special = stored === undefined ? undefined : this.#special(statement, stored);
+    if (statement.kind !== "store") return super.statement(statement);
+    const special = this.#special(statement, statement.args[2].type);
     return special === undefined ? super.statement(statement) : [`${special};`];
   }
 

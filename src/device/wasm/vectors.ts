@@ -111,20 +111,13 @@ export function compare(operator: Comparison, type: ValueType, a: string, b: str
   const sign = operator === "lt" || operator === "le" ? scalars.signOf(scalar) : "";
   if (sign !== "_u" || scalar.bytes < 8) return `(${shapeOf(scalar)}.${operator}${sign} ${a} ${b})`;
   // 64-bit lanes compare only as signed, and flipping the top bits turns one order into the other.
-  const top = constant(
-    scalar,
-    tabulate(lanes, () => 2n ** 63n),
-  );
+  const top = constant(scalar, Array<bigint>(lanes).fill(2n ** 63n));
   return `(i64x2.${operator}_s (v128.xor ${a} ${top}) (v128.xor ${b} ${top}))`;
 }
 
 export function convert(from: ScalarType, to: ValueType, a: string): string {
-  if (
-    scalars.registerOf(from) === scalars.registerOf(to.scalar) &&
-    from.bytes === to.scalar.bytes
-  ) {
-    return a;
-  }
+  const isSameRegister = scalars.registerOf(from) === scalars.registerOf(to.scalar);
+  if (isSameRegister && from.bytes === to.scalar.bytes) return a;
   const instruction = conversions[`${from.name} ${to.scalar.name}`];
   if (instruction !== undefined) return `(${instruction} ${a})`;
   return laneByLane(to, (i) => scalars.convert(from, to.scalar, lane(from, i, a)));

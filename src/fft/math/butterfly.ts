@@ -55,11 +55,8 @@ function primeFactorSplit(outer: number, inner: number, input: Source, output: S
   const rows = tabulate(outer, (a) => dftOf(inner, (b) => input((a * inner + b * outer) % length)));
   for (let column = 0; column < inner; column++) {
     const candidates = tabulate(outer, (multiple) => column + multiple * inner);
-    const emit: Sink = (row, value) =>
-      output(
-        candidates.find((k) => k % outer === row)!,
-        value,
-      );
+    const indexIn = (row: number): number => candidates.find((k) => k % outer === row)!;
+    const emit: Sink = (row, value) => output(indexIn(row), value);
     dft(outer, (a) => rows[a][column], emit);
   }
 }
@@ -80,10 +77,8 @@ function oddPrime(length: number, input: Source, output: Sink): void {
     return { j: pair + 1, sum: low.add(high), difference: low.sub(high) };
   });
   const first = input(0);
-  output(
-    0,
-    pairs.reduce((total, { sum }) => total.add(sum), first),
-  );
+  const sumOfAll = pairs.reduce((total, { sum }) => total.add(sum), first);
+  output(0, sumOfAll);
   for (let k = 1; 2 * k < length; k++) {
     const terms = pairs.map((pair) => ({ ...pair, ...root(-pair.j * k, length) }));
     const cosines = terms.reduce((total, { sum, re }) => total.addScaled(sum, re), first);

@@ -168,14 +168,9 @@ const formulas = {
   untangleOut(j, line) {
     const write = (k: LinePosition, value: Complex): void =>
       rotateOut(k, line, value, weightAt(k, line, -1));
-    untangle(
-      j,
-      { ...line, n: line.n.shr(1), write },
-      line
-        .weight(4)
-        .timesI()
-        .map((part) => part.neg()),
-    );
+    const half = { ...line, n: line.n.shr(1), write };
+    const { re, im } = line.weight(4).timesI();
+    untangle(j, half, new Complex(re.neg(), im.neg()));
   },
 
   /** `rotateIn` and then `tangle`, for an even n. */

@@ -1,7 +1,7 @@
 /** Decides which axes each pass takes, and where the data lies between passes. */
 import { product, tabulate } from "../../array/arithmetic.ts";
 import { wholeBox, type Box } from "../../array/box.ts";
-import { complexOf, realOf, type DType } from "../../array/dtype.ts";
+import { complexOf, isComplex, realOf, type DType } from "../../array/dtype.ts";
 import { shapeOn, yieldsComplex, type AxisTransform, type Kind } from "../plan/problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
 import type { Placement } from "./placement.ts";
@@ -33,12 +33,8 @@ export function passesOf(planning: Planning, ends: Ends): StreamPass[] {
       return { source, target, axes: some.map(({ axis }) => axis) };
     };
     const isLong = needsFolding(planning, trial(1));
-    while (
-      !isLong &&
-      count < rest.length &&
-      isWorthJoining(planning, trial(count), trial(count + 1))
-    )
-      count++;
+    const most = isLong ? 1 : rest.length;
+    while (count < most && isWorthJoining(planning, trial(count), trial(count + 1))) count++;
 
     const isLast = count === rest.length;
     const target =
@@ -126,7 +122,7 @@ function wholeLinePass(
   const axes = transforms.map(({ axis }) => axis);
   const [{ kind: first }, { kind: last }] = [transforms[0], transforms[transforms.length - 1]];
   const takesComplex =
-    first === "complexToReal" || (first === "complex" && source.dtype === complexOf(source.dtype));
+    first === "complexToReal" || (first === "complex" && isComplex(source.dtype));
   const dtypes: [DType, DType] = [
     takesComplex ? complexOf(target.dtype) : realOf(target.dtype),
     yieldsComplex(last) ? complexOf(target.dtype) : realOf(target.dtype),

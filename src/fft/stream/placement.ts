@@ -112,13 +112,8 @@ export class Placement {
       offset: 2 * offset,
       stride: inFloats(stride),
     }));
-    return new Placement(
-      this.backing,
-      realOf(this.dtype),
-      [...this.shape, 2],
-      inFloats(this.stride),
-      pieces,
-    );
+    const shape = [...this.shape, 2];
+    return new Placement(this.backing, realOf(this.dtype), shape, inFloats(this.stride), pieces);
   }
 
   /** Remembered, since a rank asks for its own once for every peer in every round. */

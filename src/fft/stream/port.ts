@@ -54,18 +54,12 @@ export class Port {
     const fallsIntoPlace = ({ piece: { box }, stride }: Fragment): boolean =>
       [stride, tileStride].every((each) => isPacked({ shape: box.shape, stride: each }));
 
-    if (isPlain && pieces.length === 1 && access.isReachable(pieces[0])) {
-      this.mode = "direct";
-      this.fragments = fragments;
-    } else if (isPlain && fragments.every(fallsIntoPlace)) {
-      this.mode = "packed";
-      this.fragments = fragments.map((each) => ({
-        ...each,
-        start: offsetWithin(each.piece.box, tile, tileStride),
-      }));
-    } else {
-      this.mode = "scattered";
-      this.fragments = fragments;
+    const isDirect = isPlain && pieces.length === 1 && access.isReachable(pieces[0]);
+    const isTile = isPlain && fragments.every(fallsIntoPlace);
+    this.mode = isDirect ? "direct" : isTile ? "packed" : "scattered";
+    this.fragments = fragments;
+    if (this.mode === "packed") {
+      for (const each of fragments) each.start = offsetWithin(each.piece.box, tile, tileStride);
     }
     const extents = fragments.map(({ piece: { box, stride } }) => {
       return [offsetWithin(box, tile, tileStride), box.shape, stride];

@@ -21,12 +21,8 @@ export function defaultBoxes(shape: readonly number[], ranks: number, axis: numb
   const across = ranks / down;
   return tabulate(ranks, (rank) => {
     const { start, end } = shareOf(shape[next], across, rank % across);
-    return withExtent(
-      slabOf(shape, axis, down, Math.floor(rank / across)),
-      next,
-      start,
-      end - start,
-    );
+    const slab = slabOf(shape, axis, down, Math.floor(rank / across));
+    return withExtent(slab, next, start, end - start);
   });
 }
 
@@ -37,10 +33,8 @@ export function gatherBoxes(
   shape: readonly number[],
   name: string,
 ): Box[] {
-  const [start, lengths] = [
-    checkShape(mine?.start, `${name}.start`),
-    checkShape(mine?.shape, `${name}.shape`),
-  ];
+  const start = checkShape(mine?.start, `${name}.start`);
+  const lengths = checkShape(mine?.shape, `${name}.shape`);
   const rank = shape.length;
   if (start.length !== rank || lengths.length !== rank) {
     throw new ArgumentError(

@@ -44,12 +44,10 @@ export function realLinePasses(
     launches: untangler(planning.place, type, (before ?? after)!, axis),
   });
   const embedding = embed({ ...transform, kind: "complex" }, half, false);
-  const fourStep = (source: Placement, middle: Placement, target: Placement): StreamPass[] =>
-    new LongLine(planning, { ...part, source, target, scale: inner.scale }).fourStep(
-      embedding,
-      factors,
-      middle,
-    );
+  const fourStep = (source: Placement, middle: Placement, target: Placement): StreamPass[] => {
+    const line = new LongLine(planning, { ...part, source, target, scale: inner.scale });
+    return line.fourStep(embedding, factors, middle);
+  };
 
   if (kind === "realToComplex") {
     const pairs = part.source.grouped(axis, half, 2);
@@ -57,10 +55,8 @@ export function realLinePasses(
     const passes = fourStep(pairs, packed, packed);
     return [...passes, untangling(packed, spectrum)].map(inPairs);
   }
-  const [spectrum, pairs] = [
-    part.source.grouped(axis, half + 1, 1),
-    part.target.grouped(axis, half, 2),
-  ];
+  const spectrum = part.source.grouped(axis, half + 1, 1);
+  const pairs = part.target.grouped(axis, half, 2);
   const passes = fourStep(pairs, spare().grouped(axis, half, 1), pairs);
   return [untangling(spectrum, pairs), ...passes].map(inPairs);
 }

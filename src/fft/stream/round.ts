@@ -167,8 +167,7 @@ export class Round {
 
   /** Tile buffers are all of one size, so that the pool hands the same few round. */
   #borrow(place: "device" | "pinned", byteLength = this.pass.bufferBytes): DeviceMemory {
-    const terms = { place, stream: this.stream };
-    return this.#arena.borrow(byteLength, terms);
+    return this.#arena.borrow(byteLength, { place, stream: this.stream });
   }
 
   /** A backing in memory, from a piece's first element on. */

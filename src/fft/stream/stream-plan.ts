@@ -89,11 +89,8 @@ export class StreamPlan {
     const channel = this.place.cluster?.openChannel();
     const arena = new Arena(getDevice());
     try {
-      const backings = [
-        input,
-        output,
-        ...(scratch ?? this.scratchAreas.map((area) => hostScratch(arena, area))),
-      ];
+      scratch ??= this.scratchAreas.map((area) => hostScratch(arena, area));
+      const backings = [input, output, ...scratch];
       for (const [number, pass] of this.passes.entries()) {
         let done = 0;
         yield* pass.job(backings, channel, () => onProgress?.(number, ++done / pass.tiling.rounds));

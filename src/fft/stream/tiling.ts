@@ -36,7 +36,7 @@ export class Tiling {
   /** Every rank takes part in each round, since the others may need what it holds. */
   readonly rounds: number;
   /** Elements in the largest tile. */
-  readonly tileSize: number;
+  readonly tileSize: number = 0;
   readonly #shares: Share[][];
 
   constructor(
@@ -45,13 +45,10 @@ export class Tiling {
     sizes: TileSizes,
   ) {
     this.#shares = tabulate(ranks, () => []);
-    this.tileSize = 0;
     for (const { box, ranks: workers } of sectionsOf(geometry, ranks)) {
       const evenShare = ceilDiv(volumeOf(box), workers.length) * coreSize(geometry);
-      const tile = tileShape(geometry, box.shape, {
-        ...sizes,
-        limit: Math.min(sizes.limit, evenShare),
-      });
+      const limit = Math.min(sizes.limit, evenShare);
+      const tile = tileShape(geometry, box.shape, { ...sizes, limit });
       const count = product(box.shape.map((length, axis) => ceilDiv(length, tile[axis])));
       workers.forEach((rank, i) => {
         this.#shares[rank].push({ section: box, tile, ...shareOf(count, workers.length, i) });
@@ -112,12 +109,8 @@ function sectionsOf(geometry: Geometry, ranks: number): Section[] {
       sections.set(key, section);
     }
     const found = [...sections.values()];
-    return isPartition(
-      found.map(({ box }) => box),
-      whole,
-    )
-      ? [found]
-      : [];
+    const boxes = found.map(({ box }) => box);
+    return isPartition(boxes, whole) ? [found] : [];
   });
   const everyone = [{ box: whole, ranks: tabulate(ranks, Number) }];
   return [...aligned, everyone].reduce((best, next) => (widest(next) < widest(best) ? next : best));
@@ -133,11 +126,8 @@ export function isPartition(boxes: readonly Box[], whole: Box): boolean {
 
 /** The box with each transformed axis cut down to its first index. */
 function crossSection(box: Box, geometry: Geometry): Box {
-  return alongAxes(
-    box,
-    geometry,
-    box.shape.map(() => 1),
-  );
+  const ones = box.shape.map(() => 1);
+  return alongAxes(box, geometry, ones);
 }
 
 function alongAxes({ start, shape }: Box, { axes }: Geometry, lengths: readonly number[]): Box {
