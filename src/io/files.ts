@@ -39,24 +39,11 @@ export class OpenFile implements Store {
   }
 
   read(byteOffset: number, target: TypedArray): void {
-    for (const [position, piece] of piecesOf(target, byteOffset)) {
-      for (let done = 0; done < piece.length;) {
-        const rest = piece.subarray(done);
-        const read = (): number => readSync(this.handle.fd, rest, 0, rest.length, position + done);
-        done += this.#someBytes(this.#attempt("read", read));
-      }
-    }
+    this.#move("read", byteOffset, target);
   }
 
   write(byteOffset: number, source: TypedArray): void {
-    for (const [position, piece] of piecesOf(source, byteOffset)) {
-      for (let done = 0; done < piece.length;) {
-        const rest = piece.subarray(done);
-        const write = (): number =>
-          writeSync(this.handle.fd, rest, 0, rest.length, position + done);
-        done += this.#attempt("write", write);
-      }
-    }
+    this.#move("write", byteOffset, source);
   }
 
   async readAsync(byteOffset: number, target: TypedArray): Promise<void> {
@@ -85,11 +72,16 @@ export class OpenFile implements Store {
     return count;
   }
 
-  #attempt(action: string, call: () => number): number {
-    try {
-      return call();
-    } catch (error) {
-      throw new FileError(action, this.path, error);
+  #move(action: keyof Store, byteOffset: number, array: TypedArray): void {
+    for (const [position, piece] of piecesOf(array, byteOffset)) {
+      for (let done = 0, count; done < piece.length; done += this.#someBytes(count)) {
+        const rest = [this.handle.fd, piece, done, piece.length - done, position + done] as const;
+        try {
+          count = action === "read" ? readSync(...rest) : writeSync(...rest);
+        } catch (error) {
+          throw new FileError(action, this.path, error);
+        }
+      }
     }
   }
 }
@@ -103,11 +95,8 @@ export async function withInputFile<Result>(
   try {
     const stats = fstatSync(handle.fd);
     if (!stats.isFile()) {
-      throw new FileError(
-        "read",
-        path,
-        stats.isDirectory() ? "it is a folder" : "it is not a file",
-      );
+      const reason = stats.isDirectory() ? "it is a folder" : "it is not a file";
+      throw new FileError("read", path, reason);
     }
     return await work(new OpenFile(path, handle, stats.size));
   } finally {

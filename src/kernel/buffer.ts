@@ -2,8 +2,7 @@ import { tabulate } from "../array/arithmetic.ts";
 import { KernelError, type Value } from "./ir.ts";
 import { Lanes, pack, stage, Variable, type Expr, type Operand } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
-import { index, typeName } from "./types.ts";
-import type { Bool, Index, Integer, ScalarType } from "./types.ts";
+import { index, typeName, type Bool, type Index, type Integer, type ScalarType } from "./types.ts";
 
 /** A count of elements: a number, or a scalar of type index, i32 or u32. */
 export type Position = Expr<Integer> | number;

@@ -1,5 +1,6 @@
 import { Option, type Command } from "commander";
 import { formatShape } from "../../array/ndarray.ts";
+import { norms } from "../../fft/plan/recipe.ts";
 import { fftFile, type FftFileOptions, type FftFileResult } from "../../io/fft-file.ts";
 import { newCommand, perform, type CommonFlags } from "../command.ts";
 import { plotCurves, plotField, plotOption, plotSpectrum } from "../plot/index.ts";
@@ -26,11 +27,7 @@ export function fftCommand(): Command {
       listOf(integer),
     )
     .addOption(
-      new Option("--norm <name>", "which direction is divided by the length").choices([
-        "backward",
-        "ortho",
-        "forward",
-      ]),
+      new Option("--norm <name>", "which direction is divided by the length").choices(norms),
     )
     .option(
       "--memory <size>",

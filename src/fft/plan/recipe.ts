@@ -7,7 +7,7 @@ import { formatShape, type ArrayKind } from "../../array/ndarray.ts";
 import { alongAxes, shapeOn, yieldsComplex } from "./problem.ts";
 import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
 
-const norms = ["backward", "ortho", "forward"] as const;
+export const norms = ["backward", "ortho", "forward"] as const;
 
 /** Which direction is divided by n. `"ortho"` divides both by √n. */
 export type Norm = (typeof norms)[number];
