@@ -56,7 +56,7 @@ export function gtsvOnThreads(
   return parts === 1 ? () => gtsv(...calls[0]) : () => onThreads(gtsv, calls);
 }
 
-const thomasKernel = family((dtype: RealDType) => {
+const thomasKernel = family("Thomas peer", (dtype: RealDType) => {
   const floats = buffer(floatOf(dtype));
   const parameters = { a: floats, b: floats, c: floats, f: floats, x: floats, n: index };
   return defineKernel({ name: "thomas", parameters }, (k, { a, b, c, f, x, n }) => {

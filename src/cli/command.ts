@@ -1,7 +1,7 @@
 /** What every command shares: the common options, progress, and the closing report. */
 import { Command, Option } from "commander";
 import type { ClusterOptions } from "../array/communicator.ts";
-import { ArgumentError } from "../array/errors.ts";
+import { ArgumentError, messageOf } from "../array/errors.ts";
 import { getDevice, threadLimit, type Device, type DeviceName } from "../device/index.ts";
 import { deviceNames } from "../device/select.ts";
 import { checkWritable } from "../io/output-file.ts";
@@ -83,8 +83,20 @@ export async function perform(
   if (plot !== undefined && isLead) await report.plot?.(plot);
   const ranks = cluster?.size ?? 1;
   const where = ranks === 1 ? device.name : `${device.name}, ${ranks} ranks`;
-  const text = `${summary} (${formatDuration(seconds)} on ${where})`;
-  if (isLead) print(flags, text, { ...details, output, device: device.name, ranks, seconds });
+  const fallback = flags.device === "cpu" ? whyNotNative() : undefined;
+  const because = fallback === undefined ? "" : `, because ${fallback}`;
+  const text = `${summary} (${formatDuration(seconds)} on ${where}${because})`;
+  if (isLead)
+    print(flags, text, { ...details, output, device: device.name, fallback, ranks, seconds });
+}
+
+function whyNotNative(): string | undefined {
+  try {
+    getDevice("native");
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 export function print({ json, quiet }: CommonFlags, text: string, data: unknown): void {

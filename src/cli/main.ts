@@ -9,6 +9,7 @@ import { generateCommand } from "./commands/generate.ts";
 import { nullspaceCommand } from "./commands/nullspace.ts";
 import { poissonCommand } from "./commands/poisson.ts";
 import { tridiagonalCommand } from "./commands/tridiagonal.ts";
+import { warmCommand } from "./commands/warm.ts";
 import { mayBeOneOfSeveral, reportFailure } from "./ranks.ts";
 
 const { version } = createRequire(import.meta.url)("manycore/package.json") as { version: string };
@@ -19,10 +20,15 @@ const program = new Command("manycore")
   .exitOverride();
 
 const commands = [
-  ...[fftCommand(), tridiagonalCommand(), poissonCommand()],
-  ...[nullspaceCommand(), generateCommand(), devicesCommand()],
+  fftCommand,
+  tridiagonalCommand,
+  poissonCommand,
+  nullspaceCommand,
+  generateCommand,
+  devicesCommand,
+  warmCommand,
 ];
-for (const command of commands) program.addCommand(command.exitOverride());
+for (const command of commands) program.addCommand(command().exitOverride());
 
 // A rank may be blocked in MPI, where a handler would never run and so would keep it alive.
 for (const signal of mayBeOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"] as const)) {

@@ -21,7 +21,7 @@ export interface CopySchedule {
 /** The side of the square that a GPU workgroup turns over in local memory. */
 export const groupTileSide = 32;
 
-export const copyKernel = family((schedule: CopySchedule) => {
+export const copyKernel = family("copy", (schedule: CopySchedule) => {
   const { from, to, method, groupSize } = schedule;
   const parameters = boxParameters(floatOf(from), floatOf(to));
   return defineKernel({ name: `copy_${method}`, parameters, groupSize }, (k, box) => {

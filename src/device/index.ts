@@ -10,7 +10,7 @@ export type { Grid, Launch, LaunchArguments, Reference, Slot, Table, Temporary }
 export { DeviceMemory } from "./memory.ts";
 export { pinnedArray, type PinnedArray } from "./pinned-array.ts";
 export { Arena, poolOf } from "./pool.ts";
-export { execute, Program } from "./program.ts";
+export { blankTable, execute, Program } from "./program.ts";
 export { Queue } from "./queue.ts";
 export { markUnchanging, withinReach } from "./reach.ts";
 export { getDevice, listDevices, ranksOnTheseCores, synchronize, threadLimit } from "./select.ts";

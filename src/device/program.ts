@@ -1,12 +1,28 @@
+import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
 import type { Device, Memory, OperandPlace, Prepared, Shortcut, Dispatch } from "./device.ts";
 import { runJob, withArena, type Job } from "./job.ts";
 import type { Launch, Place, Reference, Slot, Table, Temporary } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
 import type { Arena } from "./pool.ts";
 import { constantCopy, withinReach } from "./reach.ts";
+import { openedDevice } from "./select.ts";
 
 /** Aligned copies of tables, on devices whose memory the garbage collector frees. */
-const residentTables = new WeakMap<Table, DeviceMemory>();
+const residentTables = new WeakMap<TypedArray, DeviceMemory>();
+
+/**
+ * Zeros to fill in for a table. Fresh pages cost more than most tables take to compute, so these lie
+ * where the native device will read them, if it is open, and need no copy.
+ */
+export function blankTable<A extends TypedArray>(type: TypedArrayClass<A>, length: number): A {
+  const device = openedDevice("native");
+  const byteLength = length * type.BYTES_PER_ELEMENT;
+  if (device === undefined) return new type(new ArrayBuffer(byteLength), 0, length);
+  const memory = device.allocate(byteLength, "device");
+  const data = memory.view(type);
+  residentTables.set(data, memory);
+  return data;
+}
 
 /**
  * A list of launches, compiled for one device. It holds no device memory between runs, so it needs
@@ -73,11 +89,11 @@ export class Program {
   }
 
   #resident(content: Table): DeviceMemory {
-    let memory = residentTables.get(content);
+    let memory = residentTables.get(content.data);
     if (memory?.device !== this.device) {
       memory = this.device.allocate(content.data.byteLength, "device");
       this.device.perform({ kind: "copy", from: content.data, to: memory });
-      residentTables.set(content, memory);
+      residentTables.set(content.data, memory);
     }
     return memory;
   }

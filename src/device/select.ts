@@ -34,6 +34,12 @@ export function getDevice(device: DeviceOptions["device"] = "cpu"): Device {
   return found;
 }
 
+/** The same without opening it. */
+export function openedDevice(name: DeviceName): Device | undefined {
+  const found = opened.get(name);
+  return found instanceof DeviceError ? undefined : found;
+}
+
 /** Tells this process that `ranks` of a cluster, itself included, may run on the same cores. */
 export function shareCoresAmong(ranks: number): void {
   ranksOnTheseCores = ranks;

@@ -1,5 +1,10 @@
 import { clamp } from "../array/arithmetic.ts";
-import { hasThreadGroups, maxVectorBytes, type Target } from "../kernel/index.ts";
+import {
+  hasThreadGroups,
+  maxVectorBytes,
+  type Architecture,
+  type Target,
+} from "../kernel/index.ts";
 
 /** All that a schedule knows of where it runs. */
 export interface Machine {
@@ -20,7 +25,7 @@ export function busyGroups({ target, threads }: Machine): number {
 }
 
 /** The 64-bit words in the largest vector. */
-export function vectorWords(target: Target): number {
+export function vectorWords(target: Architecture): number {
   return maxVectorBytes(target) / 8;
 }
 

@@ -5,7 +5,7 @@ import { KernelError } from "./ir.ts";
 import type { Literal, LocalRegion, Procedure, Value } from "./ir.ts";
 import { Lanes, stage, Variable, type Expr, type Operand } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
-import { hasThreadGroups, lanesOf, type Target } from "./target.ts";
+import { hasThreadGroups, lanesOf, type Architecture } from "./target.ts";
 import { globalPointer, i32, index, localPointer, sameType } from "./types.ts";
 import type { Bool, I32, Index, Integer, ScalarType } from "./types.ts";
 
@@ -30,7 +30,7 @@ export class Builder {
     private readonly resources: Resources,
   ) {}
 
-  get target(): Target {
+  get target(): Architecture {
     return this.recorder.target;
   }
 

@@ -1,4 +1,3 @@
-import { memoize } from "../array/bounded-cache.ts";
 import { Buffer } from "./buffer.ts";
 import { Builder, type Resources } from "./builder.ts";
 import { KernelError, type Procedure, type Value } from "./ir.ts";
@@ -6,7 +5,7 @@ import { Lanes } from "./lanes.ts";
 import { Recorder } from "./recorder.ts";
 import { removeDeadValues } from "./rewrite.ts";
 import type { Signature, Staged } from "./signature.ts";
-import type { Target } from "./target.ts";
+import type { Architecture } from "./target.ts";
 import { globalPointer } from "./types.ts";
 
 interface Header<S extends Signature> {
@@ -26,6 +25,8 @@ export class Definition<S extends Signature, Role extends Procedure["role"]> {
   readonly name: string;
   readonly parameters: S;
   readonly groupSize: number;
+  /** Stands for the definition in every process: equal identities build equal code. See `family`. */
+  identity?: string;
   readonly #body: (k: Builder, parameters: never) => void;
 
   constructor(
@@ -39,7 +40,7 @@ export class Definition<S extends Signature, Role extends Procedure["role"]> {
     this.#body = body;
   }
 
-  build(target: Target): Procedure {
+  build(target: Architecture): Procedure {
     try {
       return this.#record(target);
     } catch (error) {
@@ -48,7 +49,7 @@ export class Definition<S extends Signature, Role extends Procedure["role"]> {
     }
   }
 
-  #record(target: Target): Procedure {
+  #record(target: Architecture): Procedure {
     const { name, role, groupSize } = this;
     const recorder = new Recorder(target);
     const resources: Resources = { role, groupSize, locals: [], localBytes: 0 };
@@ -104,14 +105,4 @@ export function defineKernel<S extends Signature>(
  */
 export function defineRoutine<S extends Signature>(header: Header<S>, body: Body<S>): Routine<S> {
   return new Definition("routine", header, body);
-}
-
-/**
- * Makes equal choices yield the same definition, so that each is built and compiled once. Choices
- * are plain data, of which there should be few: a type, a radix or a tile, not a problem's size.
- */
-export function family<Choices extends unknown[], D>(
-  define: (...choices: Choices) => D,
-): (...choices: Choices) => D {
-  return memoize(1024, define);
 }

@@ -3,7 +3,7 @@ import { normalize } from "./literals.ts";
 import { isPure, KernelError } from "./ir.ts";
 import type { Block, Computation, Effect, Literal, Value } from "./ir.ts";
 import { simplify } from "./rewrite.ts";
-import type { Feature, Target } from "./target.ts";
+import type { Feature, Architecture } from "./target.ts";
 import { typeName, type ScalarType, type ValueType } from "./types.ts";
 import { checkInstruction } from "./verify.ts";
 
@@ -18,7 +18,7 @@ export class Recorder {
   readonly #scopes: Scope[] = [];
   #nextId = 0;
 
-  constructor(readonly target: Target) {}
+  constructor(readonly target: Architecture) {}
 
   has(feature: Feature): boolean {
     return this.target.features.has(feature);

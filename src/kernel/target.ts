@@ -33,17 +33,20 @@ export interface Target {
   readonly features: ReadonlySet<Feature>;
 }
 
+/** All that a kernel's body may know of it. Machines that differ only in size share their code. */
+export type Architecture = Omit<Target, "cacheBytes" | "processors">;
+
 /** Whether a workgroup is many threads on scalars (a GPU) and not one thread on vectors. */
-export function hasThreadGroups(target: Target): boolean {
+export function hasThreadGroups(target: Architecture): boolean {
   return target.maxGroupSize > 1;
 }
 
 /** How many values of `type` one thread computes on at once. */
-export function lanesOf(target: Target, type: ScalarType): number {
+export function lanesOf(target: Architecture, type: ScalarType): number {
   return Math.max(1, target.vectorBytes / type.bytes);
 }
 
 /** Size of the largest vector allowed. Every target moves 16 bytes at once, a GPU too. */
-export function maxVectorBytes(target: Target): number {
+export function maxVectorBytes(target: Architecture): number {
   return Math.max(16, target.vectorBytes);
 }

@@ -3,7 +3,7 @@ import { isPowerOfTwo } from "../array/arithmetic.ts";
 import { DeviceError } from "../array/errors.ts";
 import { isValue, KernelError } from "./ir.ts";
 import type { BinaryOperator, Instruction, Statement, UnaryOperator, Value } from "./ir.ts";
-import { maxVectorBytes, type Target } from "./target.ts";
+import { maxVectorBytes, type Architecture } from "./target.ts";
 import { bool, conditionType, f64, isInteger, sameType, typeName, u32, u64 } from "./types.ts";
 import type { ScalarKind, ValueType } from "./types.ts";
 
@@ -32,7 +32,7 @@ const operandKinds: Record<UnaryOperator | BinaryOperator, ScalarKind[]> = {
   shr: integers,
 };
 
-export function checkInstruction(instruction: Instruction, target: Target): void {
+export function checkInstruction(instruction: Instruction, target: Architecture): void {
   if (isValue(instruction)) checkType(instruction.type, target);
   if (isValue(instruction) ? isValidValue(instruction) : isValidStatement(instruction)) return;
   const name = "operator" in instruction ? instruction.operator : instruction.kind;
@@ -41,7 +41,7 @@ export function checkInstruction(instruction: Instruction, target: Target): void
   throw new KernelError(`${name} is not defined for (${given})${result}`);
 }
 
-function checkType(type: ValueType, target: Target): void {
+function checkType(type: ValueType, target: Architecture): void {
   const { scalar, lanes } = type;
   if (scalar === f64 && !target.features.has("float64")) {
     throw new DeviceError(

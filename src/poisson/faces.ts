@@ -30,7 +30,7 @@ export type Face = readonly [axis: number, side: Side, valueCount: number];
 
 const pointsPerGroup = 1024;
 
-const faceKernel = family((dtype: RealDType, groupSize: number) => {
+const faceKernel = family("poisson face", (dtype: RealDType, groupSize: number) => {
   const type = floatOf(dtype);
   const parameters = {
     face: buffer(type),

@@ -11,7 +11,7 @@ import { places } from "./slots.ts";
 
 const pointsPerGroup = 8192;
 
-const overflowKernel = family((dtype: RealDType, groupSize: number) => {
+const overflowKernel = family("poisson overflow", (dtype: RealDType, groupSize: number) => {
   const parameters = { grid: buffer(floatOf(dtype)), points: index, findings: buffer(i32) };
   return defineKernel({ name: "poisson_overflow", parameters, groupSize }, (k, given) => {
     const findings = new Findings(k, given.findings);

@@ -36,48 +36,53 @@ export function marginOf(target: Target, type: Float): number {
   return vectorsAtOnce(target) * lanesOf(target, type);
 }
 
-const overlapAddKernel = family((type: Float, groupSize: number, vectors: number) => {
-  const arrays = { frames: buffer(type), window: buffer(type), signal: buffer(type) };
-  const sizes = { count: index, size: index, hop: index, length: index, lead: index };
-  const parameters = { ...arrays, ...sizes, groupsPerLine: index };
-  return defineKernel({ name: "overlap_add", parameters, groupSize }, (k, p) => {
-    const lanes = k.lanesOf(type);
-    const run = vectors * lanes;
-    const line = k.group.div(p.groupsPerLine);
-    const frames = p.frames.at(line.mul(p.count).mul(p.size));
-    const lineStart = line.mul(p.groupsPerLine).mul(perGroup);
-    forEachElement(k, lineStart.add(p.length), { perGroup, lanes: run }, (position) => {
-      const sample = position.sub(lineStart);
-      const t = sample.add(p.lead);
-      const [sums, weights] = [0, 1].map(() => tabulate(vectors, () => k.variable(type, 0, lanes)));
-      const first = t.sub(p.size).add(p.hop).max(0).div(p.hop);
-      const end = t
-        .add(run - 1)
-        .div(p.hop)
-        .add(1)
-        .min(p.count);
-      k.loop(first, end, (frame) => {
-        const j = t.sub(frame.mul(p.hop));
-        const [window, values] = [p.window.at(j), frames.at(frame.mulAdd(p.size, j))];
-        sums.forEach((sum, vector) => {
-          const w = window.load(vector * lanes, lanes);
-          const value = w.eq(0).select(0, values.load(vector * lanes, lanes));
-          sum.update((old) => w.mulAdd(value, old));
-          weights[vector].update((old) => w.mulAdd(w, old));
+const overlapAddKernel = family(
+  "signal overlap add",
+  (type: Float, groupSize: number, vectors: number) => {
+    const arrays = { frames: buffer(type), window: buffer(type), signal: buffer(type) };
+    const sizes = { count: index, size: index, hop: index, length: index, lead: index };
+    const parameters = { ...arrays, ...sizes, groupsPerLine: index };
+    return defineKernel({ name: "overlap_add", parameters, groupSize }, (k, p) => {
+      const lanes = k.lanesOf(type);
+      const run = vectors * lanes;
+      const line = k.group.div(p.groupsPerLine);
+      const frames = p.frames.at(line.mul(p.count).mul(p.size));
+      const lineStart = line.mul(p.groupsPerLine).mul(perGroup);
+      forEachElement(k, lineStart.add(p.length), { perGroup, lanes: run }, (position) => {
+        const sample = position.sub(lineStart);
+        const t = sample.add(p.lead);
+        const [sums, weights] = [0, 1].map(() =>
+          tabulate(vectors, () => k.variable(type, 0, lanes)),
+        );
+        const first = t.sub(p.size).add(p.hop).max(0).div(p.hop);
+        const end = t
+          .add(run - 1)
+          .div(p.hop)
+          .add(1)
+          .min(p.count);
+        k.loop(first, end, (frame) => {
+          const j = t.sub(frame.mul(p.hop));
+          const [window, values] = [p.window.at(j), frames.at(frame.mulAdd(p.size, j))];
+          sums.forEach((sum, vector) => {
+            const w = window.load(vector * lanes, lanes);
+            const value = w.eq(0).select(0, values.load(vector * lanes, lanes));
+            sum.update((old) => w.mulAdd(value, old));
+            weights[vector].update((old) => w.mulAdd(w, old));
+          });
         });
+        const signal = p.signal.at(line.mulAdd(p.length, sample));
+        const store = (isWhole: boolean) => (): void =>
+          sums.forEach((sum, vector) => {
+            const weight = weights[vector].get();
+            const count = isWhole ? undefined : p.length.sub(sample).sub(vector * lanes);
+            signal.store(vector * lanes, weight.eq(0).select(0, sum.get().div(weight)), { count });
+          });
+        if (run === 1) store(true)();
+        else k.when(sample.add(run).le(p.length), store(true), store(false));
       });
-      const signal = p.signal.at(line.mulAdd(p.length, sample));
-      const store = (isWhole: boolean) => (): void =>
-        sums.forEach((sum, vector) => {
-          const weight = weights[vector].get();
-          const count = isWhole ? undefined : p.length.sub(sample).sub(vector * lanes);
-          signal.store(vector * lanes, weight.eq(0).select(0, sum.get().div(weight)), { count });
-        });
-      if (run === 1) store(true)();
-      else k.when(sample.add(run).le(p.length), store(true), store(false));
     });
-  });
-});
+  },
+);
 
 export function overlapAddLaunch(target: Target, threadLimit: number, work: OverlapAdd): Launch {
   const { type, frames, count, window, hop, signal, lines, length, lead } = work;

@@ -34,7 +34,7 @@ export function checkRingColumns(field: Field, share: Share, findings: Findings)
   k.loop(k.thread.to(index), share.lines, checkRing, { step: k.groupSize });
 }
 
-const ringsKernel = family((dtype: DType, groupSize: number) => {
+const ringsKernel = family("tridiagonal rings", (dtype: DType, groupSize: number) => {
   const header = { name: "tridiagonal_ring_columns", parameters: lineParameters(dtype), groupSize };
   return defineKernel(header, (k, given) => {
     const share = shareOfGroup(k, given, k.group);

@@ -62,7 +62,7 @@ export function defineSurvey(
   noteCount: number,
   body: (system: SurveyedSystem) => void,
 ): Task {
-  const kernelOf = family((dtype: DType) => {
+  const kernelOf = family(`tridiagonal survey of ${name}`, (dtype: DType) => {
     const parameters = { ...lineParameters(dtype), notes: buffer(f64) };
     return defineKernel({ name: `tridiagonal_${name}`, parameters }, (k, given) => {
       const notes = given.notes.at(k.group.mul(noteCount));

@@ -164,7 +164,7 @@ export function solveTop(
 }
 
 /** Each workgroup takes a run of nodes from some systems, and climbs, solves, descends or all. */
-const treeKernel = family((dtype: DType, groupSize: number) => {
+const treeKernel = family("tridiagonal tree", (dtype: DType, groupSize: number) => {
   const parameters = {
     nodes: buffer(floatOf(dtype)),
     findings: buffer(i32),

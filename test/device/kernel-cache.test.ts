@@ -3,10 +3,14 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { KernelCache } from "../../src/device/host/kernel-cache.ts";
 import { hostProcessor } from "../../src/device/host/processor.ts";
-import { scratchFolder } from "../support/cli.ts";
+import { launch, Program, slot } from "../../src/device/index.ts";
+import { Compiler } from "../../src/device/native/compiler.ts";
+import { NativeDevice } from "../../src/device/native/runtime.ts";
+import { buffer, defineKernel, f64 } from "../../src/kernel/index.ts";
+import { manycore, scratchFolder } from "../support/cli.ts";
 
 const script = fileURLToPath(new URL("round-trip.mjs", import.meta.url));
 
@@ -48,9 +52,10 @@ describe("the kernel cache", () => {
     fs.readdirSync(env.MANYCORE_CACHE).forEach((name, i) => {
       const path = join(env.MANYCORE_CACHE, name);
       const bytes = fs.readFileSync(path);
+      const half = bytes.length >> 1;
       fs.writeFileSync(
         path,
-        i % 2 === 0 ? bytes.subarray(0, 1000 * i) : bytes.fill(0xcc, 4096, 8192),
+        i % 2 === 0 ? bytes.subarray(0, i * 9) : bytes.fill(0xcc, half, half + 9),
       );
     });
     await solve(env);
@@ -58,19 +63,86 @@ describe("the kernel cache", () => {
     expect(compilations()).toBe(2 * cold);
   });
 
-  it("trusts no folder that others can write", () => {
+  it("trusts no entry and no folder that others can write", () => {
     const folder = scratchFolder();
     new KernelCache(folder).set("key", Buffer.from("code"));
     expect(new KernelCache(folder).get("key")).toEqual(Buffer.from("code"));
+    fs.chmodSync(join(folder, "key.kernel"), 0o666);
+    expect(new KernelCache(folder).get("key")).toBeUndefined();
+    fs.chmodSync(join(folder, "key.kernel"), 0o644);
     fs.chmodSync(folder, 0o777);
     expect(new KernelCache(folder).get("key")).toBeUndefined();
   });
 
-  it("is done without where it cannot be made", async () => {
-    const file = join(scratchFolder(), "file");
-    fs.writeFileSync(file, "");
-    expect(await solve({ MANYCORE_CACHE: join(file, "cache") })).toContain("thread");
+  it("finds the package's own kernels without building them", async () => {
+    const env = { MANYCORE_CACHE: scratchFolder() };
+    expect(await solve(env)).toContain("1 built");
+    expect(await solve(env)).toContain("0 built");
   });
+
+  it("keeps definitions of one name apart, and loads equal code once", () => {
+    const device = new NativeDevice(new Compiler(), new KernelCache(scratchFolder()));
+    const load = vi.spyOn(KernelCache.prototype, "withCopy");
+    const results = [1, 2, 1].map((number) => {
+      const header = { name: "same", parameters: { x: buffer(f64) } };
+      const kernel = defineKernel(header, (_, { x }) => x.store(0, number));
+      const [x, data] = [slot("write"), new Float64Array(1)];
+      new Program(device, [x], [launch(kernel, { groups: 1 }, { x })]).run([data]);
+      return data[0];
+    });
+    expect([results, load.mock.calls.length]).toEqual([[1, 2, 1], 2]);
+    load.mockRestore();
+  });
+});
+
+describe("where the home folder cannot be written", () => {
+  function homeless() {
+    const folder = scratchFolder();
+    fs.writeFileSync(join(folder, "file"), "");
+    const home = { HOME: join(folder, "file"), XDG_CACHE_HOME: "", MANYCORE_CACHE: "" };
+    const spare = join(fs.realpathSync(folder), `manycore-cache-${process.getuid()}`);
+    return { folder, spare, env: { ...home, TMPDIR: folder } };
+  }
+  const devices = (env) => manycore(["devices"], { env }).stdout;
+
+  it("a private cache in the temporary folder lasts between processes", async () => {
+    const { spare, env } = homeless();
+    await solve(env);
+    expect(await solve(env)).toContain("0 built");
+    expect(fs.statSync(spare).mode & 0o777).toBe(0o700);
+    expect(devices(env)).toMatch(/^cache +yes .*manycore is not used \(ENOTDIR.*\(writable\)$/m);
+  });
+
+  it.each([
+    ["a link", (spare, folder) => fs.symlinkSync(folder, spare)],
+    ["open to others", (spare) => (fs.mkdirSync(spare), fs.chmodSync(spare, 0o777))],
+  ])("that folder is left alone if it is %s", async (_, prepare) => {
+    const { folder, spare, env } = homeless();
+    prepare(spare, folder);
+    await solve(env);
+    expect(fs.readdirSync(spare).filter((name) => name.endsWith(".kernel"))).toEqual([]);
+    expect(devices(env)).toMatch(/^cache +no .*another user could write it/m);
+  });
+
+  it("manycore warm fails", () => {
+    expect(manycore(["warm"], homeless())).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("name another folder in MANYCORE_CACHE"),
+    });
+  });
+});
+
+it("manycore warm leaves nothing to compile, in a cache that other users can read", () => {
+  const cwd = scratchFolder();
+  const { compilations, ...compiler } = wrappedCompiler(cwd);
+  const env = { ...compiler, MANYCORE_CACHE: join(cwd, "cache") };
+  const run = (line) => expect(manycore(line.split(" "), { cwd, env }).status).toBe(0);
+  run("warm nullspace");
+  const warmed = compilations();
+  run("generate --rows 3000 -o m.mtx");
+  run("nullspace m.mtx -o kernel.mtx");
+  expect(compilations()).toBe(warmed);
+  expect(fs.statSync(env.MANYCORE_CACHE).mode & 0o777).toBe(0o755 & ~process.umask());
 });
 
 it("the native device uses every core with a compiler that has no OpenMP", async () => {

@@ -3,7 +3,7 @@ import { complexArray, fft, ifft, rfft } from "../../src/index.ts";
 import { root } from "../../src/fft/math/roots.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { randomSource, uniform } from "../support/random.ts";
-import { exactBins } from "./double-double.ts";
+import { exactBins, rootsOf } from "./double-double.ts";
 import { distance, unitRoundoff } from "./reference.ts";
 
 const smooth = [16, 30, 49, 64, 125, 243, 256, 360, 1000, 1024, 2401, 4096, 44100, 2 ** 17];
@@ -70,6 +70,19 @@ onEveryDevice("accuracy against double-double sums", (device) => {
     expect(distance(fft(impulse, { device }), complexArray(wave))).toBeLessThan(2e-15);
     expect(distance(ifft(complexArray(wave), { device }), impulse)).toBeLessThan(2e-15);
   });
+});
+
+it.each([7, 1000, 20011])("rounds the roots of unity of order %i to within 0.52 units", (n) => {
+  const exact = rootsOf(n);
+  let worst = 0;
+  for (let j = 0; j < n; j++) {
+    // Whole turns, of either sign, change nothing.
+    const { re, im } = root(((j % 5) - 1) * n - j, n);
+    [re, im].forEach((part, i) => {
+      worst = Math.max(worst, Math.abs(part - exact[4 * j + 2 * i] - exact[4 * j + 2 * i + 1]));
+    });
+  }
+  expect(worst).toBeLessThan(0.52 * 2 ** -53);
 });
 
 it("has exact roots of unity wherever a float can hold them", () => {

@@ -36,7 +36,7 @@ const times = ([a, b], [c, d]) => [
 ];
 
 /** exp(−2πi·j/n) for every j, as four floats each. The first comes from Taylor's series. */
-function rootsOf(n) {
+export function rootsOf(n) {
   const angle = divide([-2 * Math.PI, -2.4492935982947064e-16], n);
   const one = [
     [1, 0],

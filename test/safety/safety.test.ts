@@ -84,7 +84,7 @@ describe("a kernel cache on a disk", () => {
       pathOf("../device/round-trip.mjs"),
     ];
     return spawnSync("unshare", args, {
-      env: { ...process.env, MANYCORE_CACHE: scratchFolder() },
+      env: { ...process.env, MANYCORE_CACHE: scratchFolder(), TMPDIR: scratchFolder() },
       encoding: "utf8",
     });
   }
@@ -99,5 +99,14 @@ describe("a kernel cache on a disk", () => {
     ["that forbids running code", "noexec"],
   ])("%s is done without", (_, options, prepare) => {
     expect(solveWithCacheOn(options, prepare)).toMatchObject({ status: 0, stderr: "" });
+  });
+
+  it("is used once it has been filled and made read-only, with no other folder to write", () => {
+    const fill =
+      '"$@" >/dev/null; mount -o remount,ro,bind "$MANYCORE_CACHE"; export TMPDIR="$MANYCORE_CACHE"';
+    expect(solveWithCacheOn("rw", fill)).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("0 built"),
+    });
   });
 });

@@ -10,7 +10,10 @@ function runWithoutCompiler(cwd, commandLine) {
   const env = { PATH: cwd, MANYCORE_CC: undefined };
   const { status, stdout, stderr } = manycore([...commandLine.split(" "), "--json"], { cwd, env });
   expect(status, stderr).toBe(0);
-  expect(JSON.parse(stdout).device).toBe("wasm");
+  expect(JSON.parse(stdout)).toMatchObject({
+    device: "wasm",
+    fallback: expect.stringContaining("was not found"),
+  });
 }
 
 async function distance(path, expected) {
@@ -18,6 +21,13 @@ async function distance(path, expected) {
   expect(data).toHaveLength(expected.length);
   return expected.reduce((most, value, i) => Math.max(most, Math.abs(value - data[i])), 0);
 }
+
+it("says why it ran on wasm, unless that was asked for", () => {
+  const options = { cwd: scratchFolder(), env: { MANYCORE_CC: "no-such-compiler" } };
+  const report = (...more) => manycore(["warm", ...more], options).stdout;
+  expect(report()).toMatch(/on wasm, because .*"no-such-compiler" was not found/);
+  expect(report("--device", "wasm")).toMatch(/on wasm\)/);
+});
 
 it("transforms", async () => {
   const [folder, n] = [scratchFolder(), 60_000];

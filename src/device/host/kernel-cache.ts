@@ -1,23 +1,42 @@
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
+import { messageOf } from "../../array/errors.ts";
 
 const digestBytes = 32;
 const maxEntries = 8192;
 
+/** A folder that the cache has tried. */
+export interface CacheFolder {
+  readonly path: string;
+  readonly access: "writable" | "read-only" | "unused";
+  /** Why it is unused. */
+  readonly reason?: string;
+}
+
 /**
- * Compiled kernels on disk. An entry is its code after a digest of that code and its key, and
- * appears by a rename, so any number of processes may share the folder. A damaged entry is a miss.
- * A folder that cannot be written, or that another user could write, is left unused: it only ever
- * saves time.
+ * Compiled kernels on disk. An entry is its code and then a digest of that code and its key, and
+ * appears by a rename, so any number of processes may share a folder. A damaged entry is a miss, and
+ * so is one that another user could have written. The cache only ever saves time.
  */
 export class KernelCache {
-  readonly #folder: string | undefined;
+  /** The user's own and, if that cannot be written, a private one in the temporary folder. */
+  readonly folders: readonly CacheFolder[];
+  readonly #readable: readonly string[];
+  readonly #writable: string | undefined;
   #isPruned = false;
 
-  constructor(folder = defaultFolder()) {
-    this.#folder = attempt(() => privateFolder(folder));
+  /** `mode` is for a folder that has to be made. */
+  constructor(path = defaultFolder(), { mode = 0o700 } = {}) {
+    const own = openFolder(path, mode, fs.statSync);
+    // Anyone may have put a link in the temporary folder, so there none is followed.
+    const spare = join(tmpdir(), `manycore-cache-${process.getuid?.() ?? "private"}`);
+    this.folders =
+      own.access === "writable" ? [own] : [own, openFolder(spare, 0o700, fs.lstatSync)];
+    const usable = this.folders.filter(({ access }) => access !== "unused");
+    this.#readable = usable.map(({ path }) => path);
+    this.#writable = usable.find(({ access }) => access === "writable")?.path;
   }
 
   /** Names an entry by all that its code depends on: source, compiler, flags and hardware. */
@@ -26,62 +45,108 @@ export class KernelCache {
   }
 
   get(key: string): Buffer | undefined {
-    const folder = this.#folder;
-    if (folder === undefined) return undefined;
-    const entry = attempt(() => fs.readFileSync(join(folder, `${key}.kernel`)));
-    if (entry === undefined) return undefined;
-    const code = entry.subarray(digestBytes);
-    return digestOf(key, code).equals(entry.subarray(0, digestBytes)) ? code : undefined;
+    return this.find(key)?.code;
+  }
+
+  /** An entry's code, and the file that starts with it. */
+  find(key: string): { code: Buffer; path: string } | undefined {
+    for (const folder of this.#readable) {
+      const path = join(folder, `${key}.kernel`);
+      const entry = fs.existsSync(path) ? attempt(() => readTrusted(path)) : undefined;
+      if (entry === undefined) continue;
+      const code = entry.subarray(0, -digestBytes);
+      if (digestOf(key, code).equals(entry.subarray(-digestBytes))) return { code, path };
+    }
+    return undefined;
   }
 
   set(key: string, code: Uint8Array): void {
-    const folder = this.#folder;
+    const folder = this.#writable;
     if (folder === undefined) return;
     const draft = join(folder, `${randomUUID()}.kernel`);
-    attempt(() => {
-      fs.writeFileSync(draft, Buffer.concat([digestOf(key, code), code]), { mode: 0o600 });
+    try {
+      fs.writeFileSync(draft, Buffer.concat([code, digestOf(key, code)]), { mode: 0o644 });
       fs.renameSync(draft, join(folder, `${key}.kernel`));
-    });
-    attempt(() => fs.rmSync(draft, { force: true }));
+    } catch {
+      attempt(() => fs.unlinkSync(draft));
+    }
     if (!this.#isPruned) attempt(() => prune(folder));
     this.#isPruned = true;
   }
 
-  /**
-   * Runs `work` in a fresh private folder, removed afterwards. The cache's own file system comes
-   * first, since hardened hosts forbid loading code from the temporary folder.
-   */
+  /** Runs `work` in a fresh private folder, removed afterwards. */
   inWorkFolder<Result>(work: (folder: string) => Result): Result {
-    const within = (parent: string): Result => {
+    return this.#whereWritable((parent) => {
       const folder = fs.mkdtempSync(join(parent, "manycore-"));
       try {
         return work(folder);
       } finally {
         fs.rmSync(folder, { recursive: true, force: true });
       }
-    };
+    });
+  }
+
+  /** Gives `use` a private file of this content, removed afterwards. */
+  withCopy<Result>(content: Uint8Array, use: (path: string) => Result): Result {
+    return this.#whereWritable((folder) => {
+      const path = join(folder, `manycore-${randomUUID()}`);
+      try {
+        fs.writeFileSync(path, content, { flag: "wx", mode: 0o600 });
+        return use(path);
+      } finally {
+        attempt(() => fs.unlinkSync(path));
+      }
+    });
+  }
+
+  /** The cache's own folder comes first, since hardened hosts forbid running code from the temporary one. */
+  #whereWritable<Result>(work: (folder: string) => Result): Result {
     try {
-      if (this.#folder !== undefined) return within(this.#folder);
+      if (this.#writable !== undefined) return work(this.#writable);
     } catch {
-      // The folder may be read-only or full. Any other failure happens again below.
+      // The folder may be full, or forbid running code. Any other failure happens again below.
     }
-    return within(tmpdir());
+    return work(tmpdir());
   }
 }
 
 function defaultFolder(): string {
-  const { MANYCORE_CACHE, XDG_CACHE_HOME } = process.env;
-  if (MANYCORE_CACHE !== undefined && MANYCORE_CACHE !== "") return MANYCORE_CACHE;
-  const hasXdg = XDG_CACHE_HOME !== undefined && XDG_CACHE_HOME !== "";
-  return join(hasXdg ? XDG_CACHE_HOME : join(homedir(), ".cache"), "manycore");
+  const { MANYCORE_CACHE = "", XDG_CACHE_HOME = "" } = process.env;
+  if (MANYCORE_CACHE !== "") return MANYCORE_CACHE;
+  if (XDG_CACHE_HOME !== "") return join(XDG_CACHE_HOME, "manycore");
+  // A container's user may have no home at all, and the current folder is no place for a cache.
+  return resolve("/", attempt(homedir) ?? "", ".cache", "manycore");
 }
 
-function privateFolder(folder: string): string | undefined {
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const { uid, mode } = fs.statSync(folder);
-  const isPrivate =
-    process.getuid === undefined || (uid === process.getuid() && (mode & 0o22) === 0);
-  return isPrivate ? fs.realpathSync(folder) : undefined;
+function openFolder(path: string, mode: number, stat: (path: string) => fs.Stats): CacheFolder {
+  try {
+    fs.mkdirSync(path, { recursive: true, mode });
+    if (!isTrusted(stat(path))) {
+      return { path, access: "unused", reason: "another user could write it" };
+    }
+    fs.accessSync(path, fs.constants.X_OK);
+    const isWritable = attempt(() => (fs.accessSync(path, fs.constants.W_OK), true)) === true;
+    return { path: fs.realpathSync.native(path), access: isWritable ? "writable" : "read-only" };
+  } catch (error) {
+    return { path, access: "unused", reason: messageOf(error) };
+  }
+}
+
+/** Whether nobody but this user and root can write it. */
+function isTrusted(stats: fs.Stats): boolean {
+  if (stats.isSymbolicLink()) return false;
+  if (process.getuid === undefined) return true;
+  return (stats.uid === process.getuid() || stats.uid === 0) && (stats.mode & 0o22) === 0;
+}
+
+/** The open file is checked, so that it does not matter if a folder on its path has been swapped. */
+function readTrusted(path: string): Buffer | undefined {
+  const file = fs.openSync(path, "r");
+  try {
+    return isTrusted(fs.fstatSync(file)) ? fs.readFileSync(file) : undefined;
+  } finally {
+    fs.closeSync(file);
+  }
 }
 
 /** Removes the older half of the entries once there are too many. */

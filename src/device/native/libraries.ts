@@ -1,5 +1,3 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { LibraryHandle } from "koffi";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { koffi } from "../host/koffi.ts";
@@ -12,39 +10,50 @@ export class Libraries {
   readonly #compilerKey: string;
 
   constructor(
-    private readonly compiler: Compiler,
-    private readonly cache: KernelCache,
-    private readonly jobs: number,
+    readonly compiler: Compiler,
+    readonly cache: KernelCache,
+    readonly jobs: number,
   ) {
     this.#compilerKey = KernelCache.key(compiler.identity);
   }
 
+  /** A key of the cache that no other compiler or processor shares. */
+  keyOf(...parts: string[]): string {
+    return KernelCache.key(this.#compilerKey, ...parts);
+  }
+
+  /** The key of each is `keyOf(...flags, source)`. */
   load(sources: readonly string[], flags: string[] = []): LibraryHandle[] {
-    const keys = sources.map((source) => KernelCache.key(this.#compilerKey, ...flags, source));
-    const absent = new Map(keys.map((key, position) => [key, sources[position]]));
-    for (const key of keys) if (Libraries.#loaded.has(key)) absent.delete(key);
-    if (absent.size > 0) this.cache.inWorkFolder((folder) => this.#loadIn(folder, absent, flags));
+    const keys = sources.map((source) => this.keyOf(...flags, source));
+    const absent = [...keys.keys()].filter((position) => this.find(keys[position]) === undefined);
+    if (absent.length > 0) {
+      const texts = absent.map((position) => sources[position]);
+      const compile = (folder: string): Buffer[] =>
+        this.compiler.compile(texts, flags, folder, this.jobs);
+      this.cache.inWorkFolder(compile).forEach((code, each) => {
+        const key = keys[absent[each]];
+        this.cache.set(key, code);
+        Libraries.#loaded.set(key, this.#open(code));
+      });
+    }
     return keys.map((key) => Libraries.#loaded.get(key)!);
   }
 
-  #loadIn(folder: string, sources: ReadonlyMap<string, string>, flags: string[]): void {
-    const code = new Map([...sources.keys()].map((key) => [key, this.cache.get(key)]));
-    const longestFirst = [...sources]
-      .filter(([key]) => code.get(key) === undefined)
-      .sort(([, a], [, b]) => b.length - a.length);
-    if (longestFirst.length > 0) {
-      const texts = longestFirst.map(([, source]) => source);
-      this.compiler.compile(texts, flags, folder, this.jobs).forEach((bytes, position) => {
-        const [key] = longestFirst[position];
-        code.set(key, bytes);
-        this.cache.set(key, bytes);
-      });
-    }
-    // A private copy is loaded, so nothing that later happens to the cache can reach this process.
-    for (const [key, bytes] of code) {
-      const path = join(folder, `${key}.so`);
-      writeFileSync(path, bytes!);
-      Libraries.#loaded.set(key, koffi().load(path));
+  /** The library that has this key, if it needs no compiling. */
+  find(key: string): LibraryHandle | undefined {
+    const entry = Libraries.#loaded.has(key) ? undefined : this.cache.find(key);
+    if (entry !== undefined) Libraries.#loaded.set(key, this.#open(entry.code, entry.path));
+    return Libraries.#loaded.get(key);
+  }
+
+  /** A private copy is safe from all that may later happen to the cache, on this host or another. */
+  #open(code: Buffer, cachedPath?: string): LibraryHandle {
+    try {
+      return this.cache.withCopy(code, (path) => koffi().load(path));
+    } catch (error) {
+      // No folder can be written, or none that can lets code run.
+      if (cachedPath === undefined) throw error;
+      return koffi().load(cachedPath);
     }
   }
 }

@@ -65,7 +65,7 @@ export class NativeDevice implements Device {
     const libraries = new Libraries(compiler, cache, host.processors);
     this.#dispatcher = loadDispatcher(libraries);
     this.target = nativeTarget(this.#instructions, host);
-    this.#code = new NativeCode(libraries, this.target, compiler.macros);
+    this.#code = new NativeCode(libraries, this.target);
     this.#scratch = this.allocate(0);
   }
 

@@ -10,7 +10,6 @@ import { buffer, defineRoutine, index, u64, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Routine } from "../../kernel/index.ts";
 import type { Staged, U8 } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
-import { tracks } from "../plan/loops.ts";
 import type { Settings } from "./settings.ts";
 
 export const codeletParameters = {
@@ -25,6 +24,8 @@ export const codeletParameters = {
   output: buffer(u8),
   inputFactor: buffer(u8),
   outputFactor: buffer(u8),
+  /** The table of a sweep that twiddles its lines. It is large, and passes share it. */
+  twiddles: buffer(u8),
   /** The arrays that the whole pass reads and writes, for prefetching. */
   source: buffer(u8),
   target: buffer(u8),
@@ -51,7 +52,7 @@ export interface Codelet {
   readonly rounds?: { readonly count: number; readonly vectors: number };
 }
 
-/** The name tells routines apart, so it lists every choice. */
+/** The name lists the choices, for errors and profiles. */
 export function codeletRoutine(
   choices: readonly (string | number | false)[],
   body: (k: Builder, args: CodeletArguments) => void,
@@ -64,9 +65,10 @@ const cursorWords = ["Next", "RunEnd", "Limit", "Run", "Stride"] as const;
 
 /** What a thread knows of its present tile and the next item. It lies at the start of scratch. */
 const stateWords = [
-  ...tracks,
+  "inputWindow",
+  "outputWindow",
+  "twiddle",
   "firstColumn",
-  "columns",
   ...sides.flatMap((side) => cursorWords.map((word) => `${side}${word}` as const)),
 ] as const;
 

@@ -1,5 +1,4 @@
 /** The planner's model of a core: rough cycles for one vector of complex values. */
-import { BoundedCache } from "../../array/bounded-cache.ts";
 import type { Target } from "../../kernel/index.ts";
 import { isSmooth, primeFactors, smoothLengthsFrom } from "../math/lengths.ts";
 
@@ -54,10 +53,19 @@ interface Factoring {
   readonly cost: number;
 }
 
-const factorings = new WeakMap<Target, BoundedCache<number, Factoring>>();
+/** Planning asks the same of the same lengths again and again. */
+function remembered<T>(answer: (length: number, target: Target) => T): typeof answer {
+  const known = new WeakMap<Target, Map<number, T>>();
+  return (length, target) => {
+    let answers = known.get(target);
+    if (answers === undefined || answers.size > 2 ** 14)
+      known.set(target, (answers = new Map<number, T>()));
+    return answers.get(length) ?? answers.set(length, answer(length, target)).get(length)!;
+  };
+}
 
 /** The cheapest stages for a length that has them. */
-function factoringOf(length: number, target: Target): Factoring {
+const factoringOf = remembered((length, target): Factoring => {
   if (length === 1) return { radices: [], cost: 0 };
   const looped = primeFactors(length).find((prime) => !isRadix(prime));
   if (looped !== undefined) {
@@ -68,10 +76,8 @@ function factoringOf(length: number, target: Target): Factoring {
     const rest = factoringOf(length / radix, target);
     return { radices: [...rest.radices, radix], cost: rest.cost + stageCost(radix, target) };
   };
-  if (!factorings.has(target)) factorings.set(target, new BoundedCache(2 ** 14));
-  const divisors = radices.filter((radix) => length % radix === 0);
-  return factorings.get(target)!.obtain(length, () => cheapest(divisors.map(endingWith))!);
-}
+  return cheapest(radices.filter((radix) => length % radix === 0).map(endingWith))!;
+});
 
 /** The first of those that cost least. */
 export function cheapest<T extends { readonly cost: number }>(ways: readonly T[]): T | undefined {
@@ -114,15 +120,17 @@ export function stagesCost(length: number, target: Target): number {
 
 /** The length of `least` or more, a multiple of `unit`, whose transform costs least. */
 export function paddedLength(least: number, target: Target, unit: number): number {
-  const cost = (length: number): number => length * (stagesCost(length, target) + 4 * traffic);
-  const lengths = smoothLengthsFrom(Math.ceil(least / unit), [2, 3, 5]).map((part) => part * unit);
-  return lengths.reduce((best, length) => (cost(length) < cost(best) ? length : best));
+  const ways = smoothLengthsFrom(Math.ceil(least / unit)).map((part) => {
+    const length = part * unit;
+    return { length, cost: length * (stagesCost(length, target) + 4 * traffic) };
+  });
+  return cheapest(ways)!.length;
 }
 
 /** The length that a tile's stages work on. */
-export function stagedLength(length: number, target: Target): number {
-  return hasStages(length, target) ? length : paddedLength(2 * length - 2, target, 1);
-}
+export const stagedLength = remembered((length, target) =>
+  hasStages(length, target) ? length : paddedLength(2 * length - 2, target, 1),
+);
 
 /** Bluestein's method, given the cost of one of its two transforms. */
 export function chirpedCost(length: number, padded: number, paddedCost: number): number {
@@ -130,9 +138,9 @@ export function chirpedCost(length: number, padded: number, paddedCost: number):
 }
 
 /** A complex transform of any length inside a tile. */
-export function tileCost(length: number, target: Target): number {
+export const tileCost = remembered((length, target) => {
   const staged = stagedLength(length, target);
   const cachesFilled = (2 * staged * target.vectorBytes) / target.cacheBytes.l2;
   const cost = stagesCost(staged, target) + sizeCost * Math.sqrt(cachesFilled);
   return staged === length ? cost : chirpedCost(length, staged, cost);
-}
+});

@@ -39,7 +39,7 @@ function parametersOf(type: Float) {
 
 type Styles = Record<"signal" | "output", AccessStyle>;
 
-export const directKernel = family((type: Float, styles: Styles) =>
+export const directKernel = family("fft direct", (type: Float, styles: Styles) =>
   defineKernel({ name: "direct_sums", parameters: parametersOf(type) }, (k, p) => {
     const body = new Body(k, p, styles);
     const share = p.tiles.add(k.groups).sub(1).div(k.groups);

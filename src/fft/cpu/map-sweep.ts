@@ -138,7 +138,7 @@ function everyOther(style: AccessStyle): AccessStyle {
   return { ...style, spacing: "scattered", isBackward: false };
 }
 
-const mapRoutine = family((type: Float, choices: MapChoices) => {
+const mapRoutine = family("fft map", (type: Float, choices: MapChoices) => {
   const { name, isSine, hasCoarse } = choices;
   const styles = [choices.input, choices.output].flatMap(({ data, formula, factor }) => [
     styleName(data),

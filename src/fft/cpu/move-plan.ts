@@ -1,17 +1,17 @@
 /** Plans the codelets that bring a transform's lines into a tile and take them out. */
-import { ceilDiv, clamp } from "../../array/arithmetic.ts";
+import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
+import { blankTable, type Table } from "../../device/index.ts";
 import { factorWindow, isContiguous, lengthOf, partsIn } from "../plan/lines.ts";
 import type { Addressing, LineTransform } from "../plan/lines.ts";
 import type { ArrayTrack, Loop } from "../plan/loops.ts";
-import { floatsOf, splitRootTable } from "../math/roots.ts";
+import { writeRoot } from "../math/roots.ts";
+import { sharedTable } from "../plan/weights.ts";
 import { changingFields, directMove, moveFields, transposingMove } from "./movers.ts";
 import type { Change, Move, Twiddling } from "./movers.ts";
 import { isDense, accessStyle, type AccessStyle } from "./vector-access.ts";
-import { settingsOf, type Values } from "./settings.ts";
+import { settingsOf } from "./settings.ts";
 import { noPrefetch, type Side, type Codelet } from "./codelet.ts";
 import type { TileRows, Tile } from "./tile.ts";
-
-type TwiddleValues = Pick<Values<typeof moveFields>, "twiddles" | "twiddleCount" | "fineBits">;
 
 /** What a formula without a factor is given: a load that nothing uses, and that is never compiled. */
 const noFactor: Addressing = { step: 0, strides: [] };
@@ -78,6 +78,14 @@ export class MovePlanner {
     return !isDense(style) && !style.isClipped && isContiguous(lines) && fillsVector;
   }
 
+  /** The table of the move that twiddles, if one does. */
+  twiddles(): Table | undefined {
+    const { transform, columns, tile } = this;
+    return (
+      transform.twiddle && twiddlesOf(transform, columns.strides.twiddle === 0 ? 1 : tile.lanes)
+    );
+  }
+
   /** A window that is the same for every line, and splits no element, needs no checks. */
   #isClipped(side: Side): boolean {
     const { window } = this.transform[side];
@@ -119,7 +127,7 @@ export class MovePlanner {
       first,
       end,
       rows: rows.offsets,
-      ...twiddlesOf(this.transform, twiddling, lanes),
+      ...twiddleSplit(this.transform.length),
     };
     const style = this.#styleOf(side, lines, track);
     const floats = (end - first) * style.parts;
@@ -153,25 +161,35 @@ export class MovePlanner {
   }
 }
 
-/** w^(k·c) as a fine and a coarse factor in k, which take 2·√n entries for each line c. */
-function twiddlesOf(
-  { length, sign, twiddle, batch, type }: LineTransform,
-  twiddling: Twiddling,
-  tileLanes: number,
-): TwiddleValues {
-  if (twiddling === false) return { twiddles: new Uint8Array(0), twiddleCount: 0, fineBits: 0 };
-  const lanes = twiddling === "twiddleEach" ? tileLanes : 1;
-  const { axis, offset, total } = twiddle!;
-  const columns = batch[axis];
+/** w^(k·c) is a fine and a coarse factor in k, which take 2·√n entries for each line c. */
+function twiddleSplit(length: number): Record<"twiddleCount" | "fineBits", number> {
   const fineBits = Math.ceil(Math.log2(length) / 2);
-  const fineCount = 2 ** fineBits;
-  const twiddleCount = fineCount + ceilDiv(length, fineCount);
-  const vectors = ceilDiv(columns, lanes) * twiddleCount;
-  const twiddles = splitRootTable(vectors, lanes, total, (vector, lane) => {
-    const entry = vector % twiddleCount;
-    const start = clamp(Math.floor(vector / twiddleCount) * lanes, 0, columns - lanes);
-    const element = entry < fineCount ? entry : (entry - fineCount) * fineCount;
-    return sign * element * (Math.min(start + lane, columns - 1) + offset);
-  });
-  return { twiddles: floatsOf(type, twiddles), twiddleCount, fineBits };
+  return { twiddleCount: 2 ** fineBits + ceilDiv(length, 2 ** fineBits), fineBits };
+}
+
+function twiddlesOf(
+  { length, sign, twiddle, twiddledSide, batch, type }: LineTransform,
+  lanes: number,
+): Table {
+  const { axis, offset, total } = twiddle!;
+  const { twiddleCount, fineBits } = twiddleSplit(length);
+  const [columns, fineCount] = [batch[axis], 2 ** fineBits];
+  // A load conjugates, so a transform and its inverse share their table.
+  const tableSign = twiddledSide === "input" ? -sign : sign;
+  const make = (): Float64Array => {
+    const values = blankTable(Float64Array, 2 * roundUp(columns, lanes) * twiddleCount);
+    for (let column = 0, at = 0; column < columns; column += lanes) {
+      const start = clamp(column, 0, columns - lanes);
+      for (let entry = 0; entry < twiddleCount; entry++, at += 2 * lanes) {
+        const element = entry < fineCount ? entry : (entry - fineCount) * fineCount;
+        for (let lane = 0; lane < lanes; lane++) {
+          const line = Math.min(start + lane, columns - 1) + offset;
+          writeRoot(values, at + lane, lanes, tableSign * element * line, total);
+        }
+      }
+    }
+    return values;
+  };
+  const key = ["lines", length, columns, lanes, offset, total, tableSign];
+  return sharedTable(type, key, make);
 }

@@ -1,6 +1,6 @@
 /** The codelets that bring lines into a tile and take them out. */
 import { tabulate } from "../../array/arithmetic.ts";
-import { buffer, family, i32, index, transpose, u8 } from "../../kernel/index.ts";
+import { buffer, family, i32, index, transpose } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Lanes, Staged } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
 import type { ElementFormula } from "../math/element-formula.ts";
@@ -42,8 +42,7 @@ export const moveFields = {
   columnStride: index,
   windowStep: index,
   ...windowFields,
-  /** For each vector of lines, `twiddleCount` vectors: 2^`fineBits` fine ones, then the coarse. */
-  twiddles: buffer(u8),
+  /** Vectors of twiddles for each vector of lines: 2^`fineBits` fine ones, then the coarse. */
   twiddleCount: index,
   fineBits: index,
 };
@@ -61,23 +60,26 @@ function memoryOf(move: Move, args: CodeletArguments, type: Float): Buffer<Float
   return args[move === "inputFactor" || move === "outputFactor" ? move : sideOf(move)].as(type);
 }
 
-/** Multiplies element k of lines c by w^(k·c), the product of two entries of a table. */
+/** Multiplies element k of lines c by w^(k·c), the product of two entries of a table: in a load, conjugated. */
 function twiddler(
+  move: Move,
   twiddling: Twiddling,
   settings: MoveSettings,
-  state: TileState,
+  args: CodeletArguments,
   inRow: Expr<Index>,
 ): (value: Complex, element: Expr<Index>) => Complex {
   if (twiddling === false) return (value) => value;
   const { twiddleCount, fineBits } = settings;
-  const start = state.get("twiddle").mulAdd(2, twiddling === "twiddleEach" ? inRow : 0);
+  const start = new TileState(args.scratch)
+    .get("twiddle")
+    .mulAdd(2, twiddling === "twiddleEach" ? inRow : 0);
   const fineCount = fineBits.constant(1).shl(fineBits);
   return (value, element) => {
-    const twiddles = settings.twiddles.as(value.re.type).at(start.mul(twiddleCount));
+    const twiddles = args.twiddles.as(value.re.type).at(start.mul(twiddleCount));
     const lanes = twiddling === "twiddleEach" ? value.re.lanes : 1;
     const entries = [element.and(fineCount.sub(1)), element.shr(fineBits).add(fineCount)];
     const [fine, coarse] = entries.map((at) => loadSplit(twiddles.at(at.mul(2 * lanes)), lanes));
-    return value.mul(fine.mul(coarse));
+    return value.mul(move === "load" ? fine.mul(coarse).conjugate() : fine.mul(coarse));
   };
 }
 
@@ -92,6 +94,7 @@ function storeRow(row: Buffer<Float>, value: Complex, parts: 1 | 2): void {
 
 /** Moves one element of every line at a time. It is quick when the lines are neighbours. */
 export const directMove = family(
+  "fft direct move",
   (type: Float, move: Move, twiddling: Twiddling, style: AccessStyle, change?: Change) =>
     codeletRoutine(
       [type.name, move, twiddling, styleName(style), change?.formula.name ?? false],
@@ -118,7 +121,7 @@ export const directMove = family(
               settings.windowLane,
               element.mulAdd(settings.windowStep, origin),
             );
-            const twiddled = twiddler(twiddling, settings, state, inRow);
+            const twiddled = twiddler(move, twiddling, settings, args, inRow);
             if (move === "store")
               return access.store(memory, position, twiddled(loadSplit(row, lanes), element));
             const value = twiddled(access.load(memory, position), element);
@@ -195,6 +198,7 @@ function changer(
  * a store with no formula may be twiddled.
  */
 export const transposingMove = family(
+  "fft transposing move",
   (type: Float, move: Move, twiddling: Twiddling, streams: boolean, change?: Change) =>
     codeletRoutine(
       [
@@ -208,7 +212,6 @@ export const transposingMove = family(
       (k, args) => {
         const lanes = k.lanesOf(type);
         const settings = readSettings(args.settings, moveFields);
-        const state = new TileState(args.scratch);
         const lastLane = args.columns.min(lanes).sub(1);
         const lineOffsets = tabulate(lanes, (lane) =>
           lastLane.min(lane).mul(settings.columnStride),
@@ -217,7 +220,7 @@ export const transposingMove = family(
         const moveVector = (inRow: Expr<Index>, column: Expr<Index>, advance: () => void): void => {
           const tile = args.scratch.as(type).at(inRow);
           const firstLine = memoryOf(move, args, type).at(column.mul(settings.columnStride));
-          const twiddled = twiddler(twiddling, settings, state, inRow);
+          const twiddled = twiddler(move, twiddling, settings, args, inRow);
 
           const moveSquare = (next: Expr<Index>): void => {
             advance();

@@ -10,7 +10,7 @@
  * codelets' routines and then the arrays.
  */
 import { batchOffsets, batchParameters } from "../../kernel/index.ts";
-import { buffer, defineKernel, i32, index, u64, u8 } from "../../kernel/index.ts";
+import { buffer, defineKernel, family, i32, index, u64, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Index, Staged, U8 } from "../../kernel/index.ts";
 import { tracks } from "../plan/loops.ts";
 import { codeletParameters, sides, TileState } from "./codelet.ts";
@@ -30,7 +30,7 @@ export const sweepFields = {
   /** For each of `callCount` calls on a tile: a codelet and its block. */
   calls: buffer(i32),
   callCount: index,
-  /** The positions of the codelets' six arrays among the rest arguments, or −1 for scratch. */
+  /** The positions of the codelets' arrays among the rest arguments, or −1 for scratch. */
   arrays: buffer(i32),
   /** Where in scratch the input and the output lie, if they do. */
   inputOffset: index,
@@ -49,12 +49,14 @@ export const tileOffsets = [...tracks, "firstColumn"] as const;
 
 type SweepSettings = Staged<typeof sweepFields>;
 
-export const passKernel = defineKernel({ name: "fft_pass", parameters }, (k, given) => {
-  const pass = new PassBody(k, given);
-  const [each, extra] = [given.items.div(k.groups), given.items.rem(k.groups)];
-  const startOf = (group: Expr<Index>): Expr<Index> => group.mulAdd(each, group.min(extra));
-  k.loop(startOf(k.group), startOf(k.group.add(1)), (item) => pass.runItem(item));
-});
+export const passKernel = family("fft pass", () =>
+  defineKernel({ name: "fft_pass", parameters }, (k, given) => {
+    const pass = new PassBody(k, given);
+    const [each, extra] = [given.items.div(k.groups), given.items.rem(k.groups)];
+    const startOf = (group: Expr<Index>): Expr<Index> => group.mulAdd(each, group.min(extra));
+    k.loop(startOf(k.group), startOf(k.group.add(1)), (item) => pass.runItem(item));
+  }),
+);
 
 class PassBody {
   readonly #scratch: Buffer<U8>;
@@ -94,7 +96,6 @@ class PassBody {
     const { k } = this;
     if (!k.target.features.has("prefetch")) return;
     const startFor = (sweep: SweepSettings): void => {
-      // The tile after the last lies outside the arrays, where prefetching does no harm.
       const offsets = batchOffsets(k, sweep, tileOffsets, tileOf(sweep));
       for (const side of sides) {
         startPrefetch(k, this.#state, side, offsets[side], sweep[`${side}Footprint`]);
@@ -122,8 +123,9 @@ class PassBody {
       output: array(1, scratch.at(sweep.outputOffset)).at(offsets.output),
       inputFactor: array(2).at(offsets.inputFactor),
       outputFactor: array(3).at(offsets.outputFactor),
-      source: array(4),
-      target: array(5),
+      twiddles: array(4),
+      source: array(5),
+      target: array(6),
     };
     k.loop(0, sweep.callCount, (call) => {
       const [codelet, block] = [0, 1].map((word) =>

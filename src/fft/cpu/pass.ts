@@ -47,7 +47,7 @@ export function passOf(target: Target, fusion: Fusion, sweeps: readonly Sweep[])
     sequence.map((sweep) => {
       const { input, output } = sweep.operation;
       const starts = [input, output, input.factor, output.factor].map((lines) => lines?.start);
-      const arrays = [...starts, ...sides.map((side) => sweep.prefetched?.[side])];
+      const arrays = [...starts, sweep.twiddles, ...sides.map((side) => sweep.prefetched?.[side])];
       const calls = callsOf(sweep.codelets, codelets.indexOf(sweep.codelets[0]));
       return settingsOf(sweepFields, {
         ...tilingOf(fusion, sweep, offsets),
@@ -69,7 +69,7 @@ export function passOf(target: Target, fusion: Fusion, sweeps: readonly Sweep[])
   const balance = groups > threads ? "dynamic" : "static";
   const grid: Grid = { groups, threads, scratchBytes, balance };
   const description = fusion.operations.map(describeOperation).join("; then ");
-  return { launch: launch(passKernel, grid, args, rest), description, bytes };
+  return { launch: launch(passKernel(), grid, args, rest), description, bytes };
 }
 
 /** The sweeps share one region for their tiles. The fusion's own temporaries come after it. */

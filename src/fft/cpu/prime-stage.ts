@@ -1,7 +1,7 @@
 /** The stage of a prime that has no straight-line butterfly. One routine serves every such prime. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, family, index, u8 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Target } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Architecture } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
 import { rootTable } from "../math/roots.ts";
 import { readSettings } from "./settings.ts";
@@ -19,12 +19,12 @@ export const primeStageFields = {
 };
 
 /** Pairs of outputs that are summed at once, so that each input that is loaded serves several. */
-function outputsAtOnceOn({ features, vectorRegisters }: Target): number {
+function outputsAtOnceOn({ features, vectorRegisters }: Architecture): number {
   return features.has("fma") ? vectorRegisters / 8 : 1;
 }
 
 /** w^(j·k) for j and k from 1 to (p − 1) / 2, in the order of the sums. */
-export function primeRoots(prime: number, target: Target): Float64Array {
+export function primeRoots(prime: number, target: Architecture): Float64Array {
   const outputsAtOnce = outputsAtOnceOn(target);
   const half = (prime - 1) / 2;
   const perRound = half * outputsAtOnce;
@@ -52,7 +52,7 @@ class ComplexSum {
 }
 
 /** Outputs k and p − k share a cosine sum and a sine sum, over half the inputs each. */
-export const primeStageRoutine = family((type: Float) =>
+export const primeStageRoutine = family("fft prime stage", (type: Float) =>
   codeletRoutine([type.name, "prime"], (k, args) => {
     const lanes = k.lanesOf(type);
     const outputsAtOnce = outputsAtOnceOn(k.target);

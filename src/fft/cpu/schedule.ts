@@ -1,5 +1,6 @@
 /** The schedule for targets whose threads compute on vectors. */
 import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
+import { BoundedCache } from "../../array/bounded-cache.ts";
 import { cacheLineBytes, lanesOf, type Float, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
@@ -24,6 +25,10 @@ const loneEfficiency = 0.35;
 const fullEnough = 0.75;
 
 export class CpuSchedule implements Schedule {
+  /** Fusion asks about the same few operations many times over. */
+  readonly #foldings = new BoundedCache<string, Folding | undefined>(64);
+  readonly #laneUses = new WeakMap<LineTransform, BoundedCache<string, number>>();
+
   constructor(
     private readonly target: Target,
     private readonly threads: number,
@@ -144,8 +149,11 @@ export class CpuSchedule implements Schedule {
 
   #laneUse(transform: LineTransform, leftOut: readonly number[] = []): number {
     const lanes = lanesOf(this.target, transform.type);
-    const [{ length }] = chooseColumns(transform, leftOut, lanes);
-    return length / roundUp(length, lanes);
+    if (!this.#laneUses.has(transform)) this.#laneUses.set(transform, new BoundedCache(64));
+    return this.#laneUses.get(transform)!.obtain(leftOut.join(), () => {
+      const [{ length }] = chooseColumns(transform, leftOut, lanes);
+      return length / roundUp(length, lanes);
+    });
   }
 
   #fillsLanes(transform: LineTransform): boolean {
@@ -156,7 +164,9 @@ export class CpuSchedule implements Schedule {
     const isHalved = (kind === "realToComplex" || kind === "complexToReal") && length % 2 === 0;
     const folded = isHalved ? length / 2 : length;
     if ((kind !== "complex" && !isHalved) || !mayFold(folded, type, this.target)) return undefined;
-    return foldingOf(folded, type, this.target);
+    return this.#foldings.obtain(`${folded} ${type.name}`, () =>
+      foldingOf(folded, type, this.target),
+    );
   }
 
   #isFolded(transform: LineTransform): boolean {

@@ -4,6 +4,7 @@
  */
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
+import { blankTable } from "../../device/index.ts";
 import { cacheLineBytes, f64, index, u64 } from "../../kernel/index.ts";
 import type {
   Buffer,
@@ -63,8 +64,8 @@ export function packSettings(records: readonly Settings[]): Uint8Array {
     arrays.set(value, reserve(value.byteLength));
   }
 
-  const bytes = new Uint8Array(size);
-  const view = new DataView(bytes.buffer);
+  const bytes = blankTable(Uint8Array, size);
+  const view = new DataView(bytes.buffer, bytes.byteOffset);
   records.forEach(({ fields, values }, position) => {
     const start = starts[position];
     view.setBigInt64(position * wordBytes, BigInt(start), true);

@@ -3,11 +3,12 @@
  * digit-reversed order and the output in natural order.
  */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
-import type { FloatArray } from "../../array/dtype.ts";
+import type { TypedArray } from "../../array/dtype.ts";
 import type { Float } from "../../kernel/index.ts";
 import { primeFactors } from "../math/lengths.ts";
 import type { Transform } from "../math/reductions.ts";
 import { floatsOf, rootTable } from "../math/roots.ts";
+import { sharedTable } from "../plan/weights.ts";
 import { isRadix, radicesOf } from "./costs.ts";
 import { primeRoots, primeStageFields, primeStageRoutine } from "./prime-stage.ts";
 import { settingsOf } from "./settings.ts";
@@ -56,13 +57,13 @@ export function planStages(tile: Tile, transform: Transform, ends: Ends): TilePr
  * A forward transform, and an inverse that starts in the rows where that ends. With its radices in
  * the other order, the forward transform's natural order is the inverse's digit-reversed one.
  */
-export function planRoundTrip(tile: Tile, length: number, scale: number): TileProgram[] {
+export function planRoundTrip(tile: Tile, length: number): TileProgram[] {
   const radices = radicesOf(length, tile.target, [0, 0]);
   const { natural, reversed } = digitRows(tile, radices);
   const turned = { natural: reversed, reversed: natural };
   return [
     programOf(tile, { sign: -1, scale: 1 }, radices, { natural, reversed }, {}),
-    programOf(tile, { sign: 1, scale }, radices.toReversed(), turned, {}),
+    programOf(tile, { sign: 1, scale: 1 }, radices.toReversed(), turned, {}),
   ];
 }
 
@@ -188,10 +189,11 @@ function butterfliesOf({ natural, reversed }: DigitRows, stage: RadixStage): Int
 }
 
 /** For each of `span` butterflies, the twiddles of legs 1 and up, in the order of `legOrder`. */
-function twiddlesOf(type: Float, radix: number, span: number, sign: number): FloatArray {
+function twiddlesOf(type: Float, radix: number, span: number, sign: number): TypedArray {
   const turnsAt = (entry: number): number => {
     const slot = (entry % (radix - 1)) + 1;
     return sign * Math.floor(entry / (radix - 1)) * (sign < 0 ? slot : radix - slot);
   };
-  return floatsOf(type, rootTable(span * (radix - 1), span * radix, turnsAt));
+  const make = (): Float64Array => rootTable(span * (radix - 1), span * radix, turnsAt);
+  return sharedTable(type, ["stage", radix, span, sign], make).data;
 }

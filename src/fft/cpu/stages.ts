@@ -75,7 +75,7 @@ export interface StageChoices {
 }
 
 /** One stage of decimation in time: all its butterflies, on every vector of the tile. */
-export const stageRoutine = family((type: Float, choices: StageChoices) => {
+export const stageRoutine = family("fft stage", (type: Float, choices: StageChoices) => {
   const { radix, lanes, isTwiddled, isScaled, loads, stores } = choices;
   const traits = [isTwiddled && "twiddled", isScaled && "scaled", loads && "in", stores];
   return codeletRoutine([`${type.name}x${lanes}`, "radix", radix, ...traits], (k, args) => {
@@ -143,6 +143,7 @@ export const foldFields = {
  * butterfly's outputs as they are written.
  */
 export const foldRoutine = family(
+  "fft fold",
   (type: Float, lanes: number, radix: number, isFactored: boolean) =>
     codeletRoutine(
       [`${type.name}x${lanes}`, "fold", radix, isFactored && "factored"],

@@ -1,5 +1,6 @@
 /** A sweep runs one operation's codelets on one tile after another. */
 import { product } from "../../array/arithmetic.ts";
+import type { Table } from "../../device/index.ts";
 import type { LineOperation } from "../plan/lines.ts";
 import { loopOf, type Loop } from "../plan/loops.ts";
 import { sides, type Side, type Codelet } from "./codelet.ts";
@@ -7,6 +8,7 @@ import { sides, type Side, type Codelet } from "./codelet.ts";
 export interface Sweep {
   readonly operation: LineOperation;
   readonly codelets: readonly Codelet[];
+  readonly twiddles?: Table;
   readonly scratchBytes: number;
   readonly columns: Columns;
   /** The other loops inside one item, innermost first. */

@@ -23,6 +23,7 @@ export interface TileMapChoices {
 }
 
 export const tileMapRoutine = family(
+  "fft tile map",
   (type: Float, { name, isSine, partsIn, partsOut }: TileMapChoices) =>
     codeletRoutine([type.name, name, isSine && "sine"], (k, args) => {
       const lanes = k.lanesOf(type);
@@ -55,7 +56,7 @@ export const tileMapRoutine = family(
 export const partFields = { count: index, rows: buffer(i32) };
 
 /** Zeroes or negates one part of each of the rows listed. */
-export const partRoutine = family((type: Float, change: "clear" | "negate") =>
+export const partRoutine = family("fft part", (type: Float, change: "clear" | "negate") =>
   codeletRoutine([type.name, change], (k, args) => {
     const lanes = k.lanesOf(type);
     const { count, rows } = readSettings(args.settings, partFields);

@@ -35,14 +35,11 @@ function halvesWell(length: number, { target }: Tile): boolean {
   return isOddComposite && !isSmooth(length) && hasStages(length, target);
 }
 
-function bluestein(
-  tile: Tile,
-  { length, sign, scale }: Transform,
-  transformTable: TableTransform,
-): TileProgram {
+function bluestein(tile: Tile, transform: Transform, transformTable: TableTransform): TileProgram {
+  const { length } = transform;
   const padded = stagedLength(length, tile.target);
-  const { chirp, spectrum } = chirpOf(length, padded, sign, transformTable);
-  const [forward, inverse] = planRoundTrip(tile, padded, scale);
+  const { chirp, spectrum } = chirpOf(transform, padded, transformTable);
+  const [forward, inverse] = planRoundTrip(tile, padded);
   const [input, output] = [head(forward.input, length), head(inverse.output, length)];
   const weigh = (from: TileRows, to: TileRows, weights: Float64Array): Codelet =>
     mapCodelet(tile, { ...copyMap(from.offsets.length), name: "weigh" }, from, to, weights);

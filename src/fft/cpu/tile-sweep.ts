@@ -98,7 +98,8 @@ export function tileSweep(
   ];
   const { scratchBytes } = tile;
   const innerLoops = finerLoops(loops, columns.strides);
-  return { operation: transform, codelets, scratchBytes, columns, loops, innerLoops, tileLines };
+  const tiling = { columns, loops, innerLoops, tileLines };
+  return { operation: transform, codelets, twiddles: moves.twiddles(), scratchBytes, ...tiling };
 }
 
 /** Streaming pays if the cache will neither hold the output's lines by then, nor keep them after. */

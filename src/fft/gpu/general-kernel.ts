@@ -27,7 +27,7 @@ import { weightAt } from "../plan/weights.ts";
 
 const generalRadices = [2, 3, 4, 5, 7, 8, 9, 11, 13];
 
-const generalKernel = family((type: Float, groupSize: number) => {
+const generalKernel = family("fft gpu general", (type: Float, groupSize: number) => {
   const parameters = {
     ...transformParameters(type),
     length: i32,

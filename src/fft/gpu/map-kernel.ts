@@ -27,7 +27,7 @@ interface Design {
   readonly forms?: Readonly<Record<"input" | "output", Form>>;
 }
 
-const mapKernel = family((design: Design) => {
+const mapKernel = family("fft gpu map", (design: Design) => {
   const { type, name, isSine, isTwiddled, groupSize, rounds, formulas, forms } = design;
   const parameters = {
     ...lineBatchParameters,

@@ -58,7 +58,7 @@ function weightedMaps({ before, after }: Pick<Chain, "before" | "after">): LineM
   return [...before, ...after].filter(({ weights }) => weights !== undefined);
 }
 
-const specialisedKernel = family((design: Design) => {
+const specialisedKernel = family("fft gpu specialised", (design: Design) => {
   const { radices, width, team } = design.tile;
   const name = ["fft", ...weightedMaps(design).map((map) => map.name), radices.join("x")].join("_");
   const header = { name, parameters: parametersOf(design.type), groupSize: width * team };

@@ -30,22 +30,21 @@ export function isSmooth(length: number, primes = smallPrimes): boolean {
   return rest === 1;
 }
 
-/** The products of `primes` from `least` up to the next power of two, smallest first. */
-export function smoothLengthsFrom(least: number, primes: readonly number[]): number[] {
-  let most = 1;
-  while (most < least) most *= 2;
-  let lengths = [1];
-  for (const prime of primes) {
-    lengths = lengths.flatMap((length) => {
-      const multiples = [];
-      for (let multiple = length; multiple <= most; multiple *= prime) multiples.push(multiple);
-      return multiples;
-    });
+/** The products of 2, 3 and 5 from `least` up to the next power of two, smallest first. */
+export function smoothLengthsFrom(least: number): number[] {
+  const most = leastSmoothLength(least, [2]);
+  const lengths: number[] = [];
+  for (let fives = 1; fives <= most; fives *= 5) {
+    for (let odd = fives; odd <= most; odd *= 3) {
+      let length = odd;
+      while (length < least) length *= 2;
+      if (length <= most) lengths.push(length);
+    }
   }
-  return lengths.filter((length) => length >= least).sort((a, b) => a - b);
+  return lengths.sort((a, b) => a - b);
 }
 
-/** The first of those, without listing the others. `primes` start with 2. */
+/** The least product of `primes`, which start with 2, from `least` up. */
 export function leastSmoothLength(least: number, primes: readonly number[]): number {
   const search = (factor: number, position: number): number => {
     let length = factor;

@@ -1,4 +1,4 @@
-/** Roots of unity, as accurate as the sine and cosine of a small angle. */
+/** Roots of unity, within 0.52·2⁻⁵³ in each part, and the same on every engine. */
 import type { FloatArray } from "../../array/dtype.ts";
 import { f32, type Float } from "../../kernel/index.ts";
 
@@ -7,22 +7,54 @@ export interface Root {
   readonly im: number;
 }
 
-/**
- * exp(2πi·turns / total). The angle is reduced to the first octant in whole numbers. The only
- * rational sines are 0, ±½ and ±1 (Niven), so every part that a float can hold is exact.
- */
+/** A root is the nearest of this many, turned by a small angle. They include eighths and twelfths. */
+const nodes = 384;
+/** cos(2π / nodes), in units of 2⁻¹²⁸. */
+const firstCosine = 0xfff73a2ab30b768dfcf446e142ede6d8n;
+
+/** The cosine of each node as the sum of two floats, by Chebyshev's recurrence. */
+function nodeCosines(): Float64Array {
+  const cosines = new Float64Array(2 * nodes);
+  let [before, cosine] = [firstCosine, 1n << 128n];
+  for (let node = 0; node < nodes; node++) {
+    // Rounding off the recurrence's own error makes 0, ½ and 1 exact.
+    const rounded = (cosine + (1n << 31n)) >> 32n;
+    const high = Number(rounded);
+    cosines.set([high / 2 ** 96, Number(rounded - BigInt(high)) / 2 ** 96], 2 * node);
+    [before, cosine] = [cosine, ((firstCosine * cosine) >> 127n) - before];
+  }
+  return cosines;
+}
+
+const cosines = nodeCosines();
+
+/** Writes exp(2πi·turns / total), for a total below 2⁴⁴, to `at` and `at + gap`. */
+export function writeRoot(
+  values: Float64Array,
+  at: number,
+  gap: number,
+  turns: number,
+  total: number,
+): void {
+  const whole = Math.abs(turns) > total ? turns % total : turns;
+  const nearest = Math.floor((whole / total) * nodes + 0.5);
+  // This difference is exact. Its fractions keep an engine from first trying it in 32 bits.
+  const rest = whole * (nodes / 256) - (nearest / 256) * total;
+  const x = (rest / total) * ((512 * Math.PI) / nodes);
+  const square = x * x;
+  const sine = x - x * square * (1 / 6 - square * (1 / 120 - square * (1 / 5040)));
+  const versine = square * (1 / 2 - square * (1 / 24 - square * (1 / 720)));
+  const node = (nearest | 0) + 2 * nodes;
+  const re = 2 * (node % nodes);
+  const im = 2 * ((node - nodes / 4) % nodes);
+  values[at] = cosines[re] + (cosines[re + 1] - cosines[re] * versine - cosines[im] * sine);
+  values[at + gap] = cosines[im] + (cosines[im + 1] - cosines[im] * versine + cosines[re] * sine);
+}
+
+/** exp(2πi·turns / total). Every part that a float can hold is exact: 0, ±½ and ±1 (Niven). */
 export function root(turns: number, total: number): Root {
-  const eighths = 8 * (turns < 0 ? total - (-turns % total) : turns % total);
-  const quadrant = Math.round(eighths / (2 * total));
-  const rest = eighths - 2 * total * quadrant;
-  const isDiagonal = Math.abs(rest) === total;
-  const isTwelfth = 3 * Math.abs(rest) === 2 * total;
-  const angle = (Math.PI / 4) * (rest / total);
-  const cos = isDiagonal ? Math.SQRT1_2 : isTwelfth ? Math.sqrt(0.75) : Math.cos(angle);
-  const sin =
-    isDiagonal || isTwelfth ? Math.sign(rest) * (isDiagonal ? cos : 0.5) : Math.sin(angle);
-  const [re, im] = quadrant % 2 === 0 ? [cos, sin] : [-sin, cos];
-  return quadrant % 4 < 2 ? { re, im } : { re: -re, im: -im };
+  const [re, im] = rootTable(1, total, () => turns);
+  return { re, im };
 }
 
 /** `root(turnsAt(j), total)` for j below `count`, interleaved. */
@@ -32,11 +64,7 @@ export function rootTable(
   turnsAt: (j: number) => number,
 ): Float64Array {
   const values = new Float64Array(2 * count);
-  for (let j = 0; j < count; j++) {
-    const { re, im } = root(turnsAt(j), total);
-    values[2 * j] = re;
-    values[2 * j + 1] = im;
-  }
+  for (let j = 0; j < count; j++) writeRoot(values, 2 * j, 1, turnsAt(j), total);
   return values;
 }
 
@@ -50,9 +78,7 @@ export function splitRootTable(
   const values = new Float64Array(2 * count * lanes);
   for (let vector = 0; vector < count; vector++) {
     for (let lane = 0; lane < lanes; lane++) {
-      const { re, im } = root(turnsAt(vector, lane), total);
-      values[2 * vector * lanes + lane] = re;
-      values[(2 * vector + 1) * lanes + lane] = im;
+      writeRoot(values, 2 * vector * lanes + lane, lanes, turnsAt(vector, lane), total);
     }
   }
   return values;

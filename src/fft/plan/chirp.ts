@@ -1,52 +1,58 @@
 /** The tables of Bluestein's method, which writes j·k as (j² + k² − (k − j)²) / 2. */
 import { checkInteger } from "../../array/checks.ts";
-import { rootTable } from "../math/roots.ts";
+import { blankTable } from "../../device/index.ts";
+import type { Transform } from "../math/reductions.ts";
+import { writeRoot } from "../math/roots.ts";
 import type { Sign } from "./problem.ts";
 
 export interface Chirp {
   /** exp(sign·πi·j² / length), interleaved. It multiplies the input and the output. */
   readonly chirp: Float64Array;
-  /** The forward transform of the chirp's conjugate, wrapped around `padded`, over `padded`. */
+  /** The forward transform of the chirp's conjugate, wrapped around `padded`. It does all the scaling. */
   readonly spectrum: Float64Array;
 }
 
-/** Replaces interleaved values by their forward transform, over their count. The planner gives it. */
-export type TableTransform = (values: Float64Array) => void;
+/**
+ * Replaces interleaved values by their forward transform: with `rowLength`, in the order of a
+ * `MatrixView`. The planner gives it.
+ */
+export type TableTransform = (values: Float64Array, rowLength?: number) => void;
 
 /** Its tables then take 12 GiB. */
 const maxChirpLength = 2 ** 28;
 
 /** `padded` is smooth, and at least 2·length − 2. */
 export function chirpOf(
-  length: number,
+  { length, sign, scale }: Transform,
   padded: number,
-  sign: Sign,
   transformTable: TableTransform,
 ): Chirp {
   checkInteger(length, "a length with a large prime factor", 1, maxChirpLength);
-  // j² passes 2⁵³ for long lines, so it is kept modulo the period.
-  let square = 0;
-  const half = Math.floor(length / 2) + 1;
-  const chirp = new Float64Array(2 * length);
-  chirp.set(
-    rootTable(half, 2 * length, (j) => {
-      const turns = sign * square;
-      square = (square + 2 * j + 1) % (2 * length);
-      return turns;
-    }),
-  );
-  // (length − j)² is j² + length², and length² makes a half turn if it is odd.
-  const turn = length % 2 === 0 ? 1 : -1;
-  for (let j = half; j < length; j++) {
-    chirp[2 * j] = turn * chirp[2 * (length - j)];
-    chirp[2 * j + 1] = turn * chirp[2 * (length - j) + 1];
-  }
-  const spectrum = new Float64Array(2 * padded);
-  for (let j = 0; j < length; j++) {
-    const mirror = j === 0 ? 0 : padded - j;
-    spectrum[2 * j] = spectrum[2 * mirror] = chirp[2 * j];
-    spectrum[2 * j + 1] = spectrum[2 * mirror + 1] = -chirp[2 * j + 1];
-  }
+  const [chirp, spectrum] = [length, padded].map((count) => blankTable(Float64Array, 2 * count));
+  writeChirp(chirp, sign);
+  wrapConjugate(chirp, spectrum, scale / padded);
   transformTable(spectrum);
   return { chirp, spectrum };
+}
+
+function writeChirp(chirp: Float64Array, sign: Sign): void {
+  const length = chirp.length / 2;
+  // (length − j)² is j² + length², and length² makes a half turn if it is odd.
+  const turn = length % 2 === 0 ? 1 : -1;
+  chirp[0] = 1;
+  // j² passes 2⁵³ for long lines, so it is kept modulo the period.
+  for (let j = 1, square = 1; 2 * j <= length; square = (square + 2 * j++ + 1) % (2 * length)) {
+    writeRoot(chirp, 2 * j, 1, square, 2 * length);
+    chirp[2 * j + 1] *= sign;
+    chirp[2 * (length - j)] = turn * chirp[2 * j];
+    chirp[2 * (length - j) + 1] = turn * chirp[2 * j + 1];
+  }
+}
+
+function wrapConjugate(chirp: Float64Array, wrapped: Float64Array, scale: number): void {
+  for (let at = 0; at < chirp.length; at += 2) {
+    const mirror = at === 0 ? 0 : wrapped.length - at;
+    wrapped[at] = wrapped[mirror] = scale * chirp[at];
+    wrapped[at + 1] = wrapped[mirror + 1] = -scale * chirp[at + 1];
+  }
 }

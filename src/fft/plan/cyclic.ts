@@ -50,7 +50,7 @@ export class MatrixView {
     ];
   }
 
-  /** `forward`, the product with a spectrum from `transformInto` or `inRows`, and `inverse`. */
+  /** `forward`, the product with a spectrum from `transformInto`, and `inverse`. */
   multiplyBy(spectrum: Strided): LineOperation[] {
     const [rows, work] = [0, 1].map(() => this.#freshRows());
     return [
@@ -58,18 +58,6 @@ export class MatrixView {
       this.#rows(this.forward.sign, rows, work),
       ...this.#productBack(work, this.#asRows(spectrum), rows),
     ];
-  }
-
-  /** A whole spectrum, interleaved, in the order of the rows. */
-  inRows(spectrum: Float64Array): Float64Array {
-    const rows = new Float64Array(spectrum.length);
-    for (let to = 0, row = 0; row < this.#columnLength; row++) {
-      for (let from = 2 * row; from < spectrum.length; from += 2 * this.#columnLength) {
-        rows[to++] = spectrum[from];
-        rows[to++] = spectrum[from + 1];
-      }
-    }
-    return rows;
   }
 
   #productBack(work: Lines, factor: Strided, rows: Lines): LineOperation[] {

@@ -103,9 +103,12 @@ function bluestein(
   schedule: Schedule,
   transformTable: TableTransform,
 ): LineOperation[] {
-  const { length, type, sign, batch, input, output } = transform;
+  const { length, type, batch, input, output } = transform;
   const padded = schedule.paddedLength(2 * length - 2, type);
-  const { chirp, spectrum } = chirpOf(length, padded, sign, transformTable);
+  const rowLength = schedule.rowLength?.({ ...transform, length: padded });
+  const { chirp, spectrum } = chirpOf(transform, padded, (values) =>
+    transformTable(values, rowLength),
+  );
   const tableOf = (values: Float64Array): Strided => {
     const start = table(floatsOf(type, values));
     return { start, step: 2, imaginary: 1, strides: batch.map(() => 0) };
@@ -113,18 +116,15 @@ function bluestein(
   const chirps = tableOf(chirp);
   const [from, to] = [input, output].map((lines) => multiplied(narrowed(lines, length), chirps));
   const work = workLines(transform, { length: padded, parts: 2 }, schedule);
-  const inverse = { ...transform, length: padded, sign: 1, input: work, output: work } as const;
-  const forward = { ...inverse, sign: -1, scale: 1 } as const;
+  const inWork = { ...transform, length: padded, scale: 1, input: work, output: work };
+  const [forward, inverse] = ([-1, 1] as const).map((sign) => ({ ...inWork, sign }));
   const [first, last] = [
     { ...forward, input: from },
     { ...inverse, output: to },
   ];
 
-  const rowLength = schedule.rowLength?.(forward);
-  if (rowLength !== undefined) {
-    const matrix = new MatrixView(first, last, rowLength);
-    return matrix.multiplyBy(tableOf(matrix.inRows(spectrum)));
-  }
+  if (rowLength !== undefined)
+    return new MatrixView(first, last, rowLength).multiplyBy(tableOf(spectrum));
   const product = multiplied(work, tableOf(spectrum));
   if (schedule.wantsCopies?.(first) !== true) return [first, { ...last, input: product }];
   return [

@@ -2,6 +2,7 @@ import { getDevice, Program, slot, type Launch } from "../../device/index.ts";
 import { hasThreadGroups, type Target } from "../../kernel/index.ts";
 import { lineTransforms } from "./axes.ts";
 import { CpuSchedule } from "../cpu/schedule.ts";
+import { MatrixView } from "./cyclic.ts";
 import { GpuSchedule } from "../gpu/schedule.ts";
 import type { LineOperation, Schedule } from "./lines.ts";
 import { lower } from "./lowering.ts";
@@ -29,13 +30,24 @@ export function loweredPasses(schedule: Schedule, operations: readonly LineOpera
 }
 
 /** Tables are made in float64 on the CPU, whatever the plan's own precision and device. */
-export function transformTable(values: Float64Array): void {
+export function transformTable(values: Float64Array, rowLength?: number): void {
   const device = getDevice();
   const length = values.length / 2;
   const array = { start: slot("update"), dtype: "complex128", stride: [1] } as const;
   const transforms = alongAxes("complex", [0]);
-  const problem = { shape: [length], transforms, input: array, output: array, scale: 1 / length };
-  new Program(device, [array.start], fftLaunches(device.target, 1, problem)).run([values]);
+  const problem = { shape: [length], transforms, input: array, output: array };
+  const schedule = scheduleFor(device.target, 1, problem);
+  const [whole] = lineTransforms(problem);
+  const parts =
+    rowLength === undefined
+      ? [whole]
+      : new MatrixView(whole, whole, rowLength).transformInto(whole.output);
+  const passes = schedule.passes(parts.flatMap((each) => lower(each, schedule, transformTable)));
+  new Program(
+    device,
+    [array.start],
+    passes.map(({ launch }) => launch),
+  ).run([values]);
 }
 
 export function scheduleFor(target: Target, threads: number, problem: Extent): Schedule {

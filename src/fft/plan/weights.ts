@@ -15,7 +15,7 @@ import { floatsOf, root, rootTable } from "../math/roots.ts";
 /** Up to this many weights are listed one by one. */
 const listedCount = 4096;
 
-const tables = new BoundedCache<string, Table>(2 ** 25, ({ data }) => data.byteLength);
+const tables = new BoundedCache<string, Table>(2 ** 25, ({ data }) => data.byteLength + 2 ** 12);
 
 /** Plans that need the same table share it, on the host and on the device. */
 export function sharedTable(type: Float, key: unknown[], make: () => Float64Array): Table {

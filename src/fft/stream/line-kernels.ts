@@ -29,7 +29,7 @@ function boxOf(
   return { rows, columns, outer: new LoopNest(dimensions).merged().dimensions, tile: [1, 1024] };
 }
 
-const modulateKernel = family((type: Float, groupSize: number) => {
+const modulateKernel = family("fft modulate", (type: Float, groupSize: number) => {
   const parameters = {
     ...parametersOf(type),
     firstRow: index,
@@ -97,7 +97,7 @@ export function modulator(
   };
 }
 
-const mirrorKernel = family((type: Float, name: LineMap["name"], groupSize: number) =>
+const mirrorKernel = family("fft mirror", (type: Float, name: LineMap["name"], groupSize: number) =>
   defineKernel({ name, parameters: parametersOf(type), groupSize }, (k, p) => {
     const tile = tileOfGroup(k, p);
     const start = p.numbers.load(0).add(tile.firstColumn.to(u64));

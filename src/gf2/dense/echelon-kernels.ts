@@ -159,7 +159,7 @@ class PivotSearch {
 }
 
 /** One workgroup reduces a strip, and records its steps. */
-export const reduceStrip = family((words: number, groupSize: number) =>
+export const reduceStrip = family("gf2 reduce strip", (words: number, groupSize: number) =>
   defineKernel({ name: "reduceStrip", parameters: searchParameters, groupSize }, (k, p) => {
     const [search, update] = [new PivotSearch(k, p), panelUpdate(k, p, words)];
     shareOut(k, p.rows.mul(p.isFirst), (row) => p.isPivotRow.store(row, 0));
@@ -175,7 +175,7 @@ export const reduceStrip = family((words: number, groupSize: number) =>
 );
 
 /** Each workgroup repeats those steps on one of the later strips. */
-export const updateStrips = family((groupSize: number) =>
+export const updateStrips = family("gf2 update strips", (groupSize: number) =>
   defineKernel({ name: "updateStrips", parameters, groupSize }, (k, p) => {
     const update = panelUpdate(k, p, stripWords);
     const strip = p.strip.at(k.group.add(1).mul(p.pitch));

@@ -59,7 +59,7 @@ function inverse(permutation: number[]): number[] {
   return permutation.map((_, position) => permutation.indexOf(position));
 }
 
-export const multiplyByAffine = family((shape: TileShape) =>
+export const multiplyByAffine = family("gf2 multiply by affine", (shape: TileShape) =>
   defineKernel({ name: "multiplyByAffine", parameters }, (k, p) => {
     const lanes = k.lanesOf(u64);
     const [squaresOfA, squaresOfB] = [new Squares(lanes, lanes), new Squares(shape.words, lanes)];

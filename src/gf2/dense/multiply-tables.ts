@@ -8,34 +8,36 @@ import {
 } from "./multiply-tile.ts";
 import { nibblesPerWord, NibbleTables, shareOut } from "./nibble-tables.ts";
 
-export const multiplyByTables = family((shape: TileShape, groupSize: number) =>
-  defineKernel({ name: "multiplyByTables", parameters, groupSize }, (k, p) => {
-    const { words } = shape;
-    // A group of many threads builds more tables at once, to give more of them work.
-    const roundWords = groupSize > 1 ? 4 : 1;
-    const tables = new NibbleTables(k, words, roundWords);
-    const { lanes, vectors } = tables;
-    const sums = k.local(u64, shape.rows * words, "sums");
-    const tile = tileOf(k, p, shape);
+export const multiplyByTables = family(
+  "gf2 multiply by tables",
+  (shape: TileShape, groupSize: number) =>
+    defineKernel({ name: "multiplyByTables", parameters, groupSize }, (k, p) => {
+      const { words } = shape;
+      // A group of many threads builds more tables at once, to give more of them work.
+      const roundWords = groupSize > 1 ? 4 : 1;
+      const tables = new NibbleTables(k, words, roundWords);
+      const { lanes, vectors } = tables;
+      const sums = k.local(u64, shape.rows * words, "sums");
+      const tile = tileOf(k, p, shape);
 
-    const addRound = (round: Round): void => {
-      shareOut(k, round.words.mul(nibblesPerWord), (table) => {
-        tables.build(table, (row) => round.rowOfB(row));
-      });
-      k.barrier();
+      const addRound = (round: Round): void => {
+        shareOut(k, round.words.mul(nibblesPerWord), (table) => {
+          tables.build(table, (row) => round.rowOfB(row));
+        });
+        k.barrier();
+        shareOut(k, tile.rows, (row) => {
+          const [bits, sum] = [round.rowOfA(row), sums.at(row.mul(words))];
+          k.loop(0, round.words, (word) => tables.addTo(sum, bits.load(word), word));
+        });
+        k.barrier();
+      };
+
       shareOut(k, tile.rows, (row) => {
-        const [bits, sum] = [round.rowOfA(row), sums.at(row.mul(words))];
-        k.loop(0, round.words, (word) => tables.addTo(sum, bits.load(word), word));
+        for (const word of vectors) sums.store(row.mul(words).add(word), k.constant(u64, 0, lanes));
       });
-      k.barrier();
-    };
-
-    shareOut(k, tile.rows, (row) => {
-      for (const word of vectors) sums.store(row.mul(words).add(word), k.constant(u64, 0, lanes));
-    });
-    tile.eachRound(roundWords, addRound);
-    shareOut(k, tile.rows, (row) => {
-      tile.finish(vectors.map((word) => [row, word, sums.load(row.mul(words).add(word), lanes)]));
-    });
-  }),
+      tile.eachRound(roundWords, addRound);
+      shareOut(k, tile.rows, (row) => {
+        tile.finish(vectors.map((word) => [row, word, sums.load(row.mul(words).add(word), lanes)]));
+      });
+    }),
 );

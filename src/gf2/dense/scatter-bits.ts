@@ -21,7 +21,7 @@ const parameters = {
 /** Neighbouring entries share a word, and would wait for each other. So a list is read in parts. */
 const parts = 8;
 
-const scatterKernel = family((groupSize: number) =>
+const scatterKernel = family("gf2 scatter", (groupSize: number) =>
   defineKernel({ name: "scatterBits", parameters, groupSize }, (k, p) => {
     const first = k.group.mul(p.groupRows);
     shareOut(k, p.rows.sub(first).min(p.groupRows), (item) => {

@@ -53,7 +53,7 @@ const parameters = {
   threadsAcross: index,
 };
 
-const sumRowsKernel = family((lanes: number, groupSize: number) =>
+const sumRowsKernel = family("gf2 sum rows", (lanes: number, groupSize: number) =>
   defineKernel({ name: "sumRows", parameters, groupSize }, (k, p) => {
     const across = p.words.add(p.groupWords).sub(1).div(p.groupWords);
     const down = p.rows.add(p.groupRows).sub(1).div(p.groupRows);

@@ -32,7 +32,7 @@ const parameters = {
   squares: index,
 };
 
-const transposeKernel = family((groupSize: number) =>
+const transposeKernel = family("gf2 transpose", (groupSize: number) =>
   defineKernel({ name: "transposeBits", parameters, groupSize }, (k, p) => {
     const first = k.group.mul(squaresPerGroup);
     const moveSquare = (square: typeof first): void => {

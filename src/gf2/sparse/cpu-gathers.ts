@@ -116,7 +116,7 @@ class ChunkSums {
 }
 
 /** A workgroup multiplies one chunk by one part of the bands, into that part's copy of the rows. */
-export const multiplySlices = family((words: number, prefetch: Prefetch) =>
+export const multiplySlices = family("gf2 multiply slices", (words: number, prefetch: Prefetch) =>
   defineKernel({ name: "multiplySlices", parameters }, (k, p) => {
     const [chunk, part] = [k.group.div(p.parts), k.group.rem(p.parts)];
     const firstRow = chunk.mul(p.chunkRows);

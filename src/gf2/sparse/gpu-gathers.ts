@@ -39,7 +39,7 @@ const parameters = {
   columns: buffer(u32),
 };
 
-const gatherSlices = family((lanes: number, groupSize: number) =>
+const gatherSlices = family("gf2 gather slices", (lanes: number, groupSize: number) =>
   defineKernel({ name: "gatherSlices", parameters, groupSize }, (k, p) => {
     const [chunk, band] = [k.group.div(p.bands), k.group.rem(p.bands)];
     const threadsPerRow = p.halves.div(lanes);

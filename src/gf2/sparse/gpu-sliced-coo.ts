@@ -11,7 +11,7 @@
 import { clamp } from "../../array/arithmetic.ts";
 import { launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, groupSizeOf, index, u32 } from "../../kernel/index.ts";
-import type { Expr, Index, Target } from "../../kernel/index.ts";
+import type { Expr, Index, Architecture } from "../../kernel/index.ts";
 import { clear } from "../dense/sum-rows.ts";
 import { floorPowerOfTwo, type Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
@@ -21,7 +21,7 @@ import { maxBandColumns, maxChunkRows, rowBits, tileParameters, type Tiles } fro
 type SliceSize = "small" | "medium" | "large";
 
 /** Local memory for one workgroup's sums. More would leave a multiprocessor too few workgroups. */
-function sumBytes({ localBytes }: Target): number {
+function sumBytes({ localBytes }: Architecture): number {
   return Math.min(2 ** 15, localBytes - (localBytes % 2 ** 10));
 }
 
@@ -59,7 +59,7 @@ const parameters = {
   ...tileParameters,
 };
 
-const accumulateEntries = family((isShared: boolean, groupSize: number) =>
+const accumulateEntries = family("gf2 accumulate entries", (isShared: boolean, groupSize: number) =>
   defineKernel({ name: "accumulateEntries", parameters, groupSize }, (k, p) => {
     const [chunk, band] = [k.group.div(p.bands), k.group.rem(p.bands)];
     const firstRow = chunk.mul(p.chunkRows);

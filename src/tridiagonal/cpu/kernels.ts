@@ -28,7 +28,7 @@ function solveLines(strip: Strip, findings: Findings, limit: Real, otherwise: ()
 }
 
 /** Solves each line as a system of its own. A window that is not dominant enough declines. */
-export const linesKernel = family((kind: TileKind) => {
+export const linesKernel = family("tridiagonal lines", (kind: TileKind) => {
   const { dtype } = kind;
   const parameters = { ...tiledParameters(dtype), limit: floatOf(dtype), isWindow: index };
   return defineKernel({ name: "tridiagonal_lines", parameters }, (k, given) => {
@@ -84,7 +84,7 @@ const blockTasks = {
 
 export type BlockTask = keyof typeof blockTasks;
 
-export const blocksKernel = family((task: BlockTask, kind: TileKind) => {
+export const blocksKernel = family("tridiagonal blocks", (task: BlockTask, kind: TileKind) => {
   const parameters = tiledParameters(kind.dtype);
   return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
     const share = shareOfGroup(k, given, k.group);
@@ -96,7 +96,7 @@ export const blocksKernel = family((task: BlockTask, kind: TileKind) => {
 });
 
 /** Writes the pair of a block whose solution is known: it gives the first and the last unknown. */
-export const solvedKernel = family((dtype: DType) => {
+export const solvedKernel = family("tridiagonal solved", (dtype: DType) => {
   const header = { name: "tridiagonal_solved_block", parameters: lineParameters(dtype) };
   return defineKernel(header, (k, given) => {
     const [field, share] = [new Field(k, dtype), shareOfGroup(k, given, k.group)];
@@ -114,12 +114,15 @@ export const solvedKernel = family((dtype: DType) => {
 });
 
 /** Solves each of `fewLines` as a system of its own. */
-export const fewLinesKernel = family((dtype: DType, lanes: number, hasShift: boolean) => {
-  const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
-  return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
-    const findings = new Findings(k, given.findings, !hasShift);
-    const share = shareOfGroup(k, given, k.group);
-    const strip = gatheredStrip(new Field(k, dtype, lanes), share, hasShift);
-    solveLines(strip, findings, given.limit, () => solveByPivoting(strip, findings));
-  });
-});
+export const fewLinesKernel = family(
+  "tridiagonal few lines",
+  (dtype: DType, lanes: number, hasShift: boolean) => {
+    const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
+    return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
+      const findings = new Findings(k, given.findings, !hasShift);
+      const share = shareOfGroup(k, given, k.group);
+      const strip = gatheredStrip(new Field(k, dtype, lanes), share, hasShift);
+      solveLines(strip, findings, given.limit, () => solveByPivoting(strip, findings));
+    });
+  },
+);

@@ -57,7 +57,7 @@ function vectorsOf(k: Builder, dtype: DType): Omit<Transfer, keyof Parameters> {
   return { k, lanes: k.lanesOf(floatOf(dtype)), parts: partsOf(dtype) };
 }
 
-export const readRoutine = family((dtype: DType, order: InputOrder) => {
+export const readRoutine = family("tridiagonal read", (dtype: DType, order: InputOrder) => {
   const bodies = { along: readAlong, across: readAcross, strided: readStrided, shared: readShared };
   const parameters = readParameters(dtype);
   return defineRoutine({ name: `read_${order}`, parameters }, (k, given) =>
@@ -66,12 +66,16 @@ export const readRoutine = family((dtype: DType, order: InputOrder) => {
 });
 
 /** Streaming "along" needs lines that are a whole number of vectors apart. */
-export const writeRoutine = family((dtype: DType, order: Order, streaming: boolean) => {
-  const bodies = { along: writeAlong, across: writeAcross, strided: writeStrided };
-  return defineRoutine({ name: `write_${order}`, parameters: writeParameters(dtype) }, (k, given) =>
-    bodies[order]({ ...given, ...vectorsOf(k, dtype) }, streaming),
-  );
-});
+export const writeRoutine = family(
+  "tridiagonal write",
+  (dtype: DType, order: Order, streaming: boolean) => {
+    const bodies = { along: writeAlong, across: writeAcross, strided: writeStrided };
+    return defineRoutine(
+      { name: `write_${order}`, parameters: writeParameters(dtype) },
+      (k, given) => bodies[order]({ ...given, ...vectorsOf(k, dtype) }, streaming),
+    );
+  },
+);
 
 function lineAt({ array, lineStep, lines }: Transfer, line: Expr<Index>): Buffer<Float> {
   return array.at(line.min(lines.sub(1)).mul(lineStep));

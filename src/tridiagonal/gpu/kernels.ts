@@ -186,7 +186,7 @@ class LocalTile {
 }
 
 /** Writes the pair of each tile to the tree in global memory. */
-export const reduceKernel = family((design: LocalTileDesign) => {
+export const reduceKernel = family("tridiagonal gpu reduce", (design: LocalTileDesign) => {
   const { dtype, groupSize } = design;
   const header = { name: "tridiagonal_reduce_tile", parameters: parametersOf(dtype), groupSize };
   return defineKernel(header, (k, given) => {
@@ -197,7 +197,7 @@ export const reduceKernel = family((design: LocalTileDesign) => {
 });
 
 /** Solves each tile: as whole systems, or between the ends that the global tree gives it. */
-export const solveKernel = family((design: LocalTileDesign) => {
+export const solveKernel = family("tridiagonal gpu solve", (design: LocalTileDesign) => {
   const { dtype, groupSize } = design;
   const header = { name: "tridiagonal_solve_tile", parameters: parametersOf(dtype), groupSize };
   return defineKernel(header, (k, given) => {
