@@ -4,7 +4,7 @@
  */
 import type { Statement, Value } from "../../kernel/ir.ts";
 import type { Feature } from "../../kernel/target.ts";
-import { f64 } from "../../kernel/types.ts";
+import { f32, f64 } from "../../kernel/types.ts";
 import type { Macros } from "./compiler.ts";
 import type { InstructionSet, Spelling } from "./instruction-set.ts";
 
@@ -57,6 +57,9 @@ export class X86 implements InstructionSet {
         if (!isMissingFromC || type.scalar.kind !== "float" || bytes < 16) return undefined;
         return this.#assembly(instruction.operator + suffix, text);
       }
+      case "shuffle":
+        if (this.vectorBytes !== 32 || type.scalar !== f32) return undefined;
+        return instruction.args[0].type.lanes === 8 ? everyOther(a, b, instruction.picks) : undefined;
       case "affineBytes": {
         const [x, matrices] = args.map((arg) => `(${vectorOf("char", bytes)})${arg}`);
         return `(${typeName})__builtin_ia32_vgf2p8affineqb_v${bytes}qi(${x}, ${matrices}, 0)`;
@@ -95,6 +98,14 @@ function fusedMultiplyAdd(suffix: string, bytes: number, args: string): string {
   return bytes === 64
     ? `__builtin_ia32_vfmadd${suffix}512_mask(${args}, -1, 4)`
     : `__builtin_ia32_vfmadd${suffix}${bytes === 32 ? "256" : ""}(${args})`;
+}
+
+/** The even or the odd floats of two AVX vectors. GCC permutes each whole, which AMD's cores do slowly. */
+function everyOther(a: string, b: string, picks: readonly number[]): string | undefined {
+  const [first] = picks;
+  if (picks.length !== 8 || picks.some((pick, lane) => pick !== first + 2 * lane)) return undefined;
+  const halves = [0x20, 0x31].map((which) => `__builtin_ia32_vperm2f128_ps256(${a}, ${b}, ${which})`);
+  return `__builtin_ia32_shufps256(${halves.join(", ")}, ${first === 0 ? 0x88 : 0xdd})`;
 }
 
 function anyLane(mask: string, bytes: number): string | undefined {
