@@ -1,14 +1,13 @@
 /** Convolution by transforms of the whole arrays, whose loads and stores pad, multiply and crop. */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
-import { isComplex } from "../../array/dtype.ts";
 import type { Launch, Reference } from "../../device/index.ts";
 import { isSmooth, leastSmoothLength } from "../math/lengths.ts";
 import { lineTransforms } from "../plan/axes.ts";
 import { MatrixView } from "../plan/cyclic.ts";
 import type { LineOperation, Strided } from "../plan/lines.ts";
-import { fftLaunches, scheduleFor } from "../plan/passes.ts";
-import { alongAxes, multiplying, outputLength, temporaryArray } from "../plan/problem.ts";
-import type { FftProblem } from "../plan/problem.ts";
+import { fftLaunches, loweredPasses, scheduleFor } from "../plan/passes.ts";
+import { multiplying, outputLength, temporaryArray } from "../plan/problem.ts";
+import type { AxisTransform, FftProblem } from "../plan/problem.ts";
 import { broadcast, conjugated, type Convolution, type Method } from "./method.ts";
 import { forwardOf, into, transformCycles, type Forward } from "./spectra.ts";
 
@@ -28,9 +27,27 @@ export function whole(convolution: Convolution): Method {
     keep: (kept) => fftLaunches(target, threads, into(filter, kept)),
     apply(kept) {
       const onLoad = multiplying(broadcast(into(filter, kept).output, convolution));
-      return [signal, { ...inverse, onLoad }].flatMap((each) => fftLaunches(target, threads, each));
+      return thereAndBack(convolution, signal, { ...inverse, onLoad });
     },
   };
+}
+
+/** As one list of operations, so that the schedule may keep the spectrum, or some of it, in cache. */
+function thereAndBack(
+  { target, threads }: Convolution,
+  forward: FftProblem,
+  inverse: FftProblem,
+): Launch[] {
+  const schedule = scheduleFor(target, threads, { ...inverse, input: forward.input });
+  const [there, back] = [forward, inverse].map(lineTransforms);
+  const [last, first] = [there.at(-1)!, back[0]];
+  const { formula, factor } = first.input;
+  const input = { ...last.input, formula, factor };
+  const operations =
+    last.input.formula === undefined && schedule.takesRoundTrip?.(last) === true
+      ? [...there.slice(0, -1), { ...first, input, isRoundTrip: true }, ...back.slice(1)]
+      : [...there, ...back];
+  return loweredPasses(schedule, operations).map(({ launch }) => launch);
 }
 
 interface Problems {
@@ -51,7 +68,7 @@ function problemsOf(convolution: Convolution): Problems {
   const shape = output.shape.map((length, axis) => {
     const [m, n, first] = [a.shape[axis], b.shape[axis], origin[axis]];
     if (isCircular || !axes.includes(axis)) return length;
-    return paddedLength(Math.max(first + length, m + n - 1 - first, n));
+    return paddedLength(Math.max(first + length, m + n - 1 - first, n), axes.length > 1);
   });
   const shift = shape.map((_, axis) => b.shape[axis] - 1 - origin[axis]);
   const signal = forwardOf(convolution, isCorrelation ? { ...a, origin: shift } : a, shape);
@@ -62,16 +79,20 @@ function problemsOf(convolution: Convolution): Problems {
     shape,
     input: signal.output,
     overwritesInput: true,
-    transforms: alongAxes(isComplex(output.dtype) ? "complex" : "complexToReal", axes, 1),
+    transforms: signal.transforms.toReversed().map(inverseOf),
     output: { ...output, origin: isCorrelation ? undefined : origin },
     scale: 1 / product(axes.map((axis) => shape[axis])),
   };
   return { signal, filter, inverse };
 }
 
-/** A quick length. Long ones are multiples of a whole vector of complex values, even if real. */
-function paddedLength(least: number): number {
-  const unit = least > 256 ? 32 : 2;
+function inverseOf({ axis, kind }: AxisTransform): AxisTransform {
+  return { axis, kind: kind === "complex" ? kind : "complexToReal", sign: 1 };
+}
+
+/** A quick length. One that is folded is a multiple of a whole vector of complex values, even if real. */
+function paddedLength(least: number, hasNeighbours: boolean): number {
+  const unit = least > (hasNeighbours ? 512 : 256) ? 32 : 2;
   return unit * leastSmoothLength(ceilDiv(least, unit), [2, 3, 5]);
 }
 

@@ -67,7 +67,10 @@ function foldingBy(
 }
 
 export function isFoldable({ kind, input, output, twiddle }: LineTransform): boolean {
-  const suits = [input, output].every((lines) => isPlain(lines) && isContiguous(lines));
+  const { formula, factor = input } = input;
+  const isCarried = formula?.ofEachPart !== undefined && isContiguous(factor);
+  const read = isCarried ? { ...input, formula: undefined } : input;
+  const suits = [read, output].every((lines) => isPlain(lines) && isContiguous(lines));
   return kind === "complex" && twiddle === undefined && suits;
 }
 
@@ -99,7 +102,8 @@ export function foldSweep(
     shifts: floatsOf(type, shifts),
   });
   const rounds = { count: blocks, vectors: foldWork * radix };
-  const fold = { routine: foldRoutine(type, lanes, radix, isFactored), settings, rounds };
+  const routine = foldRoutine(type, lanes, radix, isFactored, transform.input.formula?.ofEachPart);
+  const fold = { routine, settings, rounds };
   return {
     operation: transform,
     codelets: [fold, ...program.codelets],

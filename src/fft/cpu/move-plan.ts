@@ -36,26 +36,27 @@ export class MovePlanner {
       ...tile.clearAbsent(rows, partsIn(input)),
       ...tile.clear(absent),
       this.#move("load", "input", input, rows),
-      ...this.#formula("input", rows),
+      ...this.formula("input", rows),
     ];
   }
 
   stores(rows: TileRows): Codelet[] {
     const { output } = this.transform;
-    return [...this.#formula("output", rows), this.#move("store", "output", output, rows)];
+    return [...this.formula("output", rows), this.#move("store", "output", output, rows)];
   }
 
   /** A formula that cannot ride on its side's move is a codelet of its own. */
-  #formula(side: Side, rows: TileRows): Codelet[] {
+  formula(side: Side, rows: TileRows): Codelet[] {
     const { formula, factor = noFactor } = this.transform[side];
     if (formula === undefined || this.#ridesOnMove(side)) return [];
     return [this.#move(`${side}Factor`, side, factor, rows)];
   }
 
   #ridesOnMove(side: Side): boolean {
-    const { [side]: lines, twiddle } = this.transform;
+    const { [side]: lines, twiddle, isRoundTrip = false } = this.transform;
+    if (twiddle !== undefined || isRoundTrip) return false;
     const isShared = this.columns.strides[`${side}Factor`] === 0;
-    return isShared && twiddle === undefined && this.#hasSquares(side, lines, side);
+    return isShared && this.#hasSquares(side, lines, side);
   }
 
   #styleOf(side: Side, lines: Addressing, track: ArrayTrack): AccessStyle {
@@ -157,7 +158,9 @@ export class MovePlanner {
     );
     const streams = this.streams && twiddling !== false && isAlignedAlike;
     const routine = transposingMove(type, move, twiddling, streams, change);
-    return { routine, settings, rounds, streams };
+    // Such a load waits for memory enough as it is, so the stages do its share of the prefetching.
+    const isBusy = move === "load" && change !== undefined;
+    return { routine, settings, rounds: isBusy ? undefined : rounds, streams };
   }
 }
 

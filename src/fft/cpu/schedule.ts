@@ -2,6 +2,7 @@
 import { ceilDiv, product, roundUp } from "../../array/arithmetic.ts";
 import { BoundedCache } from "../../array/bounded-cache.ts";
 import { cacheLineBytes, lanesOf, type Float, type Target } from "../../kernel/index.ts";
+import { isSmooth } from "../math/lengths.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
 import { isContiguous } from "../plan/lines.ts";
@@ -38,8 +39,8 @@ export class CpuSchedule implements Schedule {
 
   accepts(transform: LineTransform): boolean {
     const { length, twiddle, type, input, output } = transform;
-    if (twiddle !== undefined) return true;
-    if (this.#carriesFormula(transform)) return true;
+    if (twiddle !== undefined || this.#prefersTile(transform)) return true;
+    if (transform.isRoundTrip === true) return true;
     if (isContiguous(input) && isContiguous(output) && this.#foldsWell(transform)) {
       return isFoldable(transform);
     }
@@ -80,6 +81,11 @@ export class CpuSchedule implements Schedule {
     return rowLengthOf(forward.length, forward.length / length, forward.type, this.target);
   }
 
+  takesRoundTrip(forward: LineTransform): boolean {
+    const isTiled = this.accepts(forward) && !this.#isFolded(forward);
+    return forward.kind === "complex" && isSmooth(forward.length) && isTiled;
+  }
+
   paddedLength(least: number, type: Float): number {
     return paddedLength(least, this.target, lanesOf(this.target, type));
   }
@@ -107,15 +113,16 @@ export class CpuSchedule implements Schedule {
     if (operation.kind === "map") return vectors * operation.map.iterations * mapCost;
     const laneUse = this.#isFolded(operation) ? 1 : this.#laneUse(operation, leftOut);
     const { length } = chainOf(operation).core;
-    return (vectors * length * (tileCost(length, this.target) + sweepCost)) / laneUse;
+    const transforms = operation.isRoundTrip === true ? 2 : 1;
+    return (vectors * length * (transforms * tileCost(length, this.target) + sweepCost)) / laneUse;
   }
 
-  /** A folded real line would take its input's formula in a sweep of its own, where a tile's load does not. */
-  #carriesFormula(transform: LineTransform): boolean {
-    const { kind, input } = transform;
-    const isCarried = input.formula !== undefined && input.window === undefined;
-    if (kind !== "realToComplex" || !isCarried || !this.#fillsLanes(transform)) return false;
-    return narrowTileBytes(transform, this.target) <= this.target.cacheBytes.l2 / 4;
+  /** Among formulas, short real lines go side by side: a tile's moves pad, crop and apply them for little. */
+  #prefersTile(transform: LineTransform): boolean {
+    const { onLoad, onStore } = this.problem;
+    if ((onLoad ?? onStore) === undefined || transform.kind === "complex") return false;
+    const isShort = narrowTileBytes(transform, this.target) <= this.target.cacheBytes.l1 / 2;
+    return isShort && this.#fillsLanes(transform);
   }
 
   #isQuickerSideBySide(transform: LineTransform): boolean {

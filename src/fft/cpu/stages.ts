@@ -1,11 +1,12 @@
 /** The codelets that do a transform's arithmetic. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { buffer, f64, family, i32, index, streamRun, transpose, u8 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Float, Index, Lanes, Staged } from "../../kernel/index.ts";
 import { dft, dftOf } from "../math/butterfly.ts";
 import type { Complex } from "../math/complex.ts";
+import { onReals, type ElementFormula } from "../math/element-formula.ts";
 import { prefetchEnds, whilePrefetching } from "./prefetch.ts";
-import { loadInterleaved, storeInterleaved } from "./vector-access.ts";
+import { deinterleaved, loadInterleaved, storeInterleaved } from "./vector-access.ts";
 import { readSettings, type Values } from "./settings.ts";
 import {
   codeletRoutine,
@@ -140,13 +141,13 @@ export const foldFields = {
 /**
  * Turns one contiguous line into a tile of `radix` shorter ones: the first half of a four-step
  * transform, done in registers. The lanes run along the line as it is read, and across the
- * butterfly's outputs as they are written.
+ * butterfly's outputs as they are written. A formula applies to each float as it is read.
  */
 export const foldRoutine = family(
   "fft fold",
-  (type: Float, lanes: number, radix: number, isFactored: boolean) =>
+  (type: Float, lanes: number, radix: number, isFactored: boolean, formula?: ElementFormula) =>
     codeletRoutine(
-      [`${type.name}x${lanes}`, "fold", radix, isFactored && "factored"],
+      [`${type.name}x${lanes}`, "fold", radix, isFactored && "factored", formula?.name ?? false],
       (k, args) => {
         const settings = readSettings(args.settings, foldFields);
         const tile = args.scratch.as(type);
@@ -165,7 +166,18 @@ export const foldRoutine = family(
             advance();
             const first = block.mul(lanes).min(settings.length.sub(lanes));
             const source = legsOf(args.input.as(type).at(first.mul(2)), radix, settings);
-            const outputs = dftOf(radix, (leg) => loadInterleaved(source(leg), lanes));
+            const factors =
+              formula?.factor &&
+              legsOf(args.inputFactor.as(type).at(first.mul(2)), radix, settings);
+            const floatsAt = (leg: number, at: number): Lanes<Float> => {
+              const floats = source(leg).load(at, lanes);
+              return formula === undefined
+                ? floats
+                : onReals(k, formula, floats, factors?.(leg).load(at, lanes));
+            };
+            const outputs = dftOf(radix, (leg) =>
+              deinterleaved([0, lanes].map((at) => floatsAt(leg, at))),
+            );
             for (let vector = 0; vector * lanes < radix; vector++) {
               const firstLeg = Math.min(vector * lanes, radix - lanes);
               const square = tabulate(lanes, (i) =>

@@ -10,8 +10,8 @@ import { isSmooth } from "../math/lengths.ts";
 import { isRadix, stagedLength } from "./costs.ts";
 import type { Fusion } from "./fusion.ts";
 import { MovePlanner } from "./move-plan.ts";
-import type { Ends } from "./stage-plan.ts";
-import type { Side } from "./codelet.ts";
+import { planRoundTrip, type Ends } from "./stage-plan.ts";
+import type { Codelet, Side } from "./codelet.ts";
 import { finerLoops, inTiles, type Sweep } from "./sweep.ts";
 import { evenWidth } from "./threads.ts";
 import { tileProgram } from "./tile-program.ts";
@@ -64,7 +64,9 @@ function widthOf(transform: LineTransform, target: Target): number {
     : fitting(l2 / 2) >= short
       ? Math.max(short, fitting(l2 / 4))
       : fitting(largestTile / 2);
-  return 2 ** Math.floor(Math.log2(clamp(isAlong ? fitting(l1 / 2) : across, 1, long)));
+  // A second vector shares each butterfly's set-up.
+  const along = Math.max(fitting(l1 / 2), transform.input.formula === undefined ? 1 : 2);
+  return 2 ** Math.floor(Math.log2(clamp(isAlong ? along : across, 1, long)));
 }
 
 export function tileSweep(
@@ -85,8 +87,24 @@ export function tileSweep(
   const tile = new Tile(target, transform.type, ceilDiv(widest, lanes));
 
   const streams = isAlone && shouldStream(transform, tile.width, target);
+  const work =
+    transform.isRoundTrip === true
+      ? { codelets: roundTripCodelets(tile, transform, columns) }
+      : oneWay(tile, transform, columns, streams, transformTable);
+  const { scratchBytes } = tile;
+  const innerLoops = finerLoops(loops, columns.strides);
+  return { operation: transform, ...work, scratchBytes, columns, loops, innerLoops, tileLines };
+}
+
+function oneWay(
+  tile: Tile,
+  transform: LineTransform,
+  columns: Loop,
+  streams: boolean,
+  transformTable: TableTransform,
+): Pick<Sweep, "codelets" | "twiddles"> {
   const ends = {
-    ...endsOf(transform, columns, target),
+    ...endsOf(transform, columns, tile.target),
     streams: streams && !isRadix(transform.length),
   };
   const program = tileProgram(tile, transform, transformTable, ends);
@@ -96,10 +114,23 @@ export function tileSweep(
     ...program.codelets,
     ...(ends.outputStep === undefined ? moves.stores(program.output) : []),
   ];
-  const { scratchBytes } = tile;
-  const innerLoops = finerLoops(loops, columns.strides);
-  const tiling = { columns, loops, innerLoops, tileLines };
-  return { operation: transform, codelets, twiddles: moves.twiddles(), scratchBytes, ...tiling };
+  return { codelets, twiddles: moves.twiddles() };
+}
+
+/** The spectrum never leaves the tile. The input's window is the load's, and its formula the spectrum's. */
+function roundTripCodelets(tile: Tile, transform: LineTransform, columns: Loop): Codelet[] {
+  const [forward, inverse] = planRoundTrip(tile, transform.length, transform.scale);
+  const [moves, middle] = [{ formula: undefined }, { window: undefined }].map((without) => {
+    const input = { ...transform.input, ...without };
+    return new MovePlanner(tile, { ...transform, input }, columns, false);
+  });
+  return [
+    ...moves.loads(forward.input),
+    ...forward.codelets,
+    ...middle.formula("input", forward.output),
+    ...inverse.codelets,
+    ...moves.stores(inverse.output),
+  ];
 }
 
 /** Streaming pays if the cache will neither hold the output's lines by then, nor keep them after. */

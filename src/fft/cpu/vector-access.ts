@@ -55,7 +55,7 @@ export interface Distances {
 
 type Halves = readonly Lanes<Float>[];
 
-function deinterleaved([low, high]: Halves): Complex {
+export function deinterleaved([low, high]: Halves): Complex {
   const part = (first: number): Lanes<Float> =>
     low.shuffle(
       tabulate(low.lanes, (lane) => 2 * lane + first),

@@ -1,5 +1,5 @@
 /** Arithmetic that a transform does on each element as it loads or stores it, and so in no pass of its own. */
-import type { Builder } from "../../kernel/index.ts";
+import type { Builder, Float, Lanes } from "../../kernel/index.ts";
 import { Complex } from "./complex.ts";
 
 export interface ElementFormula {
@@ -7,6 +7,8 @@ export interface ElementFormula {
   readonly name: string;
   /** What it takes of a second array, its factor, if it has one. */
   readonly factor?: "real" | "complex";
+  /** Set by `inPairs`: the formula of each part alone, which needs no parts sorted from each other. */
+  readonly ofEachPart?: ElementFormula;
   /** A real value is a real part: what comes beside it must be ignored, and may be dropped. */
   evaluate(k: Builder, value: Complex, factor?: Complex): Complex;
   /** All that `evaluate` depends on, by which a `family` tells formulas apart. */
@@ -31,15 +33,24 @@ export const squaredModulus = named("power", undefined, ({ re, im }) =>
   Complex.real(re.mulAdd(re, im.mul(im))),
 );
 
+export function onReals(
+  k: Builder,
+  formula: ElementFormula,
+  value: Lanes<Float>,
+  factor?: Lanes<Float>,
+): Lanes<Float> {
+  return formula.evaluate(k, Complex.real(value), factor && Complex.real(factor)).re;
+}
+
 /** A formula of real values, for a line whose neighbours are taken as one complex value. */
 export function inPairs(formula: ElementFormula): ElementFormula {
   return {
     name: `${formula.name}_pairs`,
     factor: formula.factor === undefined ? undefined : "complex",
+    ofEachPart: formula,
     evaluate(k, value, factor) {
-      const [re, im] = (["re", "im"] as const).map(
-        (part) =>
-          formula.evaluate(k, Complex.real(value[part]), factor && Complex.real(factor[part])).re,
+      const [re, im] = (["re", "im"] as const).map((part) =>
+        onReals(k, formula, value[part], factor?.[part]),
       );
       return new Complex(re, im);
     },

@@ -57,6 +57,8 @@ export interface LineTransform extends OnLines {
   readonly twiddle?: Twiddle;
   /** The output unless given. Only a schedule that has `rowLength` meets the other, or a real kind. */
   readonly twiddledSide?: "input" | "output";
+  /** The forward transform, then the input's formula on the spectrum, and then the inverse. */
+  readonly isRoundTrip?: boolean;
 }
 
 /** Work of a few flops for each element, whose iterations are independent. */
@@ -84,6 +86,8 @@ export interface Schedule {
   split(transform: LineTransform): number | undefined;
   /** Where a convolution with this forward transform is best done as in `cyclic.ts`, its n₂. */
   rowLength?(forward: LineTransform): number | undefined;
+  /** Whether it would do this transform, a formula and the inverse as one round trip. */
+  takesRoundTrip?(forward: LineTransform): boolean;
   /** A smooth length of `least` or more, at which Bluestein's method should convolve. */
   paddedLength(least: number, type: Float): number;
   passes(operations: readonly LineOperation[]): Pass[];
@@ -190,6 +194,7 @@ export function describeOperation(operation: LineOperation): string {
     `${isMap ? operation.map.name : operation.kind} ${lengthOf(operation, "input")}`,
     input.window && "padded",
     input.formula?.name,
+    !isMap && operation.isRoundTrip === true && "and back",
     !isMap && operation.twiddle && "twiddled",
     output.formula?.name,
     output.window && "cropped",

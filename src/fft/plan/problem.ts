@@ -92,8 +92,8 @@ export interface FftProblem {
   readonly twiddle?: Twiddle;
 }
 
-/** What a schedule must know of the work as a whole: its axes, and the arrays that outlast it. */
-export type Extent = Pick<FftProblem, "shape" | "input" | "output">;
+/** What a schedule must know of the work as a whole: its axes, its ends and its formulas. */
+export type Extent = Pick<FftProblem, "shape" | "input" | "output" | "onLoad" | "onStore">;
 
 /** One launch, and so one trip through the data. */
 export interface Pass {
