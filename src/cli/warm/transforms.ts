@@ -7,11 +7,14 @@ import type { Device, DeviceOptions } from "../../device/index.ts";
 import { convolve, dctn, dstn, fftn, idctn, ifftn, irfftn, rfftn } from "../../fft/index.ts";
 import { fftshift, nextFastLength } from "../../fft/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
+import { istft, stft } from "../../signal/index.ts";
 
 /** Elements. A GPU gives a larger transform a kernel for its length, and those are too many. */
 const largest = { cpu: 2 ** 24, gpu: 2 ** 12 };
 /** Few shapes are larger than this, and those have quick lengths, since their tables take long. */
 const modest = 2 ** 17;
+
+const frameSizes = [64, 128, 256, 320, 400, 480, 512, 800, 960, 1024, 2048, 4096, 8192];
 
 /** The dispatches that `calls` would need, which are given a device that only notes them. */
 export function dispatchesOf(device: Device, calls: (device: Device) => void): Dispatch[] {
@@ -58,6 +61,11 @@ export function transformMany(
       () => convolve(z, array(complex, filter), options),
     ];
     others[i % others.length]();
+  }
+  const audio = array(real, [most / 16]);
+  for (const size of frameSizes.filter((size) => size <= most / 16)) {
+    stft(audio, { ...options, size, power: true });
+    istft(stft(audio, { ...options, size }), options);
   }
 }
 

@@ -53,7 +53,7 @@ function thereAndBack(
 interface Problems {
   readonly signal: Forward;
   readonly filter: Forward;
-  /** It lacks the product. */
+  /** It lacks the product. The scale is in the filter's spectrum. */
   readonly inverse: FftProblem;
 }
 
@@ -81,9 +81,9 @@ function problemsOf(convolution: Convolution): Problems {
     overwritesInput: true,
     transforms: signal.transforms.toReversed().map(inverseOf),
     output: { ...output, origin: isCorrelation ? undefined : origin },
-    scale: 1 / product(axes.map((axis) => shape[axis])),
   };
-  return { signal, filter, inverse };
+  const scale = 1 / product(axes.map((axis) => shape[axis]));
+  return { signal, filter: { ...filter, scale }, inverse };
 }
 
 function inverseOf({ axis, kind }: AxisTransform): AxisTransform {

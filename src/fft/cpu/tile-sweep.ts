@@ -87,13 +87,13 @@ export function tileSweep(
   const tile = new Tile(target, transform.type, ceilDiv(widest, lanes));
 
   const streams = isAlone && shouldStream(transform, tile.width, target);
-  const work =
+  const steps =
     transform.isRoundTrip === true
       ? { codelets: roundTripCodelets(tile, transform, columns) }
       : oneWay(tile, transform, columns, streams, transformTable);
   const { scratchBytes } = tile;
   const innerLoops = finerLoops(loops, columns.strides);
-  return { operation: transform, ...work, scratchBytes, columns, loops, innerLoops, tileLines };
+  return { operation: transform, ...steps, scratchBytes, columns, loops, innerLoops, tileLines };
 }
 
 function oneWay(
@@ -119,7 +119,7 @@ function oneWay(
 
 /** The spectrum never leaves the tile. The input's window is the load's, and its formula the spectrum's. */
 function roundTripCodelets(tile: Tile, transform: LineTransform, columns: Loop): Codelet[] {
-  const [forward, inverse] = planRoundTrip(tile, transform.length, transform.scale);
+  const [forward, inverse] = planRoundTrip(tile, transform.length);
   const [moves, middle] = [{ formula: undefined }, { window: undefined }].map((without) => {
     const input = { ...transform.input, ...without };
     return new MovePlanner(tile, { ...transform, input }, columns, false);

@@ -57,7 +57,7 @@ export interface LineTransform extends OnLines {
   readonly twiddle?: Twiddle;
   /** The output unless given. Only a schedule that has `rowLength` meets the other, or a real kind. */
   readonly twiddledSide?: "input" | "output";
-  /** The forward transform, then the input's formula on the spectrum, and then the inverse. */
+  /** The forward transform, then the input's formula on the spectrum, and then the inverse. Its scale is 1. */
   readonly isRoundTrip?: boolean;
 }
 
