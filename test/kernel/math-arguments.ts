@@ -9,16 +9,31 @@ export const withBothSigns = (values) => values.flatMap((value) => [value, -valu
 
 export function specialValues(type) {
   const { digits, maxExponent, roundoff } = precisionOf(type);
-  const ends = [2 ** (1 - maxExponent - digits), 2 ** -maxExponent, (4 - 4 * roundoff) * 2 ** maxExponent];
+  const ends = [
+    2 ** (1 - maxExponent - digits),
+    2 ** -maxExponent,
+    (4 - 4 * roundoff) * 2 ** maxExponent,
+  ];
   const nearOne = [1 - roundoff, 1, 1 + 2 * roundoff];
-  const nearAllWhole = [2 ** (digits - 1) - 0.5, 2 ** (digits - 1) + 1, 2 ** digits - 1, 2 ** digits];
-  return [NaN, ...withBothSigns([0, 0.5, 2, 2.5, 3, Infinity, ...ends, ...nearOne, ...nearAllWhole])];
+  const nearAllWhole = [
+    2 ** (digits - 1) - 0.5,
+    2 ** (digits - 1) + 1,
+    2 ** digits - 1,
+    2 ** digits,
+  ];
+  return [
+    NaN,
+    ...withBothSigns([0, 0.5, 2, 2.5, 3, Infinity, ...ends, ...nearOne, ...nearAllWhole]),
+  ];
 }
 
 /** For each exponent, floats very near multiples of π/2: the last convergents of 2^exponent·2/π. */
 export function nearQuarterTurns(type) {
   const { digits, bias } = precisionOf(type);
-  const twoOverPi = digitsOfTwoOverPi(32, 40).reduce((all, digit) => (all << 32n) + BigInt(digit), 0n);
+  const twoOverPi = digitsOfTwoOverPi(32, 40).reduce(
+    (all, digit) => (all << 32n) + BigInt(digit),
+    0n,
+  );
   return tabulate(bias + 1, (top) => top + 1 - digits).flatMap((exponent) => {
     let larger = 1n << BigInt(32 * 40 - exponent);
     let smaller = twoOverPi % larger;

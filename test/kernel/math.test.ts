@@ -1,14 +1,20 @@
 import { describe, expect, it } from "vitest";
 import { tabulate } from "../../src/array/arithmetic.ts";
 import { findNvrtc } from "../../src/device/cuda/nvrtc.ts";
-import { f32, f64, precisionOf } from "../../src/kernel/index.ts";
+import { f32, f64, Num, precisionOf } from "../../src/kernel/index.ts";
 import { instructionsOf, isValue } from "../../src/kernel/ir.ts";
 import { h100Target, resourcesOnH100 } from "../gpu/simulated-h100.ts";
 import { onEveryDevice, reportMissing } from "../support/devices.ts";
 import { withScipy } from "../support/python.ts";
 import { uniform } from "../support/random.ts";
 import { bareTarget, gpuTarget, referenceDevice } from "../support/reference-device.ts";
-import { nearQuarterTurns, pairsOf, randomPairs, specialValues, withBothSigns } from "./math-arguments.ts";
+import {
+  nearQuarterTurns,
+  pairsOf,
+  randomPairs,
+  specialValues,
+  withBothSigns,
+} from "./math-arguments.ts";
 import { compile, complexFunctions, errorAt, floatsOf, kernelOf } from "./math-harness.ts";
 import { oracle, realFunctions, ulpOf, worstOf } from "./math-harness.ts";
 
@@ -17,7 +23,8 @@ function casesOf(type, parts, functions, pairs) {
   const [x, y] = [0, 1].map((side) => floatsOf(type).from(pairs.flatMap((pair) => pair[side])));
   let results;
   const exact = (name) => (results ??= oracle(Object.keys(functions), parts, x, y))[name];
-  const show = (at) => [x, y].map((side) => side.slice(parts * at, parts * at + parts).join()).join("; ");
+  const show = (at) =>
+    [x, y].map((side) => side.slice(parts * at, parts * at + parts).join()).join("; ");
   return { x, y, exact, show, count: pairs.length };
 }
 
@@ -30,24 +37,34 @@ function realSuite(type) {
     const run = compile(device, type, 1, realFunctions);
     let results;
 
-    it.each(Object.keys(realFunctions))("%s is within 4 ulp, with IEEE's special values", (name) => {
-      const actual = (results ??= run(x, y))[name];
-      // NumPy's choice between +0 and −0 differs from one processor to another.
-      const isTie = (i) => /^m/.test(name) && x[i] === y[i] && actual[i] === x[i];
-      const { error, at } = worstOf(count, (i) => (isTie(i) ? 0 : errorAt(i, actual, exact(name), type)));
-      expect(error, show(at)).toBeLessThanOrEqual(/^(floor|m)/.test(name) ? 0 : 4);
-    });
+    it.each(Object.keys(realFunctions))(
+      "%s is within 4 ulp, with IEEE's special values",
+      (name) => {
+        const actual = (results ??= run(x, y))[name];
+        // NumPy's choice between +0 and −0 differs from one processor to another.
+        const isTie = (i) => /^m/.test(name) && x[i] === y[i] && actual[i] === x[i];
+        const { error, at } = worstOf(count, (i) =>
+          isTie(i) ? 0 : errorAt(i, actual, exact(name), type),
+        );
+        expect(error, show(at)).toBeLessThanOrEqual(/^(floor|m)/.test(name) ? 0 : 4);
+      },
+    );
 
     it("gives each lane a result that does not depend on its neighbours", () => {
       const mix = (array) => array.map((_, i) => array[(i * 7919) % count]);
       for (const [name, actual] of Object.entries(run(mix(x), mix(y)))) {
         const expected = mix((results ??= run(x, y))[name]);
-        expect(actual.findIndex((value, i) => !Object.is(value, expected[i])), name).toBe(-1);
+        expect(
+          actual.findIndex((value, i) => !Object.is(value, expected[i])),
+          name,
+        ).toBe(-1);
       }
     });
 
     it("gives whole powers exactly where they are floats", () => {
-      const whole = pairsOf(tabulate(60, Number)).filter(([a, b]) => a ** b < 1 / precisionOf(type).roundoff);
+      const whole = pairsOf(tabulate(60, Number)).filter(
+        ([a, b]) => a ** b < 1 / precisionOf(type).roundoff,
+      );
       const { x: bases, y: exponents } = casesOf(type, 1, {}, whole);
       const expected = whole.map(([a, b]) => Number(BigInt(a) ** BigInt(b)));
       expect([...run(bases, exponents)["power(x, y)"]]).toEqual(expected);
@@ -58,7 +75,8 @@ function realSuite(type) {
 /** Products, quotients and powers are judged by their modulus, and all else part by part. */
 function complexError(name, { x, y, exact }, actual, float, type) {
   const [re, { rounded }] = [float - (float % 2), exact(name)];
-  if (!["x * y", "x / y", "power(x, y)"].includes(name)) return errorAt(float, actual, exact(name), type);
+  if (!["x * y", "x / y", "power(x, y)"].includes(name))
+    return errorAt(float, actual, exact(name), type);
   const sizeOf = (z) => Math.max(Math.abs(z[re]), Math.abs(z[re + 1]));
   // A power magnifies the rounding of y·ln x, in the end until no digit is left.
   const isPower = name === "power(x, y)" && sizeOf(x) > 0 && sizeOf(x) < Infinity;
@@ -71,13 +89,19 @@ function complexError(name, { x, y, exact }, actual, float, type) {
 function complexSuite(type) {
   const circle = [...uniform(500)].map((t) => [Math.cos(4 * t), Math.sin(4 * t)]);
   const [first, second] = [1, 2].map((seed) => [...randomPairs(type, 300, seed), ...circle]);
-  const wholePowers = circle.map(([a, b], i) => [[1.1 * a, b], [(i % 41) - 20, 0]]);
+  const wholePowers = circle.map(([a, b], i) => [
+    [1.1 * a, b],
+    [(i % 41) - 20, 0],
+  ]);
   const pairs = [...first.map((z, i) => [z, second[i]]), ...wholePowers];
   const isFinite = (pair) => floatsOf(type).from(pair.flat()).every(Number.isFinite);
   const random = casesOf(type, 2, complexFunctions, pairs.filter(isFinite));
   const axes = pairsOf(withBothSigns([0, 1, 2]));
   const corners = pairsOf([NaN, ...withBothSigns([0, 1, 2, Infinity])]);
-  const special = casesOf(type, 2, complexFunctions, [...pairsOf(axes), ...corners.map((z) => [z, [0.5, 0]])]);
+  const special = casesOf(type, 2, complexFunctions, [
+    ...pairsOf(axes),
+    ...corners.map((z) => [z, [0.5, 0]]),
+  ]);
 
   onEveryDevice("complex functions", (device) => {
     const run = compile(device, type, 2, complexFunctions);
@@ -89,14 +113,17 @@ function complexSuite(type) {
 
     it.each(Object.keys(complexFunctions))("%s is accurate over the whole range", (name) => {
       const actual = resultOf(random, name);
-      const { error, at } = worstOf(actual.length, (i) => complexError(name, random, actual, i, type));
+      const { error, at } = worstOf(actual.length, (i) =>
+        complexError(name, random, actual, i, type),
+      );
       expect(error, random.show(at >> 1)).toBeLessThanOrEqual(8);
     });
 
     it.each(Object.keys(complexFunctions))("%s has NumPy's cuts and special values", (name) => {
       const actual = resultOf(special, name);
       // C leaves the sign of a zero or an infinity open where it is that of an unknown sine or sinh.
-      const unknown = { "exp(x)": [1], "tanh(x)": [1], "sin(x)": [0, 1], "cos(x)": [0, 1] }[name] ?? [];
+      const unknown =
+        { "exp(x)": [1], "tanh(x)": [1], "sin(x)": [0, 1], "cos(x)": [0, 1] }[name] ?? [];
       const isSignOpen = (i) =>
         unknown.some((part) => {
           const argument = special.x[i - (i % 2) + part];
@@ -104,7 +131,9 @@ function complexSuite(type) {
         });
       const { rounded } = special.exact(name);
       const { error, at } = worstOf(actual.length, (i) =>
-        isSignOpen(i) && [0, Infinity].includes(Math.abs(rounded[i])) && actual[i] === -rounded[i] ? 0 : complexError(name, special, actual, i, type),
+        isSignOpen(i) && [0, Infinity].includes(Math.abs(rounded[i])) && actual[i] === -rounded[i]
+          ? 0
+          : complexError(name, special, actual, i, type),
       );
       expect(error, special.show(at >> 1)).toBeLessThanOrEqual(8);
     });
@@ -125,10 +154,26 @@ describe("the CUDA kernels", () => {
   });
 });
 
+it.each(["power(x, y)", "arctan2(x, y)", "hypot(x, y)", "minimum(x, y)"])(
+  "%s takes a scalar beside a vector",
+  (name) => {
+    const [fn, first] = [realFunctions[name], (z) => new Num(z.re.lane(0))];
+    const forms = { both: fn, left: (x, y) => fn(first(x), y), right: (x, y) => fn(x, first(y)) };
+    const run = compile(referenceDevice(bareTarget), f64, 1, forms);
+    const { both, left, right } = run(Float64Array.of(-2, -2), Float64Array.of(3, 3));
+    expect([left, right]).toEqual([both, both]);
+  },
+);
+
 it("needs no 64-bit value for float32", () => {
-  for (const [parts, functions] of [[1, realFunctions], [2, complexFunctions]]) {
+  for (const [parts, functions] of [
+    [1, realFunctions],
+    [2, complexFunctions],
+  ]) {
     const { body } = kernelOf(f32, parts, functions).build({ ...gpuTarget, features: new Set() });
-    const sizes = instructionsOf(body).filter(isValue).map(({ type }) => type.scalar.bytes);
+    const sizes = instructionsOf(body)
+      .filter(isValue)
+      .map(({ type }) => type.scalar.bytes);
     expect(Math.max(...sizes)).toBe(4);
   }
 });

@@ -4,7 +4,7 @@ import { i32, type Bool } from "../types.ts";
 import type { Real } from "./real.ts";
 
 /** `usual`, but `rare()` in the lanes where `condition` holds. It is computed only if one does. */
-export function unless(condition: Lanes<Bool>, usual: Real[], rare: () => Real[]): Real[] {
+export function rarely(condition: Lanes<Bool>, usual: Real[], rare: () => Real[]): Real[] {
   const results = usual.map((value) => new Variable(value));
   condition.recorder.when(condition.any().value, () => {
     rare().forEach((value, i) => results[i].set(condition.select(value, usual[i])));

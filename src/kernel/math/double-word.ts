@@ -45,6 +45,9 @@ export function product(a: DoubleWord, b: DoubleWord | Real): DoubleWord {
 /** Two parts of half the digits each, whose products are exact. */
 function halves(x: Real): Real[] {
   const unit = 2 ** Math.ceil(precisionOf(x.type).digits / 2);
-  const high = bitsOf(x).add(unit / 2).and(-unit).bitcast(x.type);
+  const high = bitsOf(x)
+    .add(unit / 2)
+    .and(-unit)
+    .bitcast(x.type);
   return [high, x.sub(high)];
 }

@@ -3,7 +3,7 @@
  * root of −1 is NaN; beside a complex operand, a real one has the imaginary part +0. Branches are
  * principal, and the sign of a zero tells the side of a cut. Operands have equal types and lanes.
  */
-import { iterate, unless } from "./control.ts";
+import { iterate, rarely } from "./control.ts";
 import { exactProduct, sum } from "./double-word.ts";
 import * as exponential from "./exponential.ts";
 import * as logarithm from "./logarithm.ts";
@@ -23,12 +23,23 @@ function binary(
   complex: (z: Complex, w: Complex) => Num,
 ): (z: Num, w: Num) => Num {
   return (z, w) =>
-    (z.im ?? w.im) === undefined ? new Num(real(z.re, w.re)) : complex(z.toComplex(), w.toComplex());
+    (z.im ?? w.im) === undefined
+      ? new Num(real(z.re, w.re))
+      : complex(z.toComplex(), w.toComplex());
 }
 
-export const add = binary((x, y) => x.add(y), (z, w) => z.add(w));
-export const sub = binary((x, y) => x.sub(y), (z, w) => z.sub(w));
-export const mul = binary((x, y) => x.mul(y), (z, w) => z.mul(w));
+export const add = binary(
+  (x, y) => x.add(y),
+  (z, w) => z.add(w),
+);
+export const sub = binary(
+  (x, y) => x.sub(y),
+  (z, w) => z.sub(w),
+);
+export const mul = binary(
+  (x, y) => x.mul(y),
+  (z, w) => z.mul(w),
+);
 export const div = binary((x, y) => x.div(y), complexDiv);
 export const pow = binary(logarithm.pow, complexPow);
 export const sqrt = unary((x) => x.sqrt(), complexSqrt);
@@ -51,8 +62,10 @@ function complexDiv(dividend: Complex, divisor: Complex): Num {
   const { digits, maxExponent } = precisionOf(divisor.re.type);
   const [p, q] = [dividend.size(), divisor.size()];
   const far = 2 ** (maxExponent - digits);
-  const isTiny = p.min(q).lt(1 / far).and(p.max(q).lt(far));
-  const scale = p.max(q).gt(2 ** maxExponent).select(0.25, isTiny.select(p.constant(2 ** digits), 1));
+  const [least, most] = [p.min(q), p.max(q)];
+  const isTiny = least.lt(1 / far).and(most.lt(far));
+  const growth = isTiny.select(p.constant(2 ** digits), 1);
+  const scale = most.gt(2 ** maxExponent).select(0.25, growth);
   const [z, w] = [dividend, divisor].map((operand) => operand.scale(scale).toComplex());
 
   const isSteep = w.im.abs().gt(w.re.abs());
@@ -67,9 +80,11 @@ function complexDiv(dividend: Complex, divisor: Complex): Num {
 /** The root's larger part is √(½(|z| + |re|)), in which nothing cancels; the other follows from it. */
 function complexSqrt(z: Complex): Num {
   const { digits } = precisionOf(z.re.type);
-  const rootScale = z.size().gt(1).select(z.re.constant(0.5), 2 ** digits);
+  const isLarge = z.size().gt(1);
+  const rootScale = isLarge.select(z.re.constant(0.5), 2 ** digits);
   const scaled = z.scale(rootScale.mul(rootScale));
-  const larger = abs(scaled).add(scaled.re.abs()).mul(0.5).sqrt().mul(scaleFor(rootScale));
+  const mean = abs(scaled).add(scaled.re.abs()).mul(0.5);
+  const larger = mean.sqrt().div(rootScale);
   const smaller = larger.eq(0).select(0, z.im.abs().div(larger.add(larger)));
   const isLeft = z.re.lt(0);
   const [re, im] = [isLeft.select(smaller, larger), isLeft.select(larger, smaller)].map((part) =>
@@ -130,8 +145,9 @@ function complexTanh({ re, im }: Complex): Num {
 
 /** ½ ln |z|² + i·angle. The square is a double word, which keeps the digits where |z| is near 1. */
 function complexLog(z: Complex): Num {
-  const isModerate = z.size().gt(2 ** -20).and(z.size().lt(2 ** 20));
-  const scale = isModerate.select(1, scaleFor(z.size()));
+  const size = z.size();
+  const isModerate = size.gt(2 ** -20).and(size.lt(2 ** 20));
+  const scale = isModerate.select(1, scaleFor(size));
   const [a, b] = [z.re.mul(scale), z.im.mul(scale)].map((part) => exactProduct(part, part));
   const { high, low } = sum(a, b);
   const twice = logarithm.log(high).add(high.eq(0).select(0, low.div(high)));
@@ -143,12 +159,15 @@ function complexLog(z: Complex): Num {
 function complexPow(z: Complex, w: Complex): Num {
   const general = exp(w.mul(log(z))).toComplex();
   const isWhole = floor(w.re).eq(w.re).and(w.re.abs().lt(100)).and(w.im.eq(0));
-  const [re, im] = unless(isWhole, [general.re, general.im], () => {
+  const [re, im] = rarely(isWhole, [general.re, general.im], () => {
     const power = naturalPower(z, w.re.abs());
     const { re, im } = Num.select(w.re.lt(0), div(z.constant(1), power), power).toComplex();
     return [re, im];
   });
-  const isZeroBase = z.re.eq(0).and(z.im.eq(0)).and(w.re.ne(0).or(w.im.ne(0)));
+  const isZeroBase = z.re
+    .eq(0)
+    .and(z.im.eq(0))
+    .and(w.re.ne(0).or(w.im.ne(0)));
   const ofZero = w.re.gt(0).select(re.constant(0), NaN);
   return Num.select(isZeroBase, new Num(ofZero, ofZero), new Num(re, im));
 }

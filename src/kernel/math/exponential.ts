@@ -67,13 +67,17 @@ export type Scaled<Name extends string> = Record<Name | "scale", Real>;
 export function scaledExp(x: Real): Scaled<"exp"> {
   const { terms, scales } = reduce(x);
   const isBeyond = x.gt(largestArgument(x));
-  return { exp: nearZero(terms).add(1).mul(scales[0]), scale: isBeyond.select(Infinity, scales[1]) };
+  return {
+    exp: nearZero(terms).add(1).mul(scales[0]),
+    scale: isBeyond.select(Infinity, scales[1]),
+  };
 }
 
 /** From sinh x = ½(eˣ − 1)(1 + e⁻ˣ) and cosh x = sinh x + e⁻ˣ, in which nothing cancels for x ≥ 0. */
 export function scaledSinhCosh(x: Real): Scaled<"sinh" | "cosh"> {
   const { terms, scales } = reduce(x.abs());
   const { exp, scale } = scaledExp(x.abs());
+  // Like the results, these 1 and eˣ − 1 are divided by the scale.
   const one = scales[1].reciprocal();
   const lessOne = nearZero(terms).mulAdd(scales[0], scales[0].sub(one));
   const inverse = one.div(exp);

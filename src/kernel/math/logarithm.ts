@@ -3,11 +3,11 @@
  * ln(1 + f) = 2 atanh s = 2s + ⅔s³ + ⅖s⁵ + …. Powers are built on it.
  */
 import { pieces, twoThirds, type Series } from "./constants.ts";
-import { unless } from "./control.ts";
+import { rarely } from "./control.ts";
 import { exactOrderedSum, exactProduct, product, type DoubleWord } from "./double-word.ts";
 import { expOfDoubleWord, ln2Pieces } from "./exponential.ts";
-import { approximate, bitsOf, clamp, copySign, isFinite, precisionOf, round } from "./real.ts";
-import type { Real } from "./real.ts";
+import { alike, approximate, bitsOf, clamp, copySign, isFinite, precisionOf } from "./real.ts";
+import { round, type Real } from "./real.ts";
 
 /** The terms of 2 atanh s from the power `first` on, over that power, as a series in s². */
 function atanhSeries(first: number): Series {
@@ -29,7 +29,7 @@ function reduce(x: Real): { n: Real; f: Real; s: Real } {
   return { n: exponent.bitcast(x.type).sub(offset), f, s: f.div(f.add(2)) };
 }
 
-/** n, for a positive, finite x. */
+/** The n of a positive, finite x, which for a power of two is its exponent. */
 export function exponentOf(x: Real): Real {
   return reduce(x).n;
 }
@@ -72,16 +72,15 @@ function doubleWordLog(x: Real): DoubleWord {
 /** xʸ = exp(y·ln |x|), with the signs and special values of C's `pow`. */
 export function pow(base: Real, exponent: Real): Real {
   // From this bound on, y is even, and every power but those of ±1 is out of range.
-  const y = clamp(exponent, 2 ** (precisionOf(base.type).digits + 11));
-  const x = base.broadcast(Math.max(base.lanes, y.lanes));
+  const bound = 2 ** (precisionOf(base.type).digits + 11);
+  const [x, y] = alike(base, clamp(exponent, bound));
   const magnitude = expOfDoubleWord(product(doubleWordLog(x.abs()), y));
   const isSpecial = x.le(0).or(magnitude.ne(magnitude));
-  const [power] = unless(isSpecial, [magnitude], () => {
-    const wide = y.broadcast(x.lanes);
-    const [isWhole, isEven] = [wide, wide.mul(0.5)].map((value) => round(value).eq(value));
+  const [power] = rarely(isSpecial, [magnitude], () => {
+    const [isWhole, isEven] = [y, y.mul(0.5)].map((value) => round(value).eq(value));
     const signed = isWhole.and(isEven.not()).select(copySign(magnitude, x), magnitude);
     const isUndefined = x.lt(0).and(isFinite(x)).and(isWhole.not());
-    return [wide.eq(0).or(x.eq(1)).select(1, isUndefined.select(NaN, signed))];
+    return [y.eq(0).or(x.eq(1)).select(1, isUndefined.select(NaN, signed))];
   });
   return power;
 }

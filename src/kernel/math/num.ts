@@ -137,7 +137,10 @@ export class Num {
 }
 
 /** The two vectors that hold `lanes` complex numbers, and how many floats of each are in use. */
-function interleavedVectors(lanes: number, count?: Position): { start: number; count?: Position }[] {
+function interleavedVectors(
+  lanes: number,
+  count?: Position,
+): { start: number; count?: Position }[] {
   // The count must be able to go below zero, so it cannot stay unsigned.
   const floats = typeof count === "object" ? count.to(index).mul(2) : 2 * (count ?? lanes);
   return [0, lanes].map((start) => ({

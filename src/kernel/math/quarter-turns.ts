@@ -1,7 +1,7 @@
 /** Argument reduction: x = n·π/2 + r, with |r| at most a little over π/4. */
 import { f32 } from "../types.ts";
 import { digitsOfTwoOverPi, halfPi, pieces } from "./constants.ts";
-import { iterate, unless } from "./control.ts";
+import { iterate, rarely } from "./control.ts";
 import { exactOrderedSum, exactProduct, exactSum } from "./double-word.ts";
 import { bitsOf, precisionOf, round, type Bits, type Real } from "./real.ts";
 
@@ -19,7 +19,7 @@ export function quarterTurns(x: Real): { n: Bits; r: Real } {
   const rounded = x.mulAdd(2 / Math.PI, rounder);
   const count = rounded.sub(rounder);
   const rest = pieces(halfPi, widths).reduce((left, piece) => count.mulAdd(-piece, left), x);
-  const [n, r] = unless(x.gt(limit), [rounded, rest], () => reduceHuge(x));
+  const [n, r] = rarely(x.gt(limit), [rounded, rest], () => reduceHuge(x));
   return { n: bitsOf(n), r };
 }
 
@@ -32,18 +32,22 @@ function reduceHuge(x: Real): Real[] {
   const { factor, window } = skipLeadingDigits(x);
   const zero = x.constant(0);
   const initial = [x.constant(rounder), zero, zero, factor, ...window];
-  const [n, high, low] = iterate(windowLength, initial, ([n, high, low, factor, digit, ...later]) => {
-    const shifted = factor.mul(2 ** -digits);
-    const product = exactProduct(shifted, digit);
-    for (const term of [product.high, product.low]) {
-      // Whole turns are dropped and whole quarters go to n, so high + low keeps only the fraction.
-      const sum = exactSum(high, round(term.mul(0.25)).mulAdd(-4, term));
-      const whole = sum.high.add(rounder).sub(rounder);
-      ({ high, low } = exactOrderedSum(sum.high.sub(whole), sum.low.add(low)));
-      n = n.add(whole);
-    }
-    return [n, high, low, shifted, ...later];
-  });
+  const [n, high, low] = iterate(
+    windowLength,
+    initial,
+    ([n, high, low, factor, digit, ...later]) => {
+      const shifted = factor.mul(2 ** -digits);
+      const product = exactProduct(shifted, digit);
+      for (const term of [product.high, product.low]) {
+        // Whole turns are dropped and whole quarters go to n, so high + low keeps only the fraction.
+        const sum = exactSum(high, round(term.mul(0.25)).mulAdd(-4, term));
+        const whole = sum.high.add(rounder).sub(rounder);
+        ({ high, low } = exactOrderedSum(sum.high.sub(whole), sum.low.add(low)));
+        n = n.add(whole);
+      }
+      return [n, high, low, shifted, ...later];
+    },
+  );
   const [leading, trailing] = pieces(halfPi, [digits, digits]);
   return [n, high.mulAdd(leading, high.mulAdd(trailing, low.mul(leading)))];
 }

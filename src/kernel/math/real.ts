@@ -29,6 +29,12 @@ export function bitsOf(x: Real): Bits {
   return x.bitcast(x.type === f32 ? u32 : u64);
 }
 
+/** Broadcasts a scalar that meets a vector, so that conditions on the two can be combined. */
+export function alike(a: Real, b: Real): [Real, Real] {
+  const lanes = Math.max(a.lanes, b.lanes);
+  return [a.broadcast(lanes), b.broadcast(lanes)];
+}
+
 /** A word with only the sign of `x`. */
 export function signBit(x: Real): Bits {
   return bitsOf(x).and(1n << BigInt(8 * x.type.bytes - 1));
@@ -65,7 +71,10 @@ export function clamp(x: Real, bound: number): Real {
 export function round(x: Real): Real {
   const allWhole = 2 ** (precisionOf(x.type).digits - 1);
   const rounded = x.abs().add(allWhole).sub(allWhole);
-  return x.abs().lt(allWhole).select(flipSign(rounded, signBit(x)), x);
+  return x
+    .abs()
+    .lt(allWhole)
+    .select(flipSign(rounded, signBit(x)), x);
 }
 
 export function floor(x: Real): Real {
@@ -95,7 +104,8 @@ export function scaleFor(size: Real): Real {
 }
 
 /** √(a² + b²), which overflows or underflows only if the result does. Infinity prevails over NaN. */
-export function hypot(a: Real, b: Real): Real {
+export function hypot(first: Real, second: Real): Real {
+  const [a, b] = alike(first, second);
   const scale = scaleFor(a.abs().max(b.abs()));
   const [x, y] = [a.mul(scale), b.mul(scale)];
   const length = x.mulAdd(x, y.mul(y)).sqrt().mul(scaleFor(scale));

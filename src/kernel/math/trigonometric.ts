@@ -1,7 +1,7 @@
 import { factorial, halfPi, pieces, type Series } from "./constants.ts";
 import { quarterTurns } from "./quarter-turns.ts";
-import { approximate, copySign, flipSign, hasMinusSign, precisionOf, signBit } from "./real.ts";
-import type { Bits, Real } from "./real.ts";
+import { alike, approximate, copySign, flipSign, hasMinusSign, precisionOf } from "./real.ts";
+import { signBit, type Bits, type Real } from "./real.ts";
 
 /** A function's terms −x²/d(0) + x⁴/d(1) − …, over x², as a series in x² for |x| ≤ `bound`. */
 function alternating(bound: number, denominator: (k: number) => number): Series {
@@ -37,8 +37,7 @@ export function cos(x: Real): Real {
 
 /** The angle of the point (x, y), from −π to π: a multiple of π/4, plus atan t for some |t| ≤ ½. */
 export function atan2(ordinate: Real, abscissa: Real): Real {
-  const lanes = Math.max(ordinate.lanes, abscissa.lanes);
-  const [x, y] = [abscissa.broadcast(lanes), ordinate.broadcast(lanes)];
+  const [x, y] = alike(abscissa, ordinate);
   const isSteep = y.abs().gt(x.abs());
   const [a, b] = [isSteep.select(x, y).abs(), isSteep.select(y, x).abs()];
 
@@ -52,11 +51,11 @@ export function atan2(ordinate: Real, abscissa: Real): Real {
   let angle = t.mul(square).mulAdd(approximate(atanSeries, square, 1), t);
   let quarters = isNearDiagonal.select(t.constant(0.5), 0);
 
-  // Reflect in the diagonal, then in the vertical axis.
-  for (const [reflects, twiceMirror] of [[isSteep, 1], [hasMinusSign(x), 2]] as const) {
-    quarters = reflects.select(t.constant(twiceMirror).sub(quarters), quarters);
+  // Reflect in the diagonal, θ → π/2 − θ, then in the vertical axis, θ → π − θ.
+  [isSteep, hasMinusSign(x)].forEach((reflects, mirror) => {
+    quarters = reflects.select(t.constant(mirror + 1).sub(quarters), quarters);
     angle = reflects.select(angle.neg(), angle);
-  }
+  });
   const { digits } = precisionOf(x.type);
   const [high, low] = pieces(halfPi, [digits - 2, digits]);
   return copySign(quarters.mulAdd(high, quarters.mulAdd(low, angle)), y);
