@@ -136,6 +136,9 @@ function complexSuite(type) {
           : complexError(name, special, actual, i, type),
       );
       expect(error, special.show(at >> 1)).toBeLessThanOrEqual(8);
+      const hasWrongSign = (value, i) =>
+        value === 0 && Object.is(-value, rounded[i]) && !isSignOpen(i);
+      if (name !== "power(x, y)") expect(actual.findIndex(hasWrongSign)).toBe(-1);
     });
   });
 }
