@@ -28,12 +28,18 @@ export class Num {
 
   /** Writes the lanes, or the first `count` of them, as complex neighbours whose parts alternate. */
   storeInterleaved(to: Buffer<Float>, count?: Position): void {
+    const vectors = this.interleaved();
+    interleavedVectors(this.re.lanes, count).forEach(({ start, count }, i) => {
+      to.store(start, vectors[i], { count });
+    });
+  }
+
+  /** The two vectors in which the lanes' parts alternate. */
+  interleaved(): Real[] {
     const { re, im } = this.toComplex();
     const { lanes } = re;
     const picks = tabulate(2 * lanes, (float) => (float % 2) * lanes + (float >> 1));
-    for (const { start, count: floats } of interleavedVectors(lanes, count)) {
-      to.store(start, re.shuffle(picks.slice(start, start + lanes), im), { count: floats });
-    }
+    return [0, lanes].map((start) => re.shuffle(picks.slice(start, start + lanes), im));
   }
 
   /** With an imaginary part, which is +0 if there was none. */

@@ -1,0 +1,146 @@
+/** The public function: a formula as a function of arrays. */
+import { checkNoOptions } from "../array/checks.ts";
+import { floatTypeOf, realOf } from "../array/dtype.ts";
+import type { ComplexOf, DType, RealDType, RealOf } from "../array/dtype.ts";
+import { ArgumentError, describeValue } from "../array/errors.ts";
+import { sameLayout } from "../array/layout.ts";
+import { checkShape, type DTypeOf, type NdArray } from "../array/ndarray.ts";
+import { asyncOptions, checkOptions, deviceOptions, Operation } from "../call/index.ts";
+import type { AnyArray, AsyncOptions, Result, Solver } from "../call/index.ts";
+import type { DeviceArray, DeviceOptions } from "../device/index.ts";
+import type { Formula } from "./formula.ts";
+import { problemLaunches } from "./plan.ts";
+import { formulaProblem, mayOverwrite, type FormulaProblem } from "./problem.ts";
+import { trace, type Definition, type Values } from "./trace.ts";
+import type { Value } from "./value.ts";
+
+/** The options of a call to a formula. */
+export interface FormulaOptions<Out = unknown> extends DeviceOptions {
+  /** Where the result goes or, by name, any of the results. It may overlap operands in any way. */
+  out?: Out;
+  /** For `index` and `length`, where the operands do not give it. With no array among them, `out`'s. */
+  shape?: readonly number[];
+  /** Of numbers and indices: that of the widest array, or else `out`'s, or else float64. */
+  precision?: RealDType;
+}
+
+/** What a call gives a formula: an array or a plain number for each name. */
+export type FormulaOperands<Name extends string = string> = Readonly<Record<Name, AnyArray | number>>;
+
+type OutOf<Returned> = Returned extends Value ? AnyArray : { readonly [Name in keyof Returned]?: AnyArray };
+type ArraysOf<Operands> = Exclude<Operands[keyof Operands], number>;
+type Precisions<X> = [X] extends [never] ? DType : RealOf<DTypeOf<X>> | ComplexOf<DTypeOf<X>>;
+type Leader<X> = [Extract<X, DeviceArray>] extends [never] ? NdArray : DeviceArray;
+type OneResult<X, Out> = Result<Leader<X>, Out, Out extends AnyArray ? DTypeOf<Out> : Precisions<X>>;
+
+/** `out`, or else fresh arrays, which are on a device if any operand is. */
+export type FormulaResult<Returned, Operands, Out> = Returned extends Value
+  ? OneResult<ArraysOf<Operands>, Out>
+  : { [Name in keyof Returned]: OneResult<ArraysOf<Operands>, Name extends keyof Out ? Out[Name] : undefined> };
+
+/** A formula, ready to be called on arrays of any dtypes and shapes. */
+export interface Fused<Name extends string = string, Returned = Value> {
+  <Operands extends FormulaOperands<Name>, Out extends OutOf<Returned> | undefined = undefined>(
+    operands: Operands,
+    options?: FormulaOptions<Out>,
+  ): FormulaResult<Returned, Operands, Out>;
+  /** The same, without blocking the event loop. Leave the arrays alone until it settles. */
+  runAsync<Operands extends FormulaOperands<Name>, Out extends OutOf<Returned> | undefined = undefined>(
+    operands: Operands,
+    options?: FormulaOptions<Out> & AsyncOptions,
+  ): Promise<FormulaResult<Returned, Operands, Out>>;
+}
+
+const optionNames = { ...deviceOptions, out: true, shape: true, precision: true } as const;
+
+/**
+ * Turns a formula on arrays into a function that computes it in one pass, with no temporary arrays.
+ * `definition` runs once, now, on stand-ins. Dtypes and broadcasting are NumPy's. A plain number
+ * widens no result, and changing one compiles nothing.
+ *
+ * ```ts
+ * const axpy = fuse(({ a, x, y }) => a.mul(x).add(y));
+ * axpy({ a: 2, x: [1, 2, 3], y: [10] }).data; // [12, 14, 16]
+ * ```
+ *
+ * @throws ArgumentError if the definition uses a JavaScript operator on a value, or returns no value.
+ */
+export function fuse<Name extends string, Returned extends Value | Values>(
+  definition: Definition<Name, Returned>,
+): Fused<Name, Returned> {
+  checkNoOptions(arguments, 1);
+  const formula = trace(definition);
+  const operation = new Operation(solverOf(formula), { keeps: true });
+  const fused = (operands: FormulaOperands, options: FormulaOptions = {}): unknown => {
+    const [inputs, outs] = [inputsOf(formula, operands), outsOf(formula, options?.out)];
+    return named(formula, operation.run(inputs, outs, framed(options, inputs, outs)));
+  };
+  fused.runAsync = async (operands: FormulaOperands, given: FormulaOptions & AsyncOptions = {}) => {
+    const { signal, ...options } = checkOptions(given, { ...optionNames, ...asyncOptions });
+    const [inputs, outs] = [inputsOf(formula, operands), outsOf(formula, options.out)];
+    return named(formula, await operation.runAsync(inputs, outs, framed(options, inputs, outs), signal));
+  };
+  return fused as Fused<Name, Returned>;
+}
+
+function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
+  return {
+    options: optionNames,
+    hints: { dtype: "precision" },
+    inputs: formula.operandNames,
+    takesNumbers: [...formula.operandNames.keys()],
+    problemOf(inputs, { shape, precision }) {
+      if (precision !== undefined && precision !== "float32" && precision !== "float64") {
+        throw new ArgumentError(`precision is ${describeValue(precision)}; expected "float32" or "float64"`);
+      }
+      if (shape !== undefined) checkShape(shape, "shape");
+      return formulaProblem(formula, inputs, { shape: shape?.slice(), precision });
+    },
+    worksInPlace: (problem, input, from, to) => sameLayout(from, to) && mayOverwrite(problem, input, to.shape),
+    plan: (problem, { device, threads, inputs, outputs, compile }) => ({
+      program: compile(problemLaunches({ target: device.target, threads }, problem, inputs, outputs)),
+    }),
+  };
+}
+
+function inputsOf({ operandNames }: Formula, operands: FormulaOperands): (AnyArray | number)[] {
+  const inputs = [];
+  for (let which = 0; which < operandNames.length; which++) {
+    const input = operands?.[operandNames[which]];
+    if (input === undefined) {
+      const expected = `expected an object with ${operandNames.join(", ")}`;
+      throw new ArgumentError(`the operand ${operandNames[which]} is missing; ${expected}`);
+    }
+    inputs.push(input);
+  }
+  // Options that strayed among the operands would be ignored, and `out` left as it was.
+  if (operands?.out !== undefined && !operandNames.includes("out")) {
+    throw new ArgumentError("out is among the operands; expected it in a second argument, { out }");
+  }
+  return inputs;
+}
+
+function outsOf({ resultNames }: Formula, out: unknown): (AnyArray | undefined)[] {
+  if (resultNames === undefined) return [out as AnyArray | undefined];
+  if (out === undefined) return resultNames.map(() => undefined);
+  const byName = out as Record<string, AnyArray | undefined>;
+  const isPlain = typeof out === "object" && out?.constructor === Object;
+  const stray = isPlain ? Object.keys(byName).find((name) => !resultNames.includes(name)) : undefined;
+  if (isPlain && stray === undefined) return resultNames.map((name) => byName[name]);
+  const given = isPlain ? `has ${stray}` : `is ${describeValue(out)}`;
+  throw new ArgumentError(`out ${given}; expected arrays by name, of ${resultNames.join(", ")}`);
+}
+
+/** With no array among the operands, `out` gives the shape and the precision. */
+function framed(options: FormulaOptions, inputs: readonly unknown[], outs: readonly (AnyArray | undefined)[]): FormulaOptions {
+  for (let i = 0; i < inputs.length; i++) if (typeof inputs[i] !== "number") return options;
+  const out = outs.find((each) => each !== undefined) as NdArray | Float64Array | null | undefined;
+  if (out === undefined || out === null) return options;
+  const { dtype, shape } = ArrayBuffer.isView(out) ? { dtype: floatTypeOf(out)!, shape: [out.length] } : out;
+  return { ...options, shape: options.shape ?? shape, precision: options.precision ?? realOf(dtype) };
+}
+
+function named({ resultNames }: Formula, results: readonly unknown[]): unknown {
+  if (resultNames === undefined) return results[0];
+  return Object.fromEntries(resultNames.map((name, which) => [name, results[which]]));
+}

@@ -1,0 +1,138 @@
+/** One launch of a formula's kernel: its schedule, and the arguments that make it this launch. */
+import { ceilDiv, clamp, product } from "../array/arithmetic.ts";
+import { arrayClassOf, bytesOf, type DType, type RealDType } from "../array/dtype.ts";
+import { launch, table, type Launch, type Reference } from "../device/index.ts";
+import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
+import { costOf, type Expression } from "./expression.ts";
+import { formulaKernel } from "./kernel.ts";
+import { tileOf, type Axis } from "./nest.ts";
+import { names, type Access, type Schedule, type StrideClass } from "./schedule.ts";
+
+export interface Machine {
+  readonly target: Target;
+  readonly threads: number;
+}
+
+/** An array that a launch walks through. An index has no memory. */
+export interface Walked {
+  readonly start?: Reference;
+  readonly dtype: DType;
+}
+
+export interface Work {
+  readonly expression: Expression;
+  readonly precision: RealDType;
+  /** A position in `walked`, a number that each run gives, or a literal. */
+  readonly leaves: readonly ({ walked: number } | { number: Reference } | { literal: number })[];
+  /** Those of the leaves, and then one for each result. The axes have a stride for each. */
+  readonly walked: readonly Walked[];
+  readonly nest: readonly Axis[];
+  readonly reduction?: NonNullable<Schedule["reduction"]> & { readonly pieceLength: number };
+}
+
+/** Bytes moved, or additions done, that pay for waking a thread. */
+const workPerThread = 2 ** 17;
+/** In shorter runs, the partial cache lines at the ends cost more than streaming saves. */
+const minStreamedRunBytes = 2 ** 12;
+
+export function launchOf({ target, threads }: Machine, work: Work): Launch {
+  const { nest, walked, expression, precision } = work;
+  const args: Record<string, Reference | number> = {};
+  const [memories, strideLists, shifts] = [new Numbering<Walked>(), new Numbering<number[]>(), new Numbering<number[]>()];
+  const accessOf = (which: number): Access => {
+    const { start } = walked[which];
+    const strides = nest.map((axis) => axis.strides[which]);
+    return {
+      array: start === undefined ? undefined : memories.of(walked[which], walked[which]),
+      strides: strideLists.of(strides, strides.join()),
+      shifts: nest.map((axis, position) => {
+        const shift = axis.shifts[which];
+        return shift === 0 ? -1 : shifts.of([shift], `${position} ${shift}`);
+      }),
+    };
+  };
+  const [literals, numbers]: [number[], Reference[]] = [[], []];
+  const leaves = work.leaves.map((leaf) => {
+    if ("walked" in leaf) return accessOf(leaf.walked);
+    if ("number" in leaf) return { number: numbers.push(leaf.number) - 1 };
+    return { literal: literals.push(leaf.literal) - 1 };
+  });
+  const firstTarget = walked.length - expression.results.length;
+  const targets = expression.results.map((_, i) => accessOf(firstTarget + i));
+
+  const { pieceLength = 1, ...reduced } = work.reduction ?? {};
+  const reduction = "axis" in reduced ? (reduced as Schedule["reduction"]) : undefined;
+  const extents = nest.map(({ length }, axis) => (axis === reduction?.axis ? ceilDiv(length, pieceLength) : length));
+  const streams = reduction === undefined && paysToStream(target, work, firstTarget);
+  const tile = tileFor(target, work, extents);
+  const tiles = extents.map((extent, axis) => ceilDiv(extent, tile[axis]));
+
+  memories.items.forEach(({ start }, i) => (args[names.array(i)] = start!));
+  numbers.forEach((number, i) => (args[names.number(i)] = number));
+  shifts.items.forEach(([shift], i) => (args[names.shift(i)] = shift));
+  for (const axis of nest.keys()) {
+    args[names.extent(axis)] = extents[axis];
+    args[names.tile(axis)] = tile[axis];
+    args[names.tiles(axis)] = tiles[axis];
+    strideLists.items.forEach((strides, i) => (args[names.stride(i, axis)] = strides[axis]));
+  }
+  args.literals = table(new (arrayClassOf(precision))(literals));
+  args.pieceLength = pieceLength;
+  args.reducedLength = nest[reduction?.axis ?? 0].length;
+
+  const classOf = (stride: number, axis: number): StrideClass =>
+    stride === 0 ? 0 : stride === 1 && axis === nest.length - 1 ? 1 : "any";
+  const kernel = formulaKernel({
+    expression,
+    precision,
+    leaves,
+    targets,
+    arrays: memories.items.map(({ dtype }) => dtype),
+    strides: strideLists.items.map((strides) => strides.map(classOf)),
+    groupSize: groupSizeOf(target),
+    streams,
+    reduction,
+  });
+  const workPerElement = memories.items.reduce((sum, { dtype }) => sum + bytesOf(dtype), costOf(expression));
+  const paying = Math.floor((sizeOf(nest) * workPerElement) / workPerThread);
+  return launch(kernel, { groups: product(tiles), threads: clamp(paying, 1, threads) }, args as never);
+}
+
+export function sizeOf(nest: readonly Axis[]): number {
+  return product(nest.map(({ length }) => length));
+}
+
+function tileFor(target: Target, { nest, reduction }: Work, extents: readonly number[]): number[] {
+  const elements = hasThreadGroups(target) ? 4 * groupSizeOf(target) : 8192;
+  if (reduction === undefined) return tileOf(nest, extents, elements);
+  const pieceLength = Math.min(reduction.pieceLength, nest[reduction.axis].length);
+  const places = Math.ceil(elements / pieceLength);
+  if (reduction.axis === nest.length - 1) return tileOf(nest, extents.with(-1, 1), places);
+  return tileOf(nest, extents, Math.max(places, groupSizeOf(target), pieceLength > 64 ? 64 : elements / 4));
+}
+
+/** A store to a line that was just read costs no further read, so work in place does not stream. */
+function paysToStream(target: Target, { nest, walked }: Work, firstTarget: number): boolean {
+  const columns = nest.at(-1)!;
+  const homeOf = ({ start }: Walked): unknown => (start !== undefined && "place" in start ? start.place : start);
+  const [read, written] = [walked.slice(0, firstTarget).map(homeOf), walked.slice(firstTarget)];
+  const bytes = written.map(({ dtype }) => bytesOf(dtype));
+  return (
+    target.features.has("streamingStores") &&
+    columns.strides.slice(firstTarget).every((stride) => stride === 1) &&
+    columns.length * Math.min(...bytes) >= minStreamedRunBytes &&
+    sizeOf(nest) * bytes.reduce((a, b) => a + b) >= target.cacheBytes.shared / 4 &&
+    !written.some((each) => read.includes(homeOf(each)))
+  );
+}
+
+/** Numbers items in the order in which their keys first come. */
+class Numbering<Item> {
+  readonly items: Item[] = [];
+  readonly #numbers = new Map<unknown, number>();
+
+  of(item: Item, key: unknown): number {
+    if (!this.#numbers.has(key)) this.#numbers.set(key, this.items.push(item) - 1);
+    return this.#numbers.get(key)!;
+  }
+}
