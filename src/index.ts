@@ -25,6 +25,10 @@ export type { DeviceArray, DeviceName, DeviceOptions, DeviceStatus } from "./dev
 export type { ClusterFftOptions, ClusterFftPlan } from "./fft/api/cluster-plan.ts";
 export * from "./fft/index.ts";
 export type { MemoryOptions } from "./fft/stream/footprint.ts";
+export { fuse, type FormulaOperands, type FormulaOptions } from "./fuse/fuse.ts";
+export type { FormulaResult, Fused } from "./fuse/fuse.ts";
+export type { FormulaTools, Values } from "./fuse/trace.ts";
+export type { Condition, ReduceOptions, Value } from "./fuse/value.ts";
 export * from "./gf2/index.ts";
 export * from "./poisson/index.ts";
 export * from "./signal/index.ts";

@@ -5,10 +5,13 @@ import type { Kernel, Routine } from "../kernel/define.ts";
 import type { BufferParameter, Signature } from "../kernel/signature.ts";
 import type { DeviceMemory } from "./memory.ts";
 
-/** Memory that the caller gives at each run. A "write" slot is written whole and never read first. */
+/**
+ * Memory that the caller gives at each run. A "write" slot is written whole and never read first.
+ * A "number" slot is a host array of one element, which a GPU's launch gives to a scalar parameter.
+ */
 export interface Slot {
   readonly kind: "slot";
-  readonly access: "read" | "write" | "update";
+  readonly access: "read" | "write" | "update" | "number";
 }
 
 /** Memory of undefined content that lasts for one run. */

@@ -1,6 +1,7 @@
 import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
 import type { Device, Memory, OperandPlace, Prepared, Shortcut, Dispatch } from "./device.ts";
 import { runJob, withArena, type Job } from "./job.ts";
+import { slot } from "./launch.ts";
 import type { Launch, Place, Reference, Slot, Table, Temporary } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
 import type { Arena } from "./pool.ts";
@@ -34,15 +35,18 @@ export class Program {
   readonly hostBytes: number;
   /** The slots first. The order is that of a run command's operands. */
   readonly #places: Place[];
+  /** As they are used: one that is given to a scalar parameter holds a number. */
+  readonly #slots: Slot[];
   readonly #prepared: Prepared;
   readonly #shortcut?: Shortcut;
 
   constructor(
     readonly device: Device,
-    private readonly slots: readonly Slot[],
+    slots: readonly Slot[],
     launches: readonly Launch[],
   ) {
     this.#places = [...slots];
+    this.#slots = [...slots];
     const dispatches = launches
       .filter(({ grid }) => grid.groups > 0)
       .map((each) => this.#resolve(each));
@@ -71,7 +75,7 @@ export class Program {
     return withArena(this.device, (arena) =>
       withinReach(
         arena,
-        this.slots,
+        this.#slots,
         bindings,
         (given) => this.#launch(arena, given, stream),
         stream,
@@ -80,7 +84,7 @@ export class Program {
   }
 
   *#launch(arena: Arena, operands: Memory[], stream: number): Job {
-    for (const place of this.#places.slice(this.slots.length)) {
+    for (const place of this.#places.slice(this.#slots.length)) {
       if (place instanceof DeviceMemory) operands.push(place);
       else if (isTable(place)) operands.push(yield* constantCopy(arena, place.data, stream));
       else operands.push(arena.borrow((place as Temporary).byteLength, { stream }));
@@ -107,11 +111,16 @@ export class Program {
       }
       return { operand: this.#places.indexOf(place), byteOffset };
     };
-    const listed = Object.keys(kernel.parameters).map((parameter) => args[parameter]);
+    const resolved = Object.entries(kernel.parameters).map(([name, parameter]) => {
+      if (typeof args[name] === "number") return args[name];
+      const place = operandOf(args[name]);
+      if (!("element" in parameter)) this.#slots[place.operand] = slot("number");
+      return place;
+    });
     return {
       ...grid,
       kernel,
-      args: listed.map((arg) => (typeof arg === "number" ? arg : operandOf(arg))),
+      args: resolved,
       rest: rest.map((arg) => ("role" in arg ? arg : operandOf(arg))),
     };
   }

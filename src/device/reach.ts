@@ -39,7 +39,7 @@ export function* withinReach(
   const isUsed = (array: Memory, unless: Slot["access"]): boolean =>
     slots.some(({ access }, i) => bindings[i] === array && access !== unless);
   for (const array of arena.device.sharesHostMemory ? [] : new Set(bindings)) {
-    if (array instanceof DeviceMemory) continue;
+    if (array instanceof DeviceMemory || !isUsed(array, "number")) continue;
     const isKept = unchanging.has(array);
     const memory = isKept
       ? yield* constantCopy(arena, array, stream)

@@ -10,7 +10,11 @@ import { operators, type Mask, type Operator } from "./operators.ts";
 /** `args` are the positions of earlier terms, which are first converted to `precision`. */
 export type Term =
   | { readonly leaf: number }
-  | { readonly operator: Operator; readonly args: readonly number[]; readonly precision: RealDType };
+  | {
+      readonly operator: Operator;
+      readonly args: readonly number[];
+      readonly precision: RealDType;
+    };
 
 export interface Expression {
   readonly terms: readonly Term[];
@@ -30,7 +34,9 @@ export class Evaluation {
    */
   with(leaves: readonly (Num | undefined)[]): Evaluation {
     const { terms } = this.expression;
-    const known = terms.map((term, i) => this.known[i] ?? ("leaf" in term ? leaves[term.leaf] : undefined));
+    const known = terms.map(
+      (term, i) => this.known[i] ?? ("leaf" in term ? leaves[term.leaf] : undefined),
+    );
     for (const [position, term] of terms.entries()) {
       if ("leaf" in term || known[position] !== undefined) continue;
       if (term.args.some((arg) => known[arg] === undefined)) continue;
@@ -48,7 +54,9 @@ export class Evaluation {
   }
 
   has(leaf: number): boolean {
-    return this.expression.terms.some((term, i) => "leaf" in term && term.leaf === leaf && this.known[i] !== undefined);
+    return this.expression.terms.some(
+      (term, i) => "leaf" in term && term.leaf === leaf && this.known[i] !== undefined,
+    );
   }
 
   /** Once every leaf has been given. */
@@ -67,5 +75,8 @@ export class Evaluation {
 
 /** Roughly, in the time of one addition. */
 export function costOf({ terms }: Expression): number {
-  return terms.reduce((sum, term) => sum + ("leaf" in term ? 0 : (operators[term.operator].cost ?? 1)), 0);
+  return terms.reduce(
+    (sum, term) => sum + ("leaf" in term ? 0 : (operators[term.operator].cost ?? 1)),
+    0,
+  );
 }

@@ -25,18 +25,31 @@ export interface FormulaOptions<Out = unknown> extends DeviceOptions {
 }
 
 /** What a call gives a formula: an array or a plain number for each name. */
-export type FormulaOperands<Name extends string = string> = Readonly<Record<Name, AnyArray | number>>;
+export type FormulaOperands<Name extends string = string> = Readonly<
+  Record<Name, AnyArray | number>
+>;
 
-type OutOf<Returned> = Returned extends Value ? AnyArray : { readonly [Name in keyof Returned]?: AnyArray };
+type OutOf<Returned> = Returned extends Value
+  ? AnyArray
+  : { readonly [Name in keyof Returned]?: AnyArray };
 type ArraysOf<Operands> = Exclude<Operands[keyof Operands], number>;
 type Precisions<X> = [X] extends [never] ? DType : RealOf<DTypeOf<X>> | ComplexOf<DTypeOf<X>>;
 type Leader<X> = [Extract<X, DeviceArray>] extends [never] ? NdArray : DeviceArray;
-type OneResult<X, Out> = Result<Leader<X>, Out, Out extends AnyArray ? DTypeOf<Out> : Precisions<X>>;
+type OneResult<X, Out> = Result<
+  Leader<X>,
+  Out,
+  Out extends AnyArray ? DTypeOf<Out> : Precisions<X>
+>;
 
 /** `out`, or else fresh arrays, which are on a device if any operand is. */
 export type FormulaResult<Returned, Operands, Out> = Returned extends Value
   ? OneResult<ArraysOf<Operands>, Out>
-  : { [Name in keyof Returned]: OneResult<ArraysOf<Operands>, Name extends keyof Out ? Out[Name] : undefined> };
+  : {
+      [Name in keyof Returned]: OneResult<
+        ArraysOf<Operands>,
+        Name extends keyof Out ? Out[Name] : undefined
+      >;
+    };
 
 /** A formula, ready to be called on arrays of any dtypes and shapes. */
 export interface Fused<Name extends string = string, Returned = Value> {
@@ -45,7 +58,10 @@ export interface Fused<Name extends string = string, Returned = Value> {
     options?: FormulaOptions<Out>,
   ): FormulaResult<Returned, Operands, Out>;
   /** The same, without blocking the event loop. Leave the arrays alone until it settles. */
-  runAsync<Operands extends FormulaOperands<Name>, Out extends OutOf<Returned> | undefined = undefined>(
+  runAsync<
+    Operands extends FormulaOperands<Name>,
+    Out extends OutOf<Returned> | undefined = undefined,
+  >(
     operands: Operands,
     options?: FormulaOptions<Out> & AsyncOptions,
   ): Promise<FormulaResult<Returned, Operands, Out>>;
@@ -78,7 +94,10 @@ export function fuse<Name extends string, Returned extends Value | Values>(
   fused.runAsync = async (operands: FormulaOperands, given: FormulaOptions & AsyncOptions = {}) => {
     const { signal, ...options } = checkOptions(given, { ...optionNames, ...asyncOptions });
     const [inputs, outs] = [inputsOf(formula, operands), outsOf(formula, options.out)];
-    return named(formula, await operation.runAsync(inputs, outs, framed(options, inputs, outs), signal));
+    return named(
+      formula,
+      await operation.runAsync(inputs, outs, framed(options, inputs, outs), signal),
+    );
   };
   return fused as Fused<Name, Returned>;
 }
@@ -91,14 +110,19 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
     takesNumbers: [...formula.operandNames.keys()],
     problemOf(inputs, { shape, precision }) {
       if (precision !== undefined && precision !== "float32" && precision !== "float64") {
-        throw new ArgumentError(`precision is ${describeValue(precision)}; expected "float32" or "float64"`);
+        throw new ArgumentError(
+          `precision is ${describeValue(precision)}; expected "float32" or "float64"`,
+        );
       }
       if (shape !== undefined) checkShape(shape, "shape");
       return formulaProblem(formula, inputs, { shape: shape?.slice(), precision });
     },
-    worksInPlace: (problem, input, from, to) => sameLayout(from, to) && mayOverwrite(problem, input, to.shape),
+    worksInPlace: (problem, input, from, to) =>
+      sameLayout(from, to) && mayOverwrite(problem, input, to.shape),
     plan: (problem, { device, threads, inputs, outputs, compile }) => ({
-      program: compile(problemLaunches({ target: device.target, threads }, problem, inputs, outputs)),
+      program: compile(
+        problemLaunches({ target: device.target, threads }, problem, inputs, outputs),
+      ),
     }),
   };
 }
@@ -125,19 +149,31 @@ function outsOf({ resultNames }: Formula, out: unknown): (AnyArray | undefined)[
   if (out === undefined) return resultNames.map(() => undefined);
   const byName = out as Record<string, AnyArray | undefined>;
   const isPlain = typeof out === "object" && out?.constructor === Object;
-  const stray = isPlain ? Object.keys(byName).find((name) => !resultNames.includes(name)) : undefined;
+  const stray = isPlain
+    ? Object.keys(byName).find((name) => !resultNames.includes(name))
+    : undefined;
   if (isPlain && stray === undefined) return resultNames.map((name) => byName[name]);
   const given = isPlain ? `has ${stray}` : `is ${describeValue(out)}`;
   throw new ArgumentError(`out ${given}; expected arrays by name, of ${resultNames.join(", ")}`);
 }
 
 /** With no array among the operands, `out` gives the shape and the precision. */
-function framed(options: FormulaOptions, inputs: readonly unknown[], outs: readonly (AnyArray | undefined)[]): FormulaOptions {
+function framed(
+  options: FormulaOptions,
+  inputs: readonly unknown[],
+  outs: readonly (AnyArray | undefined)[],
+): FormulaOptions {
   for (let i = 0; i < inputs.length; i++) if (typeof inputs[i] !== "number") return options;
   const out = outs.find((each) => each !== undefined) as NdArray | Float64Array | null | undefined;
   if (out === undefined || out === null) return options;
-  const { dtype, shape } = ArrayBuffer.isView(out) ? { dtype: floatTypeOf(out)!, shape: [out.length] } : out;
-  return { ...options, shape: options.shape ?? shape, precision: options.precision ?? realOf(dtype) };
+  const { dtype, shape } = ArrayBuffer.isView(out)
+    ? { dtype: floatTypeOf(out)!, shape: [out.length] }
+    : out;
+  return {
+    ...options,
+    shape: options.shape ?? shape,
+    precision: options.precision ?? realOf(dtype),
+  };
 }
 
 function named({ resultNames }: Formula, results: readonly unknown[]): unknown {

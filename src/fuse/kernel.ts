@@ -19,7 +19,10 @@ export const formulaKernel = family((schedule: Schedule) => {
     const tile = tileOfGroup(walker);
     if (reduction?.axis === walker.last) return reduceRows(walker, tile);
     forEachChunk(walker, tile, (before, chunk) => {
-      const values = reduction === undefined ? walker.evaluate(before, chunk).results : reduceEachColumn(walker, before, chunk);
+      const values =
+        reduction === undefined
+          ? walker.evaluate(before, chunk).results
+          : reduceEachColumn(walker, before, chunk);
       walker.write(values, chunk);
     });
   });
@@ -35,7 +38,10 @@ function tileOfGroup(walker: Walker): Tile {
   // A GPU divides 32-bit numbers several times sooner.
   let rest = walker.k.group.to(i32);
   for (let axis = walker.last; axis >= 0; axis--) {
-    const [tiles, length] = [walker.argument(names.tiles(axis)).to(i32), walker.argument(names.tile(axis))];
+    const [tiles, length] = [
+      walker.argument(names.tiles(axis)).to(i32),
+      walker.argument(names.tile(axis)),
+    ];
     const quotient = rest.div(tiles);
     starts[axis] = (axis === 0 ? rest : rest.sub(quotient.mul(tiles))).to(index).mul(length);
     ends[axis] = starts[axis].add(length).min(walker.argument(names.extent(axis)));
@@ -45,7 +51,11 @@ function tileOfGroup(walker: Walker): Tile {
 }
 
 /** Visits each row of a tile, with all that is the same along it computed. */
-function forEachRow(walker: Walker, { starts, ends }: Tile, visit: (before: Evaluation, at: Coordinates) => void): void {
+function forEachRow(
+  walker: Walker,
+  { starts, ends }: Tile,
+  visit: (before: Evaluation, at: Coordinates) => void,
+): void {
   const { k, last, schedule } = walker;
   const before = walker.start();
   const visitRow = (at: Coordinates): void => {
@@ -57,7 +67,11 @@ function forEachRow(walker: Walker, { starts, ends }: Tile, visit: (before: Eval
 }
 
 /** Shares a tile among lanes or threads, so that neighbours take neighbouring columns. */
-function forEachChunk(walker: Walker, tile: Tile, visit: (before: Evaluation, chunk: Chunk) => void): void {
+function forEachChunk(
+  walker: Walker,
+  tile: Tile,
+  visit: (before: Evaluation, chunk: Chunk) => void,
+): void {
   const { k, last, lanes } = walker;
   const { starts, ends } = tile;
   if (k.groupSize > 1) {
@@ -69,14 +83,23 @@ function forEachChunk(walker: Walker, tile: Tile, visit: (before: Evaluation, ch
       const at = starts.map((start, axis) => start.add(steps.at(axis - last - 1)?.to(index) ?? 0));
       visit(before, { at });
     };
-    return k.loop(k.thread, last === 0 ? width : width.mul(lengthOf(last - 1)), visitPlace, { step: k.groupSize });
+    return k.loop(k.thread, last === 0 ? width : width.mul(lengthOf(last - 1)), visitPlace, {
+      step: k.groupSize,
+    });
   }
   forEachRow(walker, tile, (before, at) => {
     const run = (start: Expr<Index>, end: Expr<Index>): void =>
-      k.loop(start, end, (column) => visit(before, { at: at.with(last, column), count: end.sub(column) }), { step: lanes });
+      k.loop(
+        start,
+        end,
+        (column) => visit(before, { at: at.with(last, column), count: end.sub(column) }),
+        { step: lanes },
+      );
     if (!walker.schedule.streams) return run(starts[last], ends[last]);
     const aligned = starts[last].add(walker.untilAligned(at)).min(ends[last]);
-    k.loop(0, 2, (part) => run(part.eq(0).select(starts[last], aligned), part.eq(0).select(aligned, ends[last])));
+    k.loop(0, 2, (part) =>
+      run(part.eq(0).select(starts[last], aligned), part.eq(0).select(aligned, ends[last])),
+    );
   });
 }
 
@@ -98,7 +121,10 @@ function reduceRows(walker: Walker, tile: Tile): void {
     const own = { start: start.add(k.thread.to(index)), end, step: lanes * k.groupSize };
     const partial = reducers.over(own, walker.schedule.reduction!.levels, (column) => {
       const count = end.sub(column);
-      const terms = quantitiesOf(walker, walker.evaluate(before, { at: at.with(last, column), count }));
+      const terms = quantitiesOf(
+        walker,
+        walker.evaluate(before, { at: at.with(last, column), count }),
+      );
       return lanes === 1 ? terms : reducers.masked(terms, count);
     });
     const totals = valuesOf(walker, reducers.together(partial));
@@ -115,7 +141,10 @@ function pieceAt(walker: Walker, piece: Expr<Index>): Record<"start" | "end", Ex
 function reducersOf({ k, schedule, lanes }: Walker): Reducers {
   const quantities = schedule.targets.flatMap(({ array }, i) => {
     const dtype = schedule.arrays[array!];
-    return tabulate(partsOf(dtype), () => ({ reducer: schedule.reduction!.reducers[i], type: floatOf(dtype) }));
+    return tabulate(partsOf(dtype), () => ({
+      reducer: schedule.reduction!.reducers[i],
+      type: floatOf(dtype),
+    }));
   });
   return new Reducers(k, quantities, lanes);
 }
@@ -126,5 +155,7 @@ function quantitiesOf({ schedule }: Walker, { results }: Evaluation): Real[] {
 
 function valuesOf({ schedule }: Walker, quantities: readonly Real[]): Num[] {
   const left = [...quantities];
-  return schedule.targets.map(({ array }) => numOf(left.splice(0, partsOf(schedule.arrays[array!]))));
+  return schedule.targets.map(({ array }) =>
+    numOf(left.splice(0, partsOf(schedule.arrays[array!]))),
+  );
 }

@@ -17,7 +17,11 @@ export interface Frame {
 }
 
 /** A node that `isNumber` comes from numbers and indices alone, and widens nothing. */
-export function kindsOf(formula: Formula, operands: readonly InputKind[], frame: Frame): InputKind[] {
+export function kindsOf(
+  formula: Formula,
+  operands: readonly InputKind[],
+  frame: Frame,
+): InputKind[] {
   const kinds: InputKind[] = [];
   const number = (shape: Shape): InputKind => ({ dtype: frame.precision, shape, isNumber: true });
   const broadcast = (shapes: Shape[]): Shape =>
@@ -49,12 +53,19 @@ export function kindsOf(formula: Formula, operands: readonly InputKind[], frame:
         const isNumber = values.every((value) => value.isNumber === true);
         const real = isNumber ? frame.precision : realOf(commonDType(values));
         const hasComplex = values.some(({ dtype }) => isComplex(dtype));
-        const dtype = gives === "complex" || (hasComplex && gives !== "real") ? complexOf(real) : real;
+        const dtype =
+          gives === "complex" || (hasComplex && gives !== "real") ? complexOf(real) : real;
         return { dtype, shape: broadcast(args.map(({ shape }) => shape)), isNumber };
       }
     }
   };
-  for (const node of formula.nodes) kinds.push(kindOf(node, node.args.map((arg) => kinds[arg])));
+  for (const node of formula.nodes)
+    kinds.push(
+      kindOf(
+        node,
+        node.args.map((arg) => kinds[arg]),
+      ),
+    );
   return kinds;
 }
 
@@ -87,7 +98,9 @@ function reducedShape(shape: Shape, node: Reduction): Shape {
 
 function checkReal(args: readonly InputKind[], method: string): void {
   if (!args.some(({ dtype }) => isComplex(dtype))) return;
-  throw new ArgumentError(`${method} is given complex values; expected real ones, as abs or re give`);
+  throw new ArgumentError(
+    `${method} is given complex values; expected real ones, as abs or re give`,
+  );
 }
 
 function broadcastShapes(shapes: readonly Shape[]): Shape | undefined {
@@ -95,7 +108,9 @@ function broadcastShapes(shapes: readonly Shape[]): Shape | undefined {
   const lengths = tabulate(rank, (axis) => [
     ...new Set(shapes.map((shape) => shape.at(axis - rank) ?? 1).filter((length) => length !== 1)),
   ]);
-  return lengths.some(({ length }) => length > 1) ? undefined : lengths.map(([length = 1]) => length);
+  return lengths.some(({ length }) => length > 1)
+    ? undefined
+    : lengths.map(([length = 1]) => length);
 }
 
 function refuseShapes(shapes: Shape[], formula: Formula, operands: readonly InputKind[]): never {

@@ -38,7 +38,11 @@ const minStreamedRunBytes = 2 ** 12;
 export function launchOf({ target, threads }: Machine, work: Work): Launch {
   const { nest, walked, expression, precision } = work;
   const args: Record<string, Reference | number> = {};
-  const [memories, strideLists, shifts] = [new Numbering<Walked>(), new Numbering<number[]>(), new Numbering<number[]>()];
+  const [memories, strideLists, shifts] = [
+    new Numbering<Walked>(),
+    new Numbering<number[]>(),
+    new Numbering<number[]>(),
+  ];
   const accessOf = (which: number): Access => {
     const { start } = walked[which];
     const strides = nest.map((axis) => axis.strides[which]);
@@ -62,7 +66,9 @@ export function launchOf({ target, threads }: Machine, work: Work): Launch {
 
   const { pieceLength = 1, ...reduced } = work.reduction ?? {};
   const reduction = "axis" in reduced ? (reduced as Schedule["reduction"]) : undefined;
-  const extents = nest.map(({ length }, axis) => (axis === reduction?.axis ? ceilDiv(length, pieceLength) : length));
+  const extents = nest.map(({ length }, axis) =>
+    axis === reduction?.axis ? ceilDiv(length, pieceLength) : length,
+  );
   const streams = reduction === undefined && paysToStream(target, work, firstTarget);
   const tile = tileFor(target, work, extents);
   const tiles = extents.map((extent, axis) => ceilDiv(extent, tile[axis]));
@@ -93,9 +99,16 @@ export function launchOf({ target, threads }: Machine, work: Work): Launch {
     streams,
     reduction,
   });
-  const workPerElement = memories.items.reduce((sum, { dtype }) => sum + bytesOf(dtype), costOf(expression));
+  const workPerElement = memories.items.reduce(
+    (sum, { dtype }) => sum + bytesOf(dtype),
+    costOf(expression),
+  );
   const paying = Math.floor((sizeOf(nest) * workPerElement) / workPerThread);
-  return launch(kernel, { groups: product(tiles), threads: clamp(paying, 1, threads) }, args as never);
+  return launch(
+    kernel,
+    { groups: product(tiles), threads: clamp(paying, 1, threads) },
+    args as never,
+  );
 }
 
 export function sizeOf(nest: readonly Axis[]): number {
@@ -108,13 +121,18 @@ function tileFor(target: Target, { nest, reduction }: Work, extents: readonly nu
   const pieceLength = Math.min(reduction.pieceLength, nest[reduction.axis].length);
   const places = Math.ceil(elements / pieceLength);
   if (reduction.axis === nest.length - 1) return tileOf(nest, extents.with(-1, 1), places);
-  return tileOf(nest, extents, Math.max(places, groupSizeOf(target), pieceLength > 64 ? 64 : elements / 4));
+  return tileOf(
+    nest,
+    extents,
+    Math.max(places, groupSizeOf(target), pieceLength > 64 ? 64 : elements / 4),
+  );
 }
 
 /** A store to a line that was just read costs no further read, so work in place does not stream. */
 function paysToStream(target: Target, { nest, walked }: Work, firstTarget: number): boolean {
   const columns = nest.at(-1)!;
-  const homeOf = ({ start }: Walked): unknown => (start !== undefined && "place" in start ? start.place : start);
+  const homeOf = ({ start }: Walked): unknown =>
+    start !== undefined && "place" in start ? start.place : start;
   const [read, written] = [walked.slice(0, firstTarget).map(homeOf), walked.slice(firstTarget)];
   const bytes = written.map(({ dtype }) => bytesOf(dtype));
   return (

@@ -17,7 +17,9 @@ export interface Axis {
 export function nestOf(target: Target, axes: readonly Axis[], leaders: readonly number[]): Axis[] {
   const reach = ({ strides }: Axis): number =>
     Math.max(0, ...leaders.map((array) => Math.abs(strides[array])));
-  const nest = merged(axes.filter(({ length }) => length !== 1).sort((a, b) => reach(b) - reach(a)));
+  const nest = merged(
+    axes.filter(({ length }) => length !== 1).sort((a, b) => reach(b) - reach(a)),
+  );
   if (nest.length < 2) return nest;
   const longest = (among: Axis[]): Axis => among.reduce((a, b) => (b.length >= a.length ? b : a));
   const moveTo = (place: number, axis: Axis): void => {
@@ -38,7 +40,9 @@ export function nestOf(target: Target, axes: readonly Axis[], leaders: readonly 
 
 /** Whether an array that the columns stride through has its neighbours along `rows`. */
 function crosses(rows: Axis, columns: Axis): boolean {
-  return rows.strides.some((stride, i) => Math.abs(stride) === 1 && Math.abs(columns.strides[i]) > 1);
+  return rows.strides.some(
+    (stride, i) => Math.abs(stride) === 1 && Math.abs(columns.strides[i]) > 1,
+  );
 }
 
 function merged(axes: readonly Axis[]): Axis[] {

@@ -27,7 +27,11 @@ export function formulaLaunches(
 ): Launch[] {
   const inputs = formula.operandNames.map((name) => operands[name]);
   const [{ shape, dtype }] = outputs;
-  const problem = formulaProblem(formula, inputs, inputs.length === 0 ? { shape, precision: realOf(dtype) } : {});
+  const problem = formulaProblem(
+    formula,
+    inputs,
+    inputs.length === 0 ? { shape, precision: realOf(dtype) } : {},
+  );
   return problemLaunches(machine, problem, inputs, outputs);
 }
 
@@ -43,7 +47,12 @@ export function problemLaunches(
 }
 
 function packedTemporary({ dtype, shape }: ArrayKind): PlacedArray {
-  return { dtype, shape, stride: packedStride(shape), start: temporary(product(shape) * bytesOf(dtype)) };
+  return {
+    dtype,
+    shape,
+    stride: packedStride(shape),
+    start: temporary(product(shape) * bytesOf(dtype)),
+  };
 }
 
 /** The results are the leaves, in order. */
@@ -51,7 +60,12 @@ function identity(count: number): Expression {
   return { terms: tabulate(count, (leaf) => ({ leaf })), results: tabulate(count, Number) };
 }
 
-function loopLaunches(machine: Machine, problem: FormulaProblem, loop: Loop, arrays: readonly PlacedArray[]): Launch[] {
+function loopLaunches(
+  machine: Machine,
+  problem: FormulaProblem,
+  loop: Loop,
+  arrays: readonly PlacedArray[],
+): Launch[] {
   const { shape, expression, reduction } = loop;
   const { precision } = problem;
   const targets = loop.targets.map((target) => arrays[target]);
@@ -68,7 +82,9 @@ function loopLaunches(machine: Machine, problem: FormulaProblem, loop: Loop, arr
     if (leaf.kind === "number") return { number: arrays[leaf.operand].start };
     const walked = leaf.kind === "array" ? arrays[leaf.array] : { dtype: precision };
     const strides = shape.map((_, axis) =>
-      leaf.kind === "array" ? broadcastStride(arrays[leaf.array], axis - shape.length) : Number(axis === leaf.axis),
+      leaf.kind === "array"
+        ? broadcastStride(arrays[leaf.array], axis - shape.length)
+        : Number(axis === leaf.axis),
     );
     return { walked: walks.push({ walked, strides, shifts: leaf.shifts }) - 1 };
   });
@@ -76,7 +92,9 @@ function loopLaunches(machine: Machine, problem: FormulaProblem, loop: Loop, arr
   const reduced = reduction?.axes ?? [];
   for (const target of targets) {
     const kept = target.stride.filter((_, axis) => target.shape[axis] > 1);
-    const strides = shape.map((length, axis) => (length === 1 || reduced.includes(axis) ? 0 : kept.shift()!));
+    const strides = shape.map((length, axis) =>
+      length === 1 || reduced.includes(axis) ? 0 : kept.shift()!,
+    );
     walks.push({ walked: { ...target }, strides });
   }
   const axes = shape.map((length, axis) => ({
@@ -88,7 +106,12 @@ function loopLaunches(machine: Machine, problem: FormulaProblem, loop: Loop, arr
   const leaders = reduction === undefined ? [firstTarget] : tabulate(firstTarget, Number);
   const nest = nestOf(machine.target, axes, leaders);
   if (nest.length === 0) {
-    nest.push({ length: 1, strides: walks.map(() => 0), shifts: walks.map(() => 0), isReduced: false });
+    nest.push({
+      length: 1,
+      strides: walks.map(() => 0),
+      shifts: walks.map(() => 0),
+      isReduced: false,
+    });
   }
   const work = { expression, precision, leaves, walked: walks.map(({ walked }) => walked), nest };
   if (!nest.some(({ isReduced }) => isReduced)) return [launchOf(machine, work)];
@@ -119,7 +142,10 @@ function reductionLaunches(machine: Machine, work: Work, reducers: readonly Redu
   const first = {
     ...work,
     walked: [...walked.slice(0, -count), ...partials],
-    nest: nest.map((each, i) => ({ ...each, strides: [...each.strides.slice(0, -count), ...partialStrides(i)] })),
+    nest: nest.map((each, i) => ({
+      ...each,
+      strides: [...each.strides.slice(0, -count), ...partialStrides(i)],
+    })),
     reduction,
   };
   const axes = nest.map(({ strides, isReduced }, i): Axis => ({
@@ -139,14 +165,24 @@ function reductionLaunches(machine: Machine, work: Work, reducers: readonly Redu
 }
 
 /** How to cut a reduced axis. The number of threads has no say, so it cannot change a sum. */
-function piecesOf(target: Target, { nest }: Work, axis: number): { length: number; levels: number } {
+function piecesOf(
+  target: Target,
+  { nest }: Work,
+  axis: number,
+): { length: number; levels: number } {
   if (axis === nest.length - 1) {
     if (hasThreadGroups(target)) return { length: blockLength * groupSizeOf(target), levels: 0 };
     return { length: 4096, levels: 8 };
   }
   // Short pieces keep to few rows at a time. But operands that broadcast against each other make
   // many more terms than they have elements, and the partial results must not outgrow them.
-  const sizes = nest[0].strides.map((_, i) => sizeOf(nest.filter(({ strides }) => strides[i] !== 0)));
-  const length = clamp(roundUp(sizeOf(nest) / Math.max(2 ** 20, ...sizes), blockLength), blockLength, 2 ** 19);
+  const sizes = nest[0].strides.map((_, i) =>
+    sizeOf(nest.filter(({ strides }) => strides[i] !== 0)),
+  );
+  const length = clamp(
+    roundUp(sizeOf(nest) / Math.max(2 ** 20, ...sizes), blockLength),
+    blockLength,
+    2 ** 19,
+  );
   return { length, levels: length > blockLength ? 16 : 0 };
 }

@@ -56,7 +56,10 @@ export function formulaProblem(
 ): FormulaProblem {
   const { nodes, results } = formula;
   const kinds = kindsOf(formula, operands, { precision, shape });
-  const arrayKind = (node: number): ArrayKind => ({ dtype: kinds[node].dtype, shape: kinds[node].shape });
+  const arrayKind = (node: number): ArrayKind => ({
+    dtype: kinds[node].dtype,
+    shape: kinds[node].shape,
+  });
   const used = new Set(nodes.flatMap(({ args }) => args));
   const temporaries: ArrayKind[] = [];
   const homes = new Map<number, number>();
@@ -66,8 +69,11 @@ export function formulaProblem(
     const round = Math.max(0, ...node.args.map((arg) => rounds[arg]));
     rounds.push(node.kind === "reduce" ? round + 1 : round);
     if (node.kind !== "reduce") continue;
-    const isOnlyAResult = !used.has(position) && results.indexOf(position) === results.lastIndexOf(position);
-    const output = isOnlyAResult ? results.indexOf(position) : results.length + temporaries.push(arrayKind(position)) - 1;
+    const isOnlyAResult =
+      !used.has(position) && results.indexOf(position) === results.lastIndexOf(position);
+    const output = isOnlyAResult
+      ? results.indexOf(position)
+      : results.length + temporaries.push(arrayKind(position)) - 1;
     const [source, target] = [node.args[0], operands.length + output];
     const axes = reducedAxes(kinds[source].shape, node);
     homes.set(position, target);
@@ -149,13 +155,29 @@ function loopOf(group: readonly Assignment[], { formula, kinds, homes }: Context
     }
   };
 
-  const results = group.map(({ node }) => termOf(node, shape.map(() => 0)));
-  const reduction = axes === undefined ? undefined : { axes, reducers: group.map((each) => each.reducer!) };
-  return { shape, leaves, expression: { terms, results }, targets: group.map(({ target }) => target), reduction };
+  const results = group.map(({ node }) =>
+    termOf(
+      node,
+      shape.map(() => 0),
+    ),
+  );
+  const reduction =
+    axes === undefined ? undefined : { axes, reducers: group.map((each) => each.reducer!) };
+  return {
+    shape,
+    leaves,
+    expression: { terms, results },
+    targets: group.map(({ target }) => target),
+    reduction,
+  };
 }
 
 /** Whether an output of this shape may lie on an operand, element for element. */
-export function mayOverwrite(problem: FormulaProblem, operand: number, shape: readonly number[]): boolean {
+export function mayOverwrite(
+  problem: FormulaProblem,
+  operand: number,
+  shape: readonly number[],
+): boolean {
   const { inputDTypes, outputs, loops } = problem;
   const isAlike = (target: number): boolean =>
     outputs[target - inputDTypes.length]?.shape.join() === shape.join();

@@ -44,11 +44,18 @@ export class Reducers {
     const carry = (level: number, sums: Real[]): void => {
       const keep = (): void => assign(partials[level], sums);
       if (level === levels - 1) return keep();
-      k.when(blocks.get().and(1 << level).eq(0), keep, () => {
-        const joined = this.#combine(read(partials[level]), sums);
-        assign(partials[level], this.#identities());
-        carry(level + 1, joined);
-      });
+      k.when(
+        blocks
+          .get()
+          .and(1 << level)
+          .eq(0),
+        keep,
+        () => {
+          const joined = this.#combine(read(partials[level]), sums);
+          assign(partials[level], this.#identities());
+          carry(level + 1, joined);
+        },
+      );
     };
     const addBlock = (from: Expr<Index>): void => {
       carry(0, inTurn(from, from.add(blockLength * step).min(end)));
@@ -75,12 +82,17 @@ export class Reducers {
   together(values: readonly Real[]): Real[] {
     const { k } = this;
     const halve = (rows: Real[][]): Real[] =>
-      rows.length === 1 ? rows[0] : this.#combine(halve(rows.slice(0, rows.length / 2)), halve(rows.slice(rows.length / 2)));
+      rows.length === 1
+        ? rows[0]
+        : this.#combine(halve(rows.slice(0, rows.length / 2)), halve(rows.slice(rows.length / 2)));
     const own = halve(tabulate(this.lanes, (lane) => values.map((value) => value.lane(lane))));
     if (k.groupSize === 1) return own;
     const thread = k.thread.to(index);
     // One quantity at a time, so that any number of them fits in local memory.
-    const shared = k.local(own.map(({ type }) => type).reduce((a, b) => (a.bytes > b.bytes ? a : b)), k.groupSize);
+    const shared = k.local(
+      own.map(({ type }) => type).reduce((a, b) => (a.bytes > b.bytes ? a : b)),
+      k.groupSize,
+    );
     return own.map((value, i) => {
       const cells = shared.as(value.type);
       const { combine } = rules[this.quantities[i].reducer];
@@ -97,7 +109,9 @@ export class Reducers {
   }
 
   #identities(): Real[] {
-    return this.quantities.map(({ reducer, type }) => this.k.constant(type, rules[reducer].identity, this.lanes));
+    return this.quantities.map(({ reducer, type }) =>
+      this.k.constant(type, rules[reducer].identity, this.lanes),
+    );
   }
 
   #variables(): Variable<Float>[] {

@@ -60,7 +60,8 @@ export function parametersOf(schedule: Schedule): Signature {
   for (const leaf of schedule.leaves) {
     if ("literal" in leaf) parameters.literals = buffer(float);
     // A CPU reads a number where the call has put it. A GPU gets it with the launch.
-    else if ("number" in leaf) parameters[names.number(leaf.number)] = schedule.groupSize > 1 ? float : buffer(float);
+    else if ("number" in leaf)
+      parameters[names.number(leaf.number)] = schedule.groupSize > 1 ? float : buffer(float);
     else for (const shift of leaf.shifts) if (shift >= 0) parameters[names.shift(shift)] = index;
   }
   for (const axis of tabulate(rankOf(schedule), Number)) {

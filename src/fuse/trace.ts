@@ -40,7 +40,11 @@ export function trace(definition: Definition): Formula {
   const results = named?.map(([name, value]) => tape.valueNode(value, `the result ${name}`)) ?? [
     tape.valueNode(returned, "the formula's result"),
   ];
-  return { ...needed(tape.nodes, results), operandNames, resultNames: named?.map(([name]) => name) };
+  return {
+    ...needed(tape.nodes, results),
+    operandNames,
+    resultNames: named?.map(([name]) => name),
+  };
 }
 
 /** Whatever name is read from this becomes an operand. */

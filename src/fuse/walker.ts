@@ -43,9 +43,12 @@ export class Walker {
   start(): Evaluation {
     const leaves = this.schedule.leaves.map((leaf) => {
       if ("strides" in leaf) return undefined;
-      const [name, position] = "number" in leaf ? [names.number(leaf.number), 0] : ["literals", leaf.literal];
+      const [name, position] =
+        "number" in leaf ? [names.number(leaf.number), 0] : ["literals", leaf.literal];
       const given = this.parameters[name] as Buffer<Float> | Real;
-      return new Num((given instanceof Buffer ? given.load(position) : given).broadcast(this.lanes));
+      return new Num(
+        (given instanceof Buffer ? given.load(position) : given).broadcast(this.lanes),
+      );
     });
     return new Evaluation(this.schedule.expression).with(leaves);
   }
@@ -61,7 +64,13 @@ export class Walker {
       if (this.lanes > 1 && classes[this.last] !== 0) varying.push([position, leaf]);
       else leaves[position] = numOf(this.#read(leaf, chunk.at).map((x) => x.broadcast(this.lanes)));
     }
-    const vectors = varying.length === 0 ? [] : this.#readChunk(varying.map(([, access]) => access), chunk);
+    const vectors =
+      varying.length === 0
+        ? []
+        : this.#readChunk(
+            varying.map(([, access]) => access),
+            chunk,
+          );
     varying.forEach(([position], i) => (leaves[position] = vectors[i]));
     return before.with(leaves);
   }
@@ -71,14 +80,22 @@ export class Walker {
     const { k, lanes } = this;
     const { targets } = this.schedule;
     const parts = values.map((value, i) => partsIn(value, this.#dtypeOf(targets[i])));
-    if (count === undefined) return targets.forEach((target, i) => this.#write(target, at, parts[i]));
-    const whole = (): void => targets.forEach((target, i) => this.#writeVector(target, at, parts[i]));
+    if (count === undefined)
+      return targets.forEach((target, i) => this.#write(target, at, parts[i]));
+    const whole = (): void =>
+      targets.forEach((target, i) => this.#writeVector(target, at, parts[i]));
     k.when(count.ge(lanes), whole, () => {
       const edges = parts.map((each) => each.map((part) => k.local(part.type, lanes, "edge")));
       edges.flat().forEach((edge, i) => edge.store(0, parts.flat()[i]));
       k.loop(0, count, (lane) => {
         const here = this.#along(at, lane);
-        targets.forEach((target, i) => this.#write(target, here, edges[i].map((edge) => edge.load(lane))));
+        targets.forEach((target, i) =>
+          this.#write(
+            target,
+            here,
+            edges[i].map((edge) => edge.load(lane)),
+          ),
+        );
       });
     });
   }
@@ -100,17 +117,22 @@ export class Walker {
       const dtype = this.#dtypeOf(access);
       return tabulate(partsOf(dtype), () => k.variable(floatOf(dtype), 0, lanes));
     });
-    const set = (parts: Real[][]): void => parts.flat().forEach((part, i) => variables.flat()[i].set(part));
+    const set = (parts: Real[][]): void =>
+      parts.flat().forEach((part, i) => variables.flat()[i].set(part));
     const fits = (access: Access): Expr<Bool> =>
       this.#shifted(access, at, last).add(lanes).le(this.#lengthOf(last));
     const isWhole = accesses
       .filter(({ shifts }) => shifts[last] >= 0)
       .reduce((all, access) => all.and(fits(access)), count!.ge(lanes));
     const gather = (): void => {
-      const edges = variables.map((parts) => parts.map((part) => k.local(part.get().type, lanes, "edge")));
+      const edges = variables.map((parts) =>
+        parts.map((part) => k.local(part.get().type, lanes, "edge")),
+      );
       k.loop(0, lanes, (lane) => {
         const here = this.#along(at, lane.min(count!.sub(1)));
-        accesses.forEach((access, i) => this.#read(access, here).forEach((x, part) => edges[i][part].store(lane, x)));
+        accesses.forEach((access, i) =>
+          this.#read(access, here).forEach((x, part) => edges[i][part].store(lane, x)),
+        );
       });
       set(edges.map((parts) => parts.map((edge) => edge.load(0, lanes))));
     };
@@ -142,7 +164,9 @@ export class Walker {
       const elements = this.#laneStarts(access, start);
       return tabulate(partsOf(dtype), (part) => pack(elements.map((each) => each.load(part))));
     }
-    return isComplex(dtype) ? partsIn(Num.loadInterleaved(start, lanes), dtype) : [start.load(0, lanes)];
+    return isComplex(dtype)
+      ? partsIn(Num.loadInterleaved(start, lanes), dtype)
+      : [start.load(0, lanes)];
   }
 
   #writeVector(target: Access, at: Coordinates, parts: readonly Real[]): void {
@@ -161,7 +185,9 @@ export class Walker {
   }
 
   #laneStarts(access: Access, start: Buffer<Float>): Buffer<Float>[] {
-    const step = this.argument(names.stride(access.strides, this.last)).mul(partsOf(this.#dtypeOf(access)));
+    const step = this.argument(names.stride(access.strides, this.last)).mul(
+      partsOf(this.#dtypeOf(access)),
+    );
     return tabulate(this.lanes, (lane) => start.at(step.mul(lane)));
   }
 
@@ -183,21 +209,29 @@ export class Walker {
   }
 
   #offset(access: Access, at: Coordinates): Expr<Index> {
-    return this.schedule.strides[access.strides].reduce<Expr<Index>>((sum, stride, axis) => {
-      if (stride === 0) return sum;
-      const step = stride === 1 ? 1 : this.argument(names.stride(access.strides, axis));
-      return sum.add(this.#shifted(access, at, axis).mul(step));
-    }, this.k.constant(index, 0));
+    return this.schedule.strides[access.strides].reduce<Expr<Index>>(
+      (sum, stride, axis) => {
+        if (stride === 0) return sum;
+        const step = stride === 1 ? 1 : this.argument(names.stride(access.strides, axis));
+        return sum.add(this.#shifted(access, at, axis).mul(step));
+      },
+      this.k.constant(index, 0),
+    );
   }
 
   #shifted({ shifts }: Access, at: Coordinates, axis: number): Expr<Index> {
     if (shifts[axis] < 0) return at[axis]!;
-    const [moved, length] = [at[axis]!.add(this.argument(names.shift(shifts[axis]))), this.#lengthOf(axis)];
+    const [moved, length] = [
+      at[axis]!.add(this.argument(names.shift(shifts[axis]))),
+      this.#lengthOf(axis),
+    ];
     return moved.lt(length).select(moved, moved.sub(length));
   }
 
   #lengthOf(axis: number): Expr<Index> {
-    return this.argument(axis === this.schedule.reduction?.axis ? "reducedLength" : names.extent(axis));
+    return this.argument(
+      axis === this.schedule.reduction?.axis ? "reducedLength" : names.extent(axis),
+    );
   }
 }
 

@@ -58,6 +58,8 @@ export function referenceDevice(target, freeBytes = 2 ** 30) {
       for (const dispatch of command.prepared) {
         const resolve = (arg) => {
           if (typeof arg === "number") return arg;
+          if (ArrayBuffer.isView(command.operands[arg.operand]))
+            return command.operands[arg.operand][0];
           return "role" in arg
             ? build(arg)
             : pointerTo(command.operands[arg.operand], arg.byteOffset);

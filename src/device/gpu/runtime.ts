@@ -1,5 +1,5 @@
 import { BoundedCache } from "../../array/bounded-cache.ts";
-import type { TypedArray } from "../../array/dtype.ts";
+import type { FloatArray, TypedArray } from "../../array/dtype.ts";
 import { DeviceError, messageOf, OutOfMemoryError } from "../../array/errors.ts";
 import type { Kernel } from "../../kernel/define.ts";
 import { normalize, writeLanes } from "../../kernel/literals.ts";
@@ -25,7 +25,8 @@ interface GpuAllocation extends Allocation {
 
 interface PreparedDispatch extends Pick<Dispatch, "kernel" | "groups"> {
   readonly localBytes: number;
-  readonly args: readonly (Uint8Array | OperandPlace)[];
+  /** An operand that is given to a `scalar` parameter is a host array of one number. */
+  readonly args: readonly (Uint8Array | (OperandPlace & { scalar?: ScalarType }))[];
 }
 
 /** All of a GPU's runtime that CUDA and OpenCL have in common. */
@@ -86,7 +87,10 @@ export class GpuDevice implements Device {
         throw new DeviceError(`${need}; ${this.name} has ${this.target.localBytes}`);
       }
       const types = Object.values(kernel.parameters) as ScalarType[];
-      const encoded = args.map((arg, i) => (typeof arg === "number" ? encode(arg, types[i]) : arg));
+      const encoded = args.map((arg, i) => {
+        if (typeof arg === "number") return encode(arg, types[i]);
+        return "element" in types[i] ? arg : { ...arg, scalar: types[i] };
+      });
       return { kernel, groups, localBytes, args: encoded };
     });
   }
@@ -145,9 +149,12 @@ export class GpuDevice implements Device {
 
   #run(stream: Stream, dispatches: readonly PreparedDispatch[], operands: readonly Memory[]): void {
     for (const { kernel, groups, localBytes, args } of dispatches) {
-      const located = args.map((arg) =>
-        "operand" in arg ? this.locate(operands[arg.operand], arg.byteOffset) : arg,
-      );
+      const located = args.map((arg) => {
+        if (!("operand" in arg)) return arg;
+        const memory = operands[arg.operand];
+        if (arg.scalar === undefined) return this.locate(memory, arg.byteOffset);
+        return encode((memory as FloatArray)[0], arg.scalar);
+      });
       const { handle, groupSize } = this.#load(kernel);
       stream.launch({ kernel: handle, groups, groupSize, localBytes }, located);
     }
