@@ -9,6 +9,7 @@ import { copyBandwidth } from "./bandwidth.ts";
 import type { Case } from "./case.ts";
 import { clusterSuite } from "./cluster/suite.ts";
 import { fftSuite } from "./fft/suite.ts";
+import { formulaSuite } from "./formulas/suite.ts";
 import { gf2Suite } from "./gf2/suite.ts";
 import { gpuSuite } from "./gpu/suite.ts";
 import { measure } from "./measure.ts";
@@ -32,7 +33,7 @@ const flags = command.opts();
 
 const device = getDevice(flags.device);
 const filters = command.args.map((filter) => new RegExp(filter));
-const cases = [fftSuite, tridiagonalSuite, gf2Suite, clusterSuite, scipySuite, wasmSuite, gpuSuite]
+const cases = [fftSuite, formulaSuite, tridiagonalSuite, gf2Suite, clusterSuite, scipySuite, wasmSuite, gpuSuite]
   .flatMap((suite) => suite({ device, seed: flags.seed }))
   .filter(({ name }) => filters.every((filter) => filter.test(name)))
   .filter(({ isLong }) => !isLong || flags.all || filters.length > 0);

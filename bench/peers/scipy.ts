@@ -2,6 +2,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { memoize } from "../../src/array/bounded-cache.ts";
 import { bytesOf } from "../../src/array/dtype.ts";
 import { checkArray, type NdArray } from "../../src/array/ndarray.ts";
 import { writeNpy } from "../../src/io/index.ts";
@@ -9,12 +10,19 @@ import type { Contender, Missing } from "../case.ts";
 
 export const python = process.env.MANYCORE_PYTHON ?? "python3";
 
-let isInstalled: boolean | undefined;
+const canImport = memoize(16, (module: string) => {
+  return spawnSync(python, ["-c", `import scipy, ${module}`]).status === 0;
+});
+
+/** A peer that is a Python module, and runs beside SciPy. */
+export function missingModule(name: string, module: string): Missing | undefined {
+  if (canImport(module)) return undefined;
+  const needed = [...new Set([module, "scipy"])].join(" and ");
+  return { name, missing: `set MANYCORE_PYTHON to a Python that has ${needed}` };
+}
 
 export function missingScipy(): Missing | undefined {
-  isInstalled ??= spawnSync(python, ["-c", "import scipy"]).status === 0;
-  if (isInstalled) return undefined;
-  return { name: "SciPy", missing: "set MANYCORE_PYTHON to a Python that has it" };
+  return missingModule("SciPy", "scipy");
 }
 
 /** Each line is a statement and a count. The answer is the mean time of that many runs. */
@@ -24,7 +32,7 @@ import numpy as np, scipy.fft, scipy.linalg, scipy.signal
 for line in sys.stdin:
     statement, count = json.loads(line)
     seconds = timeit.timeit(statement, number=count, globals=globals()) / count if count else exec(statement)
-    print(seconds or 0, flush=True)
+    print(seconds or globals().pop("answer", 0), flush=True)
 `;
 
 /** The child ends when this process does. */
@@ -35,6 +43,15 @@ export class Scipy {
   /** Runs a statement once, and keeps the names that it binds. */
   async execute(statement: string): Promise<void> {
     await this.time(statement, 0);
+  }
+
+  /** The value of an expression, which is a number. */
+  evaluate(expression: string): Promise<number> {
+    return this.time(`answer = float(${expression})`, 0);
+  }
+
+  dispose(): void {
+    this.#child.stdin.end();
   }
 
   /** Binds `name` to a copy of an array that has the same strides, by way of a file in `folder`. */
