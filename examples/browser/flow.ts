@@ -1,9 +1,10 @@
 /**
  * Incompressible flow on a periodic square of side 2π, by the pseudo-spectral method. The vorticity
  * obeys ∂ω/∂t = −u·∇ω + ν∇²ω, with u = (∂ψ/∂y, −∂ψ/∂x) and ∇²ψ = −ω. Derivatives are products in
- * the spectrum and u·∇ω is a product on the grid, so a step is little but FFTs.
+ * the spectrum and u·∇ω is a product on the grid, so a step is FFTs with formulas between them.
  */
-import { complexArray, planFft, realArray } from "manycore";
+import { fuse, irfftn, rfftn, zeros } from "manycore";
+import type { FormulaTools, Value } from "manycore";
 
 /** Williamson's third-order Runge-Kutta scheme: how much slope each stage keeps, and its weight. */
 const stages = [
@@ -12,125 +13,108 @@ const stages = [
   [-153 / 128, 8 / 15],
 ];
 
-/** A Fourier mode: where its real part lies in a spectrum, and its wave numbers. */
-interface Mode {
-  at: number;
-  kx: number;
-  ky: number;
+/** The wave numbers of a spectrum, whose rows go with y and columns with x. */
+function modes({ index, length }: FormulaTools) {
+  const [row, side, kx] = [index(0), length(0), index(1)];
+  const ky = row.lt(side.div(2)).select(row, row.sub(side));
+  const squared = kx.abs2().add(ky.abs2());
+  // Only the lower two thirds of the wave numbers are kept, so that products do not alias.
+  const isKept = squared.gt(0).and(squared.le(side.sub(1).div(3).floor().abs2()));
+  return { kx, ky, squared, filtered: (spectrum: Value) => isKept.select(spectrum, 0) };
 }
+
+const addModes = fuse(({ vorticity, more }, tools) => vorticity.add(modes(tools).filtered(more)));
+
+const differentiate = fuse(({ vorticity }, tools) => {
+  const { kx, ky, squared } = modes(tools);
+  const turned = vorticity.timesI();
+  const toStream = tools.constant(1).div(squared.maximum(1));
+  return {
+    u: turned.mul(ky.mul(toStream)),
+    v: turned.mul(kx.mul(toStream).neg()),
+    alongX: turned.mul(kx),
+    alongY: turned.mul(ky),
+  };
+});
+const derivatives = ["u", "v", "alongX", "alongY"] as const;
+
+const advect = fuse(({ u, v, alongX, alongY }) => u.mul(alongX).add(v.mul(alongY)));
+
+const greatestSpeed = fuse(({ u, v }) => u.abs().add(v.abs()).max());
+
+const advance = fuse(({ vorticity, slope, advection, viscosity, kept, time }, tools) => {
+  const { squared, filtered } = modes(tools);
+  const damping = vorticity.mul(viscosity.mul(squared));
+  const next = slope.mul(kept).sub(filtered(advection)).sub(damping);
+  return { slope: next, vorticity: vorticity.add(next.mul(time)) };
+});
 
 export class Flow {
   /** The largest |u| + |v| that the last step met. */
   speed = 1;
-  readonly #modes: Mode[] = [];
-  readonly #spectrum;
+  readonly #vorticity;
   readonly #slope;
-  readonly #forward;
-  readonly #inverse;
-  readonly #inverseOfFour;
-  /** u, v, ∂ω/∂x and ∂ω/∂y, one after the other. */
-  readonly #fourSpectra;
-  readonly #fourFields;
+  readonly #spectra;
+  readonly #fields;
+  /** For whatever is on its way between the grid and the spectrum. */
   readonly #field;
-  readonly #fieldSpectrum;
+  readonly #spectrum;
 
+  /** `side` is even. The arrays lie in WebAssembly's memory, so a step copies none of them. */
   constructor(
     readonly side: number,
     private readonly viscosity: number,
   ) {
-    const half = side / 2 + 1;
-    const spectrum = (count: number) => new Float32Array(2 * count * side * half);
-    this.#spectrum = complexArray(spectrum(1), [side, half]);
-    this.#slope = spectrum(1);
-    this.#fieldSpectrum = complexArray(spectrum(1), [side, half]);
-    this.#fourSpectra = complexArray(spectrum(4), [4, side, half]);
-    this.#field = realArray(new Float32Array(side * side), [side, side]);
-    this.#fourFields = realArray(new Float32Array(4 * side * side), [4, side, side]);
-
-    const real = { dtype: "float32", real: true, device: "wasm" } as const;
-    this.#forward = planFft({ ...real, shape: [side, side], axes: [0, 1] });
-    this.#inverse = planFft({ ...real, shape: [side, side], axes: [0, 1], inverse: true });
-    this.#inverseOfFour = planFft({ ...real, shape: [4, side, side], axes: [1, 2], inverse: true });
-
-    // Only the lower two thirds of the wave numbers are kept, so that products do not alias.
-    const most = Math.floor((side - 1) / 3);
-    for (let ky = -most; ky <= most; ky++) {
-      for (let kx = 0; kx * kx + ky * ky <= most * most; kx++) {
-        const at = 2 * (((ky + side) % side) * half + kx);
-        if (kx !== 0 || ky !== 0) this.#modes.push({ at, kx, ky });
-      }
-    }
+    const spectrum = () => zeros("complex64", [side, side / 2 + 1], { device: "wasm" });
+    const field = () => zeros("float32", [side, side], { device: "wasm" });
+    [this.#vorticity, this.#slope, this.#spectrum] = [spectrum(), spectrum(), spectrum()];
+    this.#spectra = { u: spectrum(), v: spectrum(), alongX: spectrum(), alongY: spectrum() };
+    this.#fields = { u: field(), v: field(), alongX: field(), alongY: field() };
+    this.#field = field();
   }
 
-  /** The vorticity on the grid, row by row. The array is reused by the next call of any method. */
+  /** The vorticity on the grid, row by row. */
   vorticity(): ArrayLike<number> {
-    this.#inverse.run(this.#spectrum, this.#field);
-    return this.#field.data;
+    return irfftn(this.#vorticity, { out: this.#field }).read().data;
   }
 
-  addVorticity(vorticityAt: (x: number, y: number) => number): void {
-    const { side } = this;
-    const [spacing, field] = [(2 * Math.PI) / side, this.#field.data];
-    for (let i = 0; i < field.length; i++) {
-      field[i] = vorticityAt(spacing * (i % side), spacing * Math.floor(i / side));
-    }
-    this.#forward.run(this.#field, this.#fieldSpectrum);
-    this.#addToSpectrum(this.#fieldSpectrum.data, 1);
-    this.speed = this.#advect();
+  /** `vorticityAt` is a formula of each point's coordinates. */
+  addVorticity(vorticityAt: (x: Value, y: Value) => Value): void {
+    const spacing = (2 * Math.PI) / this.side;
+    const sample = fuse((_, { index }) => vorticityAt(index(1).mul(spacing), index(0).mul(spacing)));
+    const more = rfftn(sample({}, { out: this.#field }), { out: this.#spectrum });
+    addModes({ vorticity: this.#vorticity, more }, { out: this.#vorticity });
+    this.#findDerivatives();
+    this.#measureSpeed();
   }
 
   /** Takes the longest step that is stable, and returns its length. */
   step(): number {
     const length = Math.min(0.02, 4 / (this.side * this.speed));
-    const [slope, vorticity] = [this.#slope, this.#spectrum.data];
+    const state = { vorticity: this.#vorticity, slope: this.#slope };
     for (const [kept, weight] of stages) {
-      this.speed = this.#advect();
-      const advection = this.#fieldSpectrum.data;
-      for (const { at, kx, ky } of this.#modes) {
-        const damping = this.viscosity * (kx * kx + ky * ky);
-        for (let part = at; part < at + 2; part++) {
-          slope[part] = kept * slope[part] - advection[part] - damping * vorticity[part];
-        }
-      }
-      this.#addToSpectrum(slope, weight * length);
+      this.#findDerivatives();
+      const advection = rfftn(advect(this.#fields, { out: this.#field }), { out: this.#spectrum });
+      const numbers = { viscosity: this.viscosity, kept, time: weight * length };
+      advance({ ...state, advection, ...numbers }, { out: state });
     }
+    this.#measureSpeed();
     return length;
   }
 
-  /** Leaves the spectrum of u·∇ω in `#fieldSpectrum`, and returns the largest |u| + |v|. */
-  #advect(): number {
-    const [vorticity, spectra] = [this.#spectrum.data, this.#fourSpectra.data];
-    const setTimesI = (which: number, at: number, factor: number): void => {
-      spectra[which * vorticity.length + at] = -factor * vorticity[at + 1];
-      spectra[which * vorticity.length + at + 1] = factor * vorticity[at];
-    };
-    for (const { at, kx, ky } of this.#modes) {
-      const toStream = 1 / (kx * kx + ky * ky);
-      setTimesI(0, at, ky * toStream);
-      setTimesI(1, at, -kx * toStream);
-      setTimesI(2, at, kx);
-      setTimesI(3, at, ky);
-    }
-    this.#inverseOfFour.run(this.#fourSpectra, this.#fourFields);
-
-    const [fields, product] = [this.#fourFields.data, this.#field.data];
-    const points = product.length;
-    let speed = 0;
-    for (let i = 0; i < points; i++) {
-      const u = fields[i];
-      const v = fields[points + i];
-      product[i] = u * fields[2 * points + i] + v * fields[3 * points + i];
-      speed = Math.max(speed, Math.abs(u) + Math.abs(v));
-    }
-    this.#forward.run(this.#field, this.#fieldSpectrum);
-    return speed;
+  dispose(): void {
+    const sets = [this.#spectra, this.#fields].flatMap((arrays) => Object.values(arrays));
+    const others = [this.#vorticity, this.#slope, this.#field, this.#spectrum];
+    for (const array of [...sets, ...others]) array.dispose();
   }
 
-  #addToSpectrum(change: ArrayLike<number>, factor: number): void {
-    const spectrum = this.#spectrum.data;
-    for (const { at } of this.#modes) {
-      spectrum[at] += factor * change[at];
-      spectrum[at + 1] += factor * change[at + 1];
-    }
+  #findDerivatives(): void {
+    differentiate({ vorticity: this.#vorticity }, { out: this.#spectra });
+    for (const name of derivatives) irfftn(this.#spectra[name], { out: this.#fields[name] });
+  }
+
+  #measureSpeed(): void {
+    const out = { data: new Float32Array(1), dtype: "float32", shape: [] } as const;
+    [this.speed] = greatestSpeed(this.#fields, { out }).data;
   }
 }

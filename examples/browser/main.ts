@@ -1,4 +1,5 @@
 /** Draws a flow on a canvas as it evolves. From the repository: `npx vite examples/browser`. */
+import type { Value } from "manycore";
 import { Flow } from "./flow.ts";
 
 const side = 256;
@@ -17,11 +18,13 @@ let time = 0;
 /** A jet whose two edges ripple, and so roll up into vortices (the Kelvin-Helmholtz instability). */
 function shearLayers(): Flow {
   const fresh = new Flow(side, viscosity);
-  const layer = (distance: number): number => 12 / Math.cosh(12 * distance) ** 2;
+  const layer = (distance: Value): Value => distance.mul(12).tanh().abs2().sub(1).mul(-12);
   fresh.addVorticity((x, y) => {
-    const lower = Math.PI / 2 + 0.03 * Math.sin(4 * x) + 0.02 * Math.sin(x + 1);
-    const upper = (3 * Math.PI) / 2 + 0.03 * Math.sin(3 * x) + 0.02 * Math.sin(2 * x + 2);
-    return layer(y - lower) - layer(y - upper);
+    const ripple = (size: number, waves: number, phase = 0): Value =>
+      x.mul(waves).add(phase).sin().mul(size);
+    const lower = ripple(0.03, 4).add(ripple(0.02, 1, 1)).add(Math.PI / 2);
+    const upper = ripple(0.03, 3).add(ripple(0.02, 2, 2)).add((3 * Math.PI) / 2);
+    return layer(y.sub(lower)).sub(layer(y.sub(upper)));
   });
   return fresh;
 }
@@ -51,14 +54,15 @@ function frame(): void {
 
 canvas.addEventListener("pointerdown", ({ offsetX, offsetY, shiftKey }) => {
   const scale = (2 * Math.PI) / canvas.clientWidth;
-  const apart = (a: number, pixel: number): number => 2 * Math.sin((a - scale * pixel) / 2);
+  const apart = (a: Value, pixel: number): Value => a.sub(scale * pixel).div(2).sin().mul(2);
   flow.addVorticity((x, y) => {
-    const squared = apart(x, offsetX) ** 2 + apart(y, offsetY) ** 2;
-    return (shiftKey ? -12 : 12) * Math.exp(-20 * squared);
+    const squared = apart(x, offsetX).abs2().add(apart(y, offsetY).abs2());
+    return squared.mul(-20).exp().mul(shiftKey ? -12 : 12);
   });
 });
 
 document.querySelector("button")!.addEventListener("click", () => {
+  flow.dispose();
   flow = shearLayers();
   time = 0;
 });

@@ -21,6 +21,7 @@ const benchmarks = [
   "^gpu fft device",
   "^gpu tridiagonal",
   "^gpu fft (host|streamed)",
+  "^gpu taylor-green",
   "^gf2 gpu \\d+ products",
   "^gf2 gpu solve",
 ];

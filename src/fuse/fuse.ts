@@ -10,7 +10,7 @@ import type { AnyArray, AsyncOptions, Result, Solver } from "../call/index.ts";
 import type { DeviceArray, DeviceOptions } from "../device/index.ts";
 import type { Formula } from "./formula.ts";
 import { problemLaunches } from "./plan.ts";
-import { formulaProblem, mayOverwrite, type FormulaProblem } from "./problem.ts";
+import { formulaProblem, type FormulaProblem } from "./problem.ts";
 import { trace, type Definition, type Values } from "./trace.ts";
 import type { Value } from "./value.ts";
 
@@ -118,7 +118,7 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
       return formulaProblem(formula, inputs, { shape: shape?.slice(), precision });
     },
     worksInPlace: (problem, input, from, to) =>
-      sameLayout(from, to) && mayOverwrite(problem, input, to.shape),
+      problem.overwritable[input] && sameLayout(from, to),
     plan: (problem, { device, threads, inputs, outputs, compile }) => ({
       program: compile(
         problemLaunches({ target: device.target, threads }, problem, inputs, outputs),
@@ -178,5 +178,7 @@ function framed(
 
 function named({ resultNames }: Formula, results: readonly unknown[]): unknown {
   if (resultNames === undefined) return results[0];
-  return Object.fromEntries(resultNames.map((name, which) => [name, results[which]]));
+  const byName: Record<string, unknown> = {};
+  for (let which = 0; which < results.length; which++) byName[resultNames[which]] = results[which];
+  return byName;
 }

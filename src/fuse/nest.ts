@@ -63,7 +63,7 @@ function merged(axes: readonly Axis[]): Axis[] {
 export function tileOf(nest: readonly Axis[], extents: readonly number[], size: number): number[] {
   const [rows, columns] = [extents.at(-2) ?? 1, extents.at(-1)!];
   const isSquare = nest.length > 1 && crosses(nest.at(-2)!, nest.at(-1)!);
-  const widest = isSquare ? Math.min(size, Math.max(64, size / rows)) : size;
+  const widest = isSquare ? Math.min(size, Math.max(256, size / rows)) : size;
   const width = Math.min(columns, 2 ** Math.floor(Math.log2(widest)));
   const height = clamp(Math.floor(size / width), 1, rows);
   const evenHeight = ceilDiv(rows, ceilDiv(rows, height));

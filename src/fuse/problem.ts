@@ -4,7 +4,7 @@
  */
 import { realOf, type DType, type RealDType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
-import type { ArrayKind } from "../array/ndarray.ts";
+import { sameShape, type ArrayKind } from "../array/ndarray.ts";
 import { commonDType, type InputKind } from "../call/index.ts";
 import type { Expression, Term } from "./expression.ts";
 import { maxOperations, type Formula, type Reducer } from "./formula.ts";
@@ -37,6 +37,8 @@ export interface FormulaProblem {
   readonly outputs: readonly ArrayKind[];
   readonly temporaries: readonly ArrayKind[];
   readonly loops: readonly Loop[];
+  /** For each operand, whether an output may lie on it, element for element. */
+  readonly overwritable: readonly boolean[];
 }
 
 /** A node's values, or their reduction, on the way to an array. */
@@ -89,13 +91,21 @@ export function formulaProblem(
     const key = JSON.stringify([each.round, kinds[each.node].shape, each.axes]);
     groups.set(key, [...(groups.get(key) ?? []), each]);
   }
-  const context = { formula, kinds, homes };
+  const loops = [...groups.values()].map((group) => loopOf(group, { formula, kinds, homes }));
+  const outputs = results.map(arrayKind);
+  const overwritable = operands.map(({ shape }, operand) =>
+    mayBeOverwritten(loops, operand, (target) => {
+      const output = outputs.at(target - operands.length);
+      return output !== undefined && sameShape(output.shape, shape);
+    }),
+  );
   return {
     precision,
     inputDTypes: operands.map(({ dtype, isNumber }) => (isNumber === true ? precision : dtype)),
-    outputs: results.map(arrayKind),
+    outputs,
     temporaries,
-    loops: [...groups.values()].map((group) => loopOf(group, context)),
+    loops,
+    overwritable,
   };
 }
 
@@ -172,15 +182,12 @@ function loopOf(group: readonly Assignment[], { formula, kinds, homes }: Context
   };
 }
 
-/** Whether an output of this shape may lie on an operand, element for element. */
-export function mayOverwrite(
-  problem: FormulaProblem,
+/** The first loop that writes an output of the operand's shape must be the last to read it. */
+function mayBeOverwritten(
+  loops: readonly Loop[],
   operand: number,
-  shape: readonly number[],
+  isAlike: (target: number) => boolean,
 ): boolean {
-  const { inputDTypes, outputs, loops } = problem;
-  const isAlike = (target: number): boolean =>
-    outputs[target - inputDTypes.length]?.shape.join() === shape.join();
   const writer = loops.findIndex(({ targets }) => targets.some(isAlike));
   return loops.slice(writer).every(({ leaves, reduction }, later) =>
     leaves.every((leaf) => {

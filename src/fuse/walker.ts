@@ -1,9 +1,9 @@
 /** How a formula's kernel finds, reads and writes elements. */
 import { tabulate } from "../array/arithmetic.ts";
-import { isComplex, partsOf, realOf, type DType } from "../array/dtype.ts";
+import { bytesOf, isComplex, partsOf, realOf, type DType } from "../array/dtype.ts";
 import { Buffer, f32, f64, floatOf, index, Num, pack } from "../kernel/index.ts";
 import type { Bool, Builder, Expr, Float, Index, Real, Target } from "../kernel/index.ts";
-import { lanesOf } from "../kernel/index.ts";
+import { cacheLineBytes, lanesOf } from "../kernel/index.ts";
 import { Evaluation } from "./expression.ts";
 import { names, rankOf, type Access, type Schedule } from "./schedule.ts";
 
@@ -15,6 +15,9 @@ export interface Chunk {
   readonly at: Coordinates;
   readonly count?: Expr<Index>;
 }
+
+/** A core's own prefetcher stops at each page, which costs a sum a third of its speed. */
+const prefetchBytes = 1024;
 
 /** Every value of a kernel has as many lanes as its widest floats do. */
 export function lanesFor(target: Target, dtypes: readonly DType[]): number {
@@ -163,6 +166,9 @@ export class Walker {
     if (!this.#isContiguous(access)) {
       const elements = this.#laneStarts(access, start);
       return tabulate(partsOf(dtype), (part) => pack(elements.map((each) => each.load(part))));
+    }
+    for (let byte = 0; byte < lanes * bytesOf(dtype); byte += cacheLineBytes) {
+      start.prefetch((prefetchBytes + byte) / start.type.bytes);
     }
     return isComplex(dtype)
       ? partsIn(Num.loadInterleaved(start, lanes), dtype)

@@ -1,19 +1,18 @@
 /** Moves boundary values to the right side, at the unknowns next to each face. */
-import { ceilDiv, product } from "../array/arithmetic.ts";
 import {
   arrayClassOf,
   bytesOf,
   isComplex,
   type FloatArray,
-  type RealDType,
 } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
+import { packedLayout } from "../array/layout.ts";
 import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarray.ts";
 import type { ArrayInput } from "../array/ndarray.ts";
 import { packedData } from "../call/index.ts";
-import { launch, offsetBy, type Launch, type Reference } from "../device/index.ts";
-import { buffer, defineKernel, family, floatOf, forEachElement } from "../kernel/index.ts";
-import { groupSizeOf, index, type Target } from "../kernel/index.ts";
+import { offsetBy, type Launch, type Reference } from "../device/index.ts";
+import { formulaLaunches, trace } from "../fuse/index.ts";
+import type { Target } from "../kernel/index.ts";
 import type { Side } from "./axis.ts";
 import type { PoissonProblem } from "./problem.ts";
 
@@ -28,30 +27,6 @@ export type BoundaryValues = readonly (
 /** A face that this rank holds and that has values: one for all its points, or one for each. */
 export type Face = readonly [axis: number, side: Side, valueCount: number];
 
-const pointsPerGroup = 1024;
-
-const faceKernel = family("poisson face", (dtype: RealDType, groupSize: number) => {
-  const type = floatOf(dtype);
-  const parameters = {
-    face: buffer(type),
-    points: index,
-    columns: index,
-    rowStep: index,
-    columnStep: index,
-    values: buffer(type),
-    valueStep: index,
-    weight: type,
-  };
-  return defineKernel({ name: "poisson_face", parameters, groupSize }, (k, given) => {
-    forEachElement(k, given.points, { perGroup: pointsPerGroup }, (point) => {
-      const [row, column] = [point.div(given.columns), point.rem(given.columns)];
-      const place = given.face.at(row.mulAdd(given.rowStep, column.mul(given.columnStep)));
-      const value = given.values.load(point.mul(given.valueStep));
-      place.store(0, value.mulAdd(given.weight, place.load(0)));
-    });
-  });
-});
-
 /** The launches that add the faces' terms to `grid`, a packed array. */
 export function faceLaunches(
   target: Target,
@@ -60,24 +35,19 @@ export function faceLaunches(
   values: Reference,
   grid: Reference,
 ): Launch[] {
-  const { shape, dtype, axes } = problem;
-  const stride = packedStride(shape);
-  const kernel = faceKernel(dtype, groupSizeOf(target));
-  return faces.map(([axis, side, count], which) => {
-    const faceShape = shape.toSpliced(axis, 1);
-    const [columnStep = 0, rowStep = 0] = stride.toSpliced(axis, 1).reverse();
-    const points = product(faceShape);
-    const args = {
-      face: offsetBy(grid, pointOf(problem, axis, side) * stride[axis] * bytesOf(dtype)),
-      points,
-      columns: faceShape.at(-1) ?? 1,
-      rowStep,
-      columnStep,
-      values: offsetBy(values, valueCount(faces.slice(0, which)) * bytesOf(dtype)),
-      valueStep: count === 1 ? 0 : 1,
-      weight: axes[axis].boundaryWeight(side),
+  const { dtype, axes } = problem;
+  const stride = packedStride(problem.shape);
+  return faces.flatMap(([axis, side, count], which) => {
+    const shape = problem.shape.toSpliced(axis, 1);
+    const start = offsetBy(grid, pointOf(problem, axis, side) * stride[axis] * bytesOf(dtype));
+    const face = { start, dtype, shape, stride: stride.toSpliced(axis, 1) };
+    const given = {
+      ...packedLayout({ dtype, shape: count === 1 ? [] : shape }),
+      start: offsetBy(values, valueCount(faces.slice(0, which)) * bytesOf(dtype)),
     };
-    return launch(kernel, { groups: ceilDiv(points, pointsPerGroup) }, args);
+    const weight = axes[axis].boundaryWeight(side);
+    const formula = trace(({ face, given }) => face.add(given.mul(weight)));
+    return formulaLaunches({ target, threads: 1 }, formula, { face, given }, [face]);
   });
 }
 

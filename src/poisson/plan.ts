@@ -158,6 +158,7 @@ export class PoissonPlan<D extends RealDType = RealDType> {
     if (finish !== undefined) yield* run.perform(finish, bindings);
     if (findings[finding.large] !== 0) {
       yield* run.perform(this.#programs.findOverflow, bindings);
+      if (mean[0] !== 0) findings[finding.notFinite] = 1;
       this.#checkFinite(findings);
     }
     outcome.offset = offset;

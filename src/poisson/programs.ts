@@ -6,10 +6,10 @@ import { compile, type Charge } from "../call/index.ts";
 import { copyLaunch, offsetBy, Program } from "../device/index.ts";
 import type { Device, Launch, StridedPlace } from "../device/index.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
+import { formulaLaunches, trace } from "../fuse/index.ts";
 import type { View } from "../tridiagonal/systems.ts";
 import { faceLaunches, type Face } from "./faces.ts";
 import { lineLaunches } from "./lines.ts";
-import { overflowLaunch } from "./overflow.ts";
 import type { PoissonProblem } from "./problem.ts";
 import { places, slots } from "./slots.ts";
 
@@ -53,11 +53,17 @@ export class PoissonPrograms {
     return compile(charge, this.device, slots, launches);
   }
 
+  /** Puts 0 in the first element of `places.mean` if all of the output is finite, and else NaN. */
   get findOverflow(): Program {
+    if (this.#findOverflow !== undefined) return this.#findOverflow;
     const { device, problem } = this;
-    return (this.#findOverflow ??= new Program(device, slots, [
-      overflowLaunch(device.target, problem, this.threads),
-    ]));
+    const launches = formulaLaunches(
+      { target: device.target, threads: this.threads },
+      trace(({ u }) => u.mul(0).sum()),
+      { u: { ...this.#grid(), shape: problem.shape } },
+      [{ start: places.mean, dtype: problem.dtype, shape: [], stride: [] }],
+    );
+    return (this.#findOverflow = new Program(device, slots, launches));
   }
 
   /** From `source` to the output. Going forward it scales, so that the constant mode is a mean. */

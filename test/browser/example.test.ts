@@ -10,7 +10,7 @@ it("moves the example's vorticity at the rate that the equation gives", () => {
   const [side, viscosity] = [32, 0.05];
   const flow = new Flow(side, viscosity);
   // ψ = cos x + cos 2y, so u·∇ω = −6·sin x·sin 2y.
-  flow.addVorticity((x, y) => Math.cos(x) + 4 * Math.cos(2 * y));
+  flow.addVorticity((x, y) => x.cos().add(y.mul(2).cos().mul(4)));
   const before = Array.from(flow.vorticity());
   const elapsed = flow.step();
   Array.from(flow.vorticity()).forEach((after, i) => {

@@ -1,17 +1,9 @@
 /** The frequencies of a transform's outputs, and the lengths that are quick to transform. */
-import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { checkInteger, checkNoOptions } from "../../array/checks.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
 import type { NdArray } from "../../array/ndarray.ts";
-import {
-  checkOptions,
-  deviceOptions,
-  Operation,
-  type Problem,
-  type Solver,
-} from "../../call/index.ts";
-import { launch, type DeviceOptions } from "../../device/index.ts";
-import { buffer, defineKernel, f64, forEachElement, index } from "../../kernel/index.ts";
+import { checkOptions } from "../../call/index.ts";
+import { fuse } from "../../fuse/index.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
 import { checkFlag, maxLength } from "../plan/recipe.ts";
 
@@ -39,35 +31,14 @@ function frequencies(count: number, rising: number, n: number, spacing: number):
       `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
     );
   }
-  const options = { count, rising, n, step: 1 / (n * spacing) };
-  return listing.run([], [undefined], options)[0] as Frequencies;
+  return ramp({ rising, n, step: 1 / (n * spacing) }, { shape: [count] }) as Frequencies;
 }
 
 type Frequencies = NdArray<"float64", ArrayBuffer>;
-type Ramp = Record<"count" | "rising" | "n" | "step", number>;
 
-const rampSolver: Solver<Ramp & DeviceOptions, Problem & { given: Ramp }> = {
-  options: { count: true, rising: true, n: true, step: true, ...deviceOptions },
-  inputs: [],
-  problemOf: (_, given) => ({ outputs: [{ dtype: "float64", shape: [given.count] }], given }),
-  plan({ given }, { outputs: [out], compile }) {
-    const grid = { groups: ceilDiv(given.count, tileLength) };
-    return { program: compile([launch(ramp, grid, { ...given, out: out.start })]) };
-  },
-};
-const listing = new Operation(rampSolver);
-
-const tileLength = 2 ** 14;
-const parameters = { out: buffer(f64), count: index, rising: f64, n: f64, step: f64 };
-
-const ramp = defineKernel({ name: "frequencies", parameters }, (k, { out, count, ...given }) => {
-  const lanes = k.lanesOf(f64);
-  const offsets = k.constant(f64, tabulate(lanes, Number));
-  forEachElement(k, count, { perGroup: tileLength, lanes }, (i) => {
-    const position = offsets.add(i.to(f64));
-    const cycles = position.lt(given.rising).select(position, position.sub(given.n));
-    out.store(i, cycles.mul(given.step), { count: count.sub(i) });
-  });
+const ramp = fuse(({ rising, n, step }, { index }) => {
+  const position = index(0);
+  return position.lt(rising).select(position, position.sub(n)).mul(step);
 });
 
 /**
