@@ -57,16 +57,16 @@ const initialVelocity = fuse((_, { index, length }) => {
   return components({ u });
 });
 
-const curlOf = fuse((values, tools) =>
+const curlOf = fuse((values: Values, tools) =>
   components({ curl: curl(waveNumbers(tools), vector(values, "u")) }),
 );
 
-const crossOf = fuse((values) =>
+const crossOf = fuse((values: Values) =>
   components({ force: cross(vector(values, "u"), vector(values, "curl")) }),
 );
 
 /** From the spectrum of u × ω at one stage, to the step's sum so far and all of the next stage. */
-const advance = fuse((values, tools) => {
+const advance = fuse((values: Values, tools) => {
   const [force, u, start, sum] = ["force", "u", "start", "sum"].map((name) => vector(values, name));
   const k = waveNumbers(tools);
   const squared = dot(k, k);
@@ -82,7 +82,7 @@ const advance = fuse((values, tools) => {
   return components({ sum: along(sum, values.weight), u: next, curl: curl(k, next) });
 });
 
-const meanEnergy = fuse((values, { length }) => {
+const meanEnergy = fuse((values: Values, { length }) => {
   const u = vector(values, "u");
   return dot(u, u).sum().div(length(0).pow(3).mul(2));
 });

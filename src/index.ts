@@ -26,7 +26,7 @@ export type { ClusterFftOptions, ClusterFftPlan } from "./fft/api/cluster-plan.t
 export * from "./fft/index.ts";
 export type { MemoryOptions } from "./fft/stream/footprint.ts";
 export { fuse, type FormulaOperands, type FormulaOptions } from "./fuse/fuse.ts";
-export type { FormulaResult, Fused } from "./fuse/fuse.ts";
+export type { FormulaDefinition, FormulaResult, Fused } from "./fuse/fuse.ts";
 export type { FormulaTools, Values } from "./fuse/trace.ts";
 export type { Condition, ReduceOptions, Value } from "./fuse/value.ts";
 export * from "./gf2/index.ts";

@@ -4,7 +4,7 @@
  * the spectrum and u·∇ω is a product on the grid, so a step is FFTs with formulas between them.
  */
 import { fuse, irfftn, rfftn, zeros } from "manycore";
-import type { FormulaTools, Value } from "manycore";
+import type { FormulaTools, Value, Values } from "manycore";
 
 /** Williamson's third-order Runge-Kutta scheme: how much slope each stage keeps, and its weight. */
 const stages = [
@@ -23,9 +23,9 @@ function modes({ index, length }: FormulaTools) {
   return { kx, ky, squared, filtered: (spectrum: Value) => isKept.select(spectrum, 0) };
 }
 
-const addModes = fuse(({ vorticity, more }, tools) => vorticity.add(modes(tools).filtered(more)));
+const addModes = fuse(({ vorticity, more }: Values, tools) => vorticity.add(modes(tools).filtered(more)));
 
-const differentiate = fuse(({ vorticity }, tools) => {
+const differentiate = fuse(({ vorticity }: Values, tools) => {
   const { kx, ky, squared } = modes(tools);
   const turned = vorticity.timesI();
   const toStream = tools.constant(1).div(squared.maximum(1));
@@ -38,11 +38,11 @@ const differentiate = fuse(({ vorticity }, tools) => {
 });
 const derivatives = ["u", "v", "alongX", "alongY"] as const;
 
-const advect = fuse(({ u, v, alongX, alongY }) => u.mul(alongX).add(v.mul(alongY)));
+const advect = fuse(({ u, v, alongX, alongY }: Values) => u.mul(alongX).add(v.mul(alongY)));
 
-const greatestSpeed = fuse(({ u, v }) => u.abs().add(v.abs()).max());
+const greatestSpeed = fuse(({ u, v }: Values) => u.abs().add(v.abs()).max());
 
-const advance = fuse(({ vorticity, slope, advection, viscosity, kept, time }, tools) => {
+const advance = fuse(({ vorticity, slope, advection, viscosity, kept, time }: Values, tools) => {
   const { squared, filtered } = modes(tools);
   const damping = vorticity.mul(viscosity.mul(squared));
   const next = slope.mul(kept).sub(filtered(advection)).sub(damping);

@@ -11,7 +11,7 @@ import type { DeviceArray, DeviceOptions } from "../device/index.ts";
 import type { Formula } from "./formula.ts";
 import { problemLaunches } from "./plan.ts";
 import { formulaProblem, type FormulaProblem } from "./problem.ts";
-import { trace, type Definition, type Values } from "./trace.ts";
+import { trace, type FormulaTools, type Values } from "./trace.ts";
 import type { Value } from "./value.ts";
 
 /** The options of a call to a formula. */
@@ -67,6 +67,17 @@ export interface Fused<Name extends string = string, Returned = Value> {
   ): Promise<FormulaResult<Returned, Operands, Out>>;
 }
 
+/**
+ * The function that defines a formula. Only where a parameter is `unknown` does TypeScript take the
+ * names from its pattern, and only a method's parameter may be narrower than declared.
+ */
+export type FormulaDefinition = {
+  define(operands: unknown, tools: FormulaTools): Value | Values;
+}["define"];
+
+/** Operands that are not declared as `Values` have the type `any`, and so has a bare result. */
+type Known<Returned> = unknown extends Returned ? Value : Returned;
+
 const optionNames = { ...deviceOptions, out: true, shape: true, precision: true } as const;
 
 /**
@@ -81,9 +92,9 @@ const optionNames = { ...deviceOptions, out: true, shape: true, precision: true 
  *
  * @throws ArgumentError if the definition uses a JavaScript operator on a value, or returns no value.
  */
-export function fuse<Name extends string, Returned extends Value | Values>(
-  definition: Definition<Name, Returned>,
-): Fused<Name, Returned> {
+export function fuse<Given extends FormulaDefinition>(
+  definition: Given,
+): Fused<keyof Parameters<Given>[0] & string, Known<ReturnType<Given>>> {
   checkNoOptions(arguments, 1);
   const formula = trace(definition);
   const operation = new Operation(solverOf(formula), { keeps: true });
@@ -99,7 +110,7 @@ export function fuse<Name extends string, Returned extends Value | Values>(
       await operation.runAsync(inputs, outs, framed(options, inputs, outs), signal),
     );
   };
-  return fused as Fused<Name, Returned>;
+  return fused as never;
 }
 
 function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
@@ -148,7 +159,7 @@ function outsOf({ resultNames }: Formula, out: unknown): (AnyArray | undefined)[
   if (resultNames === undefined) return [out as AnyArray | undefined];
   if (out === undefined) return resultNames.map(() => undefined);
   const byName = out as Record<string, AnyArray | undefined>;
-  const isPlain = typeof out === "object" && out?.constructor === Object;
+  const isPlain = typeof out === "object" && out !== null && !(Symbol.iterator in out);
   const stray = isPlain
     ? Object.keys(byName).find((name) => !resultNames.includes(name))
     : undefined;

@@ -4,5 +4,5 @@ export type { Formula } from "./formula.ts";
 export { fuse } from "./fuse.ts";
 export { formulaLaunches, type PlacedArray } from "./plan.ts";
 export { formulaProblem, type Leaf, type Loop } from "./problem.ts";
-export { trace } from "./trace.ts";
+export { trace, type Values } from "./trace.ts";
 export type { Value } from "./value.ts";

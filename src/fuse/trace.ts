@@ -1,7 +1,7 @@
 /** Runs a user's function once, on stand-ins, to learn its formula. */
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { Formula, Node } from "./formula.ts";
-import { checkWhole, Tape, Value } from "./value.ts";
+import { checkWhole, Tape, Traced, Value } from "./value.ts";
 
 /** A formula's operands, by name. */
 export type Values<Name extends string = string> = Readonly<Record<Name, Value>>;
@@ -16,10 +16,7 @@ export interface FormulaTools {
   readonly constant: (value: number) => Value;
 }
 
-export type Definition<Name extends string = string, Returned = Value | Values> = (
-  operands: Values<Name>,
-  tools: FormulaTools,
-) => Returned;
+export type Definition = (operands: Values, tools: FormulaTools) => Value | Values;
 
 export function trace(definition: Definition): Formula {
   if (typeof definition !== "function") {
@@ -31,9 +28,9 @@ export function trace(definition: Definition): Formula {
   const tape = new Tape();
   const operandNames: string[] = [];
   const returned: unknown = definition(operandsOn(tape, operandNames), toolsOn(tape));
-  const isNamed = (returned as object | undefined)?.constructor === Object;
-  const named = isNamed ? Object.entries(returned as object) : undefined;
-  if (named?.length === 0 || Array.isArray(returned) || returned instanceof Promise) {
+  const isNamed = typeof returned === "object" && returned !== null && !(returned instanceof Traced);
+  const named = isNamed ? Object.entries(returned) : undefined;
+  if (named?.length === 0 || Array.isArray(returned)) {
     const expected = "expected a value, or values by name, such as { p, q }";
     throw new ArgumentError(`the formula returns ${describeValue(returned)}; ${expected}`);
   }

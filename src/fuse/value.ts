@@ -52,7 +52,7 @@ export class Tape {
 }
 
 /** A stand-in for an array, which has no numbers yet. */
-abstract class Traced {
+export abstract class Traced {
   /** @internal */
   constructor(
     /** @internal */ readonly tape: Tape,

@@ -84,3 +84,15 @@ dtypeOf<"float64">()(
 dtypeOf<"float32">()(m.realPart(m.reshape(m.fft(m.toDevice(singles)), [2, -1])).read());
 sound.copyToChannel(m.slice(m.zeros("float32", [2, 8]), 1).data, 1);
 sound.copyToChannel(m.copy(m.toDevice(singles), { out: singles }).data, 1);
+const axpy = m.fuse(({ a, x, y }) => a.mul(x).add(y));
+export const scaled: Float32Array = axpy({ a: 2, x: singles, y: singles }).data;
+dtypeOf<"float64">()(axpy({ a: 2, x: singles, y: doubles }, { out: doubles }));
+axpy({ a: 2, x: m.toDevice(singles), y: 1 }).dispose();
+// @ts-expect-error An operand is missing.
+axpy({ a: 2, x: singles });
+const turn = m.fuse(({ u }: m.Values<"u">) => ({ p: u.timesI(), q: u.abs().sum() }));
+dtypeOf<"float64" | "complex128">()(turn({ u: doubles }).q);
+// @ts-expect-error There is no such result.
+void turn({ u: doubles }).r;
+// @ts-expect-error A condition is no result.
+m.fuse(({ u }: m.Values<"u">) => u.lt(0));

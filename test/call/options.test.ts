@@ -29,6 +29,7 @@ const calls = {
   planConvolution: [[x], { shape: [3] }],
   getWindow: [["hann", 4]],
   stft: [[x], { size: 2 }],
+  fuse: [[({ x }) => x]],
   fftfreq: [[4, 1]],
   rfftfreq: [[4, 1]],
   nextFastLength: [[11]],

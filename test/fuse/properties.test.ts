@@ -1,13 +1,14 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { beforeAll, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { tabulate } from "../../src/array/arithmetic.ts";
 import { arrayClassOf, realOf } from "../../src/array/dtype.ts";
 import { fuse } from "../../src/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { python, withScipy } from "../support/python.ts";
 import { randomSource } from "../support/random.ts";
+import { bareTarget, gpuTarget, referenceDevice } from "../support/reference-device.ts";
 import { elementsOf, randomCase } from "./random-formulas.ts";
 
 /** Each formula costs a compilation. MANYCORE_TEST_FORMULAS=first,count tries others. */
@@ -59,7 +60,7 @@ withScipy("random formulas", () => {
   let expected;
   beforeAll(() => void (expected = numpyResults()));
 
-  onEveryDevice("as NumPy computes them", (device) => {
+  const suite = (device) => {
     it.each(seeds)("seed %i", (seed) => {
       const { arrays, results, outFor, buffer, inBuffer } = caseOf(seed);
       const truths = expected[seed - first];
@@ -70,7 +71,7 @@ withScipy("random formulas", () => {
       const outs = truths.map(({ dtype, shape }, i) => inBuffer(outFor(dtype, shape, i)));
       const before = new Uint32Array(buffer.slice(0));
       const [x0, x1, x2] = arrays;
-      formula({ x0, x1, x2, s }, { out: { ...outs }, device: device.name });
+      formula({ x0, x1, x2, s }, { out: { ...outs }, device });
 
       const isSingle = arrays.some(({ dtype }) => realOf(dtype) === "float32");
       for (const [i, { data }] of truths.entries()) {
@@ -96,5 +97,10 @@ withScipy("random formulas", () => {
         "a word outside out",
       ).toBe(-1);
     });
+  };
+  onEveryDevice("as NumPy computes them", suite);
+  describe("in the interpreter, which checks every access", () => {
+    describe("as a CPU", () => suite(referenceDevice(bareTarget)));
+    describe("as a GPU", () => suite(referenceDevice({ ...gpuTarget, maxGroupSize: 32 })));
   });
 });

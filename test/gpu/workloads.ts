@@ -3,7 +3,7 @@ import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { product, tabulate } from "../../src/array/arithmetic.ts";
 import { arrayClassOf, partsOf } from "../../src/array/dtype.ts";
 import { GpuSchedule } from "../../src/fft/gpu/schedule.ts";
-import { bitMatrix, nullSpace, planBitProduct, solveTridiagonal } from "../../src/index.ts";
+import { bitMatrix, fuse, nullSpace, planBitProduct, solveTridiagonal } from "../../src/index.ts";
 import { distanceFromCpu, problemOf } from "../fft/gpu-problems.ts";
 import { randomSource, uniform } from "../support/random.ts";
 
@@ -39,6 +39,21 @@ function randomRows(rows, columns) {
     const weight = 20 + Math.floor(columns / (row + 2));
     return [...new Set(tabulate(weight, () => Math.floor(columns * random())))];
   });
+}
+
+/** A stencil with a number, an index and every kind of reduction. */
+export function formulaJob(shape) {
+  const formula = fuse(({ a, z }, { index }) => {
+    const w = z.roll(1, 0).sub(z.roll(-1, 1)).mul(index(1).mul(a).sin());
+    return { w, rows: w.sum({ axes: [1] }), columns: w.abs().max({ axes: [0] }) };
+  });
+  return (device) => {
+    const z = { data: uniform(2 * product(shape)), dtype: "complex128", shape };
+    const [actual, expected] = [device, "cpu"].map((each) =>
+      Object.values(formula({ a: 0.5, z }, { device: each })).flatMap(({ data }) => [...data]),
+    );
+    ok(expected.every((x, i) => Math.abs(actual[i] - x) < 1e-12));
+  };
 }
 
 export function bitProductJob({ rows, columns, ...options }) {

@@ -6,6 +6,13 @@ import type { Platform } from "./platform.ts";
 import { printModule } from "./printer.ts";
 import type { Entry } from "./script.ts";
 
+interface Linked {
+  readonly module: WebAssembly.Module;
+  /** By this a definition finds the same code, if another has brought it. */
+  readonly binary: Uint8Array;
+  readonly entry: WeakRef<Entry>;
+}
+
 /**
  * Compiled code. Each procedure is a module of its own, so a routine is printed, compiled and
  * optimized once, whichever kernels call it and on whichever thread.
@@ -14,10 +21,10 @@ export class Code {
   readonly dispatcherModule: WebAssembly.Module;
   /** This thread's instance. */
   readonly dispatcher: Dispatcher;
-  /** Every thread links these in order, so an entry has the same number in all their tables. */
-  readonly modules: WebAssembly.Module[] = [];
-  /** Their binary forms, by which a definition finds the same code if another has brought it. */
-  readonly #binaries: Uint8Array[] = [];
+  /** By the entry's number, which is the same in every thread's table and is never used again. */
+  readonly linked = new Map<number, Linked>();
+  /** Entries so far, dropped ones too. */
+  count = 0;
   readonly #entries = new WeakMap<Kernel | Routine, Entry>();
 
   constructor(
@@ -35,30 +42,40 @@ export class Code {
     if (entry === undefined) {
       const procedure = definition.build(target);
       const text = printModule(procedure, this.heap.memoryImport, this.platform.needsFences);
-      entry = {
-        number: this.#link(this.platform.assemble(text)),
-        localBytes: procedure.localBytes,
-      };
+      entry = this.#link(this.platform.assemble(text), procedure.localBytes);
       this.#entries.set(definition, entry);
     }
     return entry;
   }
 
-  #link(binary: Uint8Array): number {
-    const known = this.#binaries.findIndex(
-      (other) => other.length === binary.length && other.every((byte, i) => byte === binary[i]),
-    );
-    if (known >= 0) return known;
-    const module = new WebAssembly.Module(binary as BufferSource);
+  /** It also drops the code that no definition and no script holds, since formulas may be endless. */
+  #link(binary: Uint8Array, localBytes: number): Entry {
     const { entries } = this.dispatcher;
+    for (const [number, other] of this.linked) {
+      const entry = other.entry.deref();
+      if (entry === undefined) {
+        this.linked.delete(number);
+        entries.set(number, null);
+      } else if (entry.localBytes === localBytes && sameBytes(other.binary, binary)) {
+        return entry;
+      }
+    }
+    const module = new WebAssembly.Module(binary as BufferSource);
+    const instance = this.#instantiate(module, entries);
     // JavaScriptCore cannot call a function that `grow` itself has put in a table.
-    entries.set(entries.grow(1), this.#instantiate(module, entries).entry);
-    Atomics.store(this.heap.words, entryCountAddress / 4, this.modules.push(module));
-    return this.#binaries.push(binary) - 1;
+    const entry = { number: entries.grow(1), localBytes };
+    entries.set(entry.number, instance.entry);
+    this.linked.set(entry.number, { module, binary, entry: new WeakRef(entry) });
+    Atomics.store(this.heap.words, entryCountAddress / 4, ++this.count);
+    return entry;
   }
 
   #instantiate(module: WebAssembly.Module, entries?: WebAssembly.Table): WebAssembly.Exports {
     const device = { memory: this.heap.memory, ...(entries && { entries }) };
     return new WebAssembly.Instance(module, { device }).exports;
   }
+}
+
+function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
+  return a.length === b.length && a.every((byte, i) => byte === b[i]);
 }

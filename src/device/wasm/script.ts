@@ -37,6 +37,8 @@ export interface Entry {
 export interface Script {
   readonly words: Int32Array;
   readonly patches: readonly Patch[];
+  /** Holding them keeps their code in the table. */
+  readonly entries: readonly Entry[];
   readonly dispatches: readonly { byteOffset: number; groups: number }[];
   /** The most that any dispatch uses. */
   readonly threads: number;
@@ -71,7 +73,10 @@ export function writeScript(
     localBytes = Math.max(localBytes, header.threads * header.localBytes);
     return { byteOffset, groups };
   });
-  return { words, patches, dispatches: places, threads, localBytes };
+  const entries = dispatches
+    .flatMap(({ kernel, rest }) => [kernel, ...rest.filter((arg) => "role" in arg)])
+    .map(entryOf);
+  return { words, patches, entries, dispatches: places, threads, localBytes };
 }
 
 /** Copies a script to `start` in memory, with its operands' addresses filled in. */

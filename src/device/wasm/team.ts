@@ -15,13 +15,16 @@ const workerSource = `
 let device, dispatcher, thread;
 const instantiate = (module) => new WebAssembly.Instance(module, { device }).exports;
 
-port.onmessage = ({ data: { setUp, modules = [], run } }) => {
+port.onmessage = ({ data: { setUp, changes = [], run } }) => {
   if (setUp) {
     ({ device, thread } = setUp);
     dispatcher = instantiate(setUp.dispatcherModule);
     device.entries = dispatcher.entries;
   }
-  for (const module of modules) device.entries.set(device.entries.grow(1), instantiate(module).entry);
+  for (const [number, module] of changes) {
+    device.entries.grow(Math.max(0, number + 1 - device.entries.length));
+    device.entries.set(number, module && instantiate(module).entry);
+  }
   if (thread !== ${leader}) serve();
   else if (run) port.postMessage(lead(run));
 };
@@ -57,7 +60,8 @@ export function kernelFailure(reason: string): DeviceError {
 export class Team {
   readonly #threads: Thread[] = [];
   #helperCount = 0;
-  /** Modules that the workers have been sent. */
+  /** The modules that the workers have, by their entries' numbers, and the size of their tables. */
+  #sent = new Map<number, WebAssembly.Module>();
   #sentCount = 0;
   #leader?: Thread;
   #canLead?: Promise<boolean>;
@@ -72,10 +76,14 @@ export class Team {
 
   /** Sees to it that the workers have all the code, and that `threads` threads can share a run. */
   muster(threads: number): void {
-    if (this.#sentCount < this.code.modules.length) {
-      const modules = this.code.modules.slice(this.#sentCount);
-      this.#sentCount += modules.length;
-      for (const thread of this.#threads) thread.post({ modules });
+    const { linked, count } = this.code;
+    if (this.#sentCount < count) {
+      const now = new Map([...linked].map(([number, { module }]) => [number, module]));
+      const added = [...now].filter(([number]) => !this.#sent.has(number));
+      const dropped = [...this.#sent.keys()].filter((number) => !now.has(number));
+      const changes = [...added, ...dropped.map((number) => [number, null])];
+      for (const thread of this.#threads) thread.post({ changes });
+      [this.#sent, this.#sentCount] = [now, count];
     }
     while (this.#helperCount < threads - 1) this.#start(++this.#helperCount);
   }
@@ -113,14 +121,14 @@ export class Team {
   }
 
   #start(number: number): Thread | undefined {
-    const { dispatcherModule, modules } = this.code;
+    const { dispatcherModule } = this.code;
     try {
       const thread = this.platform.startThread(workerSource, {
         onMessage: (failure) => this.#answer(failure as string | null),
         onError: (error) => (number === leader ? this.#loseLeader(error) : undefined),
       });
       const setUp = { device: { memory: this.memory }, dispatcherModule, thread: number };
-      thread.post({ setUp, modules: modules.slice(0, this.#sentCount) });
+      thread.post({ setUp, changes: [...this.#sent] });
       this.#threads.push(thread);
       return thread;
     } catch {

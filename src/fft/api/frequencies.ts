@@ -3,7 +3,7 @@ import { checkInteger, checkNoOptions } from "../../array/checks.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import { checkOptions } from "../../call/index.ts";
-import { fuse } from "../../fuse/index.ts";
+import { fuse, type Values } from "../../fuse/index.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
 import { checkFlag, maxLength } from "../plan/recipe.ts";
 
@@ -36,7 +36,7 @@ function frequencies(count: number, rising: number, n: number, spacing: number):
 
 type Frequencies = NdArray<"float64", ArrayBuffer>;
 
-const ramp = fuse(({ rising, n, step }, { index }) => {
+const ramp = fuse(({ rising, n, step }: Values<"rising" | "n" | "step">, { index }) => {
   const position = index(0);
   return position.lt(rising).select(position, position.sub(n)).mul(step);
 });
