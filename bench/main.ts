@@ -33,7 +33,16 @@ const flags = command.opts();
 
 const device = getDevice(flags.device);
 const filters = command.args.map((filter) => new RegExp(filter));
-const cases = [fftSuite, formulaSuite, tridiagonalSuite, gf2Suite, clusterSuite, scipySuite, wasmSuite, gpuSuite]
+const cases = [
+  fftSuite,
+  formulaSuite,
+  tridiagonalSuite,
+  gf2Suite,
+  clusterSuite,
+  scipySuite,
+  wasmSuite,
+  gpuSuite,
+]
   .flatMap((suite) => suite({ device, seed: flags.seed }))
   .filter(({ name }) => filters.every((filter) => filter.test(name)))
   .filter(({ isLong }) => !isLong || flags.all || filters.length > 0);

@@ -10,7 +10,15 @@ import { pathToFileURL } from "node:url";
 import { fuse, irfftn, rfftn, toDevice } from "manycore";
 import type { DeviceArray, DeviceName, DeviceOptions, FormulaTools, Value, Values } from "manycore";
 
-const zeros = (dtype: any, shape: number[], { device }: DeviceOptions): DeviceArray => toDevice({ dtype, shape, data: new Float64Array(shape.reduce((a, b) => a * b) * (dtype === "float64" ? 1 : 2)) } as any, device);
+const zeros = (dtype: any, shape: number[], { device }: DeviceOptions): DeviceArray =>
+  toDevice(
+    {
+      dtype,
+      shape,
+      data: new Float64Array(shape.reduce((a, b) => a * b) * (dtype === "float64" ? 1 : 2)),
+    } as any,
+    device,
+  );
 
 const [viscosity, timeStep] = [1 / 1600, 0.01];
 const axes = [0, 1, 2];
@@ -34,7 +42,9 @@ function vector(values: Values, name: string): Value[] {
 }
 
 function cross(a: Value[], b: Value[]): Value[] {
-  return axes.map((i) => a[(i + 1) % 3].mul(b[(i + 2) % 3]).sub(a[(i + 2) % 3].mul(b[(i + 1) % 3])));
+  return axes.map((i) =>
+    a[(i + 1) % 3].mul(b[(i + 2) % 3]).sub(a[(i + 2) % 3].mul(b[(i + 1) % 3])),
+  );
 }
 
 function dot(a: Value[], b: Value[]): Value {
@@ -52,7 +62,11 @@ function curl(k: Value[], u: Value[]): Value[] {
 }
 
 const initialVelocity = fuse((_, { index, length }) => {
-  const [x, y, z] = axes.map((i) => index(i).mul(2 * Math.PI).div(length(i)));
+  const [x, y, z] = axes.map((i) =>
+    index(i)
+      .mul(2 * Math.PI)
+      .div(length(i)),
+  );
   const u = [x.sin().mul(y.cos()).mul(z.cos()), x.cos().mul(y.sin()).mul(z.cos()).neg(), z.mul(0)];
   return components({ u });
 });
@@ -103,9 +117,15 @@ export class TaylorGreen {
     private readonly options: DeviceOptions = {},
   ) {
     const { device } = options;
-    const spectra = () => axes.map(() => zeros("complex128", [side, side, side / 2 + 1], { device }));
+    const spectra = () =>
+      axes.map(() => zeros("complex128", [side, side, side / 2 + 1], { device }));
     const fields = () => axes.map(() => zeros("float64", [side, side, side], { device }));
-    [this.#start, this.#stage, this.#sum, this.#curl] = [spectra(), spectra(), spectra(), spectra()];
+    [this.#start, this.#stage, this.#sum, this.#curl] = [
+      spectra(),
+      spectra(),
+      spectra(),
+      spectra(),
+    ];
     [this.#velocityOnGrid, this.#curlOnGrid] = [fields(), fields()];
 
     initialVelocity({}, { ...options, out: components({ u: this.#velocityOnGrid }) });
@@ -127,7 +147,10 @@ export class TaylorGreen {
       const [start, next] = reach === undefined ? [sum, this.#start] : [this.#start, this.#stage];
       const numbers = { cutoff, weight: weight * timeStep, reach: (reach ?? weight) * timeStep };
       const out = components({ sum: this.#sum, u: next, curl });
-      advance({ ...components({ force: curl, u, start, sum }), ...numbers }, { ...this.options, out });
+      advance(
+        { ...components({ force: curl, u, start, sum }), ...numbers },
+        { ...this.options, out },
+      );
       [u, sum] = [next, this.#sum];
     }
   }
@@ -143,7 +166,8 @@ export class TaylorGreen {
 
   dispose(): void {
     const spectra = [this.#start, this.#stage, this.#sum, this.#curl];
-    for (const array of [...spectra, this.#velocityOnGrid, this.#curlOnGrid].flat()) array.dispose();
+    for (const array of [...spectra, this.#velocityOnGrid, this.#curlOnGrid].flat())
+      array.dispose();
   }
 
   #transform(fft: typeof rfftn | typeof irfftn, from: DeviceArray[], to: DeviceArray[]): void {

@@ -23,7 +23,12 @@ interface Sample {
 }
 
 const light: Record<string, Sample> = {
-  axpy: { ours: ({ a, x, y }) => a.mul(x).add(y), numexpr: "a * x + y", plain: (x, y) => a * x + y, arrays: 3 },
+  axpy: {
+    ours: ({ a, x, y }) => a.mul(x).add(y),
+    numexpr: "a * x + y",
+    plain: (x, y) => a * x + y,
+    arrays: 3,
+  },
   scale: { ours: ({ a, x }) => x.mul(a), numexpr: "x * a", plain: (x) => x * a, arrays: 2 },
   select: {
     ours: ({ x, y }) => x.gt(y).select(x.sub(y), y.abs2()),
@@ -56,29 +61,52 @@ const a = 1.5;
 /** Elements at the start of each answer that are checked. */
 const checked = 4096;
 
-async function compare(sample: Sample, dtype: RealDType, length: number, device: Device, threads: number): Promise<Comparison> {
-  const [x, y, out] = [1, 2, 3].map((seed) => fillWithNoise(new (arrayClassOf(dtype))(length), seed));
+async function compare(
+  sample: Sample,
+  dtype: RealDType,
+  length: number,
+  device: Device,
+  threads: number,
+): Promise<Comparison> {
+  const [x, y, out] = [1, 2, 3].map((seed) =>
+    fillWithNoise(new (arrayClassOf(dtype))(length), seed),
+  );
   const formula = fuse(sample.ours);
-  const places = tabulate(Math.min(length, checked), (i) => i * Math.ceil((length - 1) / checked) % length);
+  const places = tabulate(
+    Math.min(length, checked),
+    (i) => (i * Math.ceil((length - 1) / checked)) % length,
+  );
   const expected = places.map((i) => sample.plain(x[i], y[i]));
   const ours = {
     name: "manycore",
     run: () => void formula({ a, x, y }, { out, device, threads }),
-    error: () => relativeError(places.map((i) => out[i]), expected),
+    error: () =>
+      relativeError(
+        places.map((i) => out[i]),
+        expected,
+      ),
   };
-  const comparison = { ours, tolerance: 20 * roundoffOf(x), bytes: sample.arrays * length * bytesOf(dtype) };
+  const comparison = {
+    ours,
+    tolerance: 20 * roundoffOf(x),
+    bytes: sample.arrays * length * bytesOf(dtype),
+  };
   const missing = missingModule("numexpr", "numexpr");
   if (missing !== undefined) return { ...comparison, peers: [missing] };
 
   const [python, folder] = [new Scipy(), mkdtempSync(join(tmpdir(), "formulas-"))];
-  for (const [name, data] of Object.entries({ x, y, out })) await python.give(name, { data, dtype, shape: [length] }, folder);
+  for (const [name, data] of Object.entries({ x, y, out }))
+    await python.give(name, { data, dtype, shape: [length] }, folder);
   rmSync(folder, { recursive: true });
-  await python.execute(`import numexpr; numexpr.set_num_threads(${threads}); a = np.${dtype}(${a})`);
+  await python.execute(
+    `import numexpr; numexpr.set_num_threads(${threads}); a = np.${dtype}(${a})`,
+  );
   await python.execute(`places = [${places.join()}]; expected = np.array([${expected.join()}])`);
   const peer: Contender = {
     ...(await python.contender(`numexpr.evaluate("${sample.numexpr}", out=out)`)),
     name: "numexpr",
-    error: () => python.evaluate("np.linalg.norm(out[places] - expected) / np.linalg.norm(expected)"),
+    error: () =>
+      python.evaluate("np.linalg.norm(out[places] - expected) / np.linalg.norm(expected)"),
   };
   return { ...comparison, peers: [peer], dispose: () => python.dispose() };
 }
@@ -121,7 +149,8 @@ export const formulaSuite: Suite = ({ device }) => {
       name: `${prefix}taylor-green ${side}x${side}x${side}`,
       setUp: (threads) => compareSteps(side, device, threads),
     }));
-  if (hasThreadGroups(device.target)) return steps("gpu ", device.freeBytes() >= 2 ** 34 ? [128, 256] : [32]);
+  if (hasThreadGroups(device.target))
+    return steps("gpu ", device.freeBytes() >= 2 ** 34 ? [128, 256] : [32]);
   const large = (weight: string, samples: Record<string, Sample>, bytes: number): Case[] =>
     Object.entries(samples).flatMap(([name, sample]) =>
       (["float32", "float64"] as const).map((dtype) => ({
@@ -132,9 +161,15 @@ export const formulaSuite: Suite = ({ device }) => {
     );
   return [
     ...large("light", light, 2 ** 28),
-    { name: `formula light sum ${2 ** 25} float64`, setUp: (threads) => squaredDistance(2 ** 25, device, threads) },
+    {
+      name: `formula light sum ${2 ** 25} float64`,
+      setUp: (threads) => squaredDistance(2 ** 25, device, threads),
+    },
     ...large("heavy", heavy, 2 ** 24),
-    { name: "formula small axpy 100 float64", setUp: (threads) => compare(light.axpy, "float64", 100, device, threads) },
+    {
+      name: "formula small axpy 100 float64",
+      setUp: (threads) => compare(light.axpy, "float64", 100, device, threads),
+    },
     { name: "formula first call axpy", setUp: () => firstCall(light.axpy, device) },
     { name: "formula first call wave", setUp: () => firstCall(heavy.wave, device) },
     ...steps("", [96, 128]),

@@ -26,7 +26,11 @@ export async function pythonFlow(name: string, start: string, python: Scipy): Pr
   };
 }
 
-export async function compareSteps(side: number, device: Device, threads: number): Promise<Comparison> {
+export async function compareSteps(
+  side: number,
+  device: Device,
+  threads: number,
+): Promise<Comparison> {
   const flow = new TaylorGreen(side, { device, threads });
   const ours = {
     name: "manycore",

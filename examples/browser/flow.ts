@@ -23,7 +23,9 @@ function modes({ index, length }: FormulaTools) {
   return { kx, ky, squared, filtered: (spectrum: Value) => isKept.select(spectrum, 0) };
 }
 
-const addModes = fuse(({ vorticity, more }: Values, tools) => vorticity.add(modes(tools).filtered(more)));
+const addModes = fuse(({ vorticity, more }: Values, tools) =>
+  vorticity.add(modes(tools).filtered(more)),
+);
 
 const differentiate = fuse(({ vorticity }: Values, tools) => {
   const { kx, ky, squared } = modes(tools);
@@ -81,7 +83,9 @@ export class Flow {
   /** `vorticityAt` is a formula of each point's coordinates. */
   addVorticity(vorticityAt: (x: Value, y: Value) => Value): void {
     const spacing = (2 * Math.PI) / this.side;
-    const sample = fuse((_, { index }) => vorticityAt(index(1).mul(spacing), index(0).mul(spacing)));
+    const sample = fuse((_, { index }) =>
+      vorticityAt(index(1).mul(spacing), index(0).mul(spacing)),
+    );
     const more = rfftn(sample({}, { out: this.#field }), { out: this.#spectrum });
     addModes({ vorticity: this.#vorticity, more }, { out: this.#vorticity });
     this.#findDerivatives();

@@ -22,8 +22,12 @@ function shearLayers(): Flow {
   fresh.addVorticity((x, y) => {
     const ripple = (size: number, waves: number, phase = 0): Value =>
       x.mul(waves).add(phase).sin().mul(size);
-    const lower = ripple(0.03, 4).add(ripple(0.02, 1, 1)).add(Math.PI / 2);
-    const upper = ripple(0.03, 3).add(ripple(0.02, 2, 2)).add((3 * Math.PI) / 2);
+    const lower = ripple(0.03, 4)
+      .add(ripple(0.02, 1, 1))
+      .add(Math.PI / 2);
+    const upper = ripple(0.03, 3)
+      .add(ripple(0.02, 2, 2))
+      .add((3 * Math.PI) / 2);
     return layer(y.sub(lower)).sub(layer(y.sub(upper)));
   });
   return fresh;
@@ -54,10 +58,18 @@ function frame(): void {
 
 canvas.addEventListener("pointerdown", ({ offsetX, offsetY, shiftKey }) => {
   const scale = (2 * Math.PI) / canvas.clientWidth;
-  const apart = (a: Value, pixel: number): Value => a.sub(scale * pixel).div(2).sin().mul(2);
+  const apart = (a: Value, pixel: number): Value =>
+    a
+      .sub(scale * pixel)
+      .div(2)
+      .sin()
+      .mul(2);
   flow.addVorticity((x, y) => {
     const squared = apart(x, offsetX).abs2().add(apart(y, offsetY).abs2());
-    return squared.mul(-20).exp().mul(shiftKey ? -12 : 12);
+    return squared
+      .mul(-20)
+      .exp()
+      .mul(shiftKey ? -12 : 12);
   });
 });
 

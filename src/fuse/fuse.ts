@@ -128,8 +128,7 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
       if (shape !== undefined) checkShape(shape, "shape");
       return formulaProblem(formula, inputs, { shape: shape?.slice(), precision });
     },
-    worksInPlace: (problem, input, from, to) =>
-      problem.overwritable[input] && sameLayout(from, to),
+    worksInPlace: (problem, input, from, to) => problem.overwritable[input] && sameLayout(from, to),
     plan: (problem, { device, threads, inputs, outputs, compile }) => ({
       program: compile(
         problemLaunches({ target: device.target, threads }, problem, inputs, outputs),

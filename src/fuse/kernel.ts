@@ -11,7 +11,7 @@ import { Reducers } from "./reduce.ts";
 import { names, parametersOf, type Schedule } from "./schedule.ts";
 import { numOf, partsIn, Walker, type Chunk, type Coordinates } from "./walker.ts";
 
-export const formulaKernel = family((schedule: Schedule) => {
+export const formulaKernel = family("formula", (schedule: Schedule) => {
   const { groupSize, reduction } = schedule;
   const header = { name: "formula", parameters: parametersOf(schedule), groupSize };
   return defineKernel(header, (k, parameters) => {

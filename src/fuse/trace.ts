@@ -28,7 +28,8 @@ export function trace(definition: Definition): Formula {
   const tape = new Tape();
   const operandNames: string[] = [];
   const returned: unknown = definition(operandsOn(tape, operandNames), toolsOn(tape));
-  const isNamed = typeof returned === "object" && returned !== null && !(returned instanceof Traced);
+  const isNamed =
+    typeof returned === "object" && returned !== null && !(returned instanceof Traced);
   const named = isNamed ? Object.entries(returned) : undefined;
   if (named?.length === 0 || Array.isArray(returned)) {
     const expected = "expected a value, or values by name, such as { p, q }";

@@ -2,7 +2,7 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { bytesOf, isComplex, partsOf, realOf, type DType } from "../array/dtype.ts";
 import { Buffer, f32, f64, floatOf, index, Num, pack } from "../kernel/index.ts";
-import type { Bool, Builder, Expr, Float, Index, Real, Target } from "../kernel/index.ts";
+import type { Bool, Builder, Expr, Float, Index, Real, Architecture } from "../kernel/index.ts";
 import { cacheLineBytes, lanesOf } from "../kernel/index.ts";
 import { Evaluation } from "./expression.ts";
 import { names, rankOf, type Access, type Schedule } from "./schedule.ts";
@@ -20,7 +20,7 @@ export interface Chunk {
 const prefetchBytes = 1024;
 
 /** Every value of a kernel has as many lanes as its widest floats do. */
-export function lanesFor(target: Target, dtypes: readonly DType[]): number {
+export function lanesFor(target: Architecture, dtypes: readonly DType[]): number {
   return lanesOf(target, dtypes.some((dtype) => realOf(dtype) === "float64") ? f64 : f32);
 }
 

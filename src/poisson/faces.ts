@@ -1,10 +1,5 @@
 /** Moves boundary values to the right side, at the unknowns next to each face. */
-import {
-  arrayClassOf,
-  bytesOf,
-  isComplex,
-  type FloatArray,
-} from "../array/dtype.ts";
+import { arrayClassOf, bytesOf, isComplex, type FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { packedLayout } from "../array/layout.ts";
 import { checkArray, formatShape, packedStride, sameShape } from "../array/ndarray.ts";

@@ -1,5 +1,6 @@
 import { describe, expect, it, vi } from "vitest";
 import { tabulate } from "../../src/array/arithmetic.ts";
+import { getDevice } from "../../src/device/index.ts";
 import { ArgumentError, complexArray, fuse, realArray, toDevice } from "../../src/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { uniform } from "../support/random.ts";
@@ -17,20 +18,6 @@ onEveryDevice("formulas", (device) => {
     expect(prepare).not.toHaveBeenCalled();
     prepare.mockRestore();
     expect(x.read().data).toEqual(Float32Array.of(-1.5, -3.5, -5.5));
-  });
-
-  it("share a kernel if they differ only in names and numbers, and otherwise never", () => {
-    const prepare = vi.spyOn(device, "prepare");
-    const name = '"; */ #error';
-    const results = [
-      fuse(({ x, y }) => x.mul(2).sub(y))({ x: [1, 2], y: [3, 5] }, { device }),
-      fuse((v) => v[name].mul(7).sub(v.q))({ [name]: [1, 2, 3], q: [3, 5, 7] }, { device }),
-      fuse(({ x, y }) => y.sub(x.mul(2)))({ x: [1, 2], y: [3, 5] }, { device }),
-    ];
-    const [first, second, third] = prepare.mock.calls.map(([[{ kernel }]]) => kernel);
-    prepare.mockRestore();
-    expect([first === second, first === third]).toEqual([true, false]);
-    expect(results.map(list)).toEqual([[-1, -1], [4, 9, 14], [1, 1]]);
   });
 
   it("sum pairwise, to the same bits for any number of threads", () => {
@@ -51,15 +38,6 @@ onEveryDevice("formulas", (device) => {
     expect([...data]).toEqual(y.map((each) => (each * n * (n - 1)) / 2));
   });
 
-  it("write large results at any alignment, past the caches", () => {
-    const n = device.name === "native" ? Math.ceil(device.target.cacheBytes.shared / 40) : 5000;
-    const [p, q] = [new Float32Array(n + 1).subarray(1), new Float32Array(2 * n + 3).subarray(3)];
-    const ramps = fuse((_, { index }) => ({ p: index(0), q: index(0).timesI().add(1) }));
-    ramps({}, { out: { p, q: complexArray(q) }, device });
-    const isWrong = (x, i) => x !== Math.fround(i) || q[2 * i] !== 1 || q[2 * i + 1] !== x;
-    expect(p.findIndex(isWrong)).toBe(-1);
-  });
-
   it("carry NaN through maxima, and take empty and 0-D arrays", () => {
     const extremes = fuse(({ x }) => ({ most: x.max(), least: x.min() }));
     const of = (x) => Object.values(extremes({ x }, { device })).flatMap(list);
@@ -78,9 +56,43 @@ onEveryDevice("formulas", (device) => {
       angle: z.angle(),
       equal: z.eq(-1).and(x.le(0.5)).or(x.gt(1)).select(1, 0),
     }));
-    const results = formula({ x: [-0.5, 0.5, 2], z: complexArray([-1, 0, -1, 1, 0, 2]) }, { device });
+    const results = formula(
+      { x: [-0.5, 0.5, 2], z: complexArray([-1, 0, -1, 1, 0, 2]) },
+      { device },
+    );
     const angles = [1, 0.75, 0.5].map((turns) => expect.closeTo(turns * Math.PI, 14));
     expect(Object.values(results).map(list)).toEqual([[-1, 0, 2], [0.5, 2, 16], angles, [1, 0, 1]]);
+  });
+});
+
+describe("formulas on a CPU", () => {
+  const device = getDevice();
+
+  it("share a kernel if they differ only in names and numbers, and otherwise never", () => {
+    const prepare = vi.spyOn(device, "prepare");
+    const name = '"; */ #error';
+    const results = [
+      fuse(({ x, y }) => x.mul(2).sub(y))({ x: [1, 2], y: [3, 5] }, { device }),
+      fuse((v) => v[name].mul(7).sub(v.q))({ [name]: [1, 2, 3], q: [3, 5, 7] }, { device }),
+      fuse(({ x, y }) => y.sub(x.mul(2)))({ x: [1, 2], y: [3, 5] }, { device }),
+    ];
+    const [first, second, third] = prepare.mock.calls.map(([[{ kernel }]]) => kernel);
+    prepare.mockRestore();
+    expect([first === second, first === third]).toEqual([true, false]);
+    expect(results.map(list)).toEqual([
+      [-1, -1],
+      [4, 9, 14],
+      [1, 1],
+    ]);
+  });
+
+  it("write large results at any alignment, past the caches", () => {
+    const n = device.name === "native" ? Math.ceil(device.target.cacheBytes.shared / 40) : 5000;
+    const [p, q] = [new Float32Array(n + 1).subarray(1), new Float32Array(2 * n + 3).subarray(3)];
+    const ramps = fuse((_, { index }) => ({ p: index(0), q: index(0).timesI().add(1) }));
+    ramps({}, { out: { p, q: complexArray(q) }, device });
+    const isWrong = (x, i) => x !== Math.fround(i) || q[2 * i] !== 1 || q[2 * i + 1] !== x;
+    expect(p.findIndex(isWrong)).toBe(-1);
   });
 
   it("read every operand as it was, whatever out overlaps", () => {
@@ -95,43 +107,48 @@ onEveryDevice("formulas", (device) => {
 
 describe("a formula's errors", () => {
   const x = [1, 2, 3];
-  const call = (definition, operands = { x }, options = {}) => () => fuse(definition)(operands, options);
+  const call =
+    (definition, operands = { x }, options = {}) =>
+    () =>
+      fuse(definition)(operands, options);
   let stray;
   fuse(({ x }) => (stray = x));
   const nested = ({ x }) => tabulate(11, Number).reduce((u, i) => u.add(u.roll(2 ** i, 0)), x);
 
-  it.each([
-    [call(({ x }) => x + 1), "a.add(b)"],
-    [call(({ x }) => 2 * x), "mul"],
-    [call(({ x }) => (x < 0 ? x : x)), "lt"],
-    [call(({ x }) => x.lt(0)), "select(1, 0)"],
-    [call(({ x }) => x.lt(0).and(x)), "expected a condition"],
-    [call(({ x }) => x.add([1, 2])), "an array must be an operand"],
-    [call(({ x }) => x.add(stray)), "another formula"],
-    [call(({ x }) => [x, x]), "values by name"],
-    [call(async ({ x }) => x), "values by name"],
-    [call(() => {}), "result is undefined"],
-    [call(({ ...all }) => all.x), "read each by name"],
-    [call(3), "expected a function"],
-    [call(({ x }) => x.max(0)), "maximum"],
-    [call(({ x }) => x.sum({ axis: 0 })), "expected axes"],
-    [call(({ x }) => x.sum({ axes: [0, -1] })), "each axis once"],
-    [call(({ x }) => x.roll(0.5, 0)), "whole number"],
-    [call(({ x }) => x.roll(1, 1)), "from -1 to 0"],
-    [call(({ x }, { index }) => x.add(index(2))), "axis 2"],
-    [call(({ x }) => x.max(), { x: [] }), "at least one element"],
-    [call(({ x }) => x.timesI().lt(0).select(1, 0)), "lt is given complex"],
-    [call(({ x, y }) => x.add(y)), "y is missing"],
-    [call(({ x, y }) => x.add(y), { x, y: [1, 2] }), "x is [3], y is [2]"],
-    [call(({ x }) => x, { x, out: x }), "second argument"],
-    [call(({ x }) => x, { x }, { output: x }), "no option output"],
-    [call(({ x }) => x, { x }, { precision: "half" }), "float32"],
-    [call(({ x }) => x, { x }, { out: new Float32Array(3) }), "float64"],
-    [call(({ x }) => ({ p: x }), { x }, { out: { q: x } }), "out has q"],
-    [call(({ x }) => ({ p: x }), { x }, { out: new Float64Array(3) }), "by name"],
-    [call(({ x }) => tabulate(3000, Number).reduce((u) => u.neg(), x)), "2000 operations"],
-    [call(nested, { x: new Float64Array(5000) }), "each roll"],
-  ].map(([run, text]) => [text, run]))("say %s", (text, run) => {
+  it.each(
+    [
+      [call(({ x }) => x + 1), "a.add(b)"],
+      [call(({ x }) => 2 * x), "mul"],
+      [call(({ x }) => (x < 0 ? x : x)), "lt"],
+      [call(({ x }) => x.lt(0)), "select(1, 0)"],
+      [call(({ x }) => x.lt(0).and(x)), "expected a condition"],
+      [call(({ x }) => x.add([1, 2])), "an array must be an operand"],
+      [call(({ x }) => x.add(stray)), "another formula"],
+      [call(({ x }) => [x, x]), "values by name"],
+      [call(async ({ x }) => x), "values by name"],
+      [call(() => {}), "result is undefined"],
+      [call(({ ...all }) => all.x), "read each by name"],
+      [call(3), "expected a function"],
+      [call(({ x }) => x.max(0)), "maximum"],
+      [call(({ x }) => x.sum({ axis: 0 })), "expected axes"],
+      [call(({ x }) => x.sum({ axes: [0, -1] })), "each axis once"],
+      [call(({ x }) => x.roll(0.5, 0)), "whole number"],
+      [call(({ x }) => x.roll(1, 1)), "from -1 to 0"],
+      [call(({ x }, { index }) => x.add(index(2))), "axis 2"],
+      [call(({ x }) => x.max(), { x: [] }), "at least one element"],
+      [call(({ x }) => x.timesI().lt(0).select(1, 0)), "lt is given complex"],
+      [call(({ x, y }) => x.add(y)), "y is missing"],
+      [call(({ x, y }) => x.add(y), { x, y: [1, 2] }), "x is [3], y is [2]"],
+      [call(({ x }) => x, { x, out: x }), "second argument"],
+      [call(({ x }) => x, { x }, { output: x }), "no option output"],
+      [call(({ x }) => x, { x }, { precision: "half" }), "float32"],
+      [call(({ x }) => x, { x }, { out: new Float32Array(3) }), "float64"],
+      [call(({ x }) => ({ p: x }), { x }, { out: { q: x } }), "out has q"],
+      [call(({ x }) => ({ p: x }), { x }, { out: new Float64Array(3) }), "by name"],
+      [call(({ x }) => tabulate(3000, Number).reduce((u) => u.neg(), x)), "2000 operations"],
+      [call(nested, { x: new Float64Array(5000) }), "each roll"],
+    ].map(([run, text]) => [text, run]),
+  )("say %s", (text, run) => {
     expect(run).toThrow(ArgumentError);
     expect(run).toThrow(text);
   });

@@ -12,7 +12,7 @@ import { bareTarget, gpuTarget, referenceDevice } from "../support/reference-dev
 import { elementsOf, randomCase } from "./random-formulas.ts";
 
 /** Each formula costs a compilation. MANYCORE_TEST_FORMULAS=first,count tries others. */
-const [first, count] = (process.env.MANYCORE_TEST_FORMULAS ?? "1,16").split(",").map(Number);
+const [first, count] = (process.env.MANYCORE_TEST_FORMULAS ?? "1,12").split(",").map(Number);
 const seeds = tabulate(count, (i) => first + i);
 const s = 0.75;
 

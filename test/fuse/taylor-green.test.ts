@@ -18,7 +18,9 @@ onEveryDevice("the Taylor–Green vortex", (device) => {
     flow.step();
     const perform = vi.spyOn(device, "perform");
     const hostCopies = () =>
-      perform.mock.calls.filter(([{ kind, from, to }]) => kind === "copy" && [from, to].some(isOnHost)).length;
+      perform.mock.calls.filter(
+        ([{ kind, from, to }]) => kind === "copy" && [from, to].some(isOnHost),
+      ).length;
     for (let step = 1; step < 10; step++) flow.step();
     const inSteps = hostCopies();
     expect(flow.energy()).toBeCloseTo(0.124953117517, 12);

@@ -6,7 +6,7 @@ import { findNvrtc } from "../../src/device/cuda/nvrtc.ts";
 import { KernelCache } from "../../src/device/host/kernel-cache.ts";
 import { reportMissing } from "../support/devices.ts";
 import { resourcesOnH100, simulatedH100 } from "./simulated-h100.ts";
-import { bitProductJob, fftJob, tridiagonalJob } from "./workloads.ts";
+import { bitProductJob, fftJob, formulaJob, tridiagonalJob } from "./workloads.ts";
 
 const kernel = 'extern "C" __global__ void f(float* x) { x[0] = x[1] * x[2] + x[3] / x[4]; }';
 
@@ -48,6 +48,7 @@ describe("the oldest NVRTC", () => {
     const { device, procedures } = simulatedH100();
     fftJob({ shape: [8, 1024], axis: 1 }, 0)(device);
     tridiagonalJob({ shape: [600, 512], axis: 1 })(device);
+    formulaJob([20, 70])(device);
     bitProductJob({ rows: 300, columns: 400, width: 512 })(device);
     expect(procedures.length).toBeGreaterThan(2);
     for (const each of procedures) expect(resourcesOnH100(each, nvrtc).spilledBytes).toBe(0);

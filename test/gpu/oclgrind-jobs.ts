@@ -2,7 +2,7 @@
 import { ok } from "node:assert";
 import { getDevice, launch, Program, temporary } from "../../src/device/index.ts";
 import { buffer, defineKernel, i32 } from "../../src/kernel/index.ts";
-import { bitProductJob, fftJob, nullSpaceJob, tridiagonalJob } from "./workloads.ts";
+import { bitProductJob, fftJob, formulaJob, nullSpaceJob, tridiagonalJob } from "./workloads.ts";
 
 const faulty = defineKernel(
   { name: "faulty", parameters: { x: buffer(i32) }, groupSize: 2 },
@@ -24,6 +24,7 @@ const transforms = [
 ];
 
 const groups = {
+  formulas: [formulaJob([20, 70])],
   fft: transforms.flatMap((choices) => [fftJob(choices, 0), fftJob(choices, Infinity)]),
   tridiagonal: [
     { shape: [5000], axis: 0 },
