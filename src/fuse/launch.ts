@@ -27,31 +27,74 @@ export interface Work {
   /** Those of the leaves, and then one for each result. The axes have a stride for each. */
   readonly walked: readonly Walked[];
   readonly nest: readonly Axis[];
-  readonly reduction?: NonNullable<Schedule["reduction"]> & { readonly pieceLength: number };
+  readonly reduction?: Schedule["reduction"];
+  readonly pieceLength?: number;
 }
 
 /** Bytes moved, or additions done, that pay for waking a thread. */
 const workPerThread = 2 ** 17;
 /** In shorter runs, the partial cache lines at the ends cost more than streaming saves. */
 const minStreamedRunBytes = 2 ** 12;
+/** Elements for a CPU's workgroup, and for each thread of a GPU's. */
+const elementsPerCore = 8192;
+const elementsPerThread = 4;
 
 export function launchOf({ target, threads }: Machine, work: Work): Launch {
-  const { nest, walked, expression, precision } = work;
-  const args: Record<string, Reference | number> = {};
-  const [memories, strideLists, shifts] = [
-    new Numbering<Walked>(),
-    new Numbering<number[]>(),
-    new Numbering<number[]>(),
-  ];
+  const { nest, expression, precision, reduction, pieceLength = 1 } = work;
+  const { leaves, targets, arrays, strideLists, given } = accessesOf(work);
+  const extents = nest.map(({ length }, axis) =>
+    axis === reduction?.axis ? ceilDiv(length, pieceLength) : length,
+  );
+  const tile = tileFor(target, work, extents);
+  const tiles = extents.map((extent, axis) => ceilDiv(extent, tile[axis]));
+  const args: Arguments = { ...given, pieceLength, reducedLength: nest[reduction?.axis ?? 0].length };
+  for (const axis of nest.keys()) {
+    args[names.extent(axis)] = extents[axis];
+    args[names.tile(axis)] = tile[axis];
+    args[names.tiles(axis)] = tiles[axis];
+    strideLists.forEach((strides, i) => (args[names.stride(i, axis)] = strides[axis]));
+  }
+
+  const classOf = (stride: number, axis: number): StrideClass =>
+    stride === 0 ? 0 : stride === 1 && axis === nest.length - 1 ? 1 : "any";
+  const kernel = formulaKernel({
+    expression,
+    precision,
+    leaves,
+    targets,
+    arrays,
+    strides: strideLists.map((strides) => strides.map(classOf)),
+    groupSize: groupSizeOf(target),
+    streams: reduction === undefined && paysToStream(target, work),
+    reduction,
+  });
+  const workPerElement = arrays.reduce((sum, dtype) => sum + bytesOf(dtype), costOf(expression));
+  const paying = Math.floor((sizeOf(nest) * workPerElement) / workPerThread);
+  const grid = { groups: product(tiles), threads: clamp(paying, 1, threads) };
+  return launch(kernel, grid, args as never);
+}
+
+type Arguments = Record<string, Reference | number>;
+
+interface Accesses extends Pick<Schedule, "leaves" | "targets" | "arrays"> {
+  readonly strideLists: readonly number[][];
+  /** The arguments that the accesses name. */
+  readonly given: Arguments;
+}
+
+/** Equal arrays, strides and shifts become one parameter, so the kernel finds each offset once. */
+function accessesOf(work: Work): Accesses {
+  const { nest, walked } = work;
+  const [arrays, strideLists] = [new Numbering<Walked>(), new Numbering<number[]>()];
+  const shifts = new Numbering<number>();
   const accessOf = (which: number): Access => {
-    const { start } = walked[which];
-    const strides = nest.map((axis) => axis.strides[which]);
+    const [array, strides] = [walked[which], nest.map((axis) => axis.strides[which])];
     return {
-      array: start === undefined ? undefined : memories.of(walked[which], walked[which]),
+      array: array.start === undefined ? undefined : arrays.of(array, array),
       strides: strideLists.of(strides, strides.join()),
       shifts: nest.map((axis, position) => {
         const shift = axis.shifts[which];
-        return shift === 0 ? -1 : shifts.of([shift], `${position} ${shift}`);
+        return shift === 0 ? -1 : shifts.of(shift, `${position} ${shift}`);
       }),
     };
   };
@@ -61,75 +104,34 @@ export function launchOf({ target, threads }: Machine, work: Work): Launch {
     if ("number" in leaf) return { number: numbers.push(leaf.number) - 1 };
     return { literal: literals.push(leaf.literal) - 1 };
   });
-  const firstTarget = walked.length - expression.results.length;
-  const targets = expression.results.map((_, i) => accessOf(firstTarget + i));
+  const targets = [...walked.keys()].slice(-work.expression.results.length).map(accessOf);
 
-  const { pieceLength = 1, ...reduced } = work.reduction ?? {};
-  const reduction = "axis" in reduced ? (reduced as Schedule["reduction"]) : undefined;
-  const extents = nest.map(({ length }, axis) =>
-    axis === reduction?.axis ? ceilDiv(length, pieceLength) : length,
-  );
-  const streams = reduction === undefined && paysToStream(target, work, firstTarget);
-  const tile = tileFor(target, work, extents);
-  const tiles = extents.map((extent, axis) => ceilDiv(extent, tile[axis]));
-
-  memories.items.forEach(({ start }, i) => (args[names.array(i)] = start!));
-  numbers.forEach((number, i) => (args[names.number(i)] = number));
-  shifts.items.forEach(([shift], i) => (args[names.shift(i)] = shift));
-  for (const axis of nest.keys()) {
-    args[names.extent(axis)] = extents[axis];
-    args[names.tile(axis)] = tile[axis];
-    args[names.tiles(axis)] = tiles[axis];
-    strideLists.items.forEach((strides, i) => (args[names.stride(i, axis)] = strides[axis]));
-  }
-  args.literals = table(new (arrayClassOf(precision))(literals));
-  args.pieceLength = pieceLength;
-  args.reducedLength = nest[reduction?.axis ?? 0].length;
-
-  const classOf = (stride: number, axis: number): StrideClass =>
-    stride === 0 ? 0 : stride === 1 && axis === nest.length - 1 ? 1 : "any";
-  const kernel = formulaKernel({
-    expression,
-    precision,
-    leaves,
-    targets,
-    arrays: memories.items.map(({ dtype }) => dtype),
-    strides: strideLists.items.map((strides) => strides.map(classOf)),
-    groupSize: groupSizeOf(target),
-    streams,
-    reduction,
-  });
-  const workPerElement = memories.items.reduce(
-    (sum, { dtype }) => sum + bytesOf(dtype),
-    costOf(expression),
-  );
-  const paying = Math.floor((sizeOf(nest) * workPerElement) / workPerThread);
-  return launch(
-    kernel,
-    { groups: product(tiles), threads: clamp(paying, 1, threads) },
-    args as never,
-  );
+  const given: Arguments = { literals: table(new (arrayClassOf(work.precision))(literals)) };
+  arrays.items.forEach(({ start }, i) => (given[names.array(i)] = start!));
+  numbers.forEach((number, i) => (given[names.number(i)] = number));
+  shifts.items.forEach((shift, i) => (given[names.shift(i)] = shift));
+  const dtypes = arrays.items.map(({ dtype }) => dtype);
+  return { leaves, targets, arrays: dtypes, strideLists: strideLists.items, given };
 }
 
 export function sizeOf(nest: readonly Axis[]): number {
   return product(nest.map(({ length }) => length));
 }
 
-function tileFor(target: Target, { nest, reduction }: Work, extents: readonly number[]): number[] {
-  const elements = hasThreadGroups(target) ? 4 * groupSizeOf(target) : 8192;
+function tileFor(target: Target, work: Work, extents: readonly number[]): number[] {
+  const { nest, reduction, pieceLength = 1 } = work;
+  const groupSize = groupSizeOf(target);
+  const elements = hasThreadGroups(target) ? elementsPerThread * groupSize : elementsPerCore;
   if (reduction === undefined) return tileOf(nest, extents, elements);
-  const pieceLength = Math.min(reduction.pieceLength, nest[reduction.axis].length);
-  const places = Math.ceil(elements / pieceLength);
+  const places = ceilDiv(elements, Math.min(pieceLength, nest[reduction.axis].length));
   if (reduction.axis === nest.length - 1) return tileOf(nest, extents.with(-1, 1), places);
-  return tileOf(
-    nest,
-    extents,
-    Math.max(places, groupSizeOf(target), pieceLength > 64 ? 64 : elements / 4),
-  );
+  // Every thread needs a place of its own, and a CPU some vectors in each row.
+  return tileOf(nest, extents, Math.max(4 * places, groupSize, 64));
 }
 
 /** A store to a line that was just read costs no further read, so work in place does not stream. */
-function paysToStream(target: Target, { nest, walked }: Work, firstTarget: number): boolean {
+function paysToStream(target: Target, { nest, walked, expression }: Work): boolean {
+  const firstTarget = walked.length - expression.results.length;
   const columns = nest.at(-1)!;
   const homeOf = ({ start }: Walked): unknown =>
     start !== undefined && "place" in start ? start.place : start;

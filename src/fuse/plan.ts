@@ -129,10 +129,10 @@ function reductionLaunches(machine: Machine, work: Work, reducers: readonly Redu
   const axis = nest.at(-1)!.isReduced ? nest.length - 1 : lengths.indexOf(Math.max(...lengths));
   const pieces = piecesOf(machine.target, work, axis);
   const levels = reducers.includes("sum") ? pieces.levels : 0;
-  const reduction = { axis, reducers, levels, pieceLength: pieces.length };
+  const reducing = { ...work, reduction: { axis, reducers, levels }, pieceLength: pieces.length };
   const shape = nest.map(({ length }, i) => (i === axis ? ceilDiv(length, pieces.length) : length));
   if (nest.every(({ isReduced }, i) => !isReduced || shape[i] === 1)) {
-    return [launchOf(machine, { ...work, reduction })];
+    return [launchOf(machine, reducing)];
   }
 
   const count = reducers.length;
@@ -140,13 +140,12 @@ function reductionLaunches(machine: Machine, work: Work, reducers: readonly Redu
   const partials = targets.map(({ dtype }) => packedTemporary({ dtype, shape }));
   const partialStrides = (i: number): number[] => partials.map(({ stride }) => stride[i]);
   const first = {
-    ...work,
+    ...reducing,
     walked: [...walked.slice(0, -count), ...partials],
     nest: nest.map((each, i) => ({
       ...each,
       strides: [...each.strides.slice(0, -count), ...partialStrides(i)],
     })),
-    reduction,
   };
   const axes = nest.map(({ strides, isReduced }, i): Axis => ({
     length: shape[i],
