@@ -7,18 +7,8 @@
  */
 import { argv } from "node:process";
 import { pathToFileURL } from "node:url";
-import { fuse, irfftn, rfftn, toDevice } from "manycore";
+import { fuse, irfftn, rfftn, zeros } from "manycore";
 import type { DeviceArray, DeviceName, DeviceOptions, FormulaTools, Value, Values } from "manycore";
-
-const zeros = (dtype: any, shape: number[], { device }: DeviceOptions): DeviceArray =>
-  toDevice(
-    {
-      dtype,
-      shape,
-      data: new Float64Array(shape.reduce((a, b) => a * b) * (dtype === "float64" ? 1 : 2)),
-    } as any,
-    device,
-  );
 
 const [viscosity, timeStep] = [1 / 1600, 0.01];
 const axes = [0, 1, 2];
@@ -116,7 +106,7 @@ export class TaylorGreen {
     private readonly side: number,
     private readonly options: DeviceOptions = {},
   ) {
-    const { device } = options;
+    const device = options.device ?? "cpu";
     const spectra = () =>
       axes.map(() => zeros("complex128", [side, side, side / 2 + 1], { device }));
     const fields = () => axes.map(() => zeros("float64", [side, side, side], { device }));

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { TaylorGreen } from "../../examples/taylor-green.ts";
 import type { Device } from "../../src/device/index.ts";
+import { synchronize } from "../../src/index.ts";
 import { hasThreadGroups } from "../../src/kernel/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { missingModule, Scipy } from "../peers/scipy.ts";
@@ -36,7 +37,7 @@ export async function compareSteps(
     name: "manycore",
     run() {
       flow.step();
-      device.perform({ kind: "wait" });
+      synchronize(device);
     },
     error: () => Math.abs(flow.energy() - energyAfterOneStep()),
   };

@@ -4,7 +4,7 @@
  * the spectrum and u·∇ω is a product on the grid, so a step is FFTs with formulas between them.
  */
 import { fuse, irfftn, rfftn, zeros } from "manycore";
-import type { FormulaTools, Value, Values } from "manycore";
+import type { DeviceArray, FormulaTools, Value, Values } from "manycore";
 
 /** Williamson's third-order Runge-Kutta scheme: how much slope each stage keeps, and its weight. */
 const stages = [
@@ -54,13 +54,13 @@ const advance = fuse(({ vorticity, slope, advection, viscosity, kept, time }: Va
 export class Flow {
   /** The largest |u| + |v| that the last step met. */
   speed = 1;
-  readonly #vorticity;
-  readonly #slope;
+  readonly #vorticity: DeviceArray<"complex64">;
+  readonly #slope: DeviceArray<"complex64">;
   readonly #spectra;
   readonly #fields;
   /** For whatever is on its way between the grid and the spectrum. */
-  readonly #field;
-  readonly #spectrum;
+  readonly #field: DeviceArray<"float32">;
+  readonly #spectrum: DeviceArray<"complex64">;
 
   /** `side` is even. The arrays lie in WebAssembly's memory, so a step copies none of them. */
   constructor(

@@ -47,7 +47,11 @@ export function launchOf({ target, threads }: Machine, work: Work): Launch {
   );
   const tile = tileFor(target, work, extents);
   const tiles = extents.map((extent, axis) => ceilDiv(extent, tile[axis]));
-  const args: Arguments = { ...given, pieceLength, reducedLength: nest[reduction?.axis ?? 0].length };
+  const args: Arguments = {
+    ...given,
+    pieceLength,
+    reducedLength: nest[reduction?.axis ?? 0].length,
+  };
   for (const axis of nest.keys()) {
     args[names.extent(axis)] = extents[axis];
     args[names.tile(axis)] = tile[axis];

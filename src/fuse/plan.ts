@@ -2,6 +2,7 @@
 import { ceilDiv, clamp, product, roundUp, tabulate } from "../array/arithmetic.ts";
 import { bytesOf, realOf } from "../array/dtype.ts";
 import { packedStride, type ArrayKind } from "../array/ndarray.ts";
+import { broadcastStride } from "../array/views.ts";
 import { temporary, type Launch, type StridedPlace } from "../device/index.ts";
 import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
 import type { Expression } from "./expression.ts";
@@ -81,11 +82,10 @@ function loopLaunches(
     if (leaf.kind === "literal") return { literal: leaf.value };
     if (leaf.kind === "number") return { number: arrays[leaf.operand].start };
     const walked = leaf.kind === "array" ? arrays[leaf.array] : { dtype: precision };
-    const strides = shape.map((_, axis) =>
+    const strides =
       leaf.kind === "array"
-        ? broadcastStride(arrays[leaf.array], axis - shape.length)
-        : Number(axis === leaf.axis),
-    );
+        ? broadcastStride(arrays[leaf.array], shape, "an operand")
+        : shape.map((_, axis) => Number(axis === leaf.axis));
     return { walked: walks.push({ walked, strides, shifts: leaf.shifts }) - 1 };
   });
   const firstTarget = walks.length;
@@ -116,10 +116,6 @@ function loopLaunches(
   const work = { expression, precision, leaves, walked: walks.map(({ walked }) => walked), nest };
   if (!nest.some(({ isReduced }) => isReduced)) return [launchOf(machine, work)];
   return reductionLaunches(machine, work, reduction!.reducers);
-}
-
-function broadcastStride({ shape, stride }: PlacedArray, fromEnd: number): number {
-  return (shape.at(fromEnd) ?? 1) === 1 ? 0 : stride.at(fromEnd)!;
 }
 
 /** Each launch reduces the pieces of one axis, and the next one goes on from those partial results. */

@@ -122,14 +122,11 @@ export function randomCase(random) {
     const axes = tabulate(a.rank, Number).filter(() => random() < 0.6);
     const reducer = a.isComplex ? "sum" : pick(["sum", "sum", "max", "min"]);
     const scale = reducer === "sum" && keepDims ? 1 / 64 : 1;
+    const scaled = (...given) => a.ours(...given).mul(scale);
     const options = `axis=tuple([${axes}]), keepdims=${keepDims ? "True" : "False"}`;
     return {
       ...a,
-      ours: (...given) =>
-        a
-          .ours(...given)
-          .mul(scale)
-          [reducer]({ axes, keepDims }),
+      ours: (...given) => scaled(...given)[reducer]({ axes, keepDims }),
       numpy: `np.${reducer}(${a.numpy} * ${scale}, ${options})`,
       rank: keepDims ? a.rank : a.rank - axes.length,
     };

@@ -13,7 +13,7 @@ vi.mock("manycore", () => import("../../src/index.ts"));
 const isOnHost = (memory) => !(memory instanceof DeviceMemory) || memory.isViewable;
 
 onEveryDevice("the Taylor–Green vortex", (device) => {
-  it("has the published energy at t = 0.1, and on a GPU its steps copy nothing", () => {
+  it("has the published energy at t = 0.1, and on a GPU its steps neither copy nor wait", () => {
     const flow = new TaylorGreen(32, { device });
     flow.step();
     const perform = vi.spyOn(device, "perform");
@@ -23,8 +23,10 @@ onEveryDevice("the Taylor–Green vortex", (device) => {
       ).length;
     for (let step = 1; step < 10; step++) flow.step();
     const inSteps = hostCopies();
+    const waits = perform.mock.calls.filter(([{ kind }]) => kind === "wait").length;
     expect(flow.energy()).toBeCloseTo(0.124953117517, 12);
-    if (hasThreadGroups(device.target)) expect([inSteps, hostCopies() > 0]).toEqual([0, true]);
+    if (hasThreadGroups(device.target))
+      expect([inSteps, waits, hostCopies() > 0]).toEqual([0, 0, true]);
     perform.mockRestore();
     flow.dispose();
   });

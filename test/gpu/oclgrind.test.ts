@@ -24,9 +24,12 @@ describe("under Oclgrind", () => {
     return { status, stderr };
   };
 
-  it.each(["fft", "tridiagonal", "gf2", "formulas"])("%s has no race and no bad access", (group) => {
-    expect(run(group)).toEqual({ status: 0, stderr: "" });
-  });
+  it.each(["fft", "tridiagonal", "gf2", "formulas"])(
+    "%s has no race and no bad access",
+    (group) => {
+      expect(run(group)).toEqual({ status: 0, stderr: "" });
+    },
+  );
 
   it("a kernel with both faults is caught", () => {
     const { stderr } = run("faulty");
