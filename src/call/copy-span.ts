@@ -44,7 +44,7 @@ export function copySpan(
   }
   const device = isOnHost ? getDevice() : holder!;
   const limit = threadLimit(device, threads);
-  const key = [copySpan, device, limit, from.dtype, to.dtype];
+  const key = [copySpan, device, limit, from.dtype, to.dtype, from.offset, to.offset];
   const program = cached(addToKey(key, [from.shape, from.stride, to.stride]), (charge) => {
     const [a, b] = [operandIn(slot("read"), from), operandIn(outputSlot(to), to)];
     return compile(

@@ -95,12 +95,20 @@ export class Operation<Options extends DeviceOptions, State = void> {
     const kept = this.#kept?.find((entry) => sameKey(entry.key, key));
     if (kept !== undefined) return kept;
     const entry = entryFor(key, (charge) => {
-      const options = checkOptions(call.options, solver.options, solver.hints);
+      // The plan may depend only on what the key holds, which is what can be listed.
+      const options = {} as Options;
+      for (const name in call.options) options[name] = call.options[name];
+      checkOptions(options, solver.options, solver.hints);
       const operands = [...call.inputs, ...call.outs];
       const device = deviceFor(options.device, operands);
       const isOnHost = !operands.some((x) => x instanceof DeviceArray);
       const site = { device, threads: threadLimit(device, options.threads), isOnHost };
-      return new Arrangement(solver as Solver<never, Problem, State>, site, call, charge);
+      return new Arrangement(
+        solver as Solver<never, Problem, State>,
+        site,
+        { ...call, options },
+        charge,
+      );
     });
     if (this.#kept === undefined) return entry;
     this.#kept.unshift({ ...entry });

@@ -114,11 +114,11 @@ function hashOf(key: Key): number {
   return hash >> 2;
 }
 
-function isNumbers(value: unknown): value is Float64Array {
+export function isNumbers(value: unknown): value is Float64Array {
   return ArrayBuffer.isView(value) && "slice" in value;
 }
 
-function sameNumbers(a: unknown, b: unknown): boolean {
+export function sameNumbers(a: unknown, b: unknown): boolean {
   if (!isNumbers(a) || !isNumbers(b) || a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
   return true;

@@ -3,7 +3,7 @@ import { floatTypeOf } from "../array/dtype.ts";
 import { asFloats, type NdArray } from "../array/ndarray.ts";
 import { DeviceArray, ranksOnTheseCores, type Device } from "../device/index.ts";
 import type { AnyArray, Given } from "./operands.ts";
-import { listMark, type Key } from "./plan-cache.ts";
+import { isNumbers, listMark, sameNumbers, type Key } from "./plan-cache.ts";
 
 /**
  * It takes the arguments unchecked, since only a key that has been checked is ever found. Each call
@@ -74,6 +74,12 @@ export class Signature {
   }
 
   #add(value: unknown): void {
+    if (typeof value !== "object") return this.#addOne(value);
+    if (isNumbers(value)) {
+      // The caller may have changed its values since the last call.
+      const last = this.key[this.#length];
+      return this.#addOne(sameNumbers(last, value) ? last : value.slice());
+    }
     if (!Array.isArray(value)) return this.#addOne(value);
     this.#addOne(listMark);
     this.#addOne(value.length);

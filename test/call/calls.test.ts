@@ -165,6 +165,20 @@ describe("calls", () => {
     ).rejects.toBe("stop");
   });
 
+  it("tell windows apart by their values, even in one array", () => {
+    const window = Float64Array.of(1, 1);
+    const sum = () => manycore.stft([1, 2], { window, center: false }).data[0];
+    expect(sum()).toBe(3);
+    window[1] = 10;
+    expect(sum()).toBe(21);
+  });
+
+  it("leave no trace of a hidden option in later calls", () => {
+    const ones = Array(5).fill(1);
+    manycore.hfft(ones, Object.defineProperty({}, "norm", { value: "forward" }));
+    expect(manycore.hfft(ones).data[0]).toBe(8);
+  });
+
   it("tell lists of widths apart by their values", () => {
     const widths = Float64Array.of(1, 1, 1);
     const solve = () =>

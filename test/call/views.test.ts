@@ -201,6 +201,16 @@ onEveryDevice("device arrays", (device) => {
     expect(valuesOf(z)).toEqual([2, 1, 4, 3, 6, 5]);
   });
 
+  it("may be both input and out, wherever a view starts", () => {
+    for (const start of [0, 1, 2, 3]) {
+      using x = copy(counting([8]), { dtype: "float32", device });
+      const view = slice(x, [start, start + 4]);
+      manycore.fftshift(view, { out: view });
+      const shifted = [2, 3, 0, 1].map((i) => start + i);
+      expect(valuesOf(x)).toEqual(tabulate(8, Number).toSpliced(start, 4, ...shifted));
+    }
+  });
+
   const matrix = { lower: -1, diagonal: 4, upper: -1 };
   const solvers = {
     dctn: (x, out) => manycore.dctn(x, { out }),
