@@ -1,7 +1,7 @@
 /** What every asynchronous call shares: its signal, and its place in the device's queue. */
 import { checkUnclaimed, type Communicator } from "../array/communicator.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import { Queue, runJobAsync, type Device, type Job } from "../device/index.ts";
+import { Queue, runJobAsync, type Device, type Job, type Memory } from "../device/index.ts";
 
 /** The option of calls that leave the event loop free. */
 export interface AsyncOptions {
@@ -41,4 +41,19 @@ export function runInTurn<Result>(
   if (cluster !== undefined) return runJobAsync(device, job);
   if (!queues.has(device)) queues.set(device, new Queue(callsAtOnce));
   return queues.get(device)!.run(() => runJobAsync(device, job, signal));
+}
+
+/** Returns a function that throws if a buffer has since been transferred or shrunk. */
+export function attachmentCheck(given: readonly Memory[]): () => void {
+  const [arrays, byteLengths] = [[...given], given.map(({ byteLength }) => byteLength)];
+  return () => {
+    if (arrays.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
+    throw new ArgumentError("an array's buffer was transferred before the call had settled");
+  };
+}
+
+/** A job that makes a check when its turn comes. */
+export function* checked(check: () => void, job: Job): Job {
+  check();
+  yield* job;
 }

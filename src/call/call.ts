@@ -2,7 +2,7 @@
 import { exclusively } from "../array/communicator.ts";
 import { ArgumentError, SolveError } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
-import type { CheckedArray, NdArray } from "../array/ndarray.ts";
+import { isPacked, type CheckedArray, type NdArray } from "../array/ndarray.ts";
 import {
   DeviceArray,
   freshArray,
@@ -13,11 +13,11 @@ import {
 } from "../device/index.ts";
 import type { Job, Memory, Program } from "../device/index.ts";
 import type { Arrangement, PlacedPlan, Placing } from "./arrangement.ts";
-import { runInTurn } from "./asynchronous.ts";
+import { attachmentCheck, checked, runInTurn } from "./asynchronous.ts";
 import { copySpan, type Span } from "./copy-span.ts";
 import { checkNotTiny, isOfKind, memoryOf, outputLayout, storeNumber } from "./operands.ts";
 import type { AnyArray, Given } from "./operands.ts";
-import { mayOverlap, mayShareElements, ownerOf, startTogether } from "./overlap.ts";
+import { inOneBuffer, mayOverlap, mayShareElements, ownerOf, startTogether } from "./overlap.ts";
 import { onHost, scratchBeside } from "./residency.ts";
 import type { Run } from "./solver.ts";
 
@@ -52,6 +52,7 @@ export class Call<State> implements Run {
   run(): Results {
     try {
       this.#bind();
+      this.#place();
       const hasRun = this.#placed.direct?.runByShortcut(this.bindings) === true;
       if (!hasRun || !this.#isDone()) {
         // A program waits by itself for any host array. Without one, a GPU goes on after the call.
@@ -72,15 +73,18 @@ export class Call<State> implements Run {
     const { site, problem } = this.arrangement;
     try {
       this.#bind();
+      const checkAttached = attachmentCheck(this.bindings);
+      this.#place();
       for (const array of [...this.inputs, ...this.#results]) {
         if (array instanceof DeviceArray) (this.#onEnd ??= []).push(array.hold());
       }
-      const job = whileAttached(
-        this.bindings,
-        this.bindings.map(({ byteLength }) => byteLength),
-        this.#job(false),
+      await runInTurn(
+        site.device,
+        checked(checkAttached, this.#job(false)),
+        signal,
+        problem.cluster,
       );
-      await runInTurn(site.device, job, signal, problem.cluster);
+      checkAttached();
       return this.#succeed();
     } catch (error) {
       throw this.#fail(error);
@@ -107,8 +111,15 @@ export class Call<State> implements Run {
     const outputs = arrangement.outputs.length;
     for (let which = 0; which < outputs; which++)
       bindings[inputs.length + which] = this.#outputMemory(which);
+  }
+
+  /** Finds the plan, and binds copies in place of the arrays that it cannot take as they are. */
+  #place(): void {
+    const { arrangement, inputs } = this;
+    const outputs = arrangement.outputs.length;
     let placings = arrangement.usualPlacings;
-    for (let which = 1; which < outputs; which++) placings = this.#placeOutput(placings, which);
+    for (let which = this.isSynchronous ? 1 : 0; which < outputs; which++)
+      placings = this.#placeOutput(placings, which);
     for (let which = 0; which < outputs; which++) {
       if (placings[inputs.length + which] === "copied") this.#standIn(which);
       else if (this.outs[which] !== undefined) placings = this.#placeInputs(placings, which);
@@ -149,23 +160,30 @@ export class Call<State> implements Run {
     return memoryOf(array, layout, "out");
   }
 
-  /** Outputs may interleave. A device that copies host arrays would then write one over the other. */
+  /**
+   * An output may interleave with another, of this call or of one that runs meanwhile. A device that
+   * copies host arrays takes whole spans, and would write one over the other.
+   */
   #placeOutput(placings: readonly Placing[], output: number): readonly Placing[] {
     const { site, outputs } = this.arrangement;
     const position = this.inputs.length + output;
     const target = this.bindings[position];
+    let mayInterleave = !this.isSynchronous && !isPacked(outputs[output]);
     for (let which = 0; which < output && this.outs[output] !== undefined; which++) {
       const memory = this.bindings[this.inputs.length + which];
       if (this.outs[which] === undefined || !mayOverlap(memory, target)) continue;
-      if (mayShareElements(memory, outputs[which], target, outputs[output])) {
+      if (
+        inOneBuffer(memory, target) &&
+        mayShareElements(memory, outputs[which], target, outputs[output])
+      ) {
         throw new ArgumentError(
           "two arrays of out may overlap; expected each to have its own elements",
         );
       }
-      if (!site.device.sharesHostMemory && ArrayBuffer.isView(target))
-        placings = placings.with(position, "copied");
+      mayInterleave = true;
     }
-    return placings;
+    const isMoved = !site.device.sharesHostMemory && ArrayBuffer.isView(target);
+    return mayInterleave && isMoved ? placings.with(position, "copied") : placings;
   }
 
   #standIn(output: number): void {
@@ -271,19 +289,4 @@ export class Call<State> implements Run {
     }
     return error;
   }
-}
-
-/** A buffer may be transferred or shrunk while its call waits in the queue. */
-function* whileAttached(
-  bindings: readonly Memory[],
-  byteLengths: readonly number[],
-  job: Job,
-): Job {
-  const check = (): void => {
-    if (bindings.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
-    throw new ArgumentError("an array's buffer was transferred before the call had settled");
-  };
-  check();
-  yield* job;
-  check();
 }

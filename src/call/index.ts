@@ -1,5 +1,12 @@
 /** All that public functions share, as solvers import it. docs/architecture.md is the guide. */
-export { asyncOptions, checkSignal, runInTurn, type AsyncOptions } from "./asynchronous.ts";
+export {
+  asyncOptions,
+  attachmentCheck,
+  checked,
+  checkSignal,
+  runInTurn,
+  type AsyncOptions,
+} from "./asynchronous.ts";
 export { copyArray, copyOf, packedData } from "./copy-span.ts";
 export { copy, toDevice, zeros, type CopyOptions, type SplitOutput } from "./copy.ts";
 export { commonDType, inputLayout } from "./operands.ts";

@@ -52,9 +52,11 @@ function extentOf({ byteOffset }: Memory, layout: Layout): { start: number; end:
 /** Whether two arrays start their spans at one byte, and have their first elements at one byte. */
 export function startTogether(a: Memory, from: Layout, b: Memory, to: Layout): boolean {
   const isSameOffset = from.offset * bytesOf(from.dtype) === to.offset * bytesOf(to.dtype);
-  return (
-    isSameOffset && (a === b || (bufferOf(a) === bufferOf(b) && a.byteOffset === b.byteOffset))
-  );
+  return isSameOffset && (a === b || (inOneBuffer(a, b) && a.byteOffset === b.byteOffset));
+}
+
+export function inOneBuffer(a: Memory, b: Memory): boolean {
+  return bufferOf(a) === bufferOf(b);
 }
 
 function bufferOf(memory: Memory): object {

@@ -2,7 +2,14 @@ import { roundUp } from "../array/arithmetic.ts";
 import { checkChoice, checkNoOptions } from "../array/checks.ts";
 import { typedArrayName } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
-import { asyncOptions, checkOptions, runInTurn, type AsyncOptions } from "../call/index.ts";
+import {
+  asyncOptions,
+  attachmentCheck,
+  checked,
+  checkOptions,
+  runInTurn,
+  type AsyncOptions,
+} from "../call/index.ts";
 import { getDevice, Program, slot, table, threadLimit, type Launch } from "../device/index.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
@@ -71,7 +78,9 @@ export class BitProductPlan {
   ): Promise<BigUint64Array> {
     const { signal } = checkOptions(options, asyncOptions);
     const program = this.#program;
-    if (this.#check(block, out)) await runInTurn(program.device, program.job([block, out]), signal);
+    if (!this.#check(block, out)) return out;
+    const job = checked(attachmentCheck([block, out]), program.job([block, out]));
+    await runInTurn(program.device, job, signal);
     return out;
   }
 

@@ -102,6 +102,22 @@ onEveryDevice("a call", (device) => {
     expect(outcomes[11].reason).toBeInstanceOf(ArgumentError);
   });
 
+  it("refuses a strided out that is transferred before it is written", async () => {
+    const out = manycore.slice(new Float32Array(2 * n), [0, undefined, 2]);
+    const running = poisson.runAsync(x, { out });
+    structuredClone(out.data, { transfer: [out.data.buffer] });
+    await expect(running).rejects.toThrow(/transferred/);
+  });
+
+  it("leaves alone the columns that other calls write meanwhile", async () => {
+    const columns = manycore.zeros("complex64", [n / 2 + 1, 3]);
+    const views = [0, 1, 2].map((column) => manycore.slice(columns, [], column));
+    await Promise.all(views.map((view) => plan.runAsync(x, view)));
+    const expected = plan.run(x).data;
+    for (const view of views)
+      manycore.copy(view).data.forEach((value, i) => expect(value).toBeCloseTo(expected[i], 3));
+  });
+
   it("converts a device array of a narrower dtype", () => {
     using diagonal = toDevice(new Float32Array(3).fill(4), device);
     expect(solveTridiagonal({ ...matrix, diagonal }, [3, 2, 3])).toEqual(
@@ -163,6 +179,14 @@ describe("calls", () => {
     await expect(
       plan.runAsync(block, undefined, { signal: AbortSignal.abort("stop") }),
     ).rejects.toBe("stop");
+  });
+
+  it("refuse a block over GF(2) that is transferred while it waits its turn", async () => {
+    const plan = manycore.planBitProduct(manycore.bitMatrix([[0, 1]], 2));
+    const blocks = Array.from({ length: 12 }, () => new BigUint64Array(2));
+    const running = Promise.all(blocks.map((block) => plan.runAsync(block)));
+    structuredClone(blocks[11], { transfer: [blocks[11].buffer] });
+    await expect(running).rejects.toThrow(/transferred/);
   });
 
   it("tell windows apart by their values, even in one array", () => {

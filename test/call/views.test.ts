@@ -128,6 +128,12 @@ describe("copy", () => {
     expect(copy(green)).toEqual(realArray([2, 6]));
   });
 
+  it("takes parts in two shared buffers of one size", () => {
+    const [re, im] = [0, 1].map(() => new Float64Array(new SharedArrayBuffer(8)));
+    copy(complexArray([1, 2]), { out: { re, im } });
+    expect([...re, ...im]).toEqual([1, 2]);
+  });
+
   it.each([
     [() => copy([[1, 2], [3]]), /x\[1\] is \[3\]; expected a list of 2/],
     [() => copy([[1], ["2"]]), /x\[1\]\[0\] is "2"/],
