@@ -126,6 +126,7 @@ export function copy(
   });
   const isSplit = typeof out === "object" && out !== null && "re" in out;
   const outs = isSplit ? [out.re, out.im] : [out];
+  if (isSplit) inputLayout(out.im, "out.im");
   const given = out === undefined ? undefined : inputLayout(outs[0]!, "out");
   const asked = dtype === undefined ? given?.dtype : checkChoice(dtype, "dtype", dtypes);
   let source =

@@ -1,6 +1,13 @@
 /** What `copy` takes besides arrays of floats: numbers, nested lists and arrays of integers. */
 import { product } from "../array/arithmetic.ts";
-import { arrayClassOf, floatTypeOf, typedArrayName, type RealDType } from "../array/dtype.ts";
+import {
+  arrayClassOf,
+  floatTypeOf,
+  isComplex,
+  typedArrayName,
+  type DType,
+  type RealDType,
+} from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import {
   asFloats,
@@ -26,16 +33,20 @@ export type NestedList = number | ArrayLike<number> | readonly NestedList[];
 export function asHostArray(x: unknown, precision?: RealDType): CheckedArray {
   if (typeof x === "number" || Array.isArray(x)) return flattened(x, precision);
   const described = (typedArrayName(x) === undefined ? x : { data: x }) as
-    Partial<IntegerNdArray> | undefined;
+    Partial<IntegerNdArray & { dtype: DType }> | undefined;
   const integers = described?.data;
   if (!/^(Int|Uint)/.test(typedArrayName(integers) ?? "")) return checkArray(x as NdArray, "x");
-  const { shape = [integers!.length], stride, offset } = described!;
+  const { shape = [integers!.length], stride, offset, dtype: named = "float64" } = described!;
+  if (isComplex(named)) {
+    const expected = "expected real values; complexArray(data, shape) takes pairs";
+    throw new ArgumentError(`x has integers of dtype ${named}; ${expected}`);
+  }
   const dtype = precision ?? "float64";
   if (integers !== x && described!.shape === undefined) {
     throw new ArgumentError("x has data but no shape; expected { data, shape }");
   }
   return checkArray(
-    { data: new (arrayClassOf(dtype))(integers!), dtype, shape, stride, offset },
+    { ...described, stride, offset, data: new (arrayClassOf(dtype))(integers!), dtype, shape },
     "x",
   );
 }
