@@ -1,5 +1,5 @@
 import type { TypedArray } from "./dtype.ts";
-import { ClusterError } from "./errors.ts";
+import { ArgumentError, ClusterError, describeValue } from "./errors.ts";
 
 /** A message under way. Its array must be left alone until it is done. */
 export interface Transfer {
@@ -40,6 +40,11 @@ export interface ClusterOptions {
   cluster?: Communicator;
 }
 
+export function checkCluster(cluster: Communicator | undefined): void {
+  if (cluster === undefined || typeof cluster?.allGather === "function") return;
+  throw new ArgumentError(`cluster is ${describeValue(cluster)}; expected one from joinCluster()`);
+}
+
 const claimed = new WeakSet<Communicator>();
 
 /**
@@ -54,6 +59,7 @@ export function claim(cluster: Communicator | undefined): () => void {
 }
 
 export function checkUnclaimed(cluster: Communicator | undefined): void {
+  checkCluster(cluster);
   if (cluster === undefined || !claimed.has(cluster)) return;
   throw new ClusterError("another call is under way on this cluster; await it first");
 }

@@ -1,5 +1,5 @@
 /** What every asynchronous call shares: its signal, and its place in the device's queue. */
-import { checkUnclaimed, type Communicator } from "../array/communicator.ts";
+import { checkCluster, checkUnclaimed, type Communicator } from "../array/communicator.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { Queue, runJobAsync, type Device, type Job, type Memory } from "../device/index.ts";
 
@@ -17,15 +17,15 @@ const queues = new WeakMap<Device, Queue>();
 
 /**
  * Throws if the signal has been aborted. On a cluster every rank throws if any rank's has, since one
- * that stopped alone would leave the others waiting.
+ * that stopped alone would leave the others waiting. A rank with no signal takes part too.
  */
 export function checkSignal(signal: AbortSignal | undefined, cluster?: Communicator): void {
-  if (signal === undefined) return;
-  if (typeof signal?.throwIfAborted !== "function") {
+  if (signal !== undefined && typeof signal?.throwIfAborted !== "function") {
     throw new ArgumentError(`signal is ${describeValue(signal)}; expected an AbortSignal`);
   }
-  const rank = cluster?.allGather(Uint8Array.of(Number(signal.aborted))).indexOf(1) ?? -1;
-  signal.throwIfAborted();
+  checkCluster(cluster);
+  const rank = cluster?.allGather(Uint8Array.of(Number(signal?.aborted ?? 0))).indexOf(1) ?? -1;
+  signal?.throwIfAborted();
   if (rank >= 0) throw new DOMException(`rank ${rank} aborted the call`, "AbortError");
 }
 

@@ -1,6 +1,6 @@
 /** A caller's description of a Poisson problem, and the checks that need no arithmetic. */
 import { checkChoice } from "../array/checks.ts";
-import type { ClusterOptions } from "../array/communicator.ts";
+import { checkCluster, type ClusterOptions } from "../array/communicator.ts";
 import { isComplex, type FloatArray, type RealDType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, checkShape, formatShape } from "../array/ndarray.ts";
@@ -51,6 +51,7 @@ export function checkSettings(options: PoissonOptions, shape: unknown, dtype: un
   if (lengths.length < 1 || lengths.length > 3) {
     throw new ArgumentError(`the grid has shape ${formatShape(lengths)}; expected 1 to 3 axes`);
   }
+  checkCluster(options.cluster);
   const { shift = 0 } = options;
   if (!Number.isFinite(shift)) {
     throw new ArgumentError(`shift is ${describeValue(shift)}; expected a finite number`);

@@ -136,6 +136,19 @@ describe("options", () => {
     },
   );
 
+  it.each([null, true])("are refused if cluster is %s", async (cluster) => {
+    for (const call of [
+      () => manycore.planFft({ shape: [3], cluster }),
+      () => solveTridiagonal(matrix, x, { cluster }),
+      () => manycore.factorTridiagonal(matrix, { size: 3, cluster }),
+      () => planPoisson({ ...grid, cluster }),
+      () => manycore.nullSpace(bits, { cluster }),
+      () => io.fftFile("x.npy", "no/y.npy", { cluster }),
+    ]) {
+      expect((await failureOf(call)).message).toMatch(/expected one from joinCluster/);
+    }
+  });
+
   it("are checked again after a call that was right", () => {
     fft(x, { norm: "ortho" });
     expect(() => fft(x, { nrom: "ortho" })).toThrow(ArgumentError);

@@ -154,4 +154,10 @@ for (const start of [
   await first;
 }
 
+// One rank alone may have a signal.
+const onRank0 = (given) => ({ signal: cluster.rank === 0 ? given : undefined });
+const idle = onRank0(new AbortController().signal);
+assert.deepEqual(await fourier.runAsync(signal, undefined, idle), fourier.run(signal));
+await assert.rejects(plan.runAsync(signal, onRank0(AbortSignal.abort())), { name: "AbortError" });
+
 if (cluster.rank === 0) console.log("agreed");

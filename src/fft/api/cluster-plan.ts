@@ -1,6 +1,6 @@
 import type { Box } from "../../array/box.ts";
 import { checkNoOptions } from "../../array/checks.ts";
-import { checkUnclaimed, type Communicator } from "../../array/communicator.ts";
+import { checkCluster, checkUnclaimed, type Communicator } from "../../array/communicator.ts";
 import type { DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { sameLayout } from "../../array/layout.ts";
@@ -55,8 +55,7 @@ export class ClusterFftPlan<D extends DType = DType> {
   /** @internal Use `planFft`. */
   constructor(recipe: Recipe, options: ClusterFftOptions & OwnOptions) {
     const { cluster } = options;
-    if (typeof cluster?.allGather !== "function")
-      throw new ArgumentError("cluster must come from joinCluster()");
+    checkCluster(cluster);
     if (recipe.transforms.length === 0)
       throw new ArgumentError("there is no axis to transform across ranks");
     const device = getDevice(options.device);
