@@ -38,10 +38,10 @@ import { checkOptions, deviceOptions } from "./options.ts";
 import { deviceFor } from "./residency.ts";
 import type { Problem, Solver } from "./solver.ts";
 
-type Place = DeviceOptions["device"];
+type DeviceChoice = DeviceOptions["device"];
 
 /** A packed array of zeros: on the host or, with `device`, on that device. */
-export function zeros<D extends DType, P extends Place = undefined>(
+export function zeros<D extends DType, P extends DeviceChoice = undefined>(
   dtype: D,
   shape: readonly number[],
   options?: { device?: P },
@@ -49,7 +49,7 @@ export function zeros<D extends DType, P extends Place = undefined>(
 export function zeros(
   dtype: DType,
   shape: readonly number[],
-  options: { device?: Place } = {},
+  options: { device?: DeviceChoice } = {},
 ): AnyArray {
   const { device } = checkOptions(options, { device: true });
   const kind = [
@@ -68,7 +68,10 @@ function* clear({ memory }: DeviceArray): Job {
 }
 
 /** Copies an array to a device, where calls that are given it run and leave their results. */
-export function toDevice<X extends ArrayInput>(x: X, device?: Place): DeviceArray<DTypeOf<X>> {
+export function toDevice<X extends ArrayInput>(
+  x: X,
+  device?: DeviceChoice,
+): DeviceArray<DTypeOf<X>> {
   checkNoOptions(arguments, 2);
   return copy(checkArray(x, "x"), { device: getDevice(device) }) as never;
 }
@@ -113,11 +116,11 @@ export function copy<
   X extends Source,
   Out extends AnyArray | SplitOutput | undefined = undefined,
   D extends DType | undefined = undefined,
-  P extends Place = undefined,
+  P extends DeviceChoice = undefined,
 >(x: X, options?: CopyOptions<Out, D, P>): Copied<X, NoInfer<Out>, NoInfer<D>, NoInfer<P>>;
 export function copy(
   x: Source,
-  options: CopyOptions<AnyArray | SplitOutput, DType, Place> = {},
+  options: CopyOptions<AnyArray | SplitOutput, DType, DeviceChoice> = {},
 ): AnyArray | SplitOutput {
   const { out, dtype, device, threads } = checkOptions(options, {
     out: true,
@@ -173,7 +176,7 @@ function checkParts(from: DType, { dtype, isSplit }: Wanted): void {
 function homeOf(
   x: Source,
   outs: readonly (AnyArray | undefined)[],
-  device: Place,
+  device: DeviceChoice,
 ): Device | undefined {
   if (outs.some((out) => out instanceof DeviceArray)) return deviceFor(device, outs);
   if (outs[0] === undefined)
