@@ -155,6 +155,7 @@ for (const start of [
 }
 
 // One rank alone may have a signal.
+const { AbortController, AbortSignal } = globalThis;
 const onRank0 = (given) => ({ signal: cluster.rank === 0 ? given : undefined });
 const idle = onRank0(new AbortController().signal);
 assert.deepEqual(await fourier.runAsync(signal, undefined, idle), fourier.run(signal));
