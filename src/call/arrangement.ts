@@ -85,7 +85,7 @@ export class Arrangement<State, P extends Problem = Problem> {
     );
     this.outputs = this.problem.outputs.map((kind, which) => outputLayout(call.outs[which], kind));
     this.inputNames = solver.inputs;
-    this.report = new Int32Array(solver.reportLength ?? 0);
+    this.report = new Int32Array(this.problem.reportLength ?? 0);
     const needsPacking = (layout: Layout): boolean =>
       this.problem.packsOutputs === true && (!isPacked(layout) || layout.offset > 0);
     this.usualPlacings = [
@@ -103,7 +103,7 @@ export class Arrangement<State, P extends Problem = Problem> {
 
   #plan(placings: readonly Placing[]): PlacedPlan<State> {
     const { site, charge } = this;
-    const { reportLength = 0 } = this.solver;
+    const { reportLength = 0 } = this.problem;
     const written = this.outputs.map((given, which) =>
       placings[this.inputs.length + which] === "copied" ? packedLayout(given) : given,
     );

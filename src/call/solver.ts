@@ -17,8 +17,6 @@ export interface Solver<Options, P extends Problem = Problem, State = void> {
   readonly inputs: readonly string[];
   /** The inputs that may be plain numbers. Such a one is 0-D, and has no dtype of its own. */
   readonly takesNumbers?: readonly number[];
-  /** Words in which kernels tell the host what they found; none unless given. They start as zeros. */
-  readonly reportLength?: number;
   /** Checks the options' values and the inputs' kinds. */
   problemOf(inputs: readonly InputKind[], options: Options, site: Site): P;
   /** Whether an output may lie over an input that starts where it does. If not, that is copied. */
@@ -33,6 +31,8 @@ export interface InputKind extends ArrayKind {
 /** What is to be computed, wherever the arrays lie. */
 export interface Problem {
   readonly outputs: readonly ArrayKind[];
+  /** Words in which kernels tell the host what they found; none unless given. They start as zeros. */
+  readonly reportLength?: number;
   /** Inputs of other dtypes are converted first. */
   readonly inputDTypes?: readonly DType[];
   /** Whether a strided `out` needs a packed array to stand in for it. */

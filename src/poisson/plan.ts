@@ -91,10 +91,10 @@ export class PoissonPlan<D extends RealDType = RealDType> {
       {
         options: { faces: true, ...deviceOptions },
         inputs: ["rhs", "values"],
-        reportLength: findingCount,
         problemOf([rhs], { faces }): Problem & RunOptions {
           checkKind(rhs, "rhs", dtype, shape);
-          return { outputs: [{ dtype, shape }], packsOutputs: true, cluster, faces };
+          const outputs = [{ dtype, shape }];
+          return { outputs, packsOutputs: true, reportLength: findingCount, cluster, faces };
         },
         worksInPlace: (_problem, _input, from, to) => sameLayout(from, to),
         plan: ({ faces }: Problem & RunOptions, planner) => this.#plan(faces, planner),

@@ -5,10 +5,10 @@
  * solve in place has lost. A singular matrix yields nothing of x back.
  */
 import { product } from "../array/arithmetic.ts";
-import type { CheckedArray } from "../array/ndarray.ts";
-import type { Job } from "../device/index.ts";
+import type { NdArray } from "../array/ndarray.ts";
+import { freshArray } from "../device/index.ts";
 import { f64, u32, u64, type Expr, type Index } from "../kernel/index.ts";
-import type { FinishedSolve } from "./finished.ts";
+import type { Solved } from "./finished.ts";
 import { Num, scaleFor, type Real } from "./math/numbers.ts";
 import { sumOfProducts } from "./math/compensated.ts";
 import { diagonalNames, type Frame } from "./operands.ts";
@@ -88,19 +88,22 @@ function systemCount({ shape, axis }: Frame): number {
   return product(shape.with(axis, 1));
 }
 
-export function randomRightSide(solve: FinishedSolve): CheckedArray {
-  const rhs = solve.fresh();
-  const seeds = new Float64Array(systemCount(solve.holding.frame)).fill(solve.holding.holders.rank);
-  solve.survey(fillAtRandom, seeds, rhs, rhs);
+export function randomRightSide(solve: Solved): NdArray {
+  const rhs = freshArray(solve.device, solve.dtype, solve.frame.shape);
+  const seeds = new Float64Array(systemCount(solve.frame)).fill(solve.holders.rank);
+  fillAtRandom(solve, seeds, rhs, rhs);
   return rhs;
 }
 
 /** Each system's error over the size of its solution, or 0 or NaN if that is zero or not finite. */
-export function* relativeErrors(solve: FinishedSolve, x: CheckedArray): Job<Float64Array> {
-  const { frame, holders } = solve.holding;
+export function relativeErrors(solve: Solved, x: NdArray): Float64Array {
+  const { device, dtype, frame, holders } = solve;
   const count = systemCount(frame);
-  const [notes, again] = [new Float64Array(count * noteCount), solve.fresh()];
-  solve.survey(noteEnds, notes, x);
+  const [notes, again] = [
+    new Float64Array(count * noteCount),
+    freshArray(device, dtype, frame.shape),
+  ];
+  noteEnds(solve, notes, x);
   const ends = holders.allGather(notes).slice();
   const [before, after] = [-1, 1].map(
     (by) => ((holders.rank + by + holders.size) % holders.size) * notes.length,
@@ -111,9 +114,9 @@ export function* relativeErrors(solve: FinishedSolve, x: CheckedArray): Job<Floa
       notes[part + note.last] = ends[after + part + note.first];
     }
   }
-  solve.survey(multiply, notes, x, again);
-  yield* solve.solveFor(again);
-  solve.survey(compare, notes, x, again);
+  multiply(solve, notes, x, again);
+  solve.trial(solve, again);
+  compare(solve, notes, x, again);
   const all = holders.allGather(notes);
   const largest = (position: number): number => {
     let most = 0;

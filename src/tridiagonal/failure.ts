@@ -1,11 +1,10 @@
 /** Turns what the kernels found into an error that names the system and the cause. */
 import { SolveError } from "../array/errors.ts";
-import type { CheckedArray } from "../array/ndarray.ts";
-import type { Job } from "../device/index.ts";
+import type { CheckedArray, NdArray } from "../array/ndarray.ts";
 import { floatOf } from "../kernel/index.ts";
 import { randomRightSide, relativeErrors } from "./accuracy.ts";
 import { Bands, entriesOf, systemsOf, type Entries, type SystemIndex } from "./bands.ts";
-import type { FinishedSolve } from "./finished.ts";
+import type { FinishedSolve, Solved } from "./finished.ts";
 import { finding } from "./math/findings.ts";
 import { precisionOf } from "./math/numbers.ts";
 import type { Frame } from "./operands.ts";
@@ -38,6 +37,11 @@ export function isSuspect(findings: Int32Array, experience: Experience | void): 
   return mayHaveChain(findings) || isDoubtful(findings);
 }
 
+/** Whether all that was found is marked, so that a look at those parts may settle it. */
+export function isOnlyDoubtful(findings: Int32Array): boolean {
+  return findings[finding.notFinite] === 0 && !mayHaveChain(findings) && isDoubtful(findings);
+}
+
 function mayHaveChain(findings: Int32Array): boolean {
   return findings[finding.opensChain] !== 0 && findings[finding.closesChain] !== 0;
 }
@@ -56,23 +60,25 @@ export interface Failure {
 const [noDigit, nothingLeft] = [0.5, 0.99];
 
 /** Why a suspect solve failed, if it did, as far as this holder's rows show. */
-export function* explain(
+export function explain(
   solve: FinishedSolve,
   findings: Int32Array,
   experience: Experience | void,
-): Job<Failure | undefined> {
+): Failure | undefined {
   const notFinite = findings[finding.notFinite] === 0 ? undefined : notFiniteFailure(solve);
   if (experience?.isCleared === true) return notFinite;
-  const failures = [mayHaveChain(findings) ? chainFailure(solve) : undefined, notFinite];
-  if (isDoubtful(findings)) failures.push(yield* inaccuracyOf(solve, solve.read("out"), noDigit));
-  // A right side that a singular matrix can produce may hide it, and a factorization has none yet.
-  const isForAnyRhs = experience !== undefined;
-  if (isForAnyRhs || findings[finding.smallPivot] !== 0) {
-    const x = randomRightSide(solve);
-    if (isDoubtful(yield* solve.solveFor(x)))
-      failures.push(yield* inaccuracyOf(solve, x, isForAnyRhs ? noDigit : nothingLeft));
-  }
+  const chain = mayHaveChain(findings) ? chainFailure(solve) : undefined;
+  const failures = [chain, notFinite, ...inaccuracies(solve, findings, experience !== undefined)];
   return failures.filter((failure) => failure !== undefined).sort(precedence)[0];
+}
+
+export function inaccuracies(solve: Solved, findings: Int32Array, isForAnyRhs = false): Failure[] {
+  const failures = isDoubtful(findings) ? inaccuracyOf(solve, solve.x, noDigit) : [];
+  // A right side that a singular matrix can produce may hide it, and a factorization has none yet.
+  if (!isForAnyRhs && findings[finding.smallPivot] === 0) return failures;
+  const x = randomRightSide(solve);
+  if (!isDoubtful(solve.trial(solve, x))) return failures;
+  return [...failures, ...inaccuracyOf(solve, x, isForAnyRhs ? noDigit : nothingLeft)];
 }
 
 /** The first system, and of its failures the first that is certain. */
@@ -85,23 +91,17 @@ function failureOf(frame: Frame, system: SystemIndex, reason: string, isCertain 
   return { error: new TridiagonalError(system.toSpliced(frame.axis, 1), reason), isCertain };
 }
 
-function* inaccuracyOf(
-  solve: FinishedSolve,
-  x: CheckedArray,
-  limit: number,
-): Job<Failure | undefined> {
-  const { frame } = solve.holding;
-  const errors = yield* relativeErrors(solve, x);
+function inaccuracyOf(solve: Solved, x: NdArray, limit: number): [Failure] | [] {
   const reason = `is singular to working precision: no digit of a solution in ${x.dtype} is right`;
-  let number = errors.findIndex((error) => error > limit);
-  if (number < 0) return undefined;
-  const systems = systemsOf(frame);
+  let number = relativeErrors(solve, x).findIndex((error) => error > limit);
+  if (number < 0) return [];
+  const systems = systemsOf(solve.frame);
   while (number-- > 0) systems.next();
-  return failureOf(frame, systems.next().value as SystemIndex, reason);
+  return [failureOf(solve.frame, systems.next().value as SystemIndex, reason)];
 }
 
-function chainFailure({ matrix, dtype, holding }: FinishedSolve): Failure | undefined {
-  const { frame, holders, periodic } = holding;
+function chainFailure(solve: FinishedSolve): Failure | undefined {
+  const { matrix, dtype, frame, holders, periodic } = solve;
   const matrices = new Bands(matrix, frame);
   const { roundoff } = precisionOf(floatOf(dtype));
   // Holders must look at the same systems, whichever of their own matrices repeat.
@@ -112,17 +112,17 @@ function chainFailure({ matrix, dtype, holding }: FinishedSolve): Failure | unde
 }
 
 function notFiniteFailure(solve: FinishedSolve): Failure | undefined {
-  const { isInPlace, holding } = solve;
-  const { frame, holders } = holding;
-  const system = firstUnsolved(solve.read("out"), frame);
+  const { frame, holders } = solve;
+  const system = firstUnsolved(solve.x, frame);
   if (system === undefined) return undefined;
-  const rhs = isInPlace ? undefined : entriesOf(solve.read("rhs"), frame)(system);
+  const given = solve.readRhs();
+  const rhs = given === undefined ? undefined : entriesOf(given, frame)(system);
   const badInput = describeBadInput({ ...new Bands(solve.matrix, frame).at(system), rhs });
   if (badInput !== undefined) {
     const place = holders.size > 1 ? ` of rank ${holders.rank}` : "";
     return failureOf(frame, system, `has ${badInput}${place}; expected finite numbers`);
   }
-  const causes = `its solution overflows${isInPlace ? ", or rhs was not finite" : ""}`;
+  const causes = `its solution overflows${rhs === undefined ? ", or rhs was not finite" : ""}`;
   return failureOf(frame, system, `is singular (a pivot is zero), or ${causes}`, false);
 }
 

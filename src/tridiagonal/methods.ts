@@ -4,6 +4,8 @@ import type { Launch, Reference } from "../device/index.ts";
 /** Each system cut in blocks, with a node of the merge tree for each. */
 export interface Split {
   readonly blocks: number;
+  /** The rows of the first block, and of each between it and the last. */
+  readonly blockRows: readonly [first: number, others: number];
   /** From the rows to each block's pair. */
   reduce(nodes: Reference): Launch[];
   /** From each block's ends to the solution. */

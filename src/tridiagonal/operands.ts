@@ -84,12 +84,13 @@ export function placesOf({ inputs, outputs: [out], report }: Planner): Places {
 export function systemsOfCall(
   { inputs, outputs: [out] }: Pick<Planner, "inputs" | "outputs">,
   frame: Frame,
+  position?: View,
 ): Systems {
   const [lower, diagonal, upper, rhs] = inputs;
   const matrix = mapDiagonals({ lower, diagonal, upper }, (each, name) =>
     broadcastView(each, name, frame),
   );
-  const systems = systemsAlong(frame.axis, frame.shape, { ...matrix, rhs, out });
+  const systems = systemsAlong(frame.axis, frame.shape, { ...matrix, rhs, out, position });
   return { ...systems, dtype: rhs.dtype, joins: frame.joins, isInPlace: out.slot === rhs.slot };
 }
 

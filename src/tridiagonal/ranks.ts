@@ -7,11 +7,12 @@ import { product, tabulate } from "../array/arithmetic.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { arrayClassOf, bytesOf, dtypes, partsOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
+import { packedLayout } from "../array/layout.ts";
 import type { Plan, Planner, Run } from "../call/index.ts";
-import { copyLaunch, offsetBy, Program, slot, withArena } from "../device/index.ts";
+import { copyLaunch, offsetBy, Program, runJob, slot, withArena } from "../device/index.ts";
 import type { Device, Job, Memory, Reference, Slot, StridedPlace } from "../device/index.ts";
 import { explain, isSuspect, TridiagonalError, type Experience, type Failure } from "./failure.ts";
-import { FinishedSolve, trialSystems, type BareSolve } from "./finished.ts";
+import { finishedSolve, type Trial } from "./finished.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { placesOf, systemsOfCall, type Frame } from "./operands.ts";
 import { ringLaunches } from "./rings.ts";
@@ -87,7 +88,7 @@ export class RankPlan {
     const { dtype } = systems;
     const { holders, periodic, threads } = this.ranks;
     const [nodes, tops] = [slot("update"), slot("update")];
-    const own = treesOf(systems, split.blocks, nodes, this.memory.places.findings);
+    const own = treesOf(systems, split, nodes, this.memory.places.findings);
     const count = own.systems;
     const layout = { systemStep: 1, count: holders.size, nodeStep: count };
     const shared = {
@@ -175,14 +176,24 @@ function* solveAmong(
   if (systems.rows.length < 3) findings[finding.opensChain] = findings[finding.closesChain] = 1;
   shareFindings(holders, findings);
   if (!isSuspect(findings, experience)) return undefined;
-  const trial = trialSystems(planner, frame);
-  const trialPlan = new RankPlan(device, trial.systems, trial, ranks);
-  const solveTrial: BareSolve = function* (memories, found) {
-    yield* trialPlan.job(memories, found);
-    shareFindings(holders, found);
+  const trial = trialAmong(ranks, frame, planner, run);
+  const solve = finishedSolve(run, planner, { frame, holders, periodic, trial });
+  return explain(solve, findings, experience);
+}
+
+/** It works on the call's matrices and one more array. Its findings are those of all holders. */
+function trialAmong(ranks: Ranks, frame: Frame, planner: Planner, run: Run): Trial {
+  const own = slot("update");
+  const x = { ...packedLayout(planner.outputs[0]), slot: own, start: own };
+  const trial = { ...planner, inputs: planner.inputs.with(3, x), outputs: [x] };
+  const memory = { places: placesOf(trial), slots: [...planner.slots, own] };
+  const plan = new RankPlan(planner.device, systemsOfCall(trial, frame), memory, ranks);
+  return (_, rhs) => {
+    const findings = new Int32Array(findingCount);
+    runJob(planner.device, plan.job([...run.bindings.with(-1, findings), rhs.data], findings));
+    shareFindings(ranks.holders, findings);
+    return findings;
   };
-  const solve = new FinishedSolve(run, planner, { frame, holders, periodic }, solveTrial);
-  return yield* explain(solve, findings, experience);
 }
 
 /** Returns each rank's number of rows, having checked that the ranks agree on all else. */

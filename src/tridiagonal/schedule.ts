@@ -36,20 +36,45 @@ export function nodeBytes({ dtype, batch }: Systems, blocks: number): number {
 /** The nodes of a schedule's blocks, which lie system after system. */
 export function treesOf(
   systems: Systems,
-  blocks: number,
+  { blocks, blockRows: [firstRows, blockRows] }: Split,
   nodes: Reference,
   findings: Reference,
 ): Trees {
   const { dtype, batch, joins, rows } = systems;
-  const spacing = { systems: countOf(batch), systemStep: blocks, count: blocks, nodeStep: 1 };
+  const step = rows.step.position;
   return {
     dtype,
     nodes,
     findings,
-    ...spacing,
+    systems: countOf(batch),
+    systemStep: blocks,
+    count: blocks,
+    nodeStep: 1,
     isRing: joins.before && joins.after,
     rows: rows.length,
+    positions: {
+      system: batch.at(-1)?.step.position ?? 0,
+      node: blockRows * step,
+      lead: (blockRows - firstRows) * step,
+    },
   };
+}
+
+function throughTree(
+  target: Target,
+  systems: Systems,
+  places: Places,
+  threads: number,
+  split: Split = scheduleFor(target, systems, places, threads),
+): Launch[] {
+  const nodes = temporary(nodeBytes(systems, split.blocks));
+  const trees = treesOf(systems, split, nodes, places.findings);
+  return [
+    ...split.reduce(nodes),
+    ...treeLaunches(target, trees, ["climb", "solve", "descend"], threads),
+    ...split.expand(nodes),
+    ...(systems.joins.before ? ringLaunches(target, systems, places, threads) : []),
+  ];
 }
 
 /** The ways to solve systems that one process holds whole. The last never declines. */
@@ -60,19 +85,19 @@ export function methodsFor(
   threads: number,
 ): (() => Launch[])[] {
   const schedule = scheduleFor(target, systems, places, threads);
-  const isRing = systems.joins.before;
-  const throughTree = (split: Split): Launch[] => {
-    const nodes = temporary(nodeBytes(systems, split.blocks));
-    const trees = treesOf(systems, split.blocks, nodes, places.findings);
-    return [
-      ...split.reduce(nodes),
-      ...treeLaunches(target, trees, ["climb", "solve", "descend"], threads),
-      ...split.expand(nodes),
-      ...(isRing ? ringLaunches(target, systems, places, threads) : []),
-    ];
-  };
+  const bySplit = (split: Split): Launch[] => throughTree(target, systems, places, threads, split);
   const shortcuts = schedule
     .shortcuts()
-    .map((shortcut) => () => [...shortcut.solve(), ...(isRing ? throughTree(shortcut.rims) : [])]);
-  return [...shortcuts, () => schedule.whole() ?? throughTree(schedule)];
+    .map((shortcut) => () => [
+      ...shortcut.solve(),
+      ...(systems.joins.before ? bySplit(shortcut.rims) : []),
+    ]);
+  return [...shortcuts, () => schedule.whole() ?? bySplit(schedule)];
 }
+
+/** The method that never declines, and the one of long systems. Their notes are the findings. */
+export const trials: Readonly<Record<"usual" | "split", Task>> = {
+  usual: (target, systems, places, threads) =>
+    methodsFor(target, systems, places, threads).at(-1)!(),
+  split: (target, systems, places, threads) => throughTree(target, systems, places, threads),
+};

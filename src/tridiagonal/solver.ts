@@ -2,16 +2,17 @@
 import { checkAxis, checkChoice } from "../array/checks.ts";
 import type { ClusterOptions } from "../array/communicator.ts";
 import { sameLayout } from "../array/layout.ts";
-import { commonDType, compile, deviceOptions } from "../call/index.ts";
-import type { AnyArray, OptionNames, Plan, Planner, Problem, Solver } from "../call/index.ts";
-import type { DeviceOptions, Program } from "../device/index.ts";
-import { explain, isSuspect, type Experience } from "./failure.ts";
-import { FinishedSolve, trialSystems, type BareSolve } from "./finished.ts";
+import { commonDType, deviceOptions } from "../call/index.ts";
+import type { AnyArray, OptionNames, Plan, Planner, Problem, Run, Solver } from "../call/index.ts";
+import type { DeviceOptions, Job, Program } from "../device/index.ts";
+import { explain, inaccuracies, isOnlyDoubtful, isSuspect, type Experience } from "./failure.ts";
+import { finishedSolve, usualTrial } from "./finished.ts";
 import { finding, findingCount } from "./math/findings.ts";
 import { inputNames, placesOf, systemsOfCall, type Frame } from "./operands.ts";
 import { planOverRanks } from "./ranks.ts";
 import { methodsFor, type Task } from "./schedule.ts";
 import { oneHolder } from "./singular.ts";
+import { gatherSuspects, positionsOf, reportLengthOf } from "./suspects.ts";
 
 export interface TridiagonalOptions extends DeviceOptions, ClusterOptions {
   /** The axis along which each system's rows run; the last unless given. */
@@ -48,17 +49,15 @@ export const tridiagonalSolver: Solver<Options, TridiagonalProblem, Experience |
   },
   inputs: [...inputNames, "notes"],
   takesNumbers: [0, 1, 2],
-  reportLength: findingCount,
 
   problemOf(inputs, { axis, periodic, cluster, firstMethod, task }: Options & FactorChoices) {
     const [dtype, [{ shape }, ...notes]] = [commonDType(inputs), inputs.slice(3)];
     const isRing = checkChoice(periodic ?? false, "periodic", [false, true]);
+    const joins = { before: isRing, after: isRing };
+    const frame = { shape, axis: checkAxis(axis ?? -1, shape.length), joins };
     return {
-      frame: {
-        shape,
-        axis: checkAxis(axis ?? -1, shape.length),
-        joins: { before: isRing, after: isRing },
-      },
+      frame,
+      reportLength: cluster === undefined ? reportLengthOf(frame) : findingCount,
       inputDTypes: inputs.map(() => dtype),
       outputs: [{ dtype, shape }, ...notes],
       followedInput: 3,
@@ -82,7 +81,7 @@ function planWhole(
   planner: Planner,
 ): Plan<Experience | void> {
   const { device, threads, outputs } = planner;
-  const [systems, places] = [systemsOfCall(planner, frame), placesOf(planner)];
+  const [systems, places] = [systemsOfCall(planner, frame, positionsOf(frame)), placesOf(planner)];
   if (frame.shape.includes(0)) return {};
   const methods =
     task === undefined
@@ -92,10 +91,6 @@ function planWhole(
   const programs: Program[] = [];
   const programOf = (method: number): Program =>
     (programs[method] ??= planner.compile(methods[method]()));
-  const holding = { frame, holders: oneHolder, periodic: frame.joins.before };
-  let trial: Program | undefined;
-  const solveTrial: BareSolve = (bindings) =>
-    (trial ??= compileTrial(planner, frame)).job(bindings);
   return {
     program: programOf(first),
     isDone: (findings, experience) =>
@@ -107,21 +102,20 @@ function planWhole(
         findings.fill(0);
         yield* run.perform(programOf(++method));
       }
-      if (isSuspect(findings, experience)) {
-        const solve = new FinishedSolve(run, planner, holding, solveTrial);
-        const failure = yield* explain(solve, findings, experience);
-        if (failure !== undefined) throw failure.error;
-      }
+      if (isSuspect(findings, experience)) yield* judge(run, planner, frame, experience);
       if (experience !== undefined)
         experience.firstMethod = Math.max(experience.firstMethod, method);
     },
   };
 }
 
-function compileTrial(planner: Planner, frame: Frame): Program {
-  const { device, threads, charge } = planner;
-  const { systems, places, slots } = trialSystems(planner, frame);
-  // In place, the only method is the one that never declines.
-  const [method] = methodsFor(device.target, systems, places, threads);
-  return compile(charge, device, slots, method());
+/** The marked parts can clear a solve, but only the whole of it is ever refused. */
+function* judge(run: Run, planner: Planner, frame: Frame, experience: Experience | void): Job {
+  if (experience === undefined && isOnlyDoubtful(run.report)) {
+    const suspects = yield* gatherSuspects(run, planner, frame);
+    if (suspects !== undefined && inaccuracies(suspects, run.report).length === 0) return;
+  }
+  const holding = { frame, holders: oneHolder, periodic: frame.joins.before, trial: usualTrial };
+  const failure = explain(finishedSolve(run, planner, holding), run.report, experience);
+  if (failure !== undefined) throw failure.error;
 }

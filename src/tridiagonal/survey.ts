@@ -2,7 +2,7 @@
 import { clamp } from "../array/arithmetic.ts";
 import { isComplex, type DType } from "../array/dtype.ts";
 import type { NdArray } from "../array/ndarray.ts";
-import { deviceOptions, Operation, type Problem, type Solver } from "../call/index.ts";
+import { deviceOptions, Operation, type Problem } from "../call/index.ts";
 import { getDevice, launch, type Device, type DeviceOptions } from "../device/index.ts";
 import { buffer, defineKernel, f64, family, hasThreadGroups } from "../kernel/index.ts";
 import type { Builder, Expr, F64, Index } from "../kernel/index.ts";
@@ -10,7 +10,7 @@ import { Field, scaleFor, type Num, type Real } from "./math/numbers.ts";
 import type { Row } from "./math/strip.ts";
 import { inputNames, placesOf, systemsOfCall, type Diagonals, type Frame } from "./operands.ts";
 import type { Task } from "./schedule.ts";
-import { countOf, elementAt, lineArguments, lineParameters, noAxis } from "./systems.ts";
+import { countOf, eachSystem, elementAt, lineArguments, lineParameters } from "./systems.ts";
 import { shareOfGroup, type Share } from "./systems.ts";
 
 /** One system, as a survey's kernel sees it. */
@@ -56,12 +56,12 @@ export function modulusOf(x: Num): Real {
 
 const rowsPerThread = 2 ** 13;
 
-/** Its notes are a Float64Array, with `noteCount` numbers for each system in row-major order. */
+/** Its notes have `noteCount` numbers for each system in row-major order. It always runs on a CPU. */
 export function defineSurvey(
   name: string,
   noteCount: number,
   body: (system: SurveyedSystem) => void,
-): Task {
+): Survey {
   const kernelOf = family(`tridiagonal survey of ${name}`, (dtype: DType) => {
     const parameters = { ...lineParameters(dtype), notes: buffer(f64) };
     return defineKernel({ name: `tridiagonal_${name}`, parameters }, (k, given) => {
@@ -71,61 +71,60 @@ export function defineSurvey(
       body(new SurveyedSystem(k, dtype, shareOfGroup(k, given, k.group), note, setNote));
     });
   });
-  return (_, systems, places, mostThreads, notes) => {
-    const lines = { ...systems, across: noAxis, perGroup: 1, outer: systems.batch };
+  const survey = surveyOf((_, systems, places, mostThreads, notes) => {
     const groups = countOf(systems.batch);
     const threads = clamp(
       Math.floor((groups * systems.rows.length) / rowsPerThread),
       1,
       mostThreads,
     );
-    const args = { ...lineArguments(lines, places), notes };
+    const args = { ...lineArguments(eachSystem(systems), places), notes };
     return [launch(kernelOf(systems.dtype), { groups, threads }, args)];
+  });
+  return (subject, ...arrays) =>
+    survey(
+      hasThreadGroups(subject.device.target) ? { ...subject, device: getDevice() } : subject,
+      ...arrays,
+    );
+}
+
+/** Some matrices, and where to work on them. */
+export interface Subject {
+  readonly device: Device;
+  readonly threads?: number;
+  readonly matrix: Diagonals<NdArray | number>;
+  readonly frame: Frame;
+}
+
+export type Survey = (subject: Subject, notes: Float64Array, rhs: NdArray, out?: NdArray) => void;
+
+type SurveyOptions = DeviceOptions & Frame["joins"] & { axis: number };
+
+/** The notes and any `out` are both inputs and outputs. */
+export function surveyOf(task: Task): Survey {
+  const operation = new Operation<SurveyOptions>({
+    options: { axis: true, before: true, after: true, ...deviceOptions },
+    inputs: [...inputNames, "notes", "out"],
+    takesNumbers: [0, 1, 2],
+    problemOf: (inputs, options) => ({
+      ...options,
+      inputDTypes: inputs.slice(0, 4).map(() => inputs[3].dtype),
+      outputs: inputs.slice(4),
+    }),
+    worksInPlace: () => true,
+    plan({ axis, before, after }: Problem & SurveyOptions, planner) {
+      const { device, threads, inputs, outputs, compile } = planner;
+      const [notes, out = inputs[3]] = outputs;
+      const frame: Frame = { shape: out.shape, axis, joins: { before, after } };
+      const solve = { ...planner, outputs: [out], report: notes.slot };
+      const [systems, places] = [systemsOfCall(solve, frame), placesOf(solve)];
+      return { program: compile(task(device.target, systems, places, threads, notes.slot)) };
+    },
+  });
+  return ({ device, threads, matrix, frame: { axis, joins } }, notes, rhs, out) => {
+    const inputs = [matrix.lower, matrix.diagonal, matrix.upper, rhs, notes];
+    if (out !== undefined) inputs.push(out);
+    const options = { device, threads, axis, before: joins.before, after: joins.after };
+    operation.run(inputs, out === undefined ? [notes] : [notes, out], options);
   };
-}
-
-interface SurveyOptions extends DeviceOptions {
-  task: Task;
-  axis: number;
-  before: boolean;
-  after: boolean;
-}
-
-const surveyor: Solver<SurveyOptions, Problem & SurveyOptions> = {
-  options: { task: true, axis: true, before: true, after: true, ...deviceOptions },
-  inputs: [...inputNames, "notes", "out"],
-  takesNumbers: [0, 1, 2],
-  problemOf: (inputs, options) => ({
-    ...options,
-    inputDTypes: inputs.slice(0, 4).map(() => inputs[3].dtype),
-    outputs: inputs.slice(4),
-  }),
-  worksInPlace: () => true,
-  plan({ task, axis, before, after }, planner) {
-    const { device, threads, inputs, outputs, compile } = planner;
-    const [notes, out = inputs[3]] = outputs;
-    const frame: Frame = { shape: out.shape, axis, joins: { before, after } };
-    const solve = { ...planner, outputs: [out], report: notes.slot };
-    return {
-      program: compile(
-        task(device.target, systemsOfCall(solve, frame), placesOf(solve), threads, notes.slot),
-      ),
-    };
-  },
-};
-
-/** Takes a matrix, a right side, and then the notes and perhaps an `out`, which are its outputs too. */
-const surveying = new Operation(surveyor);
-
-/** Runs on the given device if that is a CPU. */
-export function runSurvey(
-  { device, threads }: { device: Device; threads?: number },
-  { lower, diagonal, upper }: Diagonals<NdArray | number>,
-  { axis, joins }: Frame,
-  { task, notes, rhs, out }: { task: Task; notes: Float64Array; rhs: NdArray; out?: NdArray },
-): void {
-  const cpu = hasThreadGroups(device.target) ? getDevice() : device;
-  const outs = out === undefined ? [notes] : [notes, out];
-  const options = { device: cpu, threads, task, axis, ...joins };
-  surveying.run([lower, diagonal, upper, rhs, ...outs], outs, options);
 }

@@ -13,14 +13,18 @@ import {
 } from "../kernel/index.ts";
 import type { BatchLoop, Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
 import type { Num } from "./math/numbers.ts";
-import { recordOf, rowNames, type Row, type Surroundings } from "./math/strip.ts";
+import { recordOf, rowNames, type Locator, type Row, type Surroundings } from "./math/strip.ts";
 
 /** `shift` is added to the diagonal and is constant along a system. `nodes` is the merge tree. */
 const operandNames = [...rowNames, "out", "shift", "nodes"] as const;
 export type OperandName = (typeof operandNames)[number];
 
-/** A distance in each operand, in elements. */
-export type Strides = Readonly<Record<OperandName, number>>;
+/** A position is a number for a row of a system, by which kernels mark it. It has no memory. */
+const strideNames = [...operandNames, "position"] as const;
+type StrideName = (typeof strideNames)[number];
+
+/** A distance in each operand, in elements, and in positions. */
+export type Strides = Readonly<Record<StrideName, number>>;
 
 export interface Axis {
   readonly length: number;
@@ -50,9 +54,12 @@ export interface View {
   readonly stride: readonly number[];
 }
 
-export type Views = Readonly<Record<(typeof rowNames)[number] | "out", View> & { shift?: View }>;
+/** Without a view of positions, every row has position 0. */
+export type Views = Readonly<
+  Record<keyof Row | "out", View> & Partial<Record<"shift" | "position", View>>
+>;
 
-export const noAxis: Axis = { length: 1, step: recordOf(operandNames, () => 0) };
+export const noAxis: Axis = { length: 1, step: recordOf(strideNames, () => 0) };
 
 /** The systems that run along `axis` of arrays of one shape. */
 export function systemsAlong(
@@ -60,23 +67,23 @@ export function systemsAlong(
   shape: readonly number[],
   views: Views,
 ): Pick<Systems, "origin" | "rows" | "batch" | "hasShift"> {
-  const viewOf = (name: OperandName): View | undefined =>
+  const viewOf = (name: StrideName): View | undefined =>
     name === "nodes" ? undefined : views[name];
   const axes = shape.map((length, which) => ({
     length,
-    step: recordOf(operandNames, (name) => viewOf(name)?.stride[which] ?? 0),
+    step: recordOf(strideNames, (name) => viewOf(name)?.stride[which] ?? 0),
   }));
   const [rows] = axes.splice(axis, 1);
   const batch: Axis[] = [];
   for (const { length, step } of axes.filter(({ length }) => length !== 1).reverse()) {
     const outer = { length, step: { ...step, nodes: countOf(batch) } };
     const inner = batch.at(0);
-    const continues = (name: OperandName): boolean =>
+    const continues = (name: StrideName): boolean =>
       outer.step[name] === inner!.step[name] * inner!.length;
-    if (inner === undefined || !operandNames.every(continues)) batch.unshift(outer);
+    if (inner === undefined || !strideNames.every(continues)) batch.unshift(outer);
     else batch[0] = { ...inner, length: inner.length * length };
   }
-  const origin = recordOf(operandNames, (name) => viewOf(name)?.offset ?? 0);
+  const origin = recordOf(strideNames, (name) => viewOf(name)?.offset ?? 0);
   return { origin, rows, batch, hasShift: views.shift !== undefined };
 }
 
@@ -86,7 +93,7 @@ export function countOf(axes: readonly Axis[]): number {
 
 /** `from`, moved `times` steps. */
 export function advanced(from: Strides, step: Strides, times: number): Strides {
-  return recordOf(operandNames, (name) => from[name] + times * step[name]);
+  return recordOf(strideNames, (name) => from[name] + times * step[name]);
 }
 
 /** The batch, with each system's nodes `nodesPerSystem` elements after those of the one before. */
@@ -106,6 +113,11 @@ export interface SystemGroups extends Pick<Systems, "dtype" | "origin" | "rows" 
   readonly isOuterFirst?: boolean;
   /** The rows before and after each line that the same arrays hold. None unless given. */
   readonly margins?: readonly [before: number, after: number];
+}
+
+/** A workgroup for each system, in row-major order. */
+export function eachSystem(systems: Systems): SystemGroups {
+  return { ...systems, across: noAxis, perGroup: 1, outer: systems.batch };
 }
 
 function parametersOf(dtype: DType) {
@@ -138,16 +150,19 @@ export function lineArguments(
   nodes = places.out,
 ): LaunchArguments<LineSignature> {
   const { origin, rows, across, outer, perGroup, joins, margins = [0, 0] } = lines;
-  const inFloats = ({ length, step }: Axis): BatchLoop<OperandName> => ({
+  const inFloats = ({ length, step }: Axis): BatchLoop<StrideName> => ({
     length,
-    strides: recordOf(operandNames, (name) => step[name] * partsOf(lines.dtype)),
+    strides: {
+      ...recordOf(operandNames, (name) => step[name] * partsOf(lines.dtype)),
+      position: step.position,
+    },
   });
   const axes = [{ length: 0, step: origin }, rows, across];
   return {
     ...places,
     nodes,
-    geometry: batchArguments(operandNames, axes.map(inFloats)).loops,
-    ...batchArguments(operandNames, outer.toReversed().map(inFloats)),
+    geometry: batchArguments(strideNames, axes.map(inFloats)).loops,
+    ...batchArguments(strideNames, outer.toReversed().map(inFloats)),
     perGroup,
     groupsPerTile: lines.isOuterFirst === true ? countOf(outer) : 1,
     joinsBefore: Number(joins.before),
@@ -166,6 +181,7 @@ export interface Strided {
 
 /** A workgroup's share of `SystemGroups`. */
 export interface Share extends Readonly<Record<OperandName, Strided>> {
+  readonly position: Record<keyof Strided, Expr<Index>>;
   readonly lines: Expr<Index>;
   readonly rows: Expr<Index>;
   /** The first row whose `lower` counts, and the row after the last whose `upper` does. */
@@ -177,13 +193,13 @@ export interface Share extends Readonly<Record<OperandName, Strided>> {
 
 interface StagedAxis {
   readonly length: Expr<Index>;
-  readonly step: Readonly<Record<OperandName, Expr<Index>>>;
+  readonly step: Readonly<Record<StrideName, Expr<Index>>>;
 }
 
 export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Expr<Index>): Share {
   const axisAt = (position: number): StagedAxis => {
-    const entry = given.geometry.at((operandNames.length + 1) * position);
-    const step = recordOf(operandNames, (_, which) => entry.load(which + 1).to(index));
+    const entry = given.geometry.at((strideNames.length + 1) * position);
+    const step = recordOf(strideNames, (_, which) => entry.load(which + 1).to(index));
     return { length: entry.load(0).to(index), step };
   };
   const [origin, rows, across] = [0, 1, 2].map(axisAt);
@@ -192,15 +208,17 @@ export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Ex
   const tile = group.div(groupsPerTile);
   const firstLine = tile.rem(groupsAcross).mul(given.perGroup);
   const point = tile.div(groupsAcross).add(group.rem(groupsPerTile));
-  const outer = batchOffsets(k, given, operandNames, point);
+  const outer = batchOffsets(k, given, strideNames, point);
+  const offsets = recordOf(strideNames, (name) => ({
+    start: firstLine.mulAdd(across.step[name], origin.step[name]).add(outer[name]),
+    rowStep: rows.step[name],
+    lineStep: across.step[name],
+  }));
   return {
-    ...recordOf(operandNames, (name) => ({
-      start: given[name].at(
-        firstLine.mulAdd(across.step[name], origin.step[name]).add(outer[name]),
-      ),
-      rowStep: rows.step[name],
-      lineStep: across.step[name],
-    })),
+    ...recordOf(operandNames, (name) => {
+      return { ...offsets[name], start: given[name].at(offsets[name].start) };
+    }),
+    position: offsets.position,
     lines: given.perGroup.min(across.length.sub(firstLine)),
     rows: rows.length,
     lowerStart: given.joinsBefore.xor(1),
@@ -208,6 +226,16 @@ export function shareOfGroup(k: Builder, given: Staged<LineSignature>, group: Ex
     marginBefore: given.marginBefore,
     marginAfter: given.marginAfter,
   };
+}
+
+/** Locates one row of the lines from `firstLine` on. */
+export function locatorOf(
+  { position: { start, rowStep, lineStep }, lines }: Share,
+  row: Expr<Index> | number,
+  firstLine: Expr<Index> | number,
+): Locator {
+  return (lane) =>
+    lane.add(firstLine).min(lines.sub(1)).mulAdd(lineStep, rowStep.mulAdd(row, start));
 }
 
 /** `read` takes one row of an operand, for whichever lines its caller holds. */

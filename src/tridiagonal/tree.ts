@@ -13,7 +13,7 @@ import { checkInversePivot, checkLastPivot, checkProbe } from "./math/growth.ts"
 import { Field, Num } from "./math/numbers.ts";
 import { endNames, merge, pairTerms, solveRoot, unmerge, unmergeProbe } from "./math/pairs.ts";
 import type { SizedEnds, Ends, Equation, Reduced, Seam, Term } from "./math/pairs.ts";
-import { recordOf } from "./math/strip.ts";
+import { recordOf, type Locator } from "./math/strip.ts";
 
 const leftTerms = [...pairTerms, "right"] as const;
 
@@ -96,15 +96,16 @@ export class Forest {
     private readonly systems: Expr<I32>,
     private readonly count: Expr<I32>,
     private readonly nodeAt: (system: Expr<I32>, position: Expr<I32>) => Node,
+    private readonly locate: (system: Expr<I32>, position: Expr<I32>) => Locator,
   ) {}
 
   /** Merges until node 0 holds the pair of all: `levels` is at least log₂ of the count. */
   climb(levels: Expr<I32>, findings: Findings): void {
     this.field.k.loop(0, levels, (level) =>
-      this.#eachMerge(level, (earlier, later) => {
+      this.#eachMerge(level, (earlier, later, locate) => {
         const [one, other] = [earlier.reduced(), later.reduced()];
         const { pair, seam, inversePivot } = merge(one.pair, other.pair);
-        checkInversePivot(findings, inversePivot);
+        checkInversePivot(findings, inversePivot, locate);
         earlier.setReduced({ pair, rhsSize: new Num(one.rhsSize.re.max(other.rhsSize.re)) });
         later.setSeam(seam);
       }),
@@ -114,11 +115,11 @@ export class Forest {
   /** From the ends of all, in node 0, to those of each node. */
   descend(levels: Expr<I32>, findings: Findings): void {
     this.field.k.loop(0, levels, (step) =>
-      this.#eachMerge(levels.sub(step).sub(1), (earlier, later) => {
+      this.#eachMerge(levels.sub(step).sub(1), (earlier, later, locate) => {
         const [union, seam] = [earlier.ends(), later.seam()];
         const ends = unmerge(union, seam);
         const probes = unmergeProbe(earlier.probe(), seam, Math.SQRT1_2);
-        checkProbe(findings, probes[1]);
+        checkProbe(findings, probes[1], locate);
         earlier.setEnds(ends[0], probes[0]);
         later.setEnds(ends[1], probes[1]);
         later.set(rhsSizePosition, union.rhsSize);
@@ -130,12 +131,27 @@ export class Forest {
     this.#share(this.systems, (system) => body(this.nodeAt(system, system.constant(0)), system));
   }
 
-  #eachMerge(level: Expr<I32>, body: (earlier: Node, later: Node) => void): void {
+  /** Turns the pair of each whole system into its ends. */
+  solveTops(findings: Findings, isRing: Expr<Index>, rows: Expr<Index>): void {
+    this.eachTop((top, system) => {
+      const { ends, probe, lastPivot } = solveRoot(top.reduced().pair);
+      checkLastPivot(findings, lastPivot, this.locate(system, system.constant(0)));
+      findings.checkRing(isRing.eq(1).select(lastPivot, 1));
+      const root = rows.to(lastPivot.type).sqrt();
+      top.setEnds(
+        ends,
+        recordOf(endNames, (name) => probe[name].scale(root)),
+      );
+    });
+  }
+
+  #eachMerge(level: Expr<I32>, body: (earlier: Node, later: Node, seam: Locator) => void): void {
     const span = level.constant(1).shl(level);
     const merges = this.count.add(span).sub(1).shr(level.add(1));
     this.#share(merges.mul(this.systems), (item) => {
       const [system, position] = [item.div(merges), item.rem(merges).mul(span).mul(2)];
-      body(this.nodeAt(system, position), this.nodeAt(system, position.add(span)));
+      const later = position.add(span);
+      body(this.nodeAt(system, position), this.nodeAt(system, later), this.locate(system, later));
     });
   }
 
@@ -144,23 +160,6 @@ export class Forest {
     k.loop(k.thread, items, body, { step: k.groupSize });
     k.barrier();
   }
-}
-
-/** Turns the pair of a whole system into its ends. */
-export function solveTop(
-  top: Node,
-  findings: Findings,
-  isRing: Expr<Index>,
-  rows: Expr<Index>,
-): void {
-  const { ends, probe, lastPivot } = solveRoot(top.reduced().pair);
-  checkLastPivot(findings, lastPivot);
-  findings.checkRing(isRing.eq(1).select(lastPivot, 1));
-  const root = rows.to(lastPivot.type).sqrt();
-  top.setEnds(
-    ends,
-    recordOf(endNames, (name) => probe[name].scale(root)),
-  );
 }
 
 /** Each workgroup takes a run of nodes from some systems, and climbs, solves, descends or all. */
@@ -179,6 +178,9 @@ const treeKernel = family("tridiagonal tree", (dtype: DType, groupSize: number) 
     isRing: index,
     rows: index,
     levelsDown: i32,
+    systemPositions: index,
+    nodePositions: index,
+    lead: index,
   };
   return defineKernel({ name: "tridiagonal_tree", parameters, groupSize }, (k, given) => {
     const [field, findings] = [new Field(k, dtype), new Findings(k, given.findings)];
@@ -190,13 +192,17 @@ const treeKernel = family("tridiagonal tree", (dtype: DType, groupSize: number) 
       const start = firstNode.add(position.to(index)).mulAdd(given.nodeStep, systemStart);
       return Node.at(field, given.nodes.at(start));
     };
+    const locate =
+      (system: Expr<I32>, position: Expr<I32>): Locator =>
+      () => {
+        const row = firstNode.add(position.to(index)).mul(given.nodePositions).sub(given.lead);
+        return firstSystem.add(system.to(index)).mulAdd(given.systemPositions, row.max(0));
+      };
     const systems = given.systemsPerGroup.min(given.systems.sub(firstSystem));
     const count = given.countPerGroup.min(given.count.sub(firstNode));
-    const forest = new Forest(field, systems.to(i32), count.to(i32), nodeAt);
+    const forest = new Forest(field, systems.to(i32), count.to(i32), nodeAt, locate);
     forest.climb(given.levelsUp, findings);
-    forest.eachTop((top) => {
-      k.when(given.solves.eq(1), () => solveTop(top, findings, given.isRing, given.rows));
-    });
+    k.when(given.solves.eq(1), () => forest.solveTops(findings, given.isRing, given.rows));
     forest.descend(given.levelsDown, findings);
   });
 });
@@ -213,6 +219,8 @@ export interface Trees {
   readonly isRing: boolean;
   /** About how many rows each whole system has. */
   readonly rows: number;
+  /** The steps in positions, and by how many the first node falls short of a step. */
+  readonly positions: Readonly<Record<"system" | "node" | "lead", number>>;
 }
 
 type TreePhase = "climb" | "solve" | "descend";
@@ -226,7 +234,7 @@ export function treeLaunches(
   phases: readonly TreePhase[],
   threads: number,
 ): Launch[] {
-  const { dtype, systems, count } = trees;
+  const { dtype, systems, count, positions } = trees;
   const countPerGroup = Math.min(count, nodesPerGroup);
   const systemsPerGroup = Math.floor(nodesPerGroup / countPerGroup);
   const runs = ceilDiv(count, countPerGroup);
@@ -252,11 +260,19 @@ export function treeLaunches(
         isRing: Number(trees.isRing),
         rows: trees.rows,
         levelsDown: chosen.includes("descend") ? levels : 0,
+        systemPositions: positions.system,
+        nodePositions: positions.node,
+        lead: positions.lead,
       }),
     ];
   };
   if (runs === 1) return perform(phases);
-  const tops = { ...trees, count: runs, nodeStep: trees.nodeStep * countPerGroup };
+  const tops = {
+    ...trees,
+    count: runs,
+    nodeStep: trees.nodeStep * countPerGroup,
+    positions: { ...positions, node: positions.node * countPerGroup },
+  };
   return [
     ...perform(phases.filter((stage) => stage === "climb")),
     ...treeLaunches(target, tops, phases, threads),

@@ -8,7 +8,7 @@ import { floatOf, index, lanesOf } from "../../kernel/index.ts";
 import type { Buffer, Expr, Float, Index, Target } from "../../kernel/index.ts";
 import type { Field, Num } from "../math/numbers.ts";
 import { cellFields, registerStrip, type CellField, type Row, type Strip } from "../math/strip.ts";
-import { countOf, elementsAt, groupsOf, noAxis, surroundingsOf } from "../systems.ts";
+import { countOf, elementsAt, groupsOf, locatorOf, noAxis, surroundingsOf } from "../systems.ts";
 import type { SystemGroups, OperandName, Share, Systems } from "../systems.ts";
 import { laneAxis, threadsFor } from "./tiling.ts";
 
@@ -49,6 +49,7 @@ export function gatheredStrip(field: Field, share: Share, hasShift: boolean): St
   const shift = hasShift ? field.gather(at("shift", 0)) : undefined;
   return registerStrip(field, {
     rows: share.rows,
+    locate: locatorOf(share, 0, 0),
     rowAt: (row) => ({
       lower: field.branch(row.ge(share.lowerStart), () => read("lower", row)),
       diagonal: shift?.add(read("diagonal", row)) ?? read("diagonal", row),

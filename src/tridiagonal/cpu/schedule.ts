@@ -18,7 +18,7 @@ const maxLoneWork = 2 ** 15;
 /** A ring is swept twice, so its rows should stay in the caches too. */
 const maxRingRows = 4096;
 /** Longer lines would push a tile out of the caches. */
-const maxLineRows = 2 ** 14;
+export const maxLineRows = 2 ** 14;
 /** The error at a seam grows with the root of a block's length. */
 const maxBlockRows = 256;
 /** The fewest rows in which the watch for chains sees a whole column. */
@@ -26,8 +26,8 @@ const leastBlockRows = 2;
 
 export class CpuSchedule implements Schedule {
   readonly blocks: number;
+  readonly blockRows: Split["blockRows"];
   readonly #tiler: Tiler;
-  readonly #blockRows: number;
   readonly #bodyBlocks: number;
   readonly #lanes: number;
   readonly #length: number;
@@ -45,8 +45,8 @@ export class CpuSchedule implements Schedule {
     this.#roundoff = precisionOf(type).roundoff;
     this.#length = systems.rows.length;
     const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 8 * this.#lanes);
-    this.#blockRows = clamp(roundUp(rowsPerLane, 8), 32, maxBlockRows);
-    this.#bodyBlocks = Math.floor((this.#length - 2 * leastBlockRows) / this.#blockRows);
+    this.blockRows = [leastBlockRows, clamp(roundUp(rowsPerLane, 8), 32, maxBlockRows)];
+    this.#bodyBlocks = Math.floor((this.#length - 2 * leastBlockRows) / this.blockRows[1]);
     this.blocks = this.#bodyBlocks > 0 ? this.#bodyBlocks + 2 : 1;
   }
 
@@ -101,7 +101,7 @@ export class CpuSchedule implements Schedule {
   /** The first and last blocks stand apart, since they may lack a corner. So they are kept short. */
   #blockCuts(): Cut[] {
     if (this.blocks === 1) return [{ start: 0, rows: this.#length }];
-    const [rows, count] = [this.#blockRows, this.#bodyBlocks];
+    const [rows, count] = [this.blockRows[1], this.#bodyBlocks];
     const end = leastBlockRows + count * rows;
     return [
       { start: 0, rows: leastBlockRows },
@@ -146,6 +146,7 @@ export class CpuSchedule implements Schedule {
     };
     return {
       blocks,
+      blockRows: [halo, lastStart - halo],
       reduce: (nodes) => [...onRims("reduce", nodes), middle(nodes)],
       expand: (nodes) => onRims("expand", nodes),
     };

@@ -8,8 +8,9 @@ import { floatOf, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { cellFields, recordOf, rowNames } from "../math/strip.ts";
-import type { Bundle, Carried, Cell, Row, RowVisitor, Strip } from "../math/strip.ts";
-import { elementAt, elementsAt, surroundingsOf, type Share, type Strided } from "../systems.ts";
+import type { Bundle, Carried, Cell, Locator, Row, RowVisitor, Strip } from "../math/strip.ts";
+import { elementAt, elementsAt, locatorOf, surroundingsOf } from "../systems.ts";
+import type { Share, Strided } from "../systems.ts";
 import { Node } from "../tree.ts";
 import { readParameters, writeParameters, type Sides } from "./transfer.ts";
 
@@ -37,7 +38,7 @@ export const tileParameters = {
 };
 
 /** Most numbers that the sweeps of one kernel carry. */
-const maxCarried = 44;
+const maxCarried = 46;
 
 const planeNames = [...rowNames, "out", ...cellFields] as const;
 type PlaneName = (typeof planeNames)[number];
@@ -96,6 +97,10 @@ export class Tile implements Strip {
 
   eachBundle(body: (bundle: Bundle) => void): void {
     this.k.loop(0, this.#pitch, body, { step: this.field.lanes });
+  }
+
+  locate(bundle: Bundle): Locator {
+    return locatorOf(this.share, 0, bundle);
   }
 
   carry<Name extends string>(initial: (bundle: Bundle) => Record<Name, Num>): Carried<Name> {

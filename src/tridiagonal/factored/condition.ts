@@ -5,8 +5,7 @@
  */
 import { f64, index, type Expr, type Index } from "../../kernel/index.ts";
 import { Num, type Real } from "../math/numbers.ts";
-import type { Task } from "../schedule.ts";
-import { defineSurvey, modulusOf, type SurveyedSystem } from "../survey.ts";
+import { defineSurvey, modulusOf, type Survey, type SurveyedSystem } from "../survey.ts";
 
 const maxSteps = 5;
 
@@ -101,7 +100,7 @@ const alternate = defineSurvey("alternate", noteCount, (system) => {
 export interface Climber {
   readonly systems: number;
   readonly rows: number;
-  survey(method: Task, notes: Float64Array): void;
+  survey(survey: Survey, notes: Float64Array): void;
   /** From the right sides that a survey wrote to the solutions that the next one reads. */
   solve(transposed: boolean): void;
 }

@@ -26,7 +26,7 @@ import { logDeterminantOf, notesPerDeterminant, noteTerms } from "./determinant.
 import { findWeakRow } from "./dominance.ts";
 import { frameOf, transposeOf, type Matrix } from "./matrix-forms.ts";
 import { emptyRecords, maxRecordedRows, maxRepeatedSystems, record, repeat } from "./records.ts";
-import { runSurvey } from "../survey.ts";
+import type { Survey } from "../survey.ts";
 
 export interface FactorOptions extends TridiagonalOptions {
   /** The number of rows. Needed only where `diagonal` is constant, and so does not show it. */
@@ -282,9 +282,19 @@ export class TridiagonalFactorization<D extends DType = DType> {
     this.#solve({ form, axis: this.#frame.axis, task }, this.#zeros(form.dtype), undefined, notes);
   }
 
-  #survey(task: Task, notes: Float64Array, rhs = this.#zeros(this.#dtype), out?: NdArray): void {
-    const site = { device: this.device, threads: this.options.threads };
-    runSurvey(site, this.#form(this.#dtype, false).matrix, this.#frame, { task, notes, rhs, out });
+  #survey(
+    survey: Survey,
+    notes: Float64Array,
+    rhs = this.#zeros(this.#dtype),
+    out?: NdArray,
+  ): void {
+    const { matrix } = this.#form(this.#dtype, false);
+    survey(
+      { device: this.device, threads: this.options.threads, matrix, frame: this.#frame },
+      notes,
+      rhs,
+      out,
+    );
   }
 
   /** A right side that takes no memory. */

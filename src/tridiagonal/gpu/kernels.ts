@@ -10,10 +10,10 @@ import type { Bool, Buffer, Builder, Expr, Float, I32, Index, Staged } from "../
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { Findings } from "../math/findings.ts";
 import { Field, type Num } from "../math/numbers.ts";
-import { recordOf, rowNames, registerStrip, type Strip } from "../math/strip.ts";
-import { elementAt, lineParameters, shareOfGroup, surroundingsOf } from "../systems.ts";
+import { recordOf, rowNames, registerStrip, type Locator, type Strip } from "../math/strip.ts";
+import { elementAt, lineParameters, locatorOf, shareOfGroup, surroundingsOf } from "../systems.ts";
 import type { Share, Strided } from "../systems.ts";
-import { Forest, Node, nodeFields, solveTop, treeFields } from "../tree.ts";
+import { Forest, Node, nodeFields, treeFields } from "../tree.ts";
 
 export const rowsPerThread = 8;
 /** An odd distance between threads' blocks spreads them over the banks. */
@@ -74,8 +74,12 @@ class LocalTile {
     this.#planes = recordOf(rowNames, (name) => k.local(field.type, floats * blockPitch, name));
     this.#nodes = k.local(field.type, floats * treeFields, "nodes");
     const blocks = this.#rows.add(rowsPerThread - 1).div(rowsPerThread);
-    this.forest = new Forest(field, this.share.lines.to(i32), blocks, (system, block) =>
-      this.#localNode(system.shl(given.levels).add(block)),
+    this.forest = new Forest(
+      field,
+      this.share.lines.to(i32),
+      blocks,
+      (system, block) => this.#localNode(system.shl(given.levels).add(block)),
+      (system, block) => this.#locate(system, block),
     );
   }
 
@@ -107,6 +111,14 @@ class LocalTile {
   globalNode(system: Expr<I32>): Node {
     const first = elementAt(this.share.nodes, 0, system.to(index));
     return Node.at(this.field, first.at(this.#number.mul(nodeFields * this.field.parts)));
+  }
+
+  #locate(system: Expr<I32>, block: Expr<I32>): Locator {
+    return locatorOf(this.share, this.#firstRowOf(block), system.to(index));
+  }
+
+  #firstRowOf(block: Expr<I32>): Expr<Index> {
+    return this.#firstRow.add(block.mul(rowsPerThread).to(index));
   }
 
   #localNode(block: Expr<I32>): Node {
@@ -153,7 +165,7 @@ class LocalTile {
   }
 
   #upperAbove(system: Expr<I32>, block: Expr<I32>): Num {
-    const row = this.#firstRow.add(block.mul(rowsPerThread).to(index)).sub(1);
+    const row = this.#firstRowOf(block).sub(1);
     return this.field.loadIf(row.ge(0), elementAt(this.share.upper, row, system.to(index)));
   }
 
@@ -164,13 +176,14 @@ class LocalTile {
     const rows = this.#rows.sub(block.mul(rowsPerThread)).min(rowsPerThread);
     const at = (name: InputName, row: Expr<Index>): Buffer<Float> =>
       this.#planes[name].at(k.thread.mulAdd(blockPitch, row.to(i32)).mul(field.parts));
-    const firstRow = this.#firstRow.add(block.mul(rowsPerThread).to(index));
+    const firstRow = this.#firstRowOf(block);
     const readGlobal = (name: InputName, row: Expr<Index>): Num =>
       field.load(elementAt(this.share[name], row, system.to(index)));
     k.when(rows.gt(0).and(system.lt(this.share.lines.to(i32))), () => {
       const strip = registerStrip(field, {
         rows: rows.to(index),
         upperAbove: this.#upperAbove(system, block),
+        locate: this.#locate(system, block),
         rowAt: (row) => recordOf(rowNames, (name) => field.load(at(name, row))),
         around: (row) => surroundingsOf(this.share, firstRow.add(row), readGlobal),
         cellAt: (row) => ({
@@ -203,12 +216,11 @@ export const solveKernel = family("tridiagonal gpu solve", (design: LocalTileDes
   return defineKernel(header, (k, given) => {
     const tile = new LocalTile(k, design, given);
     const byThomas = tile.reduce();
-    tile.forest.eachTop((top, system) =>
-      k.when(
-        given.solvesTop.eq(1),
-        () => solveTop(top, tile.findings, given.joinsBefore, tile.share.rows),
-        () => top.copy(tile.globalNode(system)),
-      ),
+    const { forest } = tile;
+    k.when(
+      given.solvesTop.eq(1),
+      () => forest.solveTops(tile.findings, given.joinsBefore, tile.share.rows),
+      () => forest.eachTop((top, system) => top.copy(tile.globalNode(system))),
     );
     tile.expand(byThomas);
   });

@@ -18,6 +18,7 @@ const sectorBytes = 32;
 
 export class GpuSchedule implements Schedule {
   readonly blocks: number;
+  readonly blockRows: Schedule["blockRows"];
   readonly #design: LocalTileDesign;
   readonly #levels: number;
   readonly #lines: SystemGroups;
@@ -37,7 +38,9 @@ export class GpuSchedule implements Schedule {
     const together = beside < 0 ? 1 : Math.min(batch[beside].length, sectorBytes / bytesOf(dtype));
     const mostLevels = Math.max(0, groupLevels - Math.ceil(Math.log2(together)));
     this.#levels = Math.min(mostLevels, Math.ceil(Math.log2(ceilDiv(rows.length, rowsPerThread))));
-    this.blocks = ceilDiv(rows.length, rowsPerThread * 2 ** this.#levels);
+    const tileRows = rowsPerThread * 2 ** this.#levels;
+    this.blockRows = [tileRows, tileRows];
+    this.blocks = ceilDiv(rows.length, tileRows);
 
     const outer = withNodeSpacing(batch, this.blocks * nodeFields);
     const [across = noAxis] = outer.splice(beside, 1);

@@ -1,7 +1,9 @@
 /** What kernels tell the host about a solve. Each finding is one word, which they set to 1. */
+import { tabulate } from "../../array/arithmetic.ts";
+import { i32 } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, I32, Lanes } from "../../kernel/index.ts";
-import { precisionOf, scaleFor, type Num, type Real } from "./numbers.ts";
-import type { Bundle, Cell, Row, Side, Strip, Surroundings } from "./strip.ts";
+import { Num, precisionOf, scaleFor, type Real } from "./numbers.ts";
+import type { Bundle, Cell, Locator, Row, Side, Strip, Surroundings } from "./strip.ts";
 
 export const finding = {
   /** Some unknown is not finite. Zero pivots and non-finite inputs all end that way. */
@@ -18,8 +20,11 @@ export const finding = {
   growth: 5,
   /** Some matrix may be singular to working precision, whatever its right side. */
   smallPivot: 6,
+  /** From here on, a bit for every `rowsPerMark` positions says where those two were found. */
+  marks: 7,
 } as const;
 export const findingCount = Object.keys(finding).length;
+export const rowsPerMark = 256;
 
 /** So far under the largest float32 that no transform of smaller numbers can overflow. */
 export const largeSize = 2 ** 64;
@@ -37,6 +42,30 @@ export class Findings {
 
   report(what: keyof typeof finding, where: Lanes<Bool>): void {
     this.k.when(where.any(), () => this.words.store(finding[what], 1));
+  }
+
+  /** Reports, and marks the position of each lane in which it holds. */
+  doubt(what: "growth" | "smallPivot", where: Lanes<Bool>, locate: Locator): void {
+    const { k, words } = this;
+    k.when(where.any(), () => {
+      words.store(finding[what], 1);
+      const bits = where.select(
+        k.constant(
+          i32,
+          tabulate(where.lanes, (lane) => 2 ** lane),
+        ),
+        0,
+      );
+      const lanes = bits.unpack().reduce((all, bit) => all.or(bit));
+      k.loop(0, where.lanes, (lane) => {
+        const mark = locate(lane).div(rowsPerMark);
+        const word = words.at(mark.shr(5).add(finding.marks));
+        const bit = lanes.shr(lane.to(i32)).and(1).shl(mark.and(31).to(i32));
+        // Whoever clears a bit that was set goes round again, so it ends up set.
+        const hasCleared = (): Expr<Bool> => word.atomicXor(0, bit).and(bit).ne(0);
+        k.when(word.load(0).and(bit).ne(bit), () => k.while(hasCleared, () => {}));
+      });
+    });
   }
 
   has(what: keyof typeof finding): Expr<Bool> {
@@ -59,15 +88,20 @@ export class Findings {
     body: (cell: Cell, bundle: Bundle) => Num,
     boundOf?: (bundle: Bundle) => Real,
   ): void {
-    const [largest, excess] = [0, 0].map((zero) => this.k.variable(strip.field.real(zero)));
+    const largest = this.k.variable(strip.field.real(0));
     const isBounded = this.watchesMatrix && boundOf !== undefined;
+    const lines = isBounded ? strip.carry(() => ({ most: strip.field.constant(0) })) : undefined;
     strip.up((cell, bundle) => {
       const x = body(cell, bundle);
       largest.update((most) => x.size().max(most));
-      if (isBounded) excess.update((most) => x.size().sub(boundOf(bundle)).max(most));
+      lines?.set(bundle, { most: new Num(x.size().max(lines.get(bundle).most.re)) });
       return x;
     });
-    if (isBounded) this.report("growth", excess.get().gt(0));
+    if (isBounded) {
+      strip.eachBundle((bundle) => {
+        this.doubt("growth", lines!.get(bundle).most.re.gt(boundOf(bundle)), strip.locate(bundle));
+      });
+    }
     this.report("large", largest.get().gt(largeSize));
     this.report("notFinite", largest.get().eq(Infinity));
   }

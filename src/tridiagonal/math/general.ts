@@ -138,7 +138,7 @@ export function solveByPivoting(strip: Strip, findings: Findings, journal?: Jour
   const endsOf = (bundle: Bundle): Pick<Ends, "last" | "after"> => {
     const { lower, rhs } = state.get(bundle);
     journal?.write(recordOf(stepNames, () => lower));
-    checkLastPivot(findings, lower.size(), strip.rows);
+    checkLastPivot(findings, lower.size(), strip.locate(bundle), strip.rows);
     return { last: rhs.div(lower), after: zero };
   };
   substitute(strip, endsOf, findings, (bundle) => growth.rhsSizeOf(bundle));

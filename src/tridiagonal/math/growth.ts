@@ -2,11 +2,11 @@
  * Cheap signs that a matrix may be singular to working precision. None is a proof: each only has
  * the host check the solution, in `accuracy.ts`.
  */
-import type { Expr, Float, Index, Variable } from "../../kernel/index.ts";
+import type { Expr, Float, Index } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { Num, precisionOf, type Real } from "./numbers.ts";
 import type { Ends } from "./pairs.ts";
-import type { Bundle, Carried, Strip } from "./strip.ts";
+import type { Bundle, Carried, Locator, Strip } from "./strip.ts";
 
 type Sweep = "thomas" | "general";
 
@@ -22,30 +22,36 @@ function growthLimit(type: Float, sweep: Sweep): number {
 
 /** Watches the way down a strip. Sizes are those of rows scaled to 1. */
 export class GrowthWatch {
-  readonly #rhs: Carried<"size">;
-  readonly #inversePivot: Variable<Float>;
+  readonly #largest: Carried<"rhs" | "inversePivot">;
 
   constructor(
-    strip: Strip,
+    private readonly strip: Strip,
     private readonly findings: Findings,
   ) {
-    this.#rhs = strip.carry(() => ({ size: strip.field.constant(0) }));
-    this.#inversePivot = strip.k.variable(strip.field.real(0));
+    const zero = strip.field.constant(0);
+    this.#largest = strip.carry(() => ({ rhs: zero, inversePivot: zero }));
   }
 
   note(bundle: Bundle, rhs: Real, inversePivot: Real): void {
     if (!this.findings.watchesMatrix) return;
-    this.#rhs.set(bundle, { size: new Num(rhs.max(this.#rhs.get(bundle).size.re)) });
-    this.#inversePivot.update((most) => inversePivot.max(most));
+    const most = this.#largest.get(bundle);
+    this.#largest.set(bundle, {
+      rhs: new Num(rhs.max(most.rhs.re)),
+      inversePivot: new Num(inversePivot.max(most.inversePivot.re)),
+    });
   }
 
   checkPivots(): void {
-    checkInversePivot(this.findings, this.#inversePivot.get());
+    const { strip, findings } = this;
+    if (!findings.watchesMatrix) return;
+    strip.eachBundle((bundle) => {
+      checkInversePivot(findings, this.#largest.get(bundle).inversePivot.re, strip.locate(bundle));
+    });
   }
 
   /** The largest right side of each line. */
   rhsSizeOf(bundle: Bundle): Num {
-    return this.#rhs.get(bundle).size;
+    return this.#largest.get(bundle).rhs;
   }
 }
 
@@ -54,16 +60,21 @@ export function boundOn(rhsSize: Num, sweep: Sweep): Real {
   return rhsSize.re.mul(growthLimit(rhsSize.re.type, sweep));
 }
 
-export function checkInversePivot(findings: Findings, inverse: Real): void {
-  findings.report("smallPivot", inverse.gt(growthLimit(inverse.type, "general")));
+export function checkInversePivot(findings: Findings, inverse: Real, locate: Locator): void {
+  findings.doubt("smallPivot", inverse.gt(growthLimit(inverse.type, "general")), locate);
 }
 
 /** Reports a last pivot that is not far above the rounding errors of the `rows` that led to it. */
-export function checkLastPivot(findings: Findings, pivot: Real, rows?: Expr<Index>): void {
+export function checkLastPivot(
+  findings: Findings,
+  pivot: Real,
+  locate: Locator,
+  rows?: Expr<Index>,
+): void {
   const { type } = pivot;
   const least = 1 / growthLimit(type, "general");
   const noise = rows?.to(type).mulAdd(2 * precisionOf(type).roundoff, least);
-  findings.report("smallPivot", pivot.lt(noise ?? least));
+  findings.doubt("smallPivot", pivot.lt(noise ?? least), locate);
 }
 
 /**
@@ -72,6 +83,7 @@ export function checkLastPivot(findings: Findings, pivot: Real, rows?: Expr<Inde
  * solves for a probe, whose right side is 1 in the last equation and 0 elsewhere. Each block holds
  * the probe times the root of its number of rows, which estimates a 2-norm.
  */
-export function checkProbe(findings: Findings, { first }: Ends): void {
-  findings.report("smallPivot", first.size().gt(2 ** -8 / precisionOf(first.re.type).roundoff));
+export function checkProbe(findings: Findings, { first }: Ends, locate: Locator): void {
+  const limit = 2 ** -8 / precisionOf(first.re.type).roundoff;
+  findings.doubt("smallPivot", first.size().gt(limit), locate);
 }

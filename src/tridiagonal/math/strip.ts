@@ -9,6 +9,9 @@ export const rowNames = ["lower", "diagonal", "upper", "rhs"] as const;
 /** Which of a strip's vectors of lines. A `registerStrip` has only number 0. */
 export type Bundle = Expr<Index>;
 
+/** The position of a lane's line, which is that of its first row. See `Strides`. */
+export type Locator = (lane: Expr<Index>) => Expr<Index>;
+
 /** What the way down leaves at one row for the way up. */
 export interface Cell {
   get(field: CellField): Num;
@@ -45,6 +48,7 @@ export interface Strip {
   /** The `upper` of the row before the first. Needed only where a line may be one row long. */
   readonly upperAbove?: Num;
   eachBundle(body: (bundle: Bundle) => void): void;
+  locate(bundle: Bundle): Locator;
   carry<Name extends string>(initial: (bundle: Bundle) => Record<Name, Num>): Carried<Name>;
   /** Visits the rows from first to last. It may stop early once `isFutile` holds. */
   down(body: RowVisitor, isFutile?: () => Expr<Bool>): void;
@@ -56,6 +60,7 @@ export interface Strip {
 export interface Line {
   readonly rows: Expr<Index>;
   readonly upperAbove?: Num;
+  readonly locate: Locator;
   rowAt(row: Expr<Index>): Row;
   around(row: Expr<Index>): Surroundings;
   cellAt(row: Expr<Index>): Cell;
@@ -72,6 +77,7 @@ export function registerStrip(field: Field, line: Line): Strip {
     rows: line.rows,
     upperAbove: line.upperAbove,
     eachBundle: (body) => body(only),
+    locate: () => line.locate,
     carry(initial) {
       const state = inRegisters(field, initial(only));
       return { get: () => state.get(), set: (_, values) => state.set(values) };
