@@ -28,10 +28,11 @@ export const tridiagonalOptions: OptionNames<TridiagonalOptions> = {
   ...deviceOptions,
 };
 
-/** What a factorization adds. A task's notes are one more input, and in place one more output. */
+/** What a factorization adds. A task's notes are one more input, and if it writes them, an output in place. */
 export interface FactorChoices {
   firstMethod?: number;
   task?: Task;
+  writesNotes?: boolean;
 }
 
 interface TridiagonalProblem extends Problem, FactorChoices {
@@ -50,7 +51,8 @@ export const tridiagonalSolver: Solver<Options, TridiagonalProblem, Experience |
   inputs: [...inputNames, "notes"],
   takesNumbers: [0, 1, 2],
 
-  problemOf(inputs, { axis, periodic, cluster, firstMethod, task }: Options & FactorChoices) {
+  problemOf(inputs, options: Options & FactorChoices) {
+    const { axis, periodic, cluster, firstMethod, task, writesNotes = false } = options;
     const [dtype, [{ shape }, ...notes]] = [commonDType(inputs), inputs.slice(3)];
     const isRing = checkChoice(periodic ?? false, "periodic", [false, true]);
     const joins = { before: isRing, after: isRing };
@@ -58,8 +60,8 @@ export const tridiagonalSolver: Solver<Options, TridiagonalProblem, Experience |
     return {
       frame,
       reportLength: cluster === undefined ? reportLengthOf(frame) : findingCount,
-      inputDTypes: inputs.map(() => dtype),
-      outputs: [{ dtype, shape }, ...notes],
+      inputDTypes: inputNames.map(() => dtype),
+      outputs: [{ dtype, shape }, ...(writesNotes ? notes : [])],
       followedInput: 3,
       cluster,
       firstMethod,
@@ -80,13 +82,13 @@ function planWhole(
   { frame, task, firstMethod = 0 }: TridiagonalProblem,
   planner: Planner,
 ): Plan<Experience | void> {
-  const { device, threads, outputs } = planner;
+  const { device, threads, inputs } = planner;
   const [systems, places] = [systemsOfCall(planner, frame, positionsOf(frame)), placesOf(planner)];
   if (frame.shape.includes(0)) return {};
   const methods =
     task === undefined
       ? methodsFor(device.target, systems, places, threads)
-      : [() => task(device.target, systems, places, threads, outputs[1].slot)];
+      : [() => task(device.target, systems, places, threads, inputs[4].slot)];
   const first = Math.min(firstMethod, methods.length - 1);
   const programs: Program[] = [];
   const programOf = (method: number): Program =>

@@ -1,7 +1,7 @@
 /** Kernels that read each system once, on a CPU and in float64, and note a few numbers about it. */
 import { clamp } from "../array/arithmetic.ts";
 import { isComplex, type DType } from "../array/dtype.ts";
-import type { NdArray } from "../array/ndarray.ts";
+import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { deviceOptions, Operation, type Problem } from "../call/index.ts";
 import { getDevice, launch, type Device, type DeviceOptions } from "../device/index.ts";
 import { buffer, defineKernel, f64, family, hasThreadGroups } from "../kernel/index.ts";
@@ -92,7 +92,7 @@ export function defineSurvey(
 export interface Subject {
   readonly device: Device;
   readonly threads?: number;
-  readonly matrix: Diagonals<NdArray | number>;
+  readonly matrix: Diagonals<ArrayInput | number>;
   readonly frame: Frame;
 }
 

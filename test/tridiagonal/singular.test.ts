@@ -66,6 +66,38 @@ onEveryDevice("singular tridiagonal systems", (device) => {
     }
   });
 
+  // These are so large that the marked parts are checked first, and a mark astray would clear them.
+  it.each([
+    [[1, 60_000], 1, false],
+    [[20_000, 3], 0, true],
+    [[600, 100], 1, true],
+    [[300, 200], 0, false],
+  ])("finds a singular block anywhere in %j, along axis %i", (shape, axis, periodic) => {
+    const [n, count] = [shape[axis], shape[1 - axis]];
+    const rhs = randomArray("float64", shape, 1);
+    const starts = [0, n - 20, 248, 2040, 7000, 16_376].filter((start) => start <= n - 20);
+    for (const [seed, start] of starts.entries()) {
+      const system = (count - 1 + 37 * seed) % count;
+      const block = Object.values(withNullVector(n, start, 3 * seed));
+      const arrays = [0, 1, 0].map((entry, side) => {
+        const data = new Float64Array(n * count).fill(entry);
+        block[side].forEach((x, i) => (data[axis === 0 ? i * count + system : system * n + i] = x));
+        return realArray(data, shape);
+      });
+      expect(() => solveTridiagonal(constant(...arrays), rhs, { axis, periodic, device })).toThrow(
+        expect.objectContaining({ system: [system] }),
+      );
+    }
+  });
+
+  it.each([[[1, 60_000]], [[600, 100]]])("returns a few huge unknowns among %j", (shape) => {
+    const lower = realArray(new Float64Array(60_000).fill(-2, 41_010, 41_070), shape);
+    const rhs = realArray(new Float64Array(60_000).fill(1, 41_009, 41_010), shape);
+    const { data } = solveTridiagonal({ lower, diagonal: 1, upper: 0 }, rhs, { device });
+    const exactAt = (i) => (i < 41_009 || i >= 41_070 ? 0 : 2 ** (i - 41_009));
+    expect(relativeError(data, exactAt)).toBeLessThan(1e-11);
+  });
+
   it.each([0, 1])("names the first singular system of a batch along axis %i", (axis) => {
     const diagonal = realArray(uniform(40).fill(1.5).fill(1, 23, 30), [40, 40].with(axis, 1));
     const rhs = randomArray("float64", [40, 40].with(axis, 99), 1);

@@ -3,9 +3,13 @@
  * corners of the unit ball, in which a transposed solve gives the slope. All systems climb at once.
  * Each survey reads the last solution as its `rhs`, and writes the next right side.
  */
+import { product } from "../../array/arithmetic.ts";
+import type { DType } from "../../array/dtype.ts";
+import { freshArray } from "../../device/index.ts";
 import { f64, index, type Expr, type Index } from "../../kernel/index.ts";
 import { Num, type Real } from "../math/numbers.ts";
 import { defineSurvey, modulusOf, type Survey, type SurveyedSystem } from "../survey.ts";
+import type { Form, Setting } from "./form.ts";
 
 const maxSteps = 5;
 
@@ -97,34 +101,35 @@ const alternate = defineSurvey("alternate", noteCount, (system) => {
   });
 });
 
-export interface Climber {
-  readonly systems: number;
-  readonly rows: number;
-  survey(survey: Survey, notes: Float64Array): void;
-  /** From the right sides that a survey wrote to the solutions that the next one reads. */
-  solve(transposed: boolean): void;
-}
-
-export function estimateConditions(climber: Climber): Float64Array<ArrayBuffer> {
-  const notes = new Float64Array(climber.systems * noteCount);
-  const notesOf = (which: number): Float64Array<ArrayBuffer> =>
-    new Float64Array(climber.systems).map((_, system) => notes[system * noteCount + which]);
+/** From the forms of a matrix and of its transpose. */
+export function estimateConditions(
+  [form, transposed]: readonly Form[],
+  dtype: DType,
+  { device, frame: { shape, axis } }: Setting,
+): Float64Array<ArrayBuffer> {
+  const [rhs, x] = [0, 1].map(() => freshArray(device, dtype, shape));
+  const systems = product(shape.with(axis, 1));
+  const notes = new Float64Array(systems * noteCount);
+  const survey = (step: Survey): void => form.survey(step, notes, x, rhs);
+  const solveBy = (which: Form): void => void which.solve(rhs, systems * shape[axis], x, axis);
+  const isSet = (which: number): boolean =>
+    notes.some((value, position) => position % noteCount === which && value === 1);
   const tryRightSides = (): void => {
-    climber.solve(false);
-    climber.survey(measure, notes);
+    solveBy(form);
+    survey(measure);
   };
-  if (climber.rows === 0) return notesOf(note.best);
-  climber.survey(startAtCentre, notes);
+  if (shape[axis] === 0) return new Float64Array(systems);
+  survey(startAtCentre);
   tryRightSides();
-  for (let step = 1; step < maxSteps && notesOf(note.rose).includes(1); step++) {
-    climber.solve(true);
-    climber.survey(goToSteepestCorner, notes);
-    if (!notesOf(note.moved).includes(1)) break;
+  for (let step = 1; step < maxSteps && isSet(note.rose); step++) {
+    solveBy(transposed);
+    survey(goToSteepestCorner);
+    if (!isSet(note.moved)) break;
     tryRightSides();
   }
-  if (climber.rows > 1) {
-    climber.survey(alternate, notes);
+  if (shape[axis] > 1) {
+    survey(alternate);
     tryRightSides();
   }
-  return notesOf(note.best);
+  return new Float64Array(systems).map((_, system) => notes[system * noteCount + note.best]);
 }

@@ -6,16 +6,21 @@
  * Each step waits for the one before, so a second lane comes up from the last row meanwhile, with
  * `lower` and `upper` changing places. Where they meet, u·u′ − v·v′ joins them.
  */
+import { product } from "../../array/arithmetic.ts";
+import { partsOf, type DType } from "../../array/dtype.ts";
+import type { NdArray } from "../../array/ndarray.ts";
+import { freshArray } from "../../device/index.ts";
 import { pack, type Expr, type Index } from "../../kernel/index.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { inRegisters } from "../math/strip.ts";
 import { Wide } from "../math/wide.ts";
 import { mapDiagonals, type Diagonals } from "../operands.ts";
 import { defineSurvey, type SurveyedSystem } from "../survey.ts";
+import type { Form, Setting } from "./form.ts";
 
 /** A term is noted as re, im and the exponent of (re + i·im)·2^exponent. */
 const termLength = 3;
-export const notesPerDeterminant = 4 * termLength;
+const notesPerDeterminant = 4 * termLength;
 
 /** A step that leaves a minor further than this from 1 is taken again, with wide numbers. */
 const range = 2 ** 400;
@@ -111,7 +116,7 @@ function noteMinors(
 }
 
 /** Notes the terms of each determinant. Only a periodic one has more than the first. */
-export const noteTerms = defineSurvey("determinant", notesPerDeterminant, (system) => {
+const noteTerms = defineSurvey("determinant", notesPerDeterminant, (system) => {
   const rowAt = (row: Expr<Index>): Diagonals<Num> => ({
     lower: system.entry("lower", row),
     diagonal: system.entry("diagonal", row),
@@ -130,7 +135,7 @@ export const noteTerms = defineSurvey("determinant", notesPerDeterminant, (syste
 });
 
 /** One system's determinant as sign·exp(logAbs), where the sign has modulus 1, or is 0. */
-export function logDeterminantOf(
+function logDeterminantOf(
   notes: Float64Array,
   system: number,
   { rows, periodic }: { rows: number; periodic: boolean },
@@ -149,4 +154,27 @@ export function logDeterminantOf(
   const modulus = Math.hypot(re, im);
   if (modulus === 0) return { sign: [0, 0], logAbs: -Infinity };
   return { sign: [re / modulus, im / modulus], logAbs: Math.log(modulus) + exponent * Math.LN2 };
+}
+
+export function logDeterminants(
+  form: Form,
+  dtype: DType,
+  { device, frame }: Setting,
+): {
+  sign: NdArray<"float64" | "complex128", ArrayBuffer>;
+  logAbs: NdArray<"float64", ArrayBuffer>;
+} {
+  const [shape, parts] = [frame.shape.toSpliced(frame.axis, 1), partsOf(dtype)];
+  const notes = new Float64Array(product(shape) * notesPerDeterminant);
+  form.survey(noteTerms, notes);
+  const sign = freshArray(device, parts === 2 ? "complex128" : "float64", shape);
+  const logAbs = freshArray(device, "float64", shape);
+  const kind = { rows: frame.shape[frame.axis], periodic: frame.joins.before };
+  for (let system = 0; system < logAbs.data.length; system++) {
+    const determinant = logDeterminantOf(notes, system, kind);
+    for (let part = 0; part < parts; part++)
+      sign.data[system * parts + part] = determinant.sign[part];
+    logAbs.data[system] = determinant.logAbs;
+  }
+  return { sign, logAbs };
 }

@@ -2,8 +2,7 @@
  * The factors of one short matrix, on a CPU. A solve for a few right sides waits for a division in
  * every row, and with the elimination on record it does not. Any other solve waits for memory.
  */
-import type { DType } from "../../array/dtype.ts";
-import type { NdArray } from "../../array/ndarray.ts";
+import type { DType, FloatArray } from "../../array/dtype.ts";
 import { freshArray, launch, type Device } from "../../device/index.ts";
 import { buffer, defineKernel, family, floatOf, index } from "../../kernel/index.ts";
 import { fewLines, gatheredStrip } from "../cpu/few-lines.ts";
@@ -19,8 +18,8 @@ export const maxRecordedRows = 4096;
 /** More would fill a tile's vectors. */
 export const maxRepeatedSystems = 8;
 
-export function emptyRecords(device: Device, dtype: DType, rows: number): NdArray {
-  return freshArray(device, dtype, [rows + 1, stepNames.length]);
+export function emptyRecords(device: Device, dtype: DType, rows: number): FloatArray {
+  return freshArray(device, dtype, [rows + 1, stepNames.length]).data;
 }
 
 const sweeps = { record: solveByPivoting, repeat: repeatPivoting };

@@ -1,5 +1,4 @@
 /** What kernels tell the host about a solve. Each finding is one word, which they set to 1. */
-import { tabulate } from "../../array/arithmetic.ts";
 import { i32 } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, I32, Lanes } from "../../kernel/index.ts";
 import { Num, precisionOf, scaleFor, type Real } from "./numbers.ts";
@@ -47,16 +46,11 @@ export class Findings {
   /** Reports, and marks the position of each lane in which it holds. */
   doubt(what: "growth" | "smallPivot", where: Lanes<Bool>, locate: Locator): void {
     const { k, words } = this;
+    if (!this.watchesMatrix) return;
     k.when(where.any(), () => {
       words.store(finding[what], 1);
-      const bits = where.select(
-        k.constant(
-          i32,
-          tabulate(where.lanes, (lane) => 2 ** lane),
-        ),
-        0,
-      );
-      const lanes = bits.unpack().reduce((all, bit) => all.or(bit));
+      const bits = where.unpack().map((holds, lane) => holds.select(k.constant(i32, 2 ** lane), 0));
+      const lanes = bits.reduce((all, bit) => all.or(bit));
       k.loop(0, where.lanes, (lane) => {
         const mark = locate(lane).div(rowsPerMark);
         const word = words.at(mark.shr(5).add(finding.marks));

@@ -43,7 +43,6 @@ export class GrowthWatch {
 
   checkPivots(): void {
     const { strip, findings } = this;
-    if (!findings.watchesMatrix) return;
     strip.eachBundle((bundle) => {
       checkInversePivot(findings, this.#largest.get(bundle).inversePivot.re, strip.locate(bundle));
     });
