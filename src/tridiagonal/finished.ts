@@ -5,21 +5,24 @@ import type { Planner, Run } from "../call/index.ts";
 import { findingCount } from "./math/findings.ts";
 import { recordOf } from "./math/strip.ts";
 import { diagonalNames, type Diagonals, type Frame } from "./operands.ts";
-import { trials } from "./schedule.ts";
+import { trials, type Task } from "./schedule.ts";
 import type { Holders } from "./singular.ts";
 import { surveyOf, type Subject } from "./survey.ts";
 
 /** Solves in place for a packed right side on the host, judges nothing, and returns the findings. */
 export type Trial = (solve: Solved, rhs: NdArray) => Int32Array;
 
-export const [usualTrial, splitTrial] = [trials.usual, trials.split].map((task): Trial => {
+function trialOf(task: Task): Trial {
   const survey = surveyOf(task);
   return (solve, rhs) => {
     const findings = new Int32Array(findingCount);
     survey(solve, new Float64Array(findings.buffer), rhs, rhs);
     return findings;
   };
-});
+}
+
+export const usualTrial = trialOf(trials.usual);
+export const splitTrial = trialOf(trials.split);
 
 /** Which rows of the systems this process holds, and how to solve them again. */
 export interface Holding {

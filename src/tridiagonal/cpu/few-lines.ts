@@ -4,10 +4,13 @@
  */
 import { bytesOf } from "../../array/dtype.ts";
 import type { Grid } from "../../device/index.ts";
-import { floatOf, index, lanesOf } from "../../kernel/index.ts";
-import type { Buffer, Expr, Float, Index, Target } from "../../kernel/index.ts";
-import type { Field, Num } from "../math/numbers.ts";
-import { cellFields, registerStrip, type CellField, type Row, type Strip } from "../math/strip.ts";
+import { floatOf, index, lanesOf, pack } from "../../kernel/index.ts";
+import type { Bool, Buffer, Expr, Float, Index, Target } from "../../kernel/index.ts";
+import type { Findings } from "../math/findings.ts";
+import { Field, Num, type Real } from "../math/numbers.ts";
+import { cellFields, recordOf, registerStrip, rowNames } from "../math/strip.ts";
+import type { CellField, Line, Row } from "../math/strip.ts";
+import { meet, sweepUp, tryThomas } from "../math/thomas.ts";
 import { countOf, elementsAt, groupsOf, locatorOf, noAxis, surroundingsOf } from "../systems.ts";
 import type { SystemGroups, OperandName, Share, Systems } from "../systems.ts";
 import { laneAxis, threadsFor } from "./tiling.ts";
@@ -33,21 +36,28 @@ export function fewLines(
   const grid = {
     groups: groupsOf(lines),
     threads: threadsFor(dtype, rows.length * countOf(batch), threads),
-    scratchBytes: rows.length * cellFields.length * lanes * bytesOf(dtype),
+    scratchBytes: rows.length * cellFields.length * Math.max(lanes, 2) * bytesOf(dtype),
   };
   return { lines, grid };
 }
 
-export function gatheredStrip(field: Field, share: Share, hasShift: boolean): Strip {
-  const { k, lanes, parts } = field;
-  const cells = k.scratch(field.type);
-  const cellAt = (row: Expr<Index>, name: CellField): Buffer<Float> =>
-    cells.at(share.rows.mulAdd(cellFields.indexOf(name), row).mul(parts * lanes));
+function cellsOf(field: Field, rows: Expr<Index>): Line["cellAt"] {
+  const cells = field.k.scratch(field.type);
+  const at = (row: Expr<Index>, name: CellField): Buffer<Float> =>
+    cells.at(rows.mulAdd(cellFields.indexOf(name), row).mul(field.parts * field.lanes));
+  return (row) => ({
+    get: (name) => field.load(at(row, name)),
+    set: (name, value) => field.store(at(row, name), value),
+  });
+}
+
+export function gatheredLine(field: Field, share: Share, hasShift: boolean): Line {
+  const { k, lanes } = field;
   const at = (name: OperandName, row: Expr<Index> | number): Buffer<Float>[] =>
     elementsAt(share, name, row, { firstLine: k.constant(index, 0), lanes });
   const read = (name: keyof Row, row: Expr<Index>): Num => field.gather(at(name, row));
   const shift = hasShift ? field.gather(at("shift", 0)) : undefined;
-  return registerStrip(field, {
+  return {
     rows: share.rows,
     locate: locatorOf(share, 0, 0),
     rowAt: (row) => ({
@@ -57,10 +67,56 @@ export function gatheredStrip(field: Field, share: Share, hasShift: boolean): St
       rhs: read("rhs", row),
     }),
     around: (row) => surroundingsOf(share, row, read),
-    cellAt: (row) => ({
-      get: (name) => field.load(cellAt(row, name)),
-      set: (name, value) => field.store(cellAt(row, name), value),
-    }),
+    cellAt: cellsOf(field, share.rows),
     solved: (row, x) => field.scatter(at("out", row), x),
+  };
+}
+
+/**
+ * Thomas's method on one system from both ends at once, in two lanes, which halves the wait.
+ * Returns whether it was stable, and so has solved the system.
+ */
+export function tryFromBothEnds(
+  line: Line,
+  pair: Field,
+  findings: Findings,
+  limit: Real,
+): Expr<Bool> {
+  const { k } = pair;
+  const join = (...halves: Num[]): Num =>
+    pair.make((part) => pack(halves.map((half) => pair.split(half)[part])));
+  const halvesOf = ({ re, im }: Num): Num[] =>
+    [0, 1].map((lane) => new Num(re.lane(lane), im?.lane(lane)));
+  const rows = line.rows.add(1).shr(1);
+  // Of an odd number of rows, the last is taken twice. The spare unknown goes where x[0] then does.
+  const mirror = (row: Expr<Index>): Expr<Index> => rows.mul(2).sub(1).sub(row);
+  const cellAt = cellsOf(pair, rows);
+  const strip = registerStrip(pair, {
+    ...line,
+    rows,
+    cellAt,
+    rowAt(row) {
+      const [top, bottom] = [row, mirror(row).min(line.rows.sub(1))].map((at) => line.rowAt(at));
+      const turned = { ...bottom, lower: bottom.upper, upper: bottom.lower };
+      return recordOf(rowNames, (name) => join(top[name], turned[name]));
+    },
+    solved(row, x) {
+      const [top, bottom] = halvesOf(x);
+      line.solved(mirror(row).lt(line.rows).select(mirror(row), 0), bottom);
+      line.solved(row, top);
+    },
   });
+  const isSolved = k.variable(tryThomas(strip, limit));
+  k.when(isSolved.get(), () => {
+    const [near, value] = (["near", "value"] as const).map((name) =>
+      halvesOf(cellAt(rows.sub(1)).get(name)),
+    );
+    const { isStable, beyond } = meet(
+      near.map((_, i) => ({ near: near[i], value: value[i] })),
+      line.rows,
+    );
+    isSolved.set(isStable);
+    k.when(isStable, () => sweepUp(strip, findings, join(...beyond)));
+  });
+  return isSolved.get();
 }

@@ -7,14 +7,14 @@ import { solveByPivoting } from "../math/general.ts";
 import { checkLastPivot } from "../math/growth.ts";
 import { Field, Num, type Real } from "../math/numbers.ts";
 import { endNames, solveRoot } from "../math/pairs.ts";
-import { recordOf, type Strip } from "../math/strip.ts";
+import { recordOf, registerStrip, type Strip } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { diagonalNames } from "../operands.ts";
 import { checkRingColumns } from "../rings.ts";
 import { elementAt, elementsAt, lineParameters, shareOfGroup } from "../systems.ts";
 import type { LineSignature, Share } from "../systems.ts";
 import { Node, treeFields } from "../tree.ts";
-import { gatheredStrip } from "./few-lines.ts";
+import { gatheredLine, tryFromBothEnds } from "./few-lines.ts";
 import { Tile, tileParameters, type TileKind } from "./tile.ts";
 
 function tiledParameters(dtype: DType): LineSignature & typeof tileParameters {
@@ -114,15 +114,16 @@ export const solvedKernel = family("tridiagonal solved", (dtype: DType) => {
 });
 
 /** Solves each of `fewLines` as a system of its own. */
-export const fewLinesKernel = family(
-  "tridiagonal few lines",
-  (dtype: DType, lanes: number, hasShift: boolean) => {
-    const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
-    return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
-      const findings = new Findings(k, given.findings, !hasShift);
-      const share = shareOfGroup(k, given, k.group);
-      const strip = gatheredStrip(new Field(k, dtype, lanes), share, hasShift);
-      solveLines(strip, findings, given.limit, () => solveByPivoting(strip, findings));
-    });
-  },
-);
+export const fewLinesKernel = family("tridiagonal few lines", (dtype: DType, lanes: number, hasShift: boolean) => {
+  const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
+  return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
+    const findings = new Findings(k, given.findings, !hasShift);
+    const share = shareOfGroup(k, given, k.group);
+    const field = new Field(k, dtype, lanes);
+    const line = gatheredLine(field, share, hasShift);
+    const strip = registerStrip(field, line);
+    const pivot = (): void => solveByPivoting(strip, findings);
+    if (lanes > 1) return solveLines(strip, findings, given.limit, pivot);
+    k.when(tryFromBothEnds(line, new Field(k, dtype, 2), findings, given.limit).not(), pivot);
+  });
+});

@@ -1,6 +1,6 @@
 /** What kernels tell the host about a solve. Each finding is one word, which they set to 1. */
-import { i32 } from "../../kernel/index.ts";
-import type { Bool, Buffer, Builder, Expr, I32, Lanes } from "../../kernel/index.ts";
+import { i32, u32, u64 } from "../../kernel/index.ts";
+import type { Bool, Buffer, Builder, Expr, I32, Lanes, U32, U64 } from "../../kernel/index.ts";
 import { Num, precisionOf, scaleFor, type Real } from "./numbers.ts";
 import type { Bundle, Cell, Locator, Row, Side, Strip, Surroundings } from "./strip.ts";
 
@@ -49,8 +49,9 @@ export class Findings {
     if (!this.watchesMatrix) return;
     k.when(where.any(), () => {
       words.store(finding[what], 1);
-      const bits = where.unpack().map((holds, lane) => holds.select(k.constant(i32, 2 ** lane), 0));
-      const lanes = bits.reduce((all, bit) => all.or(bit));
+      const one = k.constant<U32 | U64>(where.type.bytes === 8 ? u64 : u32, 1, where.lanes);
+      const flags = where.select(one, 0).unpack();
+      const lanes = flags.map((flag, lane) => flag.to(i32).shl(lane)).reduce((a, b) => a.or(b));
       k.loop(0, where.lanes, (lane) => {
         const mark = locate(lane).div(rowsPerMark);
         const word = words.at(mark.shr(5).add(finding.marks));

@@ -2,7 +2,7 @@
  * Elimination without pivoting, which turns row j into x[j] + near·x[j+1] = value. It is stable
  * while the multipliers stay small, so each sweep watches them and says whether it may be trusted.
  */
-import type { Bool, Expr, Float, Variable } from "../../kernel/index.ts";
+import type { Bool, Expr, Float, Index, Variable } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { boundOn, GrowthWatch } from "./growth.ts";
 import { precisionOf, type Field, type Num, type Real } from "./numbers.ts";
@@ -84,9 +84,23 @@ export function tryThomas(strip: Strip, limit: Real): Expr<Bool> {
   return stability.isLost().not();
 }
 
-/** The way back, up lines that end before a zero. */
-export function sweepUp(strip: Strip, findings: Findings): void {
-  const state = strip.carry(() => ({ x: strip.field.constant(0) }));
+/**
+ * Joins two halves of a system that were each swept toward the other. It gives the unknown beyond
+ * each. Their meeting may add no more to the condition number than `rows` more steps would.
+ */
+export function meet(
+  [one, other]: readonly Eliminated[],
+  rows: Expr<Index>,
+): { isStable: Expr<Bool>; beyond: Num[] } {
+  const pivot = one.near.constant(1).subMul(one.near, other.near);
+  const x = other.value.subMul(other.near, one.value).div(pivot);
+  const isStable = pivot.size().mul(rows.to(pivot.re.type)).lt(1).not();
+  return { isStable, beyond: [x, one.value.subMul(one.near, x)] };
+}
+
+/** The way back, up lines that end before the unknowns `beyond`. */
+export function sweepUp(strip: Strip, findings: Findings, beyond = strip.field.constant(0)): void {
+  const state = strip.carry(() => ({ x: beyond }));
   findings.watchUp(strip, (cell, bundle) => {
     const x = cell.get("value").subMul(cell.get("near"), state.get(bundle).x);
     state.set(bundle, { x });
