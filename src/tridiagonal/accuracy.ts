@@ -4,14 +4,13 @@
  * That is the correction of one step of iterative refinement, but it needs no right side, which a
  * solve in place has lost. A singular matrix yields nothing of x back.
  */
-import { product } from "../array/arithmetic.ts";
 import type { NdArray } from "../array/ndarray.ts";
 import { freshArray } from "../device/index.ts";
 import { f64, u32, u64, type Expr, type Index } from "../kernel/index.ts";
 import type { Solved } from "./finished.ts";
 import { Num, scaleFor, type Real } from "./math/numbers.ts";
 import { sumOfProducts } from "./math/compensated.ts";
-import { diagonalNames, type Frame } from "./operands.ts";
+import { diagonalNames, systemCount } from "./operands.ts";
 import { defineSurvey, type SurveyedSystem } from "./survey.ts";
 
 /** `first` and `last` are complex: at first the ends of x, and then the unknowns beyond them. */
@@ -83,10 +82,6 @@ const fillAtRandom = defineSurvey("random", 1, (system) => {
     system.write(row, new Num(rowOf(system, row).size.mul(fraction)));
   });
 });
-
-function systemCount({ shape, axis }: Frame): number {
-  return product(shape.with(axis, 1));
-}
 
 export function randomRightSide(solve: Solved): NdArray {
   const rhs = freshArray(solve.device, solve.dtype, solve.frame.shape);

@@ -5,24 +5,32 @@ import type { Planner, Run } from "../call/index.ts";
 import { findingCount } from "./math/findings.ts";
 import { recordOf } from "./math/strip.ts";
 import { diagonalNames, type Diagonals, type Frame } from "./operands.ts";
-import { trials, type Task } from "./schedule.ts";
+import { methodsFor, throughTree, type Task } from "./schedule.ts";
 import type { Holders } from "./singular.ts";
 import { surveyOf, type Subject } from "./survey.ts";
 
-/** Solves in place for a packed right side on the host, judges nothing, and returns the findings. */
+/** Solves in place for a packed host array, and judges nothing. Its findings last until the next. */
 export type Trial = (solve: Solved, rhs: NdArray) => Int32Array;
+
+/** Trials cannot overlap, so they share these. The findings are the notes of a trial's task. */
+const notes = new Float64Array(Math.ceil(findingCount / 2));
+const findings = new Int32Array(notes.buffer);
 
 function trialOf(task: Task): Trial {
   const survey = surveyOf(task);
   return (solve, rhs) => {
-    const findings = new Int32Array(findingCount);
-    survey(solve, new Float64Array(findings.buffer), rhs, rhs);
+    survey(solve, notes.fill(0), rhs, rhs);
     return findings;
   };
 }
 
-export const usualTrial = trialOf(trials.usual);
-export const splitTrial = trialOf(trials.split);
+/** In place, the only method is the one that never declines. */
+export const usualTrial = trialOf((target, systems, places, threads) =>
+  methodsFor(target, systems, places, threads)[0](),
+);
+export const splitTrial = trialOf((target, systems, places, threads) =>
+  throughTree(target, systems, places, threads),
+);
 
 /** Which rows of the systems this process holds, and how to solve them again. */
 export interface Holding {

@@ -1,4 +1,5 @@
 /** A caller's coefficients and right side, and how they make systems. */
+import { product } from "../array/arithmetic.ts";
 import type { DType, FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
@@ -99,6 +100,10 @@ export interface Frame {
   readonly shape: readonly number[];
   readonly axis: number;
   readonly joins: Systems["joins"];
+}
+
+export function systemCount({ shape, axis }: Omit<Frame, "joins">): number {
+  return product(shape.with(axis, 1));
 }
 
 /** Checks a diagonal's shape, and returns its length along each axis of the frame. */

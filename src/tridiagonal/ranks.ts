@@ -3,7 +3,7 @@
  * its rows to one pair for each system; every rank gathers all pairs and solves that small tree,
  * so one exchange of twelve numbers for each system and rank is all that crosses the network.
  */
-import { product, tabulate } from "../array/arithmetic.ts";
+import { tabulate } from "../array/arithmetic.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { arrayClassOf, bytesOf, dtypes, partsOf, type DType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
@@ -14,7 +14,7 @@ import type { Device, Job, Memory, Reference, Slot, StridedPlace } from "../devi
 import { explain, isSuspect, TridiagonalError, type Experience, type Failure } from "./failure.ts";
 import { finishedSolve, type Trial } from "./finished.ts";
 import { finding, findingCount } from "./math/findings.ts";
-import { placesOf, systemsOfCall, type Frame } from "./operands.ts";
+import { placesOf, systemCount, systemsOfCall, type Frame } from "./operands.ts";
 import { ringLaunches } from "./rings.ts";
 import { nodeBytes, scheduleFor, treesOf } from "./schedule.ts";
 import type { Split } from "./methods.ts";
@@ -138,7 +138,7 @@ export function planOverRanks(
   return {
     *finish(run, experience) {
       const rowCounts = checkAgreement(whole, planner.outputs[0].dtype, cluster);
-      if (product(shape.with(axis, 1)) === 0) return;
+      if (systemCount(whole) === 0) return;
       const hasRows = rowCounts[cluster.rank] > 0;
       const holders = rowCounts.includes(0) ? cluster.split(Number(hasRows)) : cluster;
       let failure: Failure | undefined;
@@ -202,7 +202,7 @@ function checkAgreement(
   dtype: DType,
   cluster: Communicator,
 ): number[] {
-  const systems = product(shape.with(axis, 1));
+  const systems = systemCount({ shape, axis });
   const mine = Float64Array.of(shape[axis], systems, dtypes.indexOf(dtype), +joins.before);
   const all = cluster.allGather(mine);
   const rowsOf = (rank: number): number => all[rank * mine.length];

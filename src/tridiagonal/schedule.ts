@@ -60,7 +60,7 @@ export function treesOf(
   };
 }
 
-function throughTree(
+export function throughTree(
   target: Target,
   systems: Systems,
   places: Places,
@@ -94,10 +94,3 @@ export function methodsFor(
     ]);
   return [...shortcuts, () => schedule.whole() ?? bySplit(schedule)];
 }
-
-/** The method that never declines, and the one of long systems. Their notes are the findings. */
-export const trials: Readonly<Record<"usual" | "split", Task>> = {
-  usual: (target, systems, places, threads) =>
-    methodsFor(target, systems, places, threads).at(-1)!(),
-  split: (target, systems, places, threads) => throughTree(target, systems, places, threads),
-};

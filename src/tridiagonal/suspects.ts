@@ -14,7 +14,7 @@ import { threadsFor } from "./cpu/tiling.ts";
 import { splitTrial, usualTrial, type Solved } from "./finished.ts";
 import { finding, rowsPerMark } from "./math/findings.ts";
 import { Field } from "./math/numbers.ts";
-import { diagonalNames, placesOf, systemsOfCall, type Frame } from "./operands.ts";
+import { diagonalNames, placesOf, systemCount, systemsOfCall, type Frame } from "./operands.ts";
 import { oneHolder } from "./singular.ts";
 import { eachSystem, elementAt, lineArguments, lineParameters, shareOfGroup } from "./systems.ts";
 import type { View } from "./systems.ts";
@@ -38,7 +38,7 @@ export function positionsOf(frame: Frame): View {
 
 /** The words of the findings, with all their marks. */
 export function reportLengthOf(frame: Frame): number {
-  const positions = product(frame.shape.with(frame.axis, pitchOf(frame)));
+  const positions = systemCount(frame) * pitchOf(frame);
   return finding.marks + 1 + Math.floor(positions / rowsPerMark / 32);
 }
 
@@ -46,7 +46,7 @@ type Part = [system: number, firstRow: number];
 
 function markedParts(findings: Int32Array, frame: Frame): Part[] {
   const [rows, pitch] = [frame.shape[frame.axis], pitchOf(frame)];
-  const systems = product(frame.shape) / rows;
+  const systems = systemCount(frame);
   const parts: Part[] = [];
   const add = (position: number): void => {
     const first = Math.floor(position / pitch);

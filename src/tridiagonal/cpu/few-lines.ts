@@ -4,11 +4,11 @@
  */
 import { bytesOf } from "../../array/dtype.ts";
 import type { Grid } from "../../device/index.ts";
-import { floatOf, index, lanesOf, pack } from "../../kernel/index.ts";
+import { floatOf, index, lanesOf } from "../../kernel/index.ts";
 import type { Bool, Buffer, Expr, Float, Index, Target } from "../../kernel/index.ts";
 import type { Findings } from "../math/findings.ts";
-import { Field, Num, type Real } from "../math/numbers.ts";
-import { cellFields, recordOf, registerStrip, rowNames } from "../math/strip.ts";
+import type { Field, Num, Real } from "../math/numbers.ts";
+import { cellFields, fromBothEnds, registerStrip } from "../math/strip.ts";
 import type { CellField, Line, Row } from "../math/strip.ts";
 import { meet, sweepUp, tryThomas } from "../math/thomas.ts";
 import { countOf, elementsAt, groupsOf, locatorOf, noAxis, surroundingsOf } from "../systems.ts";
@@ -83,10 +83,6 @@ export function tryFromBothEnds(
   limit: Real,
 ): Expr<Bool> {
   const { k } = pair;
-  const join = (...halves: Num[]): Num =>
-    pair.make((part) => pack(halves.map((half) => pair.split(half)[part])));
-  const halvesOf = ({ re, im }: Num): Num[] =>
-    [0, 1].map((lane) => new Num(re.lane(lane), im?.lane(lane)));
   const rows = line.rows.add(1).shr(1);
   // Of an odd number of rows, the last is taken twice. The spare unknown goes where x[0] then does.
   const mirror = (row: Expr<Index>): Expr<Index> => rows.mul(2).sub(1).sub(row);
@@ -97,11 +93,10 @@ export function tryFromBothEnds(
     cellAt,
     rowAt(row) {
       const [top, bottom] = [row, mirror(row).min(line.rows.sub(1))].map((at) => line.rowAt(at));
-      const turned = { ...bottom, lower: bottom.upper, upper: bottom.lower };
-      return recordOf(rowNames, (name) => join(top[name], turned[name]));
+      return fromBothEnds(pair, top, bottom);
     },
     solved(row, x) {
-      const [top, bottom] = halvesOf(x);
+      const [top, bottom] = pair.unpack(x);
       line.solved(mirror(row).lt(line.rows).select(mirror(row), 0), bottom);
       line.solved(row, top);
     },
@@ -109,14 +104,14 @@ export function tryFromBothEnds(
   const isSolved = k.variable(tryThomas(strip, limit));
   k.when(isSolved.get(), () => {
     const [near, value] = (["near", "value"] as const).map((name) =>
-      halvesOf(cellAt(rows.sub(1)).get(name)),
+      pair.unpack(cellAt(rows.sub(1)).get(name)),
     );
     const { isStable, beyond } = meet(
       near.map((_, i) => ({ near: near[i], value: value[i] })),
       line.rows,
     );
     isSolved.set(isStable);
-    k.when(isStable, () => sweepUp(strip, findings, join(...beyond)));
+    k.when(isStable, () => sweepUp(strip, findings, pair.pack(beyond)));
   });
   return isSolved.get();
 }

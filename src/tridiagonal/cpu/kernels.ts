@@ -114,16 +114,19 @@ export const solvedKernel = family("tridiagonal solved", (dtype: DType) => {
 });
 
 /** Solves each of `fewLines` as a system of its own. */
-export const fewLinesKernel = family("tridiagonal few lines", (dtype: DType, lanes: number, hasShift: boolean) => {
-  const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
-  return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
-    const findings = new Findings(k, given.findings, !hasShift);
-    const share = shareOfGroup(k, given, k.group);
-    const field = new Field(k, dtype, lanes);
-    const line = gatheredLine(field, share, hasShift);
-    const strip = registerStrip(field, line);
-    const pivot = (): void => solveByPivoting(strip, findings);
-    if (lanes > 1) return solveLines(strip, findings, given.limit, pivot);
-    k.when(tryFromBothEnds(line, new Field(k, dtype, 2), findings, given.limit).not(), pivot);
-  });
-});
+export const fewLinesKernel = family(
+  "tridiagonal few lines",
+  (dtype: DType, lanes: number, hasShift: boolean) => {
+    const parameters = { ...lineParameters(dtype), limit: floatOf(dtype) };
+    return defineKernel({ name: "tridiagonal_few_lines", parameters }, (k, given) => {
+      const findings = new Findings(k, given.findings, !hasShift);
+      const share = shareOfGroup(k, given, k.group);
+      const field = new Field(k, dtype, lanes);
+      const line = gatheredLine(field, share, hasShift);
+      const strip = registerStrip(field, line);
+      const pivot = (): void => solveByPivoting(strip, findings);
+      if (lanes > 1) return solveLines(strip, findings, given.limit, pivot);
+      k.when(tryFromBothEnds(line, new Field(k, dtype, 2), findings, given.limit).not(), pivot);
+    });
+  },
+);

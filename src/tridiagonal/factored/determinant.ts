@@ -10,9 +10,9 @@ import { product } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import { freshArray } from "../../device/index.ts";
-import { pack, type Expr, type Index } from "../../kernel/index.ts";
+import type { Expr, Index } from "../../kernel/index.ts";
 import { Field, Num } from "../math/numbers.ts";
-import { inRegisters } from "../math/strip.ts";
+import { fromBothEnds, inRegisters } from "../math/strip.ts";
 import { Wide } from "../math/wide.ts";
 import { mapDiagonals, type Diagonals } from "../operands.ts";
 import { defineSurvey, type SurveyedSystem } from "../survey.ts";
@@ -83,11 +83,7 @@ function noteMinors(
   const minors = hold(both, { u, v });
   const half = share.rows.shr(1);
   k.loop(0, half, (position) => {
-    const [top, bottom] = [rowAt(position), rowAt(share.rows.sub(1).sub(position))];
-    const turned = { ...bottom, lower: bottom.upper, upper: bottom.lower };
-    const row = mapDiagonals(top, (entry, name) =>
-      both.make((part) => pack([field.split(entry)[part], field.split(turned[name])[part]])),
-    );
+    const row = fromBothEnds(both, rowAt(position), rowAt(share.rows.sub(1).sub(position)));
     const old = minors.get();
     const next = advance({ u: old.u.value, v: old.v.value }, row);
     minors.setValues(next);

@@ -2,6 +2,7 @@
 import { product } from "../../array/arithmetic.ts";
 import {
   arrayClassOf,
+  dtypes,
   isComplex,
   partsOf,
   type DType,
@@ -12,7 +13,8 @@ import { copyOf, Operation, type AnyArray } from "../../call/index.ts";
 import { markUnchanging } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Experience } from "../failure.ts";
-import { mapDiagonals, type Diagonals, type Frame } from "../operands.ts";
+import { recordOf } from "../math/strip.ts";
+import { mapDiagonals, type Diagonals } from "../operands.ts";
 import { tridiagonalOptions, tridiagonalSolver } from "../solver.ts";
 import type { FactorChoices, TridiagonalOptions } from "../solver.ts";
 import type { Subject, Survey } from "../survey.ts";
@@ -30,6 +32,8 @@ const solving = new Operation<Options, Experience>({
 
 /** Past this, a trial solve on every core is as quick as one core's look at the rows. */
 const maxSurveyedRows = 2 ** 17;
+
+const zeros = recordOf(dtypes, (dtype) => new (arrayClassOf(dtype))(partsOf(dtype)));
 
 /** What all forms of a factorization share. */
 export type Setting = Omit<Subject, "matrix"> & Pick<TridiagonalOptions, "cluster">;
@@ -134,7 +138,6 @@ export class Form implements Experience {
   /** A right side that takes no memory. */
   #zeros(): NdArray {
     const [{ dtype }, { shape }] = [this, this.setting.frame];
-    const data = new (arrayClassOf(dtype))(partsOf(dtype));
-    return { data, dtype, shape, stride: shape.map(() => 0) };
+    return { data: zeros[dtype], dtype, shape, stride: shape.map(() => 0) };
   }
 }

@@ -24,28 +24,34 @@ export function emptyRecords(device: Device, dtype: DType, rows: number): FloatA
 
 const sweeps = { record: solveByPivoting, repeat: repeatPivoting };
 
-const recordsKernel = family("tridiagonal records", (task: keyof typeof sweeps, dtype: DType, lanes: number) => {
-  const parameters = { ...lineParameters(dtype), records: buffer(floatOf(dtype)) };
-  return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
-    const [single, used] = [new Field(k, dtype), k.variable(index, 0)];
-    const nextPlace = (): typeof given.records => {
-      const start = used.get();
-      used.set(start.add(single.parts));
-      return given.records.at(start);
-    };
-    const readNext = (): Num => {
-      const { re, im } = single.load(nextPlace());
-      return new Num(re.broadcast(lanes), im?.broadcast(lanes));
-    };
-    const journal: Journal = {
-      write: (step) => stepNames.forEach((name) => single.store(nextPlace(), step[name])),
-      read: () => recordOf(stepNames, readNext),
-    };
-    const field = new Field(k, dtype, lanes);
-    const strip = registerStrip(field, gatheredLine(field, shareOfGroup(k, given, k.group), false));
-    sweeps[task](strip, new Findings(k, given.findings), journal);
-  });
-});
+const recordsKernel = family(
+  "tridiagonal records",
+  (task: keyof typeof sweeps, dtype: DType, lanes: number) => {
+    const parameters = { ...lineParameters(dtype), records: buffer(floatOf(dtype)) };
+    return defineKernel({ name: `tridiagonal_${task}`, parameters }, (k, given) => {
+      const [single, used] = [new Field(k, dtype), k.variable(index, 0)];
+      const nextPlace = (): typeof given.records => {
+        const start = used.get();
+        used.set(start.add(single.parts));
+        return given.records.at(start);
+      };
+      const readNext = (): Num => {
+        const { re, im } = single.load(nextPlace());
+        return new Num(re.broadcast(lanes), im?.broadcast(lanes));
+      };
+      const journal: Journal = {
+        write: (step) => stepNames.forEach((name) => single.store(nextPlace(), step[name])),
+        read: () => recordOf(stepNames, readNext),
+      };
+      const field = new Field(k, dtype, lanes);
+      const strip = registerStrip(
+        field,
+        gatheredLine(field, shareOfGroup(k, given, k.group), false),
+      );
+      sweeps[task](strip, new Findings(k, given.findings), journal);
+    });
+  },
+);
 
 function taskOf(task: keyof typeof sweeps): Task {
   return (target, systems, places, threads, records) => {

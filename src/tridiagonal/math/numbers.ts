@@ -48,6 +48,17 @@ export class Field {
     return this.make((part) => from.load(part === 0 ? 0 : partStep, this.lanes));
   }
 
+  /** From a number for each lane. */
+  pack(values: readonly Num[]): Num {
+    const partOf = ({ re, im }: Num, part: number): Real =>
+      part === 0 ? re : (im ?? re.constant(0));
+    return this.make((part) => pack(values.map((value) => partOf(value, part))));
+  }
+
+  unpack({ re, im }: Num): Num[] {
+    return re.unpack().map((each, lane) => new Num(each, im?.lane(lane)));
+  }
+
   /** One number from each of `places`, which are as many as the lanes. */
   gather(places: readonly Buffer<Float>[]): Num {
     return this.make((part) => pack(places.map((place) => place.load(part))));

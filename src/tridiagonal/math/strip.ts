@@ -119,3 +119,10 @@ export function recordOf<Name extends string, T>(
   names.forEach((name, position) => (record[name] = value(name, position)));
   return record;
 }
+
+/** Two rows in two lanes, the second as a sweep from the last row up would meet it. */
+export function fromBothEnds<R extends Omit<Row, "rhs">>(pair: Field, top: R, bottom: R): R {
+  const turned = { ...bottom, lower: bottom.upper, upper: bottom.lower };
+  const names = Object.keys(top) as "diagonal"[];
+  return recordOf(names, (name) => pair.pack([top[name], turned[name]])) as R;
+}
