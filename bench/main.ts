@@ -8,6 +8,7 @@ import { getDevice } from "../src/device/index.ts";
 import { copyBandwidth } from "./bandwidth.ts";
 import type { Case } from "./case.ts";
 import { clusterSuite } from "./cluster/suite.ts";
+import { coresSuite } from "./cores.ts";
 import { fftSuite } from "./fft/suite.ts";
 import { formulaSuite } from "./formulas/suite.ts";
 import { gf2Suite } from "./gf2/suite.ts";
@@ -42,6 +43,7 @@ const cases = [
   scipySuite,
   wasmSuite,
   gpuSuite,
+  coresSuite,
 ]
   .flatMap((suite) => suite({ device, seed: flags.seed }))
   .filter(({ name }) => filters.every((filter) => filter.test(name)))

@@ -11,7 +11,7 @@ import type { Outcome } from "./reporter.ts";
 const flags = new Command("run")
   .option("--device <name>", "cuda or opencl", "cuda")
   .option("--report <file>", "where the JSON report goes", "manycore-gpu-report.json")
-  .option("--seconds <limit>", "time for everything", Number, 460)
+  .option("--seconds <limit>", "time for everything", Number, 540)
   .option("--from <folder>", "what the report's path is relative to", ".")
   .parse()
   .opts();
@@ -25,7 +25,8 @@ const benchmarks = [
   "^gf2 gpu \\d+ products",
   "^gf2 gpu solve",
 ];
-const suiteShare = 0.45;
+/** Of the time that is left when each starts. */
+const [suiteShare, coresShare, tuneShare] = [0.4, 0.2, 0.08];
 
 const scratch = fs.mkdtempSync(join(tmpdir(), "manycore-gpu-"));
 const env = {
@@ -54,12 +55,22 @@ const readIfThere = (path: string): string | undefined =>
   fs.existsSync(path) ? fs.readFileSync(path, "utf8") : undefined;
 
 /** Runs Node for at most `limit` seconds, then adds the part to the report on disk. */
-async function runPart(name: string, args: string[], limit: number, read?: () => unknown) {
+async function runPart(
+  name: string,
+  args: string[],
+  limit: number,
+  read?: () => unknown,
+  more = {},
+) {
   console.log(`\n== ${name}`);
   const start = process.uptime();
   const part: Part = { name, ok: false, timedOut: false, seconds: 0, outputTail: "" };
   // In a process group of its own, so that its workers can be stopped with it.
-  const child = spawn(process.execPath, args, { env, detached: true, stdio: "pipe" });
+  const child = spawn(process.execPath, args, {
+    env: { ...env, ...more },
+    detached: true,
+    stdio: "pipe",
+  });
   const stop = (): void => {
     part.timedOut = true;
     process.kill(-child.pid!, "SIGKILL");
@@ -122,16 +133,23 @@ const suite = [
 ];
 await runPart("suite", suite, suiteShare * secondsLeft(), suiteResults);
 
-for (const [position, filter] of benchmarks.entries()) {
-  const rows = join(scratch, `rows-${position}.json`);
-  const args = [
-    ...["--expose-gc", "--conditions=manycore-source", "--import=tsx", "bench/main.ts", filter],
-    ...["--device", flags.device, "--threads", `${availableParallelism()}`, "--json", rows],
-  ];
-  // A part may take more than its share, since most take far less.
-  const share = Math.min(1, 1.5 / (benchmarks.length - position));
+// With a cache of its own, so that the benchmarks time the defaults and the host keeps no table.
+const tuneSeconds = Math.floor(tuneShare * secondsLeft());
+const tune = ["dist/cli/main.js", "tune", "--device", flags.device, "--seconds", `${tuneSeconds}`];
+await runPart("tune", tune, 3 * tuneSeconds, undefined, { MANYCORE_CACHE: join(scratch, "tuned") });
+
+async function runBenchmark(filter: string, device: string, share: number) {
+  const rows = join(scratch, `rows-${report.parts.length}.json`);
+  const args = ["--expose-gc", "--conditions=manycore-source", "--import=tsx", "bench/main.ts"];
+  args.push(filter, "--device", device, "--threads", `${availableParallelism()}`, "--json", rows);
   const read = (): unknown => JSON.parse(readIfThere(rows) ?? "null");
   await runPart(`benchmark ${filter}`, args, share * secondsLeft(), read);
+}
+
+await runBenchmark("^cores", "cpu", coresShare);
+for (const [position, filter] of benchmarks.entries()) {
+  // A part may take more than its share, since most take far less.
+  await runBenchmark(filter, flags.device, Math.min(1, 1.5 / (benchmarks.length - position)));
 }
 
 report.ok = report.parts.every(({ ok }) => ok);

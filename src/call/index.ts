@@ -19,7 +19,7 @@ export {
   type Hints,
   type OptionNames,
 } from "./options.ts";
-export { addToKey, cached, compile, type Charge } from "./plan-cache.ts";
+export { addToKey, cached, compile, forgetPlans, type Charge } from "./plan-cache.ts";
 export { deviceFor } from "./residency.ts";
 export type { InputKind, Operand, Plan, Planner, Problem, Run, Site, Solver } from "./solver.ts";
 export { imagPart, realPart, reshape, slice, transpose, type ViewOf } from "./views.ts";

@@ -71,6 +71,12 @@ export function entryFor<Value>(key: Key, create: (charge: Charge) => Value): En
   return entry;
 }
 
+/** Empties the cache, once something that plans depend on has changed. */
+export function forgetPlans(): void {
+  for (const entry of entries) forget(entry);
+  entries.clear();
+}
+
 /** A program whose bytes count against an entry. */
 export function compile(
   charge: Charge,

@@ -9,6 +9,7 @@ import { generateCommand } from "./commands/generate.ts";
 import { nullspaceCommand } from "./commands/nullspace.ts";
 import { poissonCommand } from "./commands/poisson.ts";
 import { tridiagonalCommand } from "./commands/tridiagonal.ts";
+import { tuneCommand } from "./commands/tune.ts";
 import { warmCommand } from "./commands/warm.ts";
 import { mayBeOneOfSeveral, reportFailure } from "./ranks.ts";
 
@@ -27,6 +28,7 @@ const commands = [
   generateCommand,
   devicesCommand,
   warmCommand,
+  tuneCommand,
 ];
 for (const command of commands) program.addCommand(command().exitOverride());
 

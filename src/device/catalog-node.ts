@@ -2,7 +2,8 @@ import { DeviceError } from "../array/errors.ts";
 import { openCuda } from "./cuda/runtime.ts";
 import { openNative } from "./native/runtime.ts";
 import { openOpenCl } from "./opencl/runtime.ts";
-import type { Openers } from "./device.ts";
+import type { Device, Openers } from "./device.ts";
+import { savedTuning } from "./host/saved-tuning.ts";
 import { openWasm } from "./wasm/node.ts";
 
 /** A Buffer is not cleared. It cannot be as long as other arrays, but a huge block is mapped clear. */
@@ -15,9 +16,17 @@ function needsUnix(): never {
   throw new DeviceError('it needs Linux or macOS; on Windows, use "wasm" or run under WSL');
 }
 
+function tuned(open: () => Device): () => Device {
+  return () => {
+    const device = open();
+    device.target.tuning = savedTuning(device);
+    return device;
+  };
+}
+
 export const openers: Openers = {
-  native: process.platform === "win32" ? needsUnix : openNative,
-  wasm: openWasm,
-  cuda: openCuda,
-  opencl: openOpenCl,
+  native: process.platform === "win32" ? needsUnix : tuned(openNative),
+  wasm: tuned(openWasm),
+  cuda: tuned(openCuda),
+  opencl: tuned(openOpenCl),
 };

@@ -2,7 +2,7 @@
 import { clamp, product } from "../array/arithmetic.ts";
 import { bytesOf } from "../array/dtype.ts";
 import { LoopNest, type Dimension } from "../array/loop-nest.ts";
-import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
+import { outgrowsCaches, groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
 import { boxGrid, type StridedPlace } from "./box-grid.ts";
 import { copyKernel, groupTileSide, type CopySchedule } from "./copy-kernels.ts";
 import { launch, type Launch } from "./launch.ts";
@@ -34,7 +34,7 @@ export function copyLaunch(
 export function copyLaunches(target: Target, moves: readonly Move[], threads: number): Launch[] {
   const bytes = moves.reduce((sum, { shape, to }) => sum + product(shape) * bytesOf(to.dtype), 0);
   const paying = clamp(Math.floor(bytes / bytesPerThread), 1, threads);
-  const mayStream = target.features.has("streamingStores") && bytes >= target.cacheBytes.shared / 4;
+  const mayStream = target.features.has("streamingStores") && outgrowsCaches(target, bytes, 1 / 4);
   return moves.map((move) => launchFor(target, move, paying, mayStream));
 }
 

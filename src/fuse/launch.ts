@@ -68,7 +68,7 @@ export function launchOf({ target, threads }: Machine, work: Work): Launch {
     targets,
     arrays,
     strides: strideLists.map((strides) => strides.map(classOf)),
-    groupSize: groupSizeOf(target),
+    groupSize: groupSizeOf(target, { setsRounding: reduction !== undefined }),
     streams: reduction === undefined && paysToStream(target, work),
     reduction,
   });
@@ -124,7 +124,7 @@ export function sizeOf(nest: readonly Axis[]): number {
 
 function tileFor(target: Target, work: Work, extents: readonly number[]): number[] {
   const { nest, reduction, pieceLength = 1 } = work;
-  const groupSize = groupSizeOf(target);
+  const groupSize = groupSizeOf(target, { setsRounding: reduction !== undefined });
   const elements = hasThreadGroups(target) ? elementsPerThread * groupSize : elementsPerCore;
   if (reduction === undefined) return tileOf(nest, extents, elements);
   const places = ceilDiv(elements, Math.min(pieceLength, nest[reduction.axis].length));

@@ -166,7 +166,8 @@ function piecesOf(
   axis: number,
 ): { length: number; levels: number } {
   if (axis === nest.length - 1) {
-    if (hasThreadGroups(target)) return { length: blockLength * groupSizeOf(target), levels: 0 };
+    if (hasThreadGroups(target))
+      return { length: blockLength * groupSizeOf(target, { setsRounding: true }), levels: 0 };
     return { length: 4096, levels: 8 };
   }
   // Short pieces keep to few rows at a time. But operands that broadcast against each other make

@@ -3,7 +3,7 @@ import { KernelError } from "./ir.ts";
 
 /** The build puts a digest of all of src/ here. Source that runs as it is may be edited, and has none. */
 declare const MANYCORE_SOURCE_DIGEST: string | undefined;
-const sourceDigest =
+export const sourceDigest =
   typeof MANYCORE_SOURCE_DIGEST === "string" ? MANYCORE_SOURCE_DIGEST : undefined;
 
 const maxMembers = 1024;

@@ -2,11 +2,14 @@
 import type { Builder } from "./builder.ts";
 import type { Expr } from "./lanes.ts";
 import type { Target } from "./target.ts";
+import { defaultTuning, tuningOf } from "./tuning.ts";
 import { index, type Index } from "./types.ts";
 
 /** Threads in a workgroup that has no needs of its own: enough to fill a GPU, and one on a CPU. */
-export function groupSizeOf(target: Target): number {
-  return Math.min(256, target.maxGroupSize);
+export function groupSizeOf(target: Target, { setsRounding = false } = {}): number {
+  // No tuning may change a bit, and the size of a group that sums is the order of its sum.
+  const { groupSize } = setsRounding ? defaultTuning : tuningOf(target);
+  return Math.min(groupSize, target.maxGroupSize);
 }
 
 export interface ElementGrid {

@@ -1,3 +1,4 @@
+import { tuningOf, type Tuning } from "./tuning.ts";
 import type { ScalarType } from "./types.ts";
 
 /**
@@ -31,14 +32,21 @@ export interface Target {
   /** Cores, or a GPU's multiprocessors. */
   readonly processors: number;
   readonly features: ReadonlySet<Feature>;
+  /** What `manycore tune` has found. Read it with `tuningOf`. */
+  tuning?: Tuning;
 }
 
 /** All that a kernel's body may know of it. Machines that differ only in size share their code. */
-export type Architecture = Omit<Target, "cacheBytes" | "processors">;
+export type Architecture = Omit<Target, "cacheBytes" | "processors" | "tuning">;
 
 /** Whether a workgroup is many threads on scalars (a GPU) and not one thread on vectors. */
 export function hasThreadGroups(target: Architecture): boolean {
   return target.maxGroupSize > 1;
+}
+
+/** Whether a CPU's stores should bypass the caches, given the share of the last one that an output must pass. */
+export function outgrowsCaches(target: Target, bytes: number, share: number): boolean {
+  return bytes >= target.cacheBytes.shared * share * tuningOf(target).streamingThreshold;
 }
 
 /** How many values of `type` one thread computes on at once. */

@@ -110,7 +110,7 @@ export class KernelCache {
   }
 }
 
-function defaultFolder(): string {
+export function defaultFolder(): string {
   const { MANYCORE_CACHE = "", XDG_CACHE_HOME = "" } = process.env;
   if (MANYCORE_CACHE !== "") return MANYCORE_CACHE;
   if (XDG_CACHE_HOME !== "") return join(XDG_CACHE_HOME, "manycore");

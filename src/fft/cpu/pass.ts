@@ -2,7 +2,7 @@
 import { product, roundUp, tabulate } from "../../array/arithmetic.ts";
 import { launch, table, type Grid, type Launch, type Reference } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
-import { cacheLineBytes, encodeBatch, type Target } from "../../kernel/index.ts";
+import { tuningOf, cacheLineBytes, encodeBatch, type Target } from "../../kernel/index.ts";
 import { describeOperation, placeOf } from "../plan/lines.ts";
 import { arrayTracks, loopAlong } from "../plan/loops.ts";
 import type { Pass } from "../plan/problem.ts";
@@ -32,7 +32,7 @@ export function passOf(target: Target, fusion: Fusion, sweeps: readonly Sweep[])
   const prefetches =
     sweeps.length > 1 && bytes / 2 / items <= itemShare * target.cacheBytes.l2 ? "item" : "tile";
   const scopes = prefetches === "item" ? [sweeps] : sequencesOf(sweeps);
-  const looksAhead = isLarge && target.features.has("prefetch");
+  const looksAhead = isLarge && target.features.has("prefetch") && tuningOf(target).fftPrefetches;
   const planned: readonly PrefetchingSweep[] = looksAhead
     ? scopes.flatMap((scope) => withPrefetching(scope, prefetches, isInMemory))
     : sweeps;

@@ -1,6 +1,6 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
 import { ceilDiv, clamp, product } from "../../array/arithmetic.ts";
-import { lanesOf, type Target } from "../../kernel/index.ts";
+import { outgrowsCaches, tuningOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
 import { bytesOn, isContiguous, partsIn, placeOf } from "../plan/lines.ts";
@@ -66,7 +66,8 @@ function widthOf(transform: LineTransform, target: Target): number {
       : fitting(largestTile / 2);
   // A second vector shares each butterfly's set-up.
   const along = Math.max(fitting(l1 / 2), transform.input.formula === undefined ? 1 : 2);
-  return 2 ** Math.floor(Math.log2(clamp(isAlong ? along : across, 1, long)));
+  const width = Math.min(isAlong ? along : across, long) * tuningOf(target).fftTileWidth;
+  return 2 ** Math.floor(Math.log2(Math.max(1, width)));
 }
 
 export function tileSweep(
@@ -135,10 +136,10 @@ function roundTripCodelets(tile: Tile, transform: LineTransform, columns: Loop):
 
 /** Streaming pays if the cache will neither hold the output's lines by then, nor keep them after. */
 function shouldStream(transform: LineTransform, width: number, target: Target): boolean {
-  const { l2, shared } = target.cacheBytes;
+  const { l2 } = target.cacheBytes;
   const isApart = placeOf(transform.input.start) !== placeOf(transform.output.start);
   const isEvicted = isApart || width * narrowTileBytes(transform, target) > l2 / 2;
-  const isLarge = bytesOn(transform, "output") >= shared * streamedShare;
+  const isLarge = outgrowsCaches(target, bytesOn(transform, "output"), streamedShare);
   return target.features.has("streamingStores") && isEvicted && isLarge;
 }
 

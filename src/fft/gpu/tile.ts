@@ -1,5 +1,6 @@
 /** How many lines a workgroup takes, with how many threads, and how they lie in local memory. */
 import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
+import { tuningOf } from "../../kernel/index.ts";
 import type { Float, Target } from "../../kernel/index.ts";
 import { primeFactors } from "../math/lengths.ts";
 import type { Batch } from "./batch.ts";
@@ -79,7 +80,7 @@ export function tileOf(target: Target, type: Float, batch: Batch, length: number
   const cells = radices[0] * digitPitch + 1;
 
   const threadLimit = Math.min(maxThreads, target.maxGroupSize);
-  const groupSize = Math.min(256, threadLimit);
+  const groupSize = Math.min(tuningOf(target).fftGroupSize, threadLimit);
   const needs = { pitch: cells + maxRadix * 2, team: butterflies, groupSize };
   const width = groupWidth(target, type, batch, needs);
   const rounds = ceilDiv(butterflies, threadLimit / width);

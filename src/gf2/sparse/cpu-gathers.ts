@@ -15,7 +15,6 @@ export const sliceHeight = 8;
 export type Prefetch = "band" | "rows" | "nothing";
 
 const entriesAhead = 1024;
-const gathersAhead = 128;
 const cacheLineWords = 8;
 const mostPrefetchesPerSlice = 16;
 
@@ -47,6 +46,7 @@ class ChunkSums {
     private readonly p: Staged<typeof parameters>,
     private readonly words: number,
     private readonly prefetch: Prefetch,
+    private readonly gathersAhead: number,
   ) {
     this.#lanes = Math.min(words, vectorWords(k.target));
     this.#vectors = tabulate(words / this.#lanes, (vector) => vector * this.#lanes);
@@ -95,7 +95,7 @@ class ChunkSums {
       const gathered = (i: number): Buffer<U64> => band.at(columns.load(i).to(index).mul(words));
       if (firstRow === 0) columns.prefetch(entriesAhead);
       totals.forEach((parts, row) => {
-        if (this.prefetch === "rows") gathered(row + gathersAhead).prefetch(0);
+        if (this.prefetch === "rows") gathered(row + this.gathersAhead).prefetch(0);
         const source = gathered(row);
         parts.forEach((total, i) => total.update((sum) => sum.xor(source.load(vectors[i], lanes))));
       });
@@ -116,17 +116,19 @@ class ChunkSums {
 }
 
 /** A workgroup multiplies one chunk by one part of the bands, into that part's copy of the rows. */
-export const multiplySlices = family("gf2 multiply slices", (words: number, prefetch: Prefetch) =>
-  defineKernel({ name: "multiplySlices", parameters }, (k, p) => {
-    const [chunk, part] = [k.group.div(p.parts), k.group.rem(p.parts)];
-    const firstRow = chunk.mul(p.chunkRows);
-    const rows = p.rows.sub(firstRow).min(p.chunkRows);
-    const target = p.target.at(part.mul(p.rows).add(firstRow).mul(words));
-    const sums = new ChunkSums(k, p, words, prefetch);
-    sums.start(target, rows);
-    k.loop(...rangeAt(p.partStarts, part), (band) => {
-      sums.addTile(chunk.mul(p.bands).add(band), p.source.at(band.mul(p.bandColumns).mul(words)));
-    });
-    sums.finish(target, rows);
-  }),
+export const multiplySlices = family(
+  "gf2 multiply slices",
+  (words: number, prefetch: Prefetch, gathersAhead: number) =>
+    defineKernel({ name: "multiplySlices", parameters }, (k, p) => {
+      const [chunk, part] = [k.group.div(p.parts), k.group.rem(p.parts)];
+      const firstRow = chunk.mul(p.chunkRows);
+      const rows = p.rows.sub(firstRow).min(p.chunkRows);
+      const target = p.target.at(part.mul(p.rows).add(firstRow).mul(words));
+      const sums = new ChunkSums(k, p, words, prefetch, gathersAhead);
+      sums.start(target, rows);
+      k.loop(...rangeAt(p.partStarts, part), (band) => {
+        sums.addTile(chunk.mul(p.bands).add(band), p.source.at(band.mul(p.bandColumns).mul(words)));
+      });
+      sums.finish(target, rows);
+    }),
 );

@@ -8,6 +8,7 @@ import { launch } from "../../device/index.ts";
 import { Block } from "../dense/block.ts";
 import { sumTerms } from "../dense/sum-rows.ts";
 import { floorPowerOfTwo, threadsFor, type Machine } from "../machine.ts";
+import { tuningOf } from "../../kernel/index.ts";
 import { multiplySlices, sliceHeight, type Prefetch } from "./cpu-gathers.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Format, Keep, Piece, Schedule } from "./schedule.ts";
@@ -53,7 +54,11 @@ function packSlices(machine: Machine, tiles: Tiles, keep: Keep, prefetch: Prefet
     const grid = { groups: chunks * parts, threads, scratchBytes, balance: "dynamic" as const };
     // The bands of a narrow block are small enough for the hardware to manage.
     const prefetches = words >= 4 && machine.target.features.has("prefetch");
-    const kernel = multiplySlices(words, prefetches ? prefetch : "nothing");
+    const kernel = multiplySlices(
+      words,
+      prefetches ? prefetch : "nothing",
+      tuningOf(machine.target).gatherLookahead,
+    );
     const copies = parts === 1 ? target : Block.temporary(rows, words, parts);
     const accumulates = Number(parts === 1 && update === "accumulate");
     const args = { ...stored, target: copies.start, source: source.start, accumulates };

@@ -2,7 +2,14 @@
 import { ceilDiv, clamp } from "../../array/arithmetic.ts";
 import { bytesOf, partsOf, type DType } from "../../array/dtype.ts";
 import type { Grid, LaunchArguments, Reference } from "../../device/index.ts";
-import { floatOf, lanesOf, type Routine, type Target } from "../../kernel/index.ts";
+import {
+  outgrowsCaches,
+  tuningOf,
+  floatOf,
+  lanesOf,
+  type Routine,
+  type Target,
+} from "../../kernel/index.ts";
 import { recordOf, rowNames } from "../math/strip.ts";
 import { advanced, countOf, groupsOf, lineArguments, noAxis, withNodeSpacing } from "../systems.ts";
 import type {
@@ -141,8 +148,11 @@ export class Tiler {
     const inputOrderOf = (name: OperandName): InputOrder =>
       across.step[name] === 0 || across.length === 1 ? "shared" : orderOf(name);
     const out = orderOf("out");
-    const isLarge =
-      rows.length * countOf(batch) * bytesOf(dtype) > this.target.cacheBytes.shared / 4;
+    const isLarge = outgrowsCaches(
+      this.target,
+      rows.length * countOf(batch) * bytesOf(dtype),
+      1 / 4,
+    );
     const staysAligned = out === "across" || (across.step.out * partsOf(dtype)) % this.#lanes === 0;
     return {
       dtype,
@@ -167,16 +177,22 @@ export class Tiler {
     const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
     const bundles = ceilDiv(lines, tiles * lanes);
     const pitch = bundles * lanes;
+    const lookahead = tuningOf(this.target).tridiagonalLookahead;
     const writeRows = design.out === "across" ? 16 : 32;
     if (!orders.includes("along")) {
       const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(design.dtype))), 1, 32);
-      return { pitch, chunkRows, writeRows, rowsAhead: 2 * chunkRows };
+      return { pitch, chunkRows, writeRows, rowsAhead: 2 * lookahead * chunkRows };
     }
     // Short vectors need more rows to make up for the calls that bring a chunk in.
     const leastRows = this.target.vectorBytes > 16 ? 8 : 32;
     const chunkRows = Math.max(leastRows, lanes / partsOf(design.dtype));
     const fetchesWholeTiles =
       !isAcross && !orders.includes("strided") && rowNames.length * bundles * bundleBytes <= l2 / 4;
-    return { pitch, chunkRows, writeRows, rowsAhead: fetchesWholeTiles ? 0 : 4 * chunkRows };
+    return {
+      pitch,
+      chunkRows,
+      writeRows,
+      rowsAhead: fetchesWholeTiles ? 0 : 4 * lookahead * chunkRows,
+    };
   }
 }
