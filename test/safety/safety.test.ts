@@ -61,6 +61,12 @@ describe.each(["native", "wasm"])("long use of %s", (device) => {
     expect(parseFloat(stdout), stderr).toBeLessThan(60);
   });
 
+  it("unloads the kernels that nothing holds, and goes on with the rest", () => {
+    const args = ["--expose-gc", "--conditions=manycore-source", "--import=tsx"];
+    const { stdout, stderr } = node(...args, pathOf("endless-kernels.ts"), device);
+    expect(stdout.trim(), stderr).toBe("5 of 6 unloaded");
+  });
+
   it("serves several worker threads at once", () => {
     expect(node(pathOf("long-use.mjs"), "workers", device)).toMatchObject({
       status: 0,

@@ -40,6 +40,8 @@ export function solveGrids(real: RealDType, options: DeviceOptions): void {
     for (const boundary of ["periodic", "dirichlet", "neumann", "neumann-dirichlet"] as const) {
       solvePoisson(noise(real, shape), { ...options, boundary });
     }
+    const values = shape.map((_, axis) => [1, noise(real, shape.toSpliced(axis, 1))] as const);
+    solvePoisson(noise(real, shape), { ...options, boundary: "dirichlet", values });
   }
 }
 

@@ -4,7 +4,9 @@
  * each that says where it lies. Two keys lead there: its C, and its identity if it has one, which
  * spares building and printing it.
  */
+import type { LibraryHandle } from "koffi";
 import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
+import { WeakValues } from "../../array/weak-values.ts";
 import type { Kernel, Routine } from "../../kernel/define.ts";
 import type { Architecture } from "../../kernel/target.ts";
 import type { Dispatch } from "../device.ts";
@@ -26,7 +28,9 @@ interface Location {
   readonly localBytes: number;
 }
 
-interface Entry extends Location {
+/** Its code stays loaded while a definition or a script holds it, since formulas may be endless. */
+export interface Entry extends Location {
+  readonly handle: LibraryHandle;
   readonly address: number;
 }
 
@@ -39,7 +43,7 @@ interface Printed {
 export class NativeCode {
   readonly #entries = new WeakMap<Kernel | Routine, Entry>();
   /** By the key of their C, so that no code is loaded twice where there is no cache. */
-  readonly #compiled = new Map<string, Entry>();
+  readonly #compiled = new WeakValues<string, Entry>();
 
   constructor(
     private readonly libraries: Libraries,
@@ -47,7 +51,7 @@ export class NativeCode {
   ) {}
 
   /** Loads all that these dispatches need at once, so that what is missing compiles in parallel. */
-  load(dispatches: readonly Dispatch[]): void {
+  load(dispatches: readonly Dispatch[]): Entry[] {
     const needed = dispatches.flatMap(({ kernel, rest }) => [
       kernel,
       ...rest.filter((arg) => "role" in arg),
@@ -55,7 +59,11 @@ export class NativeCode {
     const unknown = [...new Set(needed)].filter(
       (each) => !this.#entries.has(each) && !this.#recognize(each),
     );
-    if (unknown.length === 0) return;
+    if (unknown.length > 0) this.#build(unknown);
+    return needed.map((each) => this.entryOf(each));
+  }
+
+  #build(unknown: readonly (Kernel | Routine)[]): void {
     const printed = unknown.map((each) => this.#print(each));
     const distinct = new Map(printed.map((each) => [each.key, each]));
     this.#compile([...distinct.values()].filter(({ key }) => this.#bySource(key) === undefined));
@@ -125,10 +133,10 @@ export class NativeCode {
 
   /** The cache may have lost the library since. */
   #entryAt(location: Location): Entry | undefined {
-    const library = this.libraries.find(location.library);
-    return (
-      library && { ...location, address: Number(koffi().address(library.symbol(location.symbol))) }
-    );
+    const handle = this.libraries.find(location.library);
+    if (handle === undefined) return undefined;
+    const address = Number(koffi().address(handle.symbol(location.symbol)));
+    return { ...location, handle, address };
   }
 }
 

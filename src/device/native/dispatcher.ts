@@ -5,7 +5,7 @@
  *     dispatch count, scratch address, then for each dispatch:
  *       length, entry, groups, threads, is dynamic, local bytes, arguments…, routine entries…
  */
-import type { KoffiFunc } from "koffi";
+import type { KoffiFunc, LibraryHandle } from "koffi";
 import type { Libraries } from "./libraries.ts";
 import { teamSource } from "./team.ts";
 
@@ -88,6 +88,8 @@ void manycore_use_huge_pages(uintptr_t start, uintptr_t length) {
 `;
 
 export interface Dispatcher {
+  /** Holding it keeps it loaded. */
+  readonly library: LibraryHandle;
   readonly run: KoffiFunc<(scriptAddress: number) => void>;
   readonly addressOf: (data: ArrayBufferView | ArrayBuffer) => number;
   /** Returns the whole pages of a range to the system. */
@@ -98,6 +100,7 @@ export interface Dispatcher {
 export function loadDispatcher(libraries: Libraries): Dispatcher {
   const [library] = libraries.load([dispatcherSource], ["-pthread"]);
   return {
+    library,
     run: library.func("void manycore_run(uintptr_t)"),
     addressOf: library.func("double manycore_address(void*)"),
     discard: library.func("void manycore_discard(uintptr_t, uintptr_t)"),

@@ -1,12 +1,13 @@
 import type { LibraryHandle } from "koffi";
+import { WeakValues } from "../../array/weak-values.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { koffi } from "../host/koffi.ts";
 import type { Compiler } from "./compiler.ts";
 
 /** Turns C sources into loaded libraries, compiling only those that no cache holds. */
 export class Libraries {
-  /** koffi unloads a library when its handle is collected, so handles are kept for good. */
-  static readonly #loaded = new Map<string, LibraryHandle>();
+  /** koffi unloads a library when its handle is collected, so whoever may call it must hold that. */
+  static readonly #loaded = new WeakValues<string, LibraryHandle>();
   readonly #compilerKey: string;
 
   constructor(
@@ -41,7 +42,7 @@ export class Libraries {
 
   /** The library that has this key, if it needs no compiling. */
   find(key: string): LibraryHandle | undefined {
-    const entry = Libraries.#loaded.has(key) ? undefined : this.cache.find(key);
+    const entry = Libraries.#loaded.get(key) === undefined ? this.cache.find(key) : undefined;
     if (entry !== undefined) Libraries.#loaded.set(key, this.#open(entry.code, entry.path));
     return Libraries.#loaded.get(key);
   }

@@ -11,7 +11,7 @@ import type { Place } from "../launch.ts";
 import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Queue } from "../queue.ts";
-import { NativeCode } from "./code.ts";
+import { NativeCode, type Entry } from "./code.ts";
 import { Compiler } from "./compiler.ts";
 import type { InstructionSet } from "./instruction-set.ts";
 import { loadDispatcher, dispatchHeaderLength, type Dispatcher } from "./dispatcher.ts";
@@ -37,6 +37,8 @@ interface Script {
   readonly address: number;
   readonly patches: readonly Patch[];
   readonly scratchBytes: number;
+  /** Holding them keeps their code loaded. */
+  readonly entries: readonly Entry[];
 }
 
 export function openNative(): Device {
@@ -106,7 +108,7 @@ export class NativeDevice implements Device {
   }
 
   prepare(dispatches: readonly Dispatch[]): Script {
-    this.#code.load(dispatches);
+    const entries = this.#code.load(dispatches);
     const words = [dispatches.length, 0];
     const patches: Patch[] = [];
     let scratchBytes = 0;
@@ -125,7 +127,8 @@ export class NativeDevice implements Device {
       }
     }
     const script = new Float64Array(words);
-    return { words: script, address: this.#dispatcher.addressOf(script), patches, scratchBytes };
+    const address = this.#dispatcher.addressOf(script);
+    return { words: script, address, patches, scratchBytes, entries };
   }
 
   /** A run only has to fill in the addresses that have changed. Temporaries follow the scratch. */
@@ -201,7 +204,7 @@ export class NativeDevice implements Device {
   async #runOnAnotherThread(script: Script, operands: readonly Memory[]): Promise<void> {
     const words = script.words.slice();
     const loan = poolOf(this).borrow(script.scratchBytes);
-    const inFlight = { operands, words };
+    const inFlight = { operands, words, script };
     running.add(inFlight);
     try {
       this.#fillIn(words, script, operands, loan.memory);
