@@ -3,18 +3,18 @@
  * the transform's loads and stores. Only the few frames that reach past an end are copied.
  */
 import { ceilDiv, product } from "../array/arithmetic.ts";
-import { bytesOf, complexOf, isComplex, realOf } from "../array/dtype.ts";
+import { complexOf, isComplex, realOf } from "../array/dtype.ts";
 import type { ComplexOf, RealOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { checkShape, formatShape, type DTypeOf } from "../array/ndarray.ts";
 import { Operation } from "../call/index.ts";
 import type { AnyArray, Planner, Problem, Result, Solver } from "../call/index.ts";
-import { copyLaunch, offsetBy, table, type Launch } from "../device/index.ts";
+import { copyLaunch, table, type Launch } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
 import { realProduct, squaredModulus } from "../fft/math/element-formula.ts";
 import { floatsOf } from "../fft/math/roots.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
-import { outputLength, temporaryArray, type Placed } from "../fft/plan/problem.ts";
+import { outputLength, startingAt, temporaryArray, type Placed } from "../fft/plan/problem.ts";
 import { checkFlag } from "../fft/plan/recipe.ts";
 import { frameHints, frameOptions, framingOf, withPlainWindow } from "./frames.ts";
 import type { FrameOptions, Framing } from "./frames.ts";
@@ -99,7 +99,7 @@ class Frames {
     if (lead > 0 && end - first < leastInnerFrames) return this.#reflected(0, frames);
     return [
       ...this.#reflected(0, first),
-      ...this.#transform(from(this.#signal, first * hop - lead), first, end),
+      ...this.#transform(startingAt(this.#signal, -1, first * hop - lead), first, end),
       ...this.#reflected(end, frames),
     ];
   }
@@ -114,20 +114,20 @@ class Frames {
     const [low, high] = [first * hop - lead, (end - 1) * hop - lead + size];
     const copy = temporaryArray(signal.dtype, signal.shape.with(-1, high - low));
     const backwards = (sample: number): Placed => ({
-      ...from(signal, sample),
+      ...startingAt(signal, -1, sample),
       stride: signal.stride.with(-1, -signal.stride.at(-1)!),
     });
     const [inside, beyond] = [Math.max(low, 0), Math.max(low, samples)];
     const runs = [
       { start: low, stop: Math.min(high, 0), source: backwards(-low) },
-      { start: inside, stop: Math.min(high, samples), source: from(signal, inside) },
+      { start: inside, stop: Math.min(high, samples), source: startingAt(signal, -1, inside) },
       { start: beyond, stop: high, source: backwards(2 * (samples - 1) - beyond) },
     ];
     const copies = runs
       .filter(({ start, stop }) => start < stop)
       .map(({ start, stop, source }) => {
         const shape = signal.shape.with(-1, stop - start);
-        return copyLaunch(device.target, shape, source, from(copy, start - low), threads);
+        return copyLaunch(device.target, shape, source, startingAt(copy, -1, start - low), threads);
       });
     return [...copies, ...this.#transform(copy, first, end)];
   }
@@ -150,7 +150,7 @@ class Frames {
         { axis: shape.length - 1, kind: isComplex(dtype) ? "complex" : "realToComplex" },
       ],
       input: { start, dtype, stride: [...stride.slice(0, -1), hop * step, step] },
-      output: { ...from(this.#output, first, -2), shape: undefined },
+      output: { ...startingAt(this.#output, -2, first), shape: undefined },
       onLoad: { formula: realProduct, factor: window },
       onStore: isPower ? { formula: squaredModulus } : undefined,
     });
@@ -159,9 +159,3 @@ class Frames {
 
 /** With fewer frames between its ends, a signal is copied whole, which saves four launches. */
 const leastInnerFrames = 32;
-
-/** An array from one index of an axis on. */
-function from(array: Placed, index: number, axis = -1): Placed {
-  const byteOffset = index * array.stride.at(axis)! * bytesOf(array.dtype);
-  return { ...array, start: offsetBy(array.start, byteOffset) };
-}

@@ -35,7 +35,10 @@ const shapes = {
   hann: (): Shape => hann,
   hamming: (): Shape => (t) => 0.08 + 0.92 * hann(t),
   /** 0.42 − 0.5·cos 2πt + 0.08·cos 4πt, in a form that is exactly 0 at the ends. */
-  blackman: (): Shape => (t) => hann(t) * (0.36 + 0.64 * hann(t)),
+  blackman: (): Shape => (t) => {
+    const raised = hann(t);
+    return raised * (0.36 + 0.64 * raised);
+  },
   boxcar: (): Shape => () => 1,
   tukey(share = 0.5): Shape {
     return (t) => (2 * t < share ? hann(t / share) : 1);
@@ -51,9 +54,10 @@ const maxBeta = 700;
 
 /** The series has no negative term, so nothing cancels. */
 function besselI0(x: number): number {
+  const quarterSquare = (x * x) / 4;
   let sum = 1;
   for (let k = 1, term = 1; term > sum * Number.EPSILON; k++) {
-    term *= (x / (2 * k)) ** 2;
+    term *= quarterSquare / (k * k);
     sum += term;
   }
   return sum;
@@ -82,7 +86,9 @@ export function windowValues(window: unknown, n: number, isPeriodic = true): Flo
   const shape = shapeOf(window);
   if (n === 1) return Float64Array.of(1);
   const steps = isPeriodic ? n : n - 1;
-  return new Float64Array(n).map((_, j) => shape(Math.min(j, steps - j) / steps));
+  const values = new Float64Array(n);
+  for (let j = 0; j < n; j++) values[j] = 2 * j <= steps ? shape(j / steps) : values[steps - j];
+  return values;
 }
 
 /** A window of `n` values, as `scipy.signal.get_window`. */

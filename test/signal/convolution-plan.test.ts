@@ -29,7 +29,9 @@ const cases = [
   ["float64", [2, 90000], "float64", [1, 70000], { axes: [1] }],
   ["float64", [15, 24], "float64", [4, 24], { mode: "circular" }],
   ["complex128", [3, 127], "float32", [1, 9], { mode: "circular", axes: [1] }],
-  ["complex128", [2, 65536], "complex128", [2, 5], { mode: "circular", axes: [1] }],
+  ["float32", [2, 47, 53], "float32", [1, 3, 4], { mode: "circular" }],
+  ["float32", [30011], "float32", [301], { mode: "circular" }],
+  ["complex128", [2, 65536], "complex128", [2, 40000], { mode: "circular", axes: [1] }],
 ].map(([dtype, shape, filterDType, filterShape, options, layout]) => ({
   title: `${dtype} ${shape.join("x")} by ${filterDType} ${filterShape.join("x")}, ${JSON.stringify(options)}`,
   x: laidOut(dtype, shape, layout),
@@ -62,17 +64,20 @@ withScipy("convolution plans", () => {
   onEveryDevice("correlation against SciPy", (device) => {
     it("goes in blocks whichever operand is long, and in a circle", async () => {
       const [a, b] = [randomArray("complex64", [20000]), randomArray("complex64", [100], 2)];
-      const circle = "np.fft.ifft(np.fft.fft(a[:120]) * np.fft.fft(b, 120).conj())";
+      const lengths = [120, 19997];
+      const circles = lengths.map(
+        (n) => `np.fft.ifft(np.fft.fft(a[:${n}]) * np.fft.fft(b, ${n}).conj())`,
+      );
       const expected = await evaluate(
         "",
-        ["scipy.signal.correlate(a, b)", "scipy.signal.correlate(b, a)", circle].map(
+        ["scipy.signal.correlate(a, b)", "scipy.signal.correlate(b, a)", ...circles].map(
           (expression) => ({ expression, arrays: { a, b } }),
         ),
       );
       const results = [
         correlate(a, b, { device }),
         correlate(b, a, { device }),
-        correlate({ ...a, shape: [120] }, b, { mode: "circular", device }),
+        ...lengths.map((n) => correlate({ ...a, shape: [n] }, b, { mode: "circular", device })),
       ];
       results.forEach((y, i) => expect(distance(y, expected[i])).toBeLessThan(12 * 2 ** -24));
     });

@@ -14,7 +14,7 @@ import { copyMap } from "../math/reductions.ts";
 import { stridedLines } from "../plan/axes.ts";
 import { mapping, multiplied, windowed, type Lines, type LineTransform } from "../plan/lines.ts";
 import { fftLaunches, loweredPasses, scheduleFor } from "../plan/passes.ts";
-import { outputLength, temporaryArray, type Placed } from "../plan/problem.ts";
+import { outputLength, startingAt, temporaryArray, type Placed } from "../plan/problem.ts";
 import { asConvolution, broadcast, type Convolution, type Method } from "./method.ts";
 import { forwardOf, into, transformCycles } from "./spectra.ts";
 
@@ -75,7 +75,7 @@ function launchesOf(convolution: Convolution, blocks: Blocks, spectrum: Placed):
     const { window } = windowed(lines, -first, array.shape[axis]);
     return {
       ...lines,
-      start: offsetBy(array.start, first * array.stride[axis] * bytesOf(array.dtype)),
+      start: startingAt(array, axis, first).start,
       strides: lines.strides.with(axis, hop * lines.step),
       window: { ...window!, strides: window!.strides.with(axis, hop) },
     };

@@ -4,12 +4,21 @@ import { bytesOf } from "../../array/dtype.ts";
 import { temporary, type Launch } from "../../device/index.ts";
 import { cheapest } from "../cpu/costs.ts";
 import { inBlocks } from "./blocks.ts";
-import { commuted, type Convolution } from "./method.ts";
+import { commuted, type Convolution, type Method } from "./method.ts";
 import { bySums } from "./sums.ts";
 import { whole } from "./whole.ts";
+import { wrapped } from "./wrapped.ts";
 
 /** Each but `whole` may decline. */
-export const methods = { bySums, whole, inBlocks };
+export const methods = {
+  bySums,
+  whole,
+  inBlocks,
+  wrappedBySums: (convolution) => wrapped(bySums, convolution),
+  wrappedWhole: (convolution) => wrapped(whole, convolution),
+  wrappedInBlocks: (convolution) => wrapped(inBlocks, convolution),
+} satisfies Record<string, (convolution: Convolution) => Method | undefined>;
+
 export type MethodName = keyof typeof methods;
 
 /** The best for a filter that is kept. */

@@ -4,6 +4,7 @@ import { complexOf, isComplex } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import type { Reference } from "../../device/index.ts";
 import { floatOf, lanesOf } from "../../kernel/index.ts";
+import { isSmooth } from "../math/lengths.ts";
 import { alongAxes, shapeOn, temporaryArray } from "../plan/problem.ts";
 import type { FftProblem, Placed, Sign } from "../plan/problem.ts";
 import type { Convolution, Source } from "./method.ts";
@@ -49,6 +50,8 @@ const halvingCycles = 1.5;
 const startCycles = 1500;
 /** The slowdown once its lines no longer fit the second-level cache. */
 const spillFactor = 1.3;
+/** The slowdown where a length has a large prime factor. */
+const primeFactor = 3;
 
 /** Rough cycles to transform an array of this shape along the sliding axes. */
 export function transformCycles(convolution: Convolution, shape: readonly number[]): number {
@@ -57,6 +60,7 @@ export function transformCycles(convolution: Convolution, shape: readonly number
   const parts = isComplex(output.dtype) ? 2 : 1;
   const length = product(axes.map((axis) => shape[axis]));
   const spills = 4 * length * parts * type.bytes > target.cacheBytes.l2;
-  const each = (movingCycles + halvingCycles * Math.log2(length)) * (spills ? spillFactor : 1);
+  const slowdown = (spills ? spillFactor : 1) * (isSmooth(length) ? 1 : primeFactor);
+  const each = (movingCycles + halvingCycles * Math.log2(length)) * slowdown;
   return startCycles + (each * parts * product(shape)) / lanesOf(target, type);
 }

@@ -2,7 +2,7 @@
 import { product } from "../../array/arithmetic.ts";
 import { bytesOf, type DType } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
-import { temporary, type Launch, type StridedPlace } from "../../device/index.ts";
+import { offsetBy, temporary, type Launch, type StridedPlace } from "../../device/index.ts";
 import { complexProduct, type ElementFormula } from "../math/element-formula.ts";
 
 /** Real to real, unnormalised as in SciPy. "hartley" is Σ x·(cos + sin), its own inverse up to n. */
@@ -45,6 +45,12 @@ export function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
     shape,
     stride: packedStride(shape),
   };
+}
+
+/** The same array, from one index of an axis on. Its shape is left as it was. */
+export function startingAt<A extends StridedPlace>(array: A, axis: number, index: number): A {
+  const byteOffset = index * array.stride.at(axis)! * bytesOf(array.dtype);
+  return { ...array, start: offsetBy(array.start, byteOffset) };
 }
 
 /** Multiplies output k, at index c along `axis`, by exp(sign·2πi·k·(c + offset) / total). */
