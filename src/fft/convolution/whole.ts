@@ -115,14 +115,20 @@ function asMatrices(
     filter.batch.map((lines, axis) => (lines === 1 ? 0 : strides[axis]));
   const strides = repeating(kept.stride.map((elements) => 2 * elements));
   const spectrumAt = (start: Reference): Strided => ({ start, step: 2, imaginary: 1, strides });
-  const launchesOf = (operations: LineOperation[]): Launch[] =>
-    schedule.passes(operations).map(({ launch }) => launch);
+  // A schedule may keep any array in scratch memory but those of the problem that it is told of.
+  const launchesOf = (operations: LineOperation[], problem = problems.inverse): Launch[] =>
+    scheduleFor(target, threads, problem)
+      .passes(operations)
+      .map(({ launch }) => launch);
   const matrix = new MatrixView(signal, inverse, rowLength);
   const isFilterShared = product(filter.batch) < product(signal.batch);
   return {
     kept,
     keep: (start) =>
-      launchesOf(new MatrixView(filter, inverse, rowLength).transformInto(spectrumAt(start))),
+      launchesOf(
+        new MatrixView(filter, inverse, rowLength).transformInto(spectrumAt(start)),
+        into(problems.filter, start),
+      ),
     apply: (start) => launchesOf(matrix.multiplyBy(spectrumAt(start))),
     once: isFilterShared ? undefined : () => launchesOf(matrix.convolveWith(filter)),
   };
