@@ -17,6 +17,7 @@ import { measure } from "./measure.ts";
 import { inStep, runOnRanks, serveAsRank } from "./ranks.ts";
 import { formatGroups, formatRow, type Row } from "./report.ts";
 import { scipySuite } from "./scipy/suite.ts";
+import { signalSuite } from "./signal/suite.ts";
 import { tridiagonalSuite } from "./tridiagonal/suite.ts";
 import { wasmSuite } from "./wasm/suite.ts";
 
@@ -37,6 +38,7 @@ const filters = command.args.map((filter) => new RegExp(filter));
 const cases = [
   fftSuite,
   formulaSuite,
+  signalSuite,
   tridiagonalSuite,
   gf2Suite,
   clusterSuite,

@@ -22,6 +22,7 @@ const benchmarks = [
   "^gpu tridiagonal",
   "^gpu fft (host|streamed)",
   "^gpu taylor-green",
+  "^gpu spectrogram",
   "^gf2 gpu \\d+ products",
   "^gf2 gpu solve",
 ];
