@@ -36,7 +36,7 @@ export function fewLines(
   const grid = {
     groups: groupsOf(lines),
     threads: threadsFor(dtype, rows.length * countOf(batch), threads),
-    scratchBytes: rows.length * cellFields.length * Math.max(lanes, 2) * bytesOf(dtype),
+    scratchBytes: (rows.length + 1) * cellFields.length * Math.max(lanes, 2) * bytesOf(dtype),
   };
   return { lines, grid };
 }
@@ -73,7 +73,8 @@ export function gatheredLine(field: Field, share: Share, hasShift: boolean): Lin
 }
 
 /**
- * Thomas's method on one system from both ends at once, in two lanes, which halves the wait.
+ * Thomas's method on one system from both ends at once, which halves the wait. `pair` has the
+ * lanes of a vector that every CPU has, and any past the second repeat those.
  * Returns whether it was stable, and so has solved the system.
  */
 export function tryFromBothEnds(

@@ -1,6 +1,6 @@
 /** The CPU's kernels: each puts the sweeps on a tile of lines, or on one line. */
 import type { DType } from "../../array/dtype.ts";
-import { defineKernel, family, floatOf, index } from "../../kernel/index.ts";
+import { bool, defineKernel, family, floatOf, index, type Bool } from "../../kernel/index.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { balances, Findings } from "../math/findings.ts";
 import { solveByPivoting } from "../math/general.ts";
@@ -113,6 +113,9 @@ export const solvedKernel = family("tridiagonal solved", (dtype: DType) => {
   });
 });
 
+/** With fewer, the meeting of two halves takes about as long as it saves. */
+const leastHalvedRows = 16;
+
 /** Solves each of `fewLines` as a system of its own. */
 export const fewLinesKernel = family(
   "tridiagonal few lines",
@@ -124,9 +127,13 @@ export const fewLinesKernel = family(
       const field = new Field(k, dtype, lanes);
       const line = gatheredLine(field, share, hasShift);
       const strip = registerStrip(field, line);
-      const pivot = (): void => solveByPivoting(strip, findings);
-      if (lanes > 1) return solveLines(strip, findings, given.limit, pivot);
-      k.when(tryFromBothEnds(line, new Field(k, dtype, 2), findings, given.limit).not(), pivot);
+      const isSolved = k.variable<Bool>(bool, 1);
+      const pair = new Field(k, dtype, 16 / field.type.bytes);
+      const fromTop = (): void => solveLines(strip, findings, given.limit, () => isSolved.set(0));
+      const fromEnds = (): void => isSolved.set(tryFromBothEnds(line, pair, findings, given.limit));
+      if (lanes > 1) fromTop();
+      else k.when(share.rows.lt(leastHalvedRows), fromTop, fromEnds);
+      k.when(isSolved.get().not(), () => solveByPivoting(strip, findings));
     });
   },
 );

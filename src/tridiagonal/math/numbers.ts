@@ -1,4 +1,5 @@
 /** Staged numbers, so that each elimination is written once for real and complex matrices. */
+import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
 import { floatOf, Num, pack, precisionOf } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Position, Real } from "../../kernel/index.ts";
@@ -48,11 +49,13 @@ export class Field {
     return this.make((part) => from.load(part === 0 ? 0 : partStep, this.lanes));
   }
 
-  /** From a number for each lane. */
+  /** From a number for each lane. Fewer are repeated. */
   pack(values: readonly Num[]): Num {
     const partOf = ({ re, im }: Num, part: number): Real =>
       part === 0 ? re : (im ?? re.constant(0));
-    return this.make((part) => pack(values.map((value) => partOf(value, part))));
+    return this.make((part) =>
+      pack(tabulate(this.lanes, (lane) => partOf(values[lane % values.length], part))),
+    );
   }
 
   unpack({ re, im }: Num): Num[] {
