@@ -8,7 +8,7 @@ import { build } from "esbuild";
 import { markPure } from "./mark-pure.mjs";
 
 const read = (path) => readFileSync(path, "utf8");
-const { exports, imports, dependencies } = JSON.parse(read("package.json"));
+const { bin, exports, imports, dependencies } = JSON.parse(read("package.json"));
 const entries = JSON.stringify([exports, imports]).matchAll(/dist\/([\w/-]+)\.js/g);
 
 /** watr makes a TextEncoder as it loads. */
@@ -39,35 +39,56 @@ const common = {
   metafile: true,
 };
 
-const modules = {
+const library = await build({
   ...common,
+  entryPoints: [...new Set([...entries].map(([, name]) => `src/${name}.ts`))],
   outbase: "src",
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   splitting: true,
   format: "esm",
-};
-
-const library = await build({
-  ...modules,
-  entryPoints: [...new Set([...entries].map(([, name]) => `src/${name}.ts`))],
   plugins: [ownUtf8],
 });
-// On a small file, starting up is most of a command's time. So it has a compact copy of all it needs.
+
+/** What few runs need stays in files of its own. */
+const loadedLate = {
+  name: "loaded-late",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/(charts|raster)\.ts$/ }, ({ path }) => ({
+      path: path.replace(".ts", ".cjs"),
+      external: true,
+    }));
+    onResolve({ filter: /^#assembler$/ }, () => ({
+      path: resolve("src/device/wasm/lazy-assembler.ts"),
+    }));
+  },
+};
+
+// The command has a copy of all that it needs, as CommonJS, whose bytecode cli/start.ts can cache.
 const command = await build({
-  ...modules,
-  entryPoints: ["src/cli/main.ts"],
+  ...common,
+  entryPoints: [
+    "cli/start",
+    "cli/main",
+    "cli/plot/charts",
+    "cli/plot/raster",
+    "device/wasm/assembler",
+  ].map((name) => `src/${name}.ts`),
+  entryNames: "[name]",
+  outdir: "dist/cli",
+  outExtension: { ".js": ".cjs" },
+  format: "cjs",
   platform: "node",
   conditions: ["manycore-source"],
-  external: common.external.filter(
-    (name) => !["#devices", "#checkpoints", "csv-parse"].includes(name),
-  ),
+  external: common.external.filter((name) => !/^(#|csv-parse)/.test(name)),
+  supported: { "dynamic-import": false },
+  define: { ...common.define, "import.meta.url": "moduleUrl" },
   banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;',
   },
   minifyWhitespace: true,
-  minifySyntax: true,
   lineLimit: 200,
+  plugins: [loadedLate],
 });
 const outputs = { ...library.metafile.outputs, ...command.metafile.outputs };
 await build({
@@ -81,6 +102,10 @@ for (const name of readdirSync("dist", { recursive: true })) {
   const path = `dist/${name.replaceAll(sep, "/")}`;
   if (path.endsWith(".js") && !(path in outputs)) rmSync(path);
 }
+
+const start = 'createRequire(import.meta.url)("./start.cjs");';
+const lines = ["#!/usr/bin/env node", 'import { createRequire } from "node:module";', start, ""];
+writeFileSync(bin.manycore, lines.join("\n"), { mode: 0o755 });
 
 for (const [path, { inputs }] of Object.entries(library.metafile.outputs)) {
   const isLibrary = Object.keys(inputs).some((input) => input.startsWith("src/"));

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { ArgumentError, ManycoreError } from "../array/errors.ts";
@@ -42,9 +41,7 @@ for (const signal of mayBeOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"]
 }
 
 /** Exit status is 2 for a wrong call and 1 for any other failure. */
-try {
-  await program.parseAsync();
-} catch (error) {
+void program.parseAsync().catch(async (error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else if (error instanceof ManycoreError) {
@@ -53,4 +50,4 @@ try {
   } else {
     throw error;
   }
-}
+});

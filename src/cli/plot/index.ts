@@ -155,6 +155,8 @@ function inDecibels(chart: Chart): Chart {
 
 async function save(path: string, chart: Chart): Promise<void> {
   const svg = (await import("./charts.ts")).draw(chart);
-  const bytes = /\.png$/i.test(path) ? (await import("./raster.ts")).toPng(svg) : Buffer.from(svg);
+  const bytes = /\.png$/i.test(path)
+    ? await (await import("./raster.ts")).toPng(svg)
+    : Buffer.from(svg);
   await withOutputFile(path, (file) => file.writeAsync(0, bytes));
 }

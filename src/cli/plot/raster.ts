@@ -5,17 +5,17 @@ import { initWasm, Resvg } from "@resvg/resvg-wasm";
 const packaged = (path: string): Promise<Buffer> =>
   readFile(createRequire(import.meta.url).resolve(path));
 
-await initWasm(packaged("@resvg/resvg-wasm/index_bg.wasm"));
-
 /** The font comes with the package, because many servers have none. */
-const fontBuffers = await Promise.all(
-  ["latin", "latin-ext", "greek", "cyrillic"].map((script) =>
-    packaged(`#fonts/open-sans-${script}-400-normal.woff2`),
-  ),
+const fonts = ["latin", "latin-ext", "greek", "cyrillic"].map(
+  (script) => `#fonts/open-sans-${script}-400-normal.woff2`,
 );
 
+let renderer: Promise<void> | undefined;
+
 /** An SVG picture as a PNG file, at twice its size for dense screens. */
-export function toPng(svg: string): Uint8Array {
+export async function toPng(svg: string): Promise<Uint8Array> {
+  await (renderer ??= initWasm(packaged("@resvg/resvg-wasm/index_bg.wasm")));
+  const fontBuffers = await Promise.all(fonts.map(packaged));
   const options = { font: { fontBuffers }, fitTo: { mode: "zoom", value: 2 } } as const;
   return new Resvg(svg, options).render().asPng();
 }

@@ -41,7 +41,9 @@ export class KernelCache {
 
   /** Names an entry by all that its code depends on: source, compiler, flags and hardware. */
   static key(...parts: string[]): string {
-    return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+    const hash = createHash("sha256");
+    for (const part of parts) hash.update(`${part.length} `).update(part);
+    return hash.digest("hex");
   }
 
   get(key: string): Buffer | undefined {
