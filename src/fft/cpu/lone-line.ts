@@ -48,6 +48,8 @@ export function rewritingOf(
   };
   const methods: Method[] = divisorsOf(length)
     .slice(1, -1)
+    // The two orders of a split cost the same, and the first is taken.
+    .filter((first) => first * first <= length)
     .map((first) => ({ firstLength: first, cost: partCost(first) + partCost(length / first) }));
   if (!isSmooth(length)) {
     const padded = paddedLength(2 * length - 2, target, lanes);
@@ -87,7 +89,6 @@ export function rowLengthOf(
     mayFold(4 * row, type, target) &&
     (foldingOf(row, type, target)?.efficiency ?? 0) >= foldEfficiency;
   return divisorsOf(length / packing)
-    .filter(folds)
     .sort((a, b) => cost(a) - cost(b))
-    .at(0);
+    .find(folds);
 }

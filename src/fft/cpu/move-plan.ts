@@ -170,10 +170,14 @@ function twiddleSplit(length: number): Record<"twiddleCount" | "fineBits", numbe
   return { twiddleCount: 2 ** fineBits + ceilDiv(length, 2 ** fineBits), fineBits };
 }
 
-function twiddlesOf(
-  { length, sign, twiddle, twiddledSide, batch, type }: LineTransform,
-  lanes: number,
-): Table {
+/** Twiddles of the output bear the scale, which spares the stages that work. The input's are shared. */
+export function scaleOfTwiddles({ twiddle, twiddledSide, scale }: LineTransform): number {
+  return twiddle === undefined || twiddledSide === "input" ? 1 : scale;
+}
+
+function twiddlesOf(transform: LineTransform, lanes: number): Table {
+  const { length, sign, twiddle, twiddledSide, batch, type } = transform;
+  const scale = scaleOfTwiddles(transform);
   const { axis, offset, total } = twiddle!;
   const { twiddleCount, fineBits } = twiddleSplit(length);
   const [columns, fineCount] = [batch[axis], 2 ** fineBits];
@@ -189,10 +193,12 @@ function twiddlesOf(
           const line = Math.min(start + lane, columns - 1) + offset;
           writeRoot(values, at + lane, lanes, tableSign * element * line, total);
         }
+        if (entry < fineCount || scale === 1) continue;
+        for (let part = at; part < at + 2 * lanes; part++) values[part] *= scale;
       }
     }
     return values;
   };
-  const key = ["lines", length, columns, lanes, offset, total, tableSign];
+  const key = ["lines", length, columns, lanes, offset, total, tableSign, scale];
   return sharedTable(type, key, make);
 }

@@ -9,7 +9,7 @@ import { loopOf, loopsOf, type Loop } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";
 import { isRadix, stagedLength } from "./costs.ts";
 import type { Fusion } from "./fusion.ts";
-import { MovePlanner } from "./move-plan.ts";
+import { MovePlanner, scaleOfTwiddles } from "./move-plan.ts";
 import { planRoundTrip, type Ends } from "./stage-plan.ts";
 import type { Codelet, Side } from "./codelet.ts";
 import { finerLoops, inTiles, type Sweep } from "./sweep.ts";
@@ -108,7 +108,8 @@ function oneWay(
     ...endsOf(transform, columns, tile.target),
     streams: streams && !isRadix(transform.length),
   };
-  const program = tileProgram(tile, transform, transformTable, ends);
+  const scale = scaleOfTwiddles(transform) === 1 ? transform.scale : 1;
+  const program = tileProgram(tile, { ...transform, scale }, transformTable, ends);
   const moves = new MovePlanner(tile, transform, columns, streams);
   const codelets = [
     ...(ends.inputStep === undefined ? moves.loads(program.input) : []),

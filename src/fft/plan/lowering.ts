@@ -68,7 +68,7 @@ function twiddleApart(transform: LineTransform): LineOperation[] {
 
 /**
  * Cooley and Tukey's split, n = n₁·n₂. With input j = j₁·n₂ + j₂ and output k = k₁ + n₁·k₂:
- * transform over j₁, multiply by w^(k₁·j₂), store at k₁ + n₁·j₂, and transform over j₂ where it lies.
+ * transform over j₁, multiply by w^(k₁·j₂) and the scale, store at k₁ + n₁·j₂, and transform over j₂ where it lies.
  */
 function fourStep(
   transform: LineTransform,
@@ -85,7 +85,6 @@ function fourStep(
     input: splitView(input, secondLength, 1),
     output: splitView(middle, 1, firstLength),
     twiddle: { axis: batch.length, offset: 0, total: length },
-    scale: 1,
   };
   const second = {
     ...transform,
@@ -93,6 +92,7 @@ function fourStep(
     batch: [...batch, firstLength],
     input: splitView(middle, firstLength, 1),
     output: splitView(output, firstLength, 1),
+    scale: 1,
   };
   return [first, second];
 }
