@@ -5,8 +5,8 @@ import { BitMatrix } from "../../src/gf2/bit-matrix.ts";
 import { SieveLaw } from "../../src/gf2/sieve-like.ts";
 import { gpuFormats, type GpuFormat } from "../../src/gf2/sparse/packed-matrix.ts";
 import { Workspace } from "../../src/gf2/workspace.ts";
-import { nullSpace, planBitProduct, sieveLikeMatrix, type NullBasis } from "../../src/index.ts";
-import type { Case, Comparison } from "../case.ts";
+import { nullSpace, planBitProduct, sieveLikeMatrix } from "../../src/index.ts";
+import type { Case, Comparison, Contender } from "../case.ts";
 import { IteratedProduct, projectSolve } from "./stages.ts";
 
 const bytesPerRow = 1500;
@@ -47,25 +47,42 @@ function productComparison(device: Device, gpuFormat: GpuFormat): Comparison {
   return { ours, peers: [], tolerance: 0, rounds: 1 };
 }
 
+async function timeSolve(
+  device: Device,
+  matrix: BitMatrix,
+): Promise<{ run(): number; error(): number }> {
+  const start = performance.now();
+  const basis = await nullSpace(matrix, { device });
+  const seconds = (performance.now() - start) / 1000;
+  const wrong = planBitProduct(matrix).run(basis.words()).filter(Boolean).length;
+  return { run: () => seconds, error: () => wrong + 64 - basis.count };
+}
+
+/** A matrix of RSA-100's size. Each device solves it twice, since the first solve compiles. */
+async function smallSolveComparison(device: Device): Promise<Comparison> {
+  const matrix = sieveLikeMatrix({ rows: fittingRows(device, 175_000), weight: 100 });
+  const side = async (on: Device, name: string): Promise<Contender> => {
+    await timeSolve(on, matrix);
+    return { name, ...(await timeSolve(on, matrix)) };
+  };
+  const cpu = getDevice("cpu");
+  const ours = await side(device, `manycore (${matrix.rowCount} rows)`);
+  const peer = await side(cpu, `manycore on ${cpu.target.processors} cores`);
+  return { ours, peers: [peer], tolerance: 0, rounds: 1 };
+}
+
 async function solveComparison(device: Device): Promise<Comparison> {
   const matrix = sieveLikeMatrix({ rows: fittingRows(device, 1_000_000) });
   const cpu = getDevice("cpu");
   const { processors } = cpu.target;
   const projected = await projectSolve(cpu, processors, matrix);
-  const start = performance.now();
-  const basis: NullBasis = await nullSpace(matrix, { device });
-  const seconds = (performance.now() - start) / 1000;
-  const wrong = planBitProduct(matrix).run(basis.words()).filter(Boolean).length;
   return {
-    ours: {
-      name: `manycore (${matrix.rowCount} rows)`,
-      run: () => seconds,
-      error: () => wrong + 64 - basis.count,
-    },
+    ours: { name: `manycore (${matrix.rowCount} rows)`, ...(await timeSolve(device, matrix)) },
     peers: [
       { name: `manycore on ${processors} cores (projected)`, run: () => projected, error: () => 0 },
     ],
-    ...{ tolerance: 0, rounds: 1 },
+    tolerance: 0,
+    rounds: 1,
   };
 }
 
@@ -75,6 +92,7 @@ export function gpuCases(device: Device): Case[] {
       name: `gf2 gpu ${products} products 10M rows 256 bits ${format}`,
       setUp: () => productComparison(device, format),
     })),
+    { name: "gf2 gpu solve the size of RSA-100", setUp: () => smallSolveComparison(device) },
     { name: "gf2 gpu solve 1M rows", setUp: () => solveComparison(device) },
   ].map((each) => ({ ...each, isLong: true }));
 }

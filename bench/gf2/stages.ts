@@ -45,8 +45,10 @@ export class IteratedProduct {
         ? [await workspace.read(blocks[1]), this.sorted.imageOf(start, 2 * words)]
         : [start, new Uint32Array(0)];
       const wrong = expected.reduce((sum, half, i) => sum + Number(half !== first[i]), 0);
+      await workspace.read(blocks[0].rowRange(0, 1));
       const begun = performance.now();
       for (let i = 1; i <= count; i++) await workspace.run(steps[i % 2]);
+      await workspace.read(blocks[0].rowRange(0, 1));
       return { seconds: (performance.now() - begun) / 1000, wrong };
     });
   }

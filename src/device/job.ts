@@ -38,13 +38,21 @@ export function queueJob<Result>(device: Device, job: Job<Result>): Result {
 }
 
 /** Walks a job and leaves the event loop free. An abort takes effect between commands. */
-export async function runJobAsync<Result>(
+export function runJobAsync<Result>(
   device: Device,
   job: Job<Result>,
   signal?: AbortSignal,
 ): Promise<Result> {
-  const whole = thenWait(job);
-  let next = whole.next();
+  return queueJobAsync(device, thenWait(job), signal);
+}
+
+/** The same, without waiting for what the job itself did not wait for. */
+export async function queueJobAsync<Result>(
+  device: Device,
+  job: Job<Result>,
+  signal?: AbortSignal,
+): Promise<Result> {
+  let next = job.next();
   while (next.done !== true) {
     try {
       const command = next.value;
@@ -52,10 +60,10 @@ export async function runJobAsync<Result>(
       if (command.kind !== "wait" && command.kind !== "arrival") signal?.throwIfAborted();
       await (command.kind === "arrival" ? arrive(command) : device.performAsync(command));
     } catch (error) {
-      next = whole.throw(error);
+      next = job.throw(error);
       continue;
     }
-    next = whole.next();
+    next = job.next();
   }
   return next.value;
 }

@@ -118,10 +118,11 @@ export class Program {
       return place;
     });
     return {
-      ...grid,
       kernel,
       args: resolved,
       rest: rest.map((arg) => ("role" in arg ? arg : operandOf(arg))),
+      // V8 takes microseconds to add a property to an object that starts with a spread.
+      ...grid,
     };
   }
 }

@@ -1,4 +1,5 @@
 import { clamp } from "../array/arithmetic.ts";
+import { getDevice, threadLimit, type Device } from "../device/index.ts";
 import {
   hasThreadGroups,
   maxVectorBytes,
@@ -10,6 +11,16 @@ import {
 export interface Machine {
   readonly target: Target;
   readonly threads: number;
+}
+
+/** The CPU that works beside a GPU. */
+export function cpuBeside({ threads }: Machine): Machine & { readonly device: Device } {
+  const device = getDevice("cpu");
+  return {
+    device,
+    target: device.target,
+    threads: Math.min(threads, threadLimit(device, undefined)),
+  };
 }
 
 /** A second core pays once each has about this many words to move. */

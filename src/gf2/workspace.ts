@@ -1,12 +1,12 @@
 import type { Transfer } from "../array/communicator.ts";
 import type { TypedArray } from "../array/dtype.ts";
-import { download, poolOf, Program, runJob, runJobAsync, upload } from "../device/index.ts";
+import { download, poolOf, Program, queueJob, queueJobAsync, upload } from "../device/index.ts";
 import type { Device, DeviceMemory, Job, Launch, Memory } from "../device/index.ts";
 import type { Place } from "../device/launch.ts";
-import type { Target } from "../kernel/index.ts";
+import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { Block } from "./dense/block.ts";
 import { clear } from "./dense/sum-rows.ts";
-import type { Machine } from "./machine.ts";
+import { cpuBeside, type Machine } from "./machine.ts";
 
 /** Smaller blocks come and go often, so the pool lends them. Larger ones must not linger in it. */
 const maxLoanBytes = 2 ** 23;
@@ -40,6 +40,21 @@ export class Workspace implements Machine {
     }
   }
 
+  /** The packed block that `work` makes of `given`. For a GPU it runs on the CPU, on copies. */
+  onCpu(given: Block, work: (cpu: Workspace, given: Block) => Promise<Block>): Promise<Block> {
+    if (!hasThreadGroups(this.target)) return work(this, given);
+    const { device, threads } = cpuBeside(this);
+    return new Workspace(device, threads, this.signal).scoped(async (cpu) =>
+      this.#copyFrom(cpu, await work(cpu, await cpu.#copyFrom(this, given))),
+    );
+  }
+
+  async #copyFrom(owner: Workspace, block: Block): Promise<Block> {
+    const copy = this.block(block.rows, block.words, block.count);
+    await this.write(copy, await owner.peek(block));
+    return copy;
+  }
+
   memory(byteLength: number): DeviceMemory {
     const pool = poolOf(this.device);
     const loan = byteLength <= maxLoanBytes ? pool.borrow(Math.max(8, byteLength)) : undefined;
@@ -68,11 +83,11 @@ export class Workspace implements Machine {
   /** A copy of `data` on the device. */
   readonly keep = (data: TypedArray): DeviceMemory => {
     const memory = this.memory(data.byteLength);
-    runJob(this.device, upload(data, memory));
+    queueJob(this.device, upload(data, memory));
     return memory;
   };
 
-  /** Runs launches to their end, a generator's in batches. */
+  /** Runs launches, a generator's in batches. A GPU only queues them, until something is read. */
   async run(launches: Iterable<Launch>): Promise<void> {
     const runBatch = (batch: Launch[]): Promise<void> =>
       this.runProgram(new Program(this.device, [], batch));
@@ -129,10 +144,10 @@ export class Workspace implements Machine {
    * too short to hand each to another. The event loop then gets a turn at intervals.
    */
   async #perform<Result>(job: Job<Result>): Promise<Result> {
-    if (!this.device.sharesHostMemory) return runJobAsync(this.device, job, this.signal);
+    if (!this.device.sharesHostMemory) return queueJobAsync(this.device, job, this.signal);
     const isDue = performance.now() - this.#lastPause > millisecondsBetweenPauses;
     if (isDue || this.signal?.aborted === true) await this.#pause();
-    return runJob(this.device, job);
+    return queueJob(this.device, job);
   }
 
   async #pause(): Promise<void> {

@@ -67,8 +67,8 @@ onEveryDevice("lingen", (device) => {
     [64, 64, 5],
   ])("finds a generator of %i × %i terms, %i rows of them zero", (m, n, blindRows) =>
     inWorkspace(async (workspace) => {
-      // The longer sequence is halved three times, which takes an emulated GPU too long.
-      const [length, halves] = [hasThreadGroups(device.target) ? 60 : 800, n / 32];
+      // An emulated GPU is slow, so its sequence is halved only twice.
+      const [length, halves] = [hasThreadGroups(device.target) ? 200 : 800, n / 32];
       const bits = new Random(3).words(length * m * halves);
       for (let i = 0; i < length; i++) bits.fill(0, i * m * halves, (i * m + blindRows) * halves);
       const [sequence, given] = [

@@ -34,7 +34,10 @@ export class Block {
     return this.count * this.rows * this.words;
   }
 
-  /** The arguments for `blockParameters(name)`, whose elements are `perWord` to a word. */
+  /**
+   * The arguments for `blockParameters(name)`, whose elements are `perWord` to a word. Spread them
+   * last in a launch that is made often: V8 is slow to extend an object that starts with a spread.
+   */
   as<N extends string>(name: N, perWord = 1): Named<N, Reference, number> {
     const [stride, pitch] = [perWord * this.stride, perWord * this.pitch];
     return { [name]: this.start, [`${name}Stride`]: stride, [`${name}Pitch`]: pitch } as never;

@@ -22,8 +22,16 @@ export const multiplyByTables = family(
 
       const addRound = (round: Round): void => {
         shareOut(k, round.words.mul(nibblesPerWord), (table) => {
-          tables.build(table, (row) => round.rowOfB(row));
+          tables.build(table, (row) => {
+            const source = round.rowOfB(row);
+            source.prefetch(round.bAhead, { level: 2 });
+            return source;
+          });
         });
+        if (groupSize === 1) {
+          const rows = { count: tile.rows, most: shape.rows };
+          return tables.addToEach(sums, rows, (row) => round.rowOfA(row).load(0));
+        }
         k.barrier();
         shareOut(k, tile.rows, (row) => {
           const [bits, sum] = [round.rowOfA(row), sums.at(row.mul(words))];

@@ -38,13 +38,10 @@ export function multiply(
     threads: threadsFor(machine, c.size * a.words * productsPerTerm),
   };
   return launch(kernel, grid, {
-    ...c.as("c"),
     cList: listed.c ?? unlisted,
     cIsListed: Number(listed.c !== undefined),
-    ...a.as("a"),
     aList: listed.a ?? unlisted,
     aIsListed: Number(listed.a !== undefined),
-    ...b.as("b"),
     bList: listed.b ?? unlisted,
     bIsListed: Number(listed.b !== undefined),
     rows: c.rows,
@@ -53,6 +50,9 @@ export function multiply(
     accumulates: Number(update === "accumulate"),
     products: productsPerTerm === 1 ? c.count : a.count,
     productsPerTerm,
+    ...c.as("c"),
+    ...a.as("a"),
+    ...b.as("b"),
   });
 }
 
@@ -64,7 +64,8 @@ export function multiplyLong(
   b: Block,
   update?: Update,
 ): Launch[] {
-  const words = 8 * Math.max(1, Math.floor(a.words / 8 / busyGroups(machine)));
+  // What is left over runs alone, so it should be little.
+  const words = Math.max(8, Math.floor(a.words / busyGroups(machine)));
   const partials = Block.temporary(c.rows, c.words, ceilDiv(a.words, words));
   const parts = (first: number, count: number, partWords: number): Launch => {
     const left = a.wordRange(first * words, partWords).with({ pitch: words });

@@ -8,6 +8,7 @@ import type { Buffer, Builder, Expr, Index, Lanes, U64 } from "../../kernel/inde
 import { vectorWords } from "../machine.ts";
 
 export const nibblesPerWord = 16;
+const lowNibbles = 0x0f0f0f0f0f0f0f0fn;
 
 /** Deals the items below `count` out to the threads of the group. */
 export function shareOut(
@@ -64,5 +65,45 @@ export class NibbleTables {
       totals = totals.map((total, i) => total.xor(entry.load(first + vectors[i], lanes)));
     }
     totals.forEach((total, i) => target.store(vectors[i], total));
+  }
+
+  /**
+   * The same, in two thirds of the instructions, for one thread and an even `count` of packed rows.
+   * A first loop masks and scales the even and the odd nibbles of each row, so that every byte is an
+   * entry's offset. The two halves are a loop too, or C compilers would spill the offsets.
+   */
+  addToEach(
+    targets: Buffer<U64>,
+    { count, most }: { count: Expr<Index>; most: number },
+    bitsOf: (row: Expr<Index>) => Expr<U64>,
+  ): void {
+    const { k, words, lanes, vectors } = this;
+    const tableWords = 16 * words;
+    const offsets = k.local(u64, 2 * most, "offsets");
+    k.loop(0, count, (row) => {
+      const bits = bitsOf(row);
+      [bits, bits.shr(4)].forEach((nibbles, half) => {
+        offsets.store(row.mul(2).add(half), nibbles.and(lowNibbles).mul(words));
+      });
+    });
+    const addToPair = (first: Expr<Index>): void => {
+      const rows = tabulate(2, (row) => targets.at(first.add(row).mul(words)));
+      const totals = rows.map((row) => vectors.map((word) => k.variable(row.load(word, lanes))));
+      k.loop(0, 2, (half) => {
+        const tables = this.#tables.at(half.mul(tableWords));
+        totals.forEach((parts, row) => {
+          const bytes = offsets.at(first.mul(2).add(half)).load(2 * row);
+          for (let byte = 0; byte < 8; byte++) {
+            const offset = bytes.shr(8 * byte).and(255);
+            const entry = tables.at(offset.to(index)).at(2 * byte * tableWords);
+            parts.forEach((total, i) => total.set(total.get().xor(entry.load(vectors[i], lanes))));
+          }
+        });
+      });
+      totals.forEach((parts, row) => {
+        parts.forEach((total, i) => rows[row].store(vectors[i], total.get()));
+      });
+    };
+    k.loop(0, count, addToPair, { step: 2 });
   }
 }

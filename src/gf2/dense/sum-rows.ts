@@ -108,8 +108,6 @@ export function sumRows(
     threads: threadsFor(machine, target.size * weight),
   };
   return launch(sumRowsKernel(lanes, groupSize), grid, {
-    ...target.as("target"),
-    ...source.as("source"),
     starts,
     indices,
     accumulates: Number(update === "accumulate"),
@@ -118,6 +116,8 @@ export function sumRows(
     groupRows,
     groupWords,
     threadsAcross,
+    ...target.as("target"),
+    ...source.as("source"),
   });
 }
 
@@ -146,6 +146,16 @@ export function sumTerms(
 /** Copies or adds packed terms. */
 export function copy(machine: Machine, target: Block, source: Block, update?: Update): Launch {
   return sumTerms(machine, target, source, { count: 1 }, update);
+}
+
+const ownRows = constantLists(tabulate(64, (row) => [row]));
+
+/** Adds one matrix to another. They may be strided, and have a multiple of 64 rows. */
+export function addStrided(machine: Machine, target: Block, source: Block): Launch {
+  const [to, from] = [target, source].map((block) =>
+    block.with({ rows: 64, count: block.rows / 64, pitch: 64 * block.stride }),
+  );
+  return sumRows(machine, to, from, ownRows, "accumulate");
 }
 
 export function clear(machine: Machine, target: Block): Launch {

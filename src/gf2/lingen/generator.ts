@@ -16,26 +16,7 @@ import { Hypercube } from "./hypercube.ts";
 import { byDegree, dropped, highest } from "./degrees.ts";
 import { PolynomialMultiplier } from "./karatsuba.ts";
 import { QuadraticBasis } from "./quadratic-basis.ts";
-
-/** Up to this order, working term by term is cheaper than halving. Leaving q out halves its cost. */
-function baseOrder(hasAllColumns: boolean): number {
-  return hasAllColumns ? 192 : 768;
-}
-
-/** The sums around a product of terms take about as long again as the product. */
-const karatsubaOverhead = 2;
-
-/** Roughly the bit operations that the generator of `length` terms of m × n bits takes. */
-export function lingenWork(m: number, n: number, length: number, columns = n, rows = n): number {
-  const size = m + n;
-  if (length <= baseOrder(columns > n)) return n * m * columns * length ** 2 * (m / size);
-  const degree = (length / 2) * (m / size) + 2;
-  const products = karatsubaOverhead * degree ** Math.log2(3);
-  const residual = products * (length / 2 / degree) * size * columns * m;
-  const halves =
-    lingenWork(m, n, length / 2, columns, size) + lingenWork(m, n, length / 2, size, rows);
-  return halves + residual + products * rows * size * columns;
-}
+import { baseOrdersOf, isBase, karatsubaOverhead, lingenWork, type BaseOrders } from "./work.ts";
 
 /**
  * Takes the terms aᵢ of m × n bits, which it frees. Returns terms F₀ … F_d of n × n bits such that
@@ -48,18 +29,20 @@ export async function findGenerator(
   ranks = new Ranks(),
 ): Promise<Block> {
   const [m, n, length] = [sequence.rows, 64 * sequence.words, ranks.agree(sequence.count)];
+  const orders = ranks.agree(baseOrdersOf(workspace.target));
   const cube = new Hypercube(workspace, ranks, n);
   if (cube.rank >= cube.size) return workspace.block(n, n / 64, 0);
   const series = await dealSeries(workspace, cube, sequence, length);
 
   const degrees = tabulate(m + n, (row) => Number(row >= n));
-  const total = lingenWork(m, n, length) / cube.size;
+  const { bases, products } = lingenWork(workspace.target, m, n, length);
+  const total = (bases + products) / cube.size;
   let done = 0;
   const onWork = (work: number): void => onProgress(Math.min(0.99, (done += work) / total));
   const rows = await workspace.scoped((scratch) => {
-    const onProduct = (work: number): void => onWork(karatsubaOverhead * work);
+    const onProduct = (work: number): void => onWork(karatsubaOverhead(scratch.target) * work);
     const multiplier = new PolynomialMultiplier(scratch, onProduct);
-    const recursion = new Recursion(workspace, cube, multiplier, degrees, n, onWork);
+    const recursion = new Recursion(workspace, cube, multiplier, orders, degrees, n, onWork);
     return recursion.basisOf(series, { isLast: true, ownsSeries: true });
   });
   return collectGenerator(workspace, cube, rows, highest(degrees) + 1);
@@ -111,6 +94,7 @@ class Recursion {
     private readonly workspace: Workspace,
     private readonly cube: Hypercube,
     private readonly multiplier: PolynomialMultiplier,
+    private readonly orders: BaseOrders,
     private readonly degrees: number[],
     private readonly n: number,
     private readonly onWork: (work: number) => void,
@@ -119,7 +103,7 @@ class Recursion {
   /** A basis that cancels `series`, with one column for each of its rows. Both are this rank's part. */
   async basisOf(series: Block, { isLast, ownsSeries }: Role): Promise<Block> {
     const { workspace, degrees } = this;
-    if (series.count <= baseOrder(this.#hasAllColumns(series))) {
+    if (isBase(this.orders, series.count, this.#hasAllColumns(series))) {
       const basis = await this.#build(series, isLast);
       if (ownsSeries) workspace.free(series);
       return basis;
@@ -186,25 +170,28 @@ class Recursion {
     return packed;
   }
 
+  /** Each term takes a serial elimination and a decision by the host, so a GPU hands this to the CPU. */
   #build(series: Block, isLast: boolean): Promise<Block> {
-    const { workspace, cube, degrees } = this;
-    return workspace.scoped(async (scratch) => {
-      const built = new QuadraticBasis(scratch, cube, series, degrees);
-      await built.build(this.onWork);
-      // A row that was a pivot at every step is (0, Xᵗ·e): the sequence is blind in direction e.
-      degrees.forEach((degree, row) => {
-        if (!this.#hasAllColumns(series) && degree > series.count) degrees[row] = dropped;
-      });
-      if (isLast) return this.#generatorRows(built, series.rows / 64);
-      const basis = workspace.block(degrees.length, series.rows / 64, built.length);
-      await built.copyTo(basis, tabulate(degrees.length, Number), () => 0);
-      return basis;
-    });
+    const { degrees } = this;
+    return this.workspace.onCpu(series, (workspace, terms) =>
+      workspace.scoped(async (scratch) => {
+        const built = new QuadraticBasis(scratch, this.cube.on(workspace), terms, degrees);
+        await built.build(this.onWork);
+        // A row that was a pivot at every step is (0, Xᵗ·e): the sequence is blind in direction e.
+        degrees.forEach((degree, row) => {
+          if (!this.#hasAllColumns(series) && degree > series.count) degrees[row] = dropped;
+        });
+        if (isLast) return this.#generatorRows(workspace, built, series.rows / 64);
+        const basis = workspace.block(degrees.length, series.rows / 64, built.length);
+        await built.copyTo(basis, tabulate(degrees.length, Number), () => 0);
+        return basis;
+      }),
+    );
   }
 
   /** The n rows of least degree, each times the power of X that gives them all the same degree. */
-  async #generatorRows(built: QuadraticBasis, words: number): Promise<Block> {
-    const { workspace, degrees, n } = this;
+  async #generatorRows(workspace: Workspace, built: QuadraticBasis, words: number): Promise<Block> {
+    const { degrees, n } = this;
     const chosen = byDegree(degrees).slice(0, n);
     const degree = degrees[chosen[n - 1]];
     const length = Math.min(degree + 1, built.length + degree - degrees[chosen[0]]);

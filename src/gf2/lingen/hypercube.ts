@@ -25,12 +25,17 @@ export class Hypercube {
   /** The first of `ranks`. */
   constructor(
     private readonly workspace: Workspace,
-    ranks: Ranks,
-    n: number,
+    private readonly ranks: Ranks,
+    private readonly n: number,
   ) {
     [this.rank, this.size] = [ranks.rank, hypercubeSize(ranks.size, n)];
     this.partners = tabulate(this.size, (turn) => this.rank ^ turn);
     this.#transport = ranks.cluster && new BlockTransport(workspace, ranks.cluster);
+  }
+
+  /** The same ranks, for the blocks of another workspace. */
+  on(workspace: Workspace): Hypercube {
+    return new Hypercube(workspace, this.ranks, this.n);
   }
 
   /** The rows of `block` that belong to a rank. */

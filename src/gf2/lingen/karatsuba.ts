@@ -29,13 +29,22 @@ const points: readonly Point[] = [
   { short: [1], long: [1, 2] },
 ];
 
+/** Three terms take six products, where halving would take seven. */
+const pointsOfThree: readonly Point[] = [
+  ...tabulate(3, (term) => ({ short: [term], long: [term, term + 1, term + 2] })),
+  { short: [0, 1], long: [1] },
+  { short: [0, 2], long: [2] },
+  { short: [1, 2], long: [3] },
+];
+
 function pieceSize(size: number, point: Point): number {
   return point.short[0] === 0 ? ceilDiv(size, 2) : Math.floor(size / 2);
 }
 
 /** The recursion carried down to single terms. */
-const pointsOfTerms = memoize(32, (size: number): Point[] => {
+const pointsOfTerms = memoize(32, (size: number): readonly Point[] => {
   if (size === 1) return [{ short: [0], long: [0] }];
+  if (size === 3) return pointsOfThree;
   const spread = (terms: readonly number[], pieces: readonly number[]): number[] => {
     const all = pieces.flatMap((piece) => terms.map((term) => term + piece * ceilDiv(size, 2)));
     return all.filter((term) => all.indexOf(term) === all.lastIndexOf(term));

@@ -19,8 +19,12 @@ import { maxChunkRows, type Tiles } from "./tiles.ts";
 const widestBand = 2 ** 16;
 /** A row pays for a band's extra load and store once it has about this many entries there. */
 const entriesPerBand = 8;
+/** Threads end together if each has this many chunks to take. */
+const chunksPerThread = 4;
+/** A smaller chunk has too few rows of each length to fill its slices. */
+const leastChunkRows = 256;
 
-export function cpuSchedule(machine: Machine, words: number): Schedule {
+export function cpuSchedule(machine: Machine, words: number, rows: number): Schedule {
   const { l1, l2 } = machine.target.cacheBytes;
   const cached = (cacheBytes: number): Format => {
     const bandColumns = floorPowerOfTwo(clamp(cacheBytes / (8 * words), 64, widestBand));
@@ -31,9 +35,11 @@ export function cpuSchedule(machine: Machine, words: number): Schedule {
       pack: (tiles, keep) => packSlices(machine, tiles, keep, "band"),
     };
   };
+  // Most rows are light. Splitting them by columns would copy the whole target for each part.
+  const share = rows / (2 * chunksPerThread * machine.threads);
   const light: Format = {
     leastDensity: 0,
-    chunkRows: maxChunkRows / 2,
+    chunkRows: floorPowerOfTwo(clamp(share, leastChunkRows, maxChunkRows / 2)),
     bandColumns: widestBand,
     pack: (tiles, keep) => packSlices(machine, tiles, keep, "rows"),
   };
@@ -45,7 +51,7 @@ function packSlices(machine: Machine, tiles: Tiles, keep: Keep, prefetch: Prefet
   const { rows, chunks, chunkRows, bands, bandColumns, starts } = tiles;
   const slices = sliceTiles(tiles, sliceHeight, Uint16Array, keep);
   const threads = threadsFor(machine, starts[starts.length - 1] - starts[0]);
-  const parts = chunks >= 8 * threads ? 1 : Math.min(bands, threads);
+  const parts = chunks >= chunksPerThread * threads ? 1 : Math.min(bands, threads);
   const partStarts = keep(shareBands(tiles, parts));
   const stored = { ...slices, partStarts, parts, rows, chunkRows, bands, bandColumns };
   return (target, source, update) => {
@@ -61,7 +67,7 @@ function packSlices(machine: Machine, tiles: Tiles, keep: Keep, prefetch: Prefet
     );
     const copies = parts === 1 ? target : Block.temporary(rows, words, parts);
     const accumulates = Number(parts === 1 && update === "accumulate");
-    const args = { ...stored, target: copies.start, source: source.start, accumulates };
+    const args = { target: copies.start, source: source.start, accumulates, ...stored };
     const gather = launch(kernel, grid, args);
     if (parts === 1) return [gather];
     return [gather, sumTerms(machine, target, copies, { count: parts }, update)];

@@ -56,7 +56,7 @@ export class PackedMatrix {
   ) {
     const { columns, weights, positions } = matrix;
     this.rows = columns.count === 0 ? 0 : positions.length;
-    const regions = regionsOf(matrix, scheduleFor(machine, words, gpuFormat));
+    const regions = regionsOf(matrix, scheduleFor(machine, words, this.rows, gpuFormat));
     const cutter = new TileCutter(columns, positions, regions);
     const stripe = stripeColumns(machine, matrix, words);
     for (let first = 0; first < columns.count && this.rows > 0; first += stripe) {
@@ -82,8 +82,13 @@ export class PackedMatrix {
   }
 }
 
-function scheduleFor(machine: Machine, words: number, gpuFormat: GpuFormat = "gathers"): Schedule {
-  if (!hasThreadGroups(machine.target)) return cpuSchedule(machine, words);
+function scheduleFor(
+  machine: Machine,
+  words: number,
+  rows: number,
+  gpuFormat: GpuFormat = "gathers",
+): Schedule {
+  if (!hasThreadGroups(machine.target)) return cpuSchedule(machine, words, rows);
   return gpuFormat === "gathers" ? gatherSchedule(machine) : slicedCooSchedule(machine, words);
 }
 

@@ -2,8 +2,8 @@
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { hypercubeSize } from "../lingen/hypercube.ts";
-import { lingenWork } from "../lingen/generator.ts";
-import { vectorWords, type Machine } from "../machine.ts";
+import { lingenWork } from "../lingen/work.ts";
+import { cpuBeside, vectorWords, type Machine } from "../machine.ts";
 import { checkInterval } from "./probes.ts";
 
 /** The sequence has terms of m × n bits. */
@@ -56,13 +56,17 @@ function fitsMemory({ rank, groups }: Workload, { m, n }: Blocking): boolean {
 function predictSeconds(machine: Machine, workload: Workload, blocking: Blocking): number {
   const { rank, entries, groups, groupSize } = workload;
   const { m, n } = blocking;
-  const costs = hasThreadGroups(machine.target) ? gpuCosts(machine) : cpuCosts(machine);
+  const isGpu = hasThreadGroups(machine.target);
+  const cpu = cpuCosts(isGpu ? cpuBeside(machine) : machine);
+  const costs = isGpu ? gpuCosts(machine) : cpu;
   const length = sequenceLength(rank, blocking);
   const product = (words: number): number => (entries / groupSize) * costs.entry(words);
   const krylov = length * product(n / groups / 64);
+  const { bases, products } = lingenWork(machine.target, m, n, length);
+  const shared = bases * cpu.bitOperation + products * costs.bitOperation;
   const lingen =
-    (lingenWork(m, n, length) * costs.bitOperation) / hypercubeSize(groups * groupSize, n) +
-    length * m * (n + m / 2) * costs.eliminatedRow(m / 32);
+    shared / hypercubeSize(groups * groupSize, n) +
+    length * m * (n + m / 2) * cpu.eliminatedRow(m / 32);
   return krylov + lingen + (rank / n) * product(1) + length * hostSecondsPerStep;
 }
 
@@ -78,13 +82,12 @@ const hostSecondsPerEntry = 3e-8;
 interface Costs {
   entry(words: number): number;
   readonly bitOperation: number;
-  eliminatedRow(words: number): number;
 }
 
-function cpuCosts({ target, threads }: Machine): Costs {
+function cpuCosts({ target, threads }: Machine): Costs & { eliminatedRow(words: number): number } {
   const cycle = 0.3e-9;
   const vectors = (words: number): number => ceilDiv(words, vectorWords(target));
-  const bitsPerCycle = target.vectorBytes * (target.features.has("gfni") ? 64 : 20);
+  const bitsPerCycle = target.vectorBytes * (target.features.has("gfni") ? 64 : 32);
   return {
     entry: (words) => ((0.6 + 0.4 * vectors(words) + 0.1 * words) * cycle) / threads,
     bitOperation: cycle / bitsPerCycle / threads,
@@ -92,11 +95,10 @@ function cpuCosts({ target, threads }: Machine): Costs {
   };
 }
 
-/** A gather moves whole sectors of four words, and one workgroup eliminates. */
+/** A gather moves whole sectors of four words. */
 function gpuCosts({ target }: Machine): Costs {
   return {
     entry: (words) => (1.3e-9 * (1 + Math.max(4, words))) / target.processors,
     bitOperation: 4e-13 / target.processors,
-    eliminatedRow: (words) => 5e-10 * (8 + words),
   };
 }

@@ -1,7 +1,7 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import type { StageState } from "../checkpoints.ts";
 import type { Block } from "../dense/block.ts";
-import { constantLists, sumRows, type RowLists } from "../dense/sum-rows.ts";
+import { constantLists, copy, sumRows, type RowLists } from "../dense/sum-rows.ts";
 import type { Workspace } from "../workspace.ts";
 import { iterate, type Iteration } from "./iterate.ts";
 import { checkInterval } from "./probes.ts";
@@ -36,8 +36,10 @@ export async function computeSequence(
         await scratch.run([sumRows(scratch, recent.terms(step % checkInterval, 1), target, x)]);
       },
       async accept(firstStep) {
+        const place = sequence.terms(firstStep, checkInterval);
+        if (grid.ranks.size === 1) return scratch.run([copy(scratch, place, recent)]);
         const terms = grid.sumWithinGroups(await scratch.peek(recent), 2 * words);
-        if (grid.ranks.isRoot) await scratch.write(sequence.terms(firstStep), terms);
+        if (grid.ranks.isRoot) await scratch.write(place, terms);
       },
       termsAt: (step) => sequence.terms(0, step),
     };

@@ -4,6 +4,7 @@ import type { StageState } from "../checkpoints.ts";
 import type { Block } from "../dense/block.ts";
 import { isZero } from "../dense/host-rows.ts";
 import { multiply } from "../dense/multiply.ts";
+import { addStrided } from "../dense/sum-rows.ts";
 import type { Workspace } from "../workspace.ts";
 import type { Candidates } from "./extract.ts";
 import { iterate, type Iteration } from "./iterate.ts";
@@ -12,6 +13,9 @@ import { writeZ, type Setting } from "./setting.ts";
 
 /** A vector that x could not see may take a few more products to cancel. */
 const maxPowers = 4;
+
+/** A narrow dense product leaves vectors mostly empty, so one of this many words serves several steps. */
+const productWords = 8;
 
 export interface Solutions {
   /** w, A·w, A²·w, … as long as they are not zero. Only the root's have any rows. */
@@ -33,6 +37,7 @@ export async function makeSolutions(
   const z = workspace.block(operator.partRows, factors.rows / 64);
   await writeZ(workspace, setting, z);
   const drifts = await driftsOf(workspace, setting, z, factors);
+  const addends = workspace.block(z.rows, Math.max(words, productWords));
   const collect = async (part: Block, rows = operator.size): Promise<Uint32Array> =>
     grid.collect(await workspace.read(part), rows, 2 * words, "summed");
 
@@ -44,8 +49,12 @@ export async function makeSolutions(
     start: (vector) => workspace.write(vector, new Uint32Array(2 * vector.size)),
     async step(step, target, source) {
       await operator.apply(target, source);
-      const term = factors.terms(step, 1);
-      await workspace.run([multiply(workspace, target, z, term, { update: "accumulate" })]);
+      const first = (step * words) % addends.words;
+      const terms = factors.terms(step, 1).with({ words: addends.words, pitch: 0 });
+      await workspace.run([
+        ...(first === 0 ? [multiply(workspace, addends, z, terms)] : []),
+        addStrided(workspace, target, addends.wordRange(first, words)),
+      ]);
     },
     drift: (firstStep) => drifts.subarray((firstStep / checkInterval) * 128 * words),
     termsAt: () => generator,
@@ -62,7 +71,10 @@ export async function makeSolutions(
   }
 }
 
-/** The combined terms' rows for this group's part of z, after zeros that fill the first interval. */
+/**
+ * The combined terms' rows for this group's part of z, after zeros that fill the first interval.
+ * The terms lie side by side.
+ */
 async function combineColumns(
   workspace: Workspace,
   setting: Setting,
@@ -71,13 +83,15 @@ async function combineColumns(
 ): Promise<Block> {
   const { grid, n } = setting;
   const count = grid.ranks.agree(generator.count);
-  const factors = await workspace.zeros(n, words, roundUp(count, checkInterval));
+  const length = roundUp(count, checkInterval);
+  const whole = await workspace.zeros(n, words * length);
+  const factors = whole.with({ words, count: length, pitch: words });
   const bits = setting.random("combinations").words(2 * n * words);
   const choices = await workspace.blockOf(bits, n, words);
   const combined = factors.terms(factors.count - count, generator.count);
   await workspace.run([multiply(workspace, combined, generator, choices.repeated(count))]);
   if (grid.ranks.size > 1) {
-    await workspace.write(factors, grid.ranks.broadcast(await workspace.read(factors)));
+    await workspace.write(whole, grid.ranks.broadcast(await workspace.read(whole)));
   }
   return factors.rowRange((grid.group * n) / grid.groups, n / grid.groups);
 }
