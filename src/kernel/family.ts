@@ -30,6 +30,9 @@ export function family<Choices extends unknown[], D extends { identity?: string 
   return (...choices) => {
     let isPlain = true;
     const key = JSON.stringify(choices, (_, value: unknown) => {
+      // JSON would write these as 0 and null.
+      if (Object.is(value, -0)) return { number: "-0" };
+      if (typeof value === "number" && !Number.isFinite(value)) return { number: `${value}` };
       if (typeof value !== "function") return value;
       isPlain = false;
       if (!functionNumbers.has(value)) functionNumbers.set(value, functionCount++);

@@ -21,6 +21,12 @@ it("a member's identity changes with the source, the family and the choices, and
   expect(identities.slice(8)).toEqual(identities.slice(0, 4));
 });
 
+it("numbers that JSON cannot tell apart are different choices", async () => {
+  const members = (await familyOf("one"))("a");
+  const choices = [0, -0, NaN, Infinity, -Infinity, null];
+  expect(new Set(choices.map((each) => members(each).identity)).size).toBe(choices.length);
+});
+
 it("source that runs as it is gives none", async () => {
   expect((await familyOf(undefined))("a")(1)).toEqual({});
 });
