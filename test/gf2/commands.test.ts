@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { unpackSieveMatrices } from "../../examples/data/unpack.ts";
@@ -82,4 +82,18 @@ it("the quadratic sieve factors its 40-digit number", () => {
   const { stdout } = spawnSync(process.execPath, args, { encoding: "utf8" });
   const [n, p, q] = /(\d{40}) = (\d{2,}) × (\d{2,})/.exec(stdout).slice(1).map(BigInt);
   expect(p * q).toBe(n);
+});
+
+it.each([
+  ["cado", "c60.sparse.rw.bin"],
+  ["cado", "c60.dense.cw.bin"],
+  ["cado", "c60.purged.gz"],
+  ["msieve", "msieve.dat.cyc"],
+  ["msieve", "msieve.dat"],
+])("manycore nullspace replaces no other file of a job of %s, such as %s", (sieve, name) => {
+  const cwd = scratchFolder();
+  const path = unpackSieveMatrices(cwd)[sieve];
+  writeFileSync(join(cwd, name), "precious");
+  expect(manycore(["nullspace", path, "-o", name], { cwd }).stderr).toContain("would be lost");
+  expect(readFileSync(join(cwd, name), "utf8")).toBe("precious");
 });

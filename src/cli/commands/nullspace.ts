@@ -5,7 +5,6 @@ import { nullSpace, type BitMatrix, type GpuFormat, type Side } from "../../gf2/
 import { methods, type Method } from "../../gf2/method.ts";
 import { Ranks } from "../../gf2/ranks/ranks.ts";
 import { gpuFormats } from "../../gf2/sparse/packed-matrix.ts";
-import { denseFileBeside } from "../../io/gf2/cado.ts";
 import { checkpointFolder } from "../../io/gf2/checkpoint-folder.ts";
 import { formatOf, matrixFormats, readBitMatrix, type BitMatrixFormat } from "../../io/gf2/read.ts";
 import { basisFormatOf, checkFits, writeNullBasis } from "../../io/gf2/write.ts";
@@ -55,7 +54,7 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
   const format = flags.format ?? (await formatOf(path));
   const outputFormat = format === "matrix-market" ? format : basisFormatOf(output);
   checkFits(outputFormat, count);
-  await checkWritable(output, [denseFileBeside(path) ?? path]);
+  await checkWritable(output, companionsOf(path));
 
   const matrix = await readBitMatrix(path, { format, side, cluster });
   const folder = flags.checkpoint ?? dirname(output);
@@ -85,6 +84,27 @@ async function solve(path: string, flags: Flags, { options, progress }: Context)
       await plotDensity(picture, path, { ...size, forEach: (visit) => whole.forEachEntry(visit) });
     },
   };
+}
+
+/** The sieve's other files of the same job, which its last steps need and which take long to make again. */
+function companionsOf(path: string): string[] {
+  const job = path.replace(/(\.sparse)?\.(bin|txt)$|(\.dat)?\.mat$/, "");
+  const matrices = [".sparse", ".dense"].flatMap((part) =>
+    [".bin", ".txt", ".rw.bin", ".cw.bin"].map((ending) => part + ending),
+  );
+  const others = [
+    ".rw.bin",
+    ".cw.bin",
+    ".poly",
+    ".purged.gz",
+    ".index.gz",
+    ".dat",
+    ".dat.cyc",
+    ".dat.mat.idx",
+    ".cyc",
+    ".fb",
+  ];
+  return [...matrices, ...others].map((ending) => job + ending);
 }
 
 function wholeSize(part: BitMatrix, ranks: Ranks): Record<"rows" | "columns" | "entries", number> {

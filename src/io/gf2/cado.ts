@@ -17,7 +17,7 @@ const bytesCheckedForRepeats = 2 ** 12;
 const entriesCheckedForRepeats = 32;
 
 /** The file of heavy columns that goes with `NAME.sparse.bin`, if there is one. */
-export function denseFileBeside(path: string): string | undefined {
+function denseFileBeside(path: string): string | undefined {
   const dense = path.replace(/\.sparse\.(bin|txt)$/, ".dense.$1");
   return dense !== path && existsSync(dense) ? dense : undefined;
 }
