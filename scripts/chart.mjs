@@ -14,7 +14,10 @@ const rows = [...table].map(([, work, peer, ratio]) => ({
 
 const chart = Plot.plot({
   document: parseHTML("<html></html>").document,
-  ...{ width: 820, marginLeft: 290, marginRight: 150, marginBottom: 45 },
+  width: 820,
+  marginLeft: 290,
+  marginRight: 150,
+  marginBottom: 45,
   style: { background: "white", color: "black", fontSize: "13px" },
   x: { label: "The peer's time over ours, on two cores" },
   y: { label: null, domain: rows.map(({ work }) => work) },

@@ -89,7 +89,9 @@ export const fftSuite: Suite = ({ device, seed }) => {
     const remarks = [axes && `axes ${axes}`, dtype, isInPlace && "in place"].filter(Boolean);
     return {
       name: `${group}: ${kind} ${shape.join("x")} ${remarks.join(" ")}`,
-      ...{ group, threads, isLong: product(shape) * bytesOf(dtype) > 2 ** 28 },
+      group,
+      threads,
+      isLong: product(shape) * bytesOf(dtype) > 2 ** 28,
       setUp: (count) => compareTransform(work, device, count),
     };
   };

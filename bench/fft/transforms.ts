@@ -73,7 +73,9 @@ export function compareTransform(work: Work, device: Device, threads: number): C
   // Otherwise values would overflow, and FFTW's inverse real transform would run on its own waste.
   const destroysInput = input === output || (kind === "irfft" && input.data.length > 2 ** 20);
   const contender = (name: string, run: () => void): Contender => ({
-    ...{ name, run, error: () => impulseError(input, output, bases, run) },
+    name,
+    run,
+    error: () => impulseError(input, output, bases, run),
     reset: destroysInput ? () => fillWithNoise(input.data) : undefined,
     spinMilliseconds: name === "MKL" && threads > 1 ? mklSpinMilliseconds + 10 : undefined,
   });
@@ -82,7 +84,9 @@ export function compareTransform(work: Work, device: Device, threads: number): C
   const problem: FftwProblem = {
     kind: isFourier ? fourierKinds[kind] : axes.map(() => kind),
     ...packedDimensions(shape, axes, input.shape, output.shape),
-    ...{ input: input.data, output: output.data, threads },
+    input: input.data,
+    output: output.data,
+    threads,
   };
   const plans: FftwPlan[] = [];
   const peer = (name: string, plan: typeof planFftw): Contender =>
@@ -93,7 +97,9 @@ export function compareTransform(work: Work, device: Device, threads: number): C
   fillWithNoise(input.data);
   const bytes = input.data.byteLength + output.data.byteLength;
   return {
-    ...{ ours, peers, tolerance: toleranceOf(work.dtype) },
+    ours,
+    peers,
+    tolerance: toleranceOf(work.dtype),
     bytes: bytes > 2 ** 26 ? bytes : undefined,
     dispose: () => plans.forEach((plan) => plan.dispose()),
   };

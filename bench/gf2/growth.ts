@@ -15,7 +15,8 @@ let scratch: ReturnType<typeof scratchFolder> | undefined;
 
 function reading(format: GeneratedFormat): Growth {
   return {
-    ...{ ...linear, name: `readBitMatrix ${format}` },
+    ...linear,
+    name: `readBitMatrix ${format}`,
     async work(rows) {
       if (scratch === undefined) process.once("exit", (scratch = scratchFolder()).dispose);
       const path = join(scratch.folder, `${format} ${rows}`);
@@ -31,14 +32,16 @@ const growths: Growth[] = [
   reading("cado"),
   reading("matrix-market"),
   {
-    ...{ ...linear, name: "planBitProduct" },
+    ...linear,
+    name: "planBitProduct",
     work(rows, options) {
       const matrix = matrixOf(rows);
       return () => planBitProduct(matrix, options);
     },
   },
   {
-    ...{ ...linear, name: "planBitProduct run" },
+    ...linear,
+    name: "planBitProduct run",
     work(rows, options) {
       const plan = planBitProduct(matrixOf(rows), options);
       const block = new BigUint64Array(plan.inputLength).fill(1n);
@@ -47,7 +50,9 @@ const growths: Growth[] = [
     },
   },
   {
-    ...{ name: "nullSpace", cost: (rows) => rows ** 2, sizes: [600, 6000] },
+    name: "nullSpace",
+    cost: (rows) => rows ** 2,
+    sizes: [600, 6000],
     work(rows, options) {
       const matrix = matrixOf(rows);
       return () => nullSpace(matrix, options);

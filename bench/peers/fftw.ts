@@ -10,8 +10,17 @@ import { wisdomPath } from "./wisdom.ts";
 
 /** The values of `fftw_r2r_kind` in fftw3.h. */
 const realKinds = {
-  ...{ r2hc: 0, hc2r: 1, hartley: 2 },
-  ...{ dct1: 3, dct3: 4, dct2: 5, dct4: 6, dst1: 7, dst3: 8, dst2: 9, dst4: 10 },
+  r2hc: 0,
+  hc2r: 1,
+  hartley: 2,
+  dct1: 3,
+  dct3: 4,
+  dct2: 5,
+  dct4: 6,
+  dst1: 7,
+  dst3: 8,
+  dst2: 9,
+  dst4: 10,
 };
 export type FftwRealKind = keyof typeof realKinds;
 const measure = 0;

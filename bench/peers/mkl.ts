@@ -7,9 +7,19 @@ import type { FftwPlan, FftwProblem } from "./fftw.ts";
 
 /** From mkl_dfti.h. */
 const dfti = {
-  ...{ numberOfTransforms: 7, conjugateEvenStorage: 10, placement: 11 },
-  ...{ inputStrides: 12, outputStrides: 13, inputDistance: 14, outputDistance: 15 },
-  ...{ complex: 32, real: 33, single: 35, double: 36, complexComplex: 39, notInPlace: 44 },
+  numberOfTransforms: 7,
+  conjugateEvenStorage: 10,
+  placement: 11,
+  inputStrides: 12,
+  outputStrides: 13,
+  inputDistance: 14,
+  outputDistance: 15,
+  complex: 32,
+  real: 33,
+  single: 35,
+  double: 36,
+  complexComplex: 39,
+  notInPlace: 44,
 };
 
 /** How long its OpenMP threads spin after a run. */

@@ -26,11 +26,17 @@ function planeTransforms(axes: readonly GridAxis[], arrays: FloatArray[], thread
     axes.map((axis) => (axis.isPeriodic ? periodic : axis[way]));
   const forward = planFftw({
     kind: isFourier ? "realToComplex" : kinds("forward", "r2hc"),
-    ...{ ...packedDimensions(shape, [1, 2], shape, modeShape), input, output: modes, threads },
+    ...packedDimensions(shape, [1, 2], shape, modeShape),
+    input,
+    output: modes,
+    threads,
   });
   const inverse = planFftw({
     kind: isFourier ? "complexToReal" : kinds("inverse", "hc2r"),
-    ...{ ...packedDimensions(shape, [1, 2], modeShape, shape), input: modes, output, threads },
+    ...packedDimensions(shape, [1, 2], modeShape, shape),
+    input: modes,
+    output,
+    threads,
   });
   return { forward, inverse };
 }

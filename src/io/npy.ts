@@ -37,7 +37,7 @@ export async function writeNpy(path: string, x: ArrayInput): Promise<void> {
 }
 
 /** The place of a packed array's elements in a .npy file, and the header that goes before them. */
-export function npyOutput(file: Store, kind: ArrayKind): StoredArray & { header: Buffer } {
+export function npyOutput(file: Store, kind: ArrayKind): StoredArray & { header: Uint8Array } {
   const header = formatNpyHeader(kind.dtype, kind.shape);
   const store: Store = {
     read: (byteOffset, target) => file.read(header.length + byteOffset, target),

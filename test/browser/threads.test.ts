@@ -8,7 +8,10 @@ const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
 const bundle = () =>
   buildSync({
-    ...{ entryPoints: [pathOf("meet.ts")], bundle: true, globalName: "probe", write: false },
+    entryPoints: [pathOf("meet.ts")],
+    bundle: true,
+    globalName: "probe",
+    write: false,
     alias: { "#devices": pathOf("../../src/device/catalog-browser.ts") },
   }).outputFiles[0].text;
 

@@ -29,7 +29,11 @@ export function problemOf({ shape, axis, kind = "complex", sign = -1, real = "fl
   const origin = shape.map(() => 0).with(axis, Math.floor((yields - kept) / 2));
   const across = (axis + 1) % shape.length;
   return {
-    ...{ shape, transforms: [{ axis, kind, sign }], scale: 0.75, orthogonalize: sign > 0, input },
+    shape,
+    transforms: [{ axis, kind, sign }],
+    scale: 0.75,
+    orthogonalize: sign > 0,
+    input,
     output: { ...place("write", yieldsComplex(kind), kept), origin },
     onLoad:
       twist === "multiplied" && readsComplex ? multiplying(place("read", true, has)) : undefined,

@@ -63,7 +63,9 @@ if (checkpoint !== undefined) {
 
   // One process starts, the cluster goes on in as many sequences as it can, and one grid finishes.
   const stopIn = (stage, fraction) => ({
-    ...{ side: "left", checkpoint, checkpointEvery: 0 },
+    side: "left",
+    checkpoint,
+    checkpointEvery: 0,
     onProgress: (now) => assert.ok(now.stage !== stage || now.fraction < fraction, "stop"),
   });
   if (rank === 0)

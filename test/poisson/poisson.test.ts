@@ -64,8 +64,12 @@ onEveryDevice("solvePoisson", (device) => {
     const waves = Array.from({ length: 80 }, (_, j) => Math.cos((Math.PI * j) / 40));
     const rhs = outer(xs, waves, (x, wave) => (2 - (4 + Math.PI ** 2 / 4) * x * x) * wave);
     const { solution, offset } = solvePoisson(realArray(rhs, [40, 80]), {
-      ...{ boundary: ["dirichlet-neumann", "periodic"], grid: "vertex", spacing: 0.05, shift: 4 },
-      ...{ values: [[0, waves.map((wave) => 4 * wave)]], device },
+      boundary: ["dirichlet-neumann", "periodic"],
+      grid: "vertex",
+      spacing: 0.05,
+      shift: 4,
+      values: [[0, waves.map((wave) => 4 * wave)]],
+      device,
     });
     expect(
       largestGap(

@@ -13,7 +13,9 @@ export function sweepCases({ device, seed }: Settings): Case[] {
     drawer.sizes.map((size): Case => {
       const call = drawer.draw(draw, size);
       return {
-        ...{ name: `sweep gf2 ${name} ${call.title}`, group: "sweep of GF(2)", isLong: true },
+        name: `sweep gf2 ${name} ${call.title}`,
+        group: "sweep of GF(2)",
+        isLong: true,
         async setUp(threads) {
           const scratch = scratchFolder();
           const sides = await call.sides({ device, threads }, scratch.folder);

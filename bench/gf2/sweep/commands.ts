@@ -50,7 +50,9 @@ scipy.io.mmwrite("m.mtx", matrix, field="pattern")`;
       title: `${rows} rows of ${weight}`,
       async sides(_, cwd) {
         const side = (name: string, program: string, args: string[]): Contender => ({
-          ...{ name, isBatch: true, run: () => void execFileSync(program, args, { cwd }) },
+          name,
+          isBatch: true,
+          run: () => void execFileSync(program, args, { cwd }),
           async error() {
             const { entryCount } = await readBitMatrix(join(cwd, "m.mtx"));
             return Number(Math.abs(entryCount / (rows * weight) - 1) > 0.1);

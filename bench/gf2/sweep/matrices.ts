@@ -74,7 +74,9 @@ export class Draw {
     const columnCount = Math.max(2, Math.round(rowCount * kind.aspect));
     const seed = this.below(2 ** 31);
     return {
-      ...{ title: `${rowCount}x${columnCount} ${name}`, rowCount, columnCount },
+      title: `${rowCount}x${columnCount} ${name}`,
+      rowCount,
+      columnCount,
       rows: () => new Draw(seed).#rows(kind, rowCount, columnCount),
     };
   }
