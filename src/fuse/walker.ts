@@ -16,7 +16,7 @@ export interface Chunk {
   readonly count?: Expr<Index>;
 }
 
-/** A core's own prefetcher stops at each page, which costs a sum a third of its speed. */
+/** A core's own prefetcher stops at each page. Formulas that read one array gain up to a tenth. */
 const prefetchBytes = 1024;
 
 /** Every value of a kernel has as many lanes as its widest floats do. */
