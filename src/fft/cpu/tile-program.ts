@@ -115,7 +115,7 @@ function head({ offsets, parts }: TileRows, count: number): TileRows {
   return { offsets: offsets.subarray(0, count), parts };
 }
 
-function weightsOf(map: LineMap): Float64Array {
+export function weightsOf(map: LineMap): Float64Array {
   return joined(
     progressionsOf(map).map(({ first, step, total }) =>
       rootTable(map.iterations, total, (j) => first + j * step),

@@ -16,6 +16,7 @@ import { finerLoops, inTiles, type Sweep } from "./sweep.ts";
 import { evenWidth } from "./threads.ts";
 import { tileProgram } from "./tile-program.ts";
 import { Tile } from "./tile.ts";
+import { withUntanglingStore } from "./untangling-store.ts";
 
 /** Bytes of memory in one row of a tile, where the lines lie across memory. */
 const shortRun = 512;
@@ -108,9 +109,12 @@ function oneWay(
     ...endsOf(transform, columns, tile.target),
     streams: streams && !isRadix(transform.length),
   };
+  const moves = new MovePlanner(tile, transform, columns, streams);
+  const storing = withUntanglingStore(tile, transform, columns, transformTable);
+  if (storing !== undefined)
+    return { codelets: [...moves.loads(storing.input), ...storing.codelets] };
   const scale = scaleOfTwiddles(transform) === 1 ? transform.scale : 1;
   const program = tileProgram(tile, { ...transform, scale }, transformTable, ends);
-  const moves = new MovePlanner(tile, transform, columns, streams);
   const codelets = [
     ...(ends.inputStep === undefined ? moves.loads(program.input) : []),
     ...program.codelets,
