@@ -39,7 +39,8 @@ def cupy_spectrogram(x, window, hop):
     import cupy
 
     x, window = cupy.asarray(x), cupy.asarray(window)
-    power = cupy.ElementwiseKernel("complex64 z", "float32 p", "p = norm(z)", "power")
+    formula = "p = z.real() * z.real() + z.imag() * z.imag()"
+    power = cupy.ElementwiseKernel("complex64 z", "float32 p", formula, "power")
 
     def run():
         result = power(cupy.fft.rfft(frames_of(cupy, x, len(window), hop) * window))

@@ -17,16 +17,18 @@ export interface ElementGrid {
   readonly perGroup: number;
   /** Elements in one visit; 1 unless given. The last visit may reach past `count`. */
   readonly lanes?: number;
+  /** Which run this workgroup takes; its own number unless given. */
+  readonly group?: Expr<Index>;
 }
 
 /** Visits this workgroup's share of `count` elements. Neighbouring threads take neighbours. */
 export function forEachElement(
   k: Builder,
   count: Expr<Index>,
-  { perGroup, lanes = 1 }: ElementGrid,
+  { perGroup, lanes = 1, group = k.group }: ElementGrid,
   visit: (position: Expr<Index>) => void,
 ): void {
-  const start = k.group.mul(perGroup);
+  const start = group.mul(perGroup);
   const first = k.groupSize === 1 ? start : start.add(k.thread.to(index).mul(lanes));
   k.loop(first, start.add(perGroup).min(count), visit, { step: k.groupSize * lanes });
 }

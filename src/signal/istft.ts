@@ -127,7 +127,8 @@ function launchesOf({ size, hop, window, lead }: Framing, planner: Planner): Lau
     frames: start,
     count: shape.at(-2)!,
     window: new Float64Array(parts * size).map((_, j) => window[Math.floor(j / parts)] / peak),
-    hop: parts * hop,
+    // Past a gap between frames no sample is wanted, and a longer hop might overflow an index.
+    hop: parts * Math.min(hop, size),
     signal: output.start,
     lines: product(output.shape.slice(0, -1)),
     length: parts * output.shape.at(-1)!,

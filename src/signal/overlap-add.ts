@@ -47,9 +47,8 @@ const overlapAddKernel = family(
       const run = vectors * lanes;
       const line = k.group.div(p.groupsPerLine);
       const frames = p.frames.at(line.mul(p.count).mul(p.size));
-      const lineStart = line.mul(p.groupsPerLine).mul(perGroup);
-      forEachElement(k, lineStart.add(p.length), { perGroup, lanes: run }, (position) => {
-        const sample = position.sub(lineStart);
+      const grid = { perGroup, lanes: run, group: k.group.rem(p.groupsPerLine) };
+      forEachElement(k, p.length, grid, (sample) => {
         const t = sample.add(p.lead);
         const [sums, weights] = [0, 1].map(() =>
           tabulate(vectors, () => k.variable(type, 0, lanes)),

@@ -96,7 +96,7 @@ class Frames {
     const [samples, frames] = [this.#signal.shape.at(-1)!, this.#output.shape.at(-2)!];
     const first = ceilDiv(lead, hop);
     const end = Math.floor((samples + lead - size) / hop) + 1;
-    if (lead > 0 && end - first < leastInnerFrames) return this.#reflected(0, frames);
+    if (lead > 0 && (end - first) * hop < leastInnerSamples) return this.#reflected(0, frames);
     return [
       ...this.#reflected(0, first),
       ...this.#transform(startingAt(this.#signal, -1, first * hop - lead), first, end),
@@ -157,5 +157,5 @@ class Frames {
   }
 }
 
-/** With fewer frames between its ends, a signal is copied whole, which saves four launches. */
-const leastInnerFrames = 32;
+/** With less between its ends, a signal is copied whole, which saves three launches. */
+const leastInnerSamples = 4096;
