@@ -21,11 +21,18 @@ const transforms = [
   { shape: [45, 3], axis: 0, kind: "complexToReal" },
   { shape: [3, 64], axis: 1, kind: "dct2" },
   { shape: [40, 3], axis: 0, kind: "dst3" },
+  { shape: [2, 17 * 19], axis: 1 },
+  { shape: [122, 3], axis: 0, kind: "realToComplex" },
+  { shape: [3, 67], axis: 1, kind: "dct2" },
+  { shape: [3, 12, 16], axis: 2, then: [1] },
 ];
 
 const groups = {
   formulas: [formulaJob([20, 70])],
-  fft: transforms.flatMap((choices) => [fftJob(choices, 0), fftJob(choices, Infinity)]),
+  fft: [
+    ...transforms.flatMap((choices) => [fftJob(choices, 0), fftJob(choices, Infinity)]),
+    ...[0, Infinity].map((from) => fftJob({ shape: [48, 5], axis: 0, twist: "filtered" }, from)),
+  ],
   tridiagonal: [
     { shape: [5000], axis: 0 },
     { shape: [5000], axis: 0, centre: 0 },

@@ -20,13 +20,13 @@ export const h100Target = {
   features: new Set(["float64", "fma"]),
 };
 
-/** `procedures` collects every kernel that the device is given. */
-export function simulatedH100() {
+/** `procedures` collects every kernel that the device is given. `limits` make it a smaller GPU. */
+export function simulatedH100(limits = {}) {
   const cl = loadOpenCl();
   const hardware = listHardware(cl).find(({ isCpu }) => isCpu);
   if (hardware === undefined) throw new Error("no OpenCL driver runs on the CPU; install PoCL");
   const procedures = [];
-  const driver = new OpenClDriver(cl, { ...hardware, target: h100Target });
+  const driver = new OpenClDriver(cl, { ...hardware, target: { ...h100Target, ...limits } });
   driver.print = (procedure) => {
     procedures.push(procedure);
     return new OpenClPrinter(procedure).print();
@@ -36,11 +36,11 @@ export function simulatedH100() {
 
 /** Compiles a kernel for sm_90, and returns what the assembler reports of it. */
 export function resourcesOnH100(procedure, nvrtc = findNvrtc(90)) {
-  const { log } = nvrtc.compile(new CudaPrinter(procedure).print());
+  const { image, log } = nvrtc.compile(new CudaPrinter(procedure).print());
   const [stackBytes, spilledBytes, registers] = [
     /(\d+) bytes stack frame/,
     /(\d+) bytes spill stores/,
     /Used (\d+) registers/,
   ].map((pattern) => Number(pattern.exec(log)[1]));
-  return { stackBytes, spilledBytes, registers };
+  return { stackBytes, spilledBytes, registers, imageBytes: image.length };
 }

@@ -3,15 +3,42 @@ import { deepStrictEqual, ok, strictEqual } from "node:assert";
 import { product, tabulate } from "../../src/array/arithmetic.ts";
 import { arrayClassOf, partsOf } from "../../src/array/dtype.ts";
 import { GpuSchedule } from "../../src/fft/gpu/schedule.ts";
-import { bitMatrix, fuse, nullSpace, planBitProduct, solveTridiagonal } from "../../src/index.ts";
-import { distanceFromCpu, problemOf } from "../fft/gpu-problems.ts";
+import { transformTable } from "../../src/fft/plan/passes.ts";
+import { bitMatrix, fuse, nullSpace, planBitProduct } from "../../src/index.ts";
+import { planConvolution, solveTridiagonal } from "../../src/index.ts";
+import { distanceFromCpu, passesOf, problemOf, roundoffsBetween } from "../fft/gpu-problems.ts";
 import { randomSource, uniform } from "../support/random.ts";
 
+/** The job returns its number of passes. */
 export function fftJob(choices, specialiseFrom) {
   return (device) => {
-    const schedule = new GpuSchedule(device.target, specialiseFrom);
-    const distance = distanceFromCpu(device, schedule, problemOf(choices));
+    const schedule = new GpuSchedule(device.target, transformTable, specialiseFrom);
+    const problem = problemOf(choices);
+    const distance = distanceFromCpu(device, schedule, problem);
     ok(distance < 12, `${distance} units of roundoff from the CPU's answer`);
+    return passesOf(schedule, problem).length;
+  };
+}
+
+/** With a kept filter of `taps` along each axis. The job returns the launches of one run. */
+export function convolutionJob({ shape, dtype = "float32", taps = 9, mode = "same" }) {
+  const [x, filter] = [shape, shape.map(() => taps)].map((shape, seed) => {
+    const data = uniform(product(shape) * partsOf(dtype), seed + 1, arrayClassOf(dtype));
+    return { data, dtype, shape };
+  });
+  return (device) => {
+    const plan = planConvolution(filter, { shape, mode, device });
+    let launches = 0;
+    const { perform } = device;
+    device.perform = (command) => {
+      if (command.kind === "run") launches += command.prepared.length;
+      perform.call(device, command);
+    };
+    const actual = plan.run(x).data;
+    device.perform = perform;
+    const distance = roundoffsBetween(actual, planConvolution(filter, { shape, mode }).run(x).data);
+    ok(distance < 12, `${distance} units of roundoff from the CPU's answer`);
+    return launches;
   };
 }
 

@@ -25,6 +25,14 @@ interface Context {
   readonly target: Target;
   readonly rest: readonly (Pointer | Procedure)[];
   readonly builtins: Record<"group" | "groups" | "thread", number>;
+  readonly observe?: (access: Access) => void;
+}
+
+/** One thread's load or store. */
+export interface Access extends Pointer {
+  readonly instruction: Instruction;
+  readonly builtins: Context["builtins"];
+  readonly byteLength: number;
 }
 
 export function interpret(
@@ -33,6 +41,7 @@ export function interpret(
   { groups, scratchBytes = 0 }: { groups: number; scratchBytes?: number },
   args: readonly (number | Pointer)[],
   rest: Context["rest"] = [],
+  observe?: Context["observe"],
 ): void {
   const data = args.map((arg, i) =>
     typeof arg === "number" ? [normalize(kernel.parameters[i].type.scalar, arg)] : arg,
@@ -41,7 +50,8 @@ export function interpret(
     // All ones is a NaN, which shows up any read of local memory that was never written.
     const local = new Uint8Array(kernel.localBytes + scratchBytes).fill(0xff);
     const threads = tabulate(kernel.groupSize, (thread) => {
-      const frame = new Frame(kernel, data, { target, rest, builtins: { group, groups, thread } });
+      const builtins = { group, groups, thread };
+      const frame = new Frame(kernel, data, { target, rest, builtins, observe });
       for (const { pointer, byteOffset } of kernel.locals) {
         frame.values.set(pointer, { bytes: new DataView(local.buffer), at: byteOffset });
       }
@@ -100,12 +110,12 @@ class Frame {
         return [BigInt(addressOf(args[0] as Pointer) % 4096)];
       case "load": {
         const lanes = activeLanes(type, args[2]);
-        const { bytes, at } = this.#access(args, type, lanes);
+        const { bytes, at } = this.#access(value, args, type, lanes);
         const zeros = tabulate(type.lanes - lanes, () => normalize(type.scalar, 0));
         return [...readLanes(bytes, at, { ...type, lanes }), ...zeros];
       }
       case "atomicXor": {
-        const { bytes, at } = this.#access(args, type, 1);
+        const { bytes, at } = this.#access(value, args, type, 1);
         const [old] = readLanes(bytes, at, type);
         const [operand] = args[2] as Vector;
         writeLanes(bytes, at, type.scalar, [applyBinary("xor", old, operand)]);
@@ -122,7 +132,7 @@ class Frame {
       case "store": {
         const { type } = statement.args[2];
         const lanes = activeLanes(type, args[3]);
-        const { bytes, at } = this.#access(args, type, lanes, statement.streaming);
+        const { bytes, at } = this.#access(statement, args, type, lanes);
         writeLanes(bytes, at, type.scalar, (args[2] as Vector).slice(0, lanes));
         return false;
       }
@@ -162,7 +172,8 @@ class Frame {
     return args.map((arg) => this.values.get(arg)!);
   }
 
-  #access(args: Datum[], type: ValueType, lanes: number, streaming = false): Pointer {
+  #access(instruction: Instruction, args: Datum[], type: ValueType, lanes: number): Pointer {
+    const streaming = instruction.kind === "store" && instruction.streaming;
     const size = type.scalar.bytes;
     const pointer = advanced(args, size);
     const { bytes, at } = pointer;
@@ -172,6 +183,8 @@ class Frame {
       throw new KernelError(`${access} leaves a buffer of ${bytes.byteLength}`);
     }
     if (addressOf(pointer) % alignment !== 0) throw new KernelError(`${access} is misaligned`);
+    const { observe, builtins } = this.context;
+    observe?.({ ...pointer, instruction, builtins, byteLength: size * lanes });
     return pointer;
   }
 }

@@ -28,7 +28,7 @@ export const bareTarget = {
 };
 
 /** A device that runs the reference interpreter. It checks every access, and suits tiny inputs. */
-export function referenceDevice(target, freeBytes = 2 ** 30) {
+export function referenceDevice(target, freeBytes = 2 ** 30, observe = undefined) {
   const pointerTo = (memory, byteOffset) => {
     const { buffer } = memory.allocation.host();
     return { bytes: new DataView(buffer, memory.byteOffset, memory.byteLength), at: byteOffset };
@@ -65,7 +65,7 @@ export function referenceDevice(target, freeBytes = 2 ** 30) {
             : pointerTo(command.operands[arg.operand], arg.byteOffset);
         };
         const [args, rest] = [dispatch.args.map(resolve), dispatch.rest.map(resolve)];
-        interpret(dispatch.procedure, target, dispatch, args, rest);
+        interpret(dispatch.procedure, target, dispatch, args, rest, observe);
       }
     },
     performAsync: async (command) => device.perform(command),

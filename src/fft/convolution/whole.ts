@@ -42,10 +42,12 @@ function thereAndBack(
   const [there, back] = [forward, inverse].map(lineTransforms);
   const [last, first] = [there.at(-1)!, back[0]];
   const { formula, factor } = first.input;
-  const input = { ...last.input, formula, factor };
+  const trip = { ...first, input: { ...last.input, formula, factor }, isRoundTrip: true };
+  const isTaken = last.input.formula === undefined && schedule.takesRoundTrip?.(last) === true;
+  // Its output may be strided where the spectrum was not, and a round trip cannot be lowered.
   const operations =
-    last.input.formula === undefined && schedule.takesRoundTrip?.(last) === true
-      ? [...there.slice(0, -1), { ...first, input, isRoundTrip: true }, ...back.slice(1)]
+    isTaken && schedule.accepts(trip)
+      ? [...there.slice(0, -1), trip, ...back.slice(1)]
       : [...there, ...back];
   return loweredPasses(schedule, operations).map(({ launch }) => launch);
 }

@@ -1,7 +1,8 @@
 import { i32, type Buffer, type Expr, type Float, type I32 } from "../../kernel/index.ts";
 import { Complex, loadPair, storePair } from "../math/complex.ts";
 import type { Line } from "./global-line.ts";
-import { stagesOf } from "./stages.ts";
+import type { Size } from "./line-thread.ts";
+import { stagesOf, type Reader, type Writer } from "./stages.ts";
 import type { Tile } from "./tile.ts";
 
 /** One line of a tile in local memory. A spare cell at its end holds element `length`. */
@@ -16,31 +17,29 @@ export class LocalLine {
     this.#cells = memory.at(row.mul(2 * tile.pitch));
   }
 
-  /**
-   * The cells of a stage's butterfly, and the number that its later digits make. After the first
-   * stage, neighbouring threads differ in the first digit. The last stage counts in frequencies,
-   * so that butterfly b yields b, b + length/radix, ….
-   */
-  butterfly(
-    stage: number,
-    number: Expr<I32>,
-  ): { cell: (q: number) => Buffer<Float>; n: Expr<I32> } {
-    const { radices, digitPitch } = this.tile;
-    const { radix, span } = stagesOf(radices)[stage];
-    const cellsFrom = (first: Expr<I32>, step: number) => (q: number) =>
-      this.#cells.at(first.mul(2)).at(2 * step * q);
-    if (stage === 0) return { cell: cellsFrom(number, digitPitch), n: number };
-    const rest = number.div(radices[0]);
-    const n = rest.rem(span);
-    if (span === 1) return { cell: cellsFrom(this.#cellOfFrequency(number, stage), 1), n };
-    const first = number.rem(radices[0]).mul(digitPitch).add(rest.sub(n).mul(radix).add(n));
-    return { cell: cellsFrom(first, span), n };
+  /** The number that the digits after a stage's own make, in its butterfly b. */
+  laterDigits(stage: number, b: Expr<I32>): Expr<I32> {
+    const { radices } = this.tile;
+    return stage === 0 ? b : b.div(radices[0]).rem(stagesOf(radices)[stage].span);
   }
 
-  /** The line as a map sees it, before or after the stages: complex, real, or two reals a cell. */
-  view(when: "before" | "after", content: "complex" | "real" | "paired"): Line {
+  reader(stage: number, b: Expr<I32>): Reader {
+    const cell = this.#cellsOf(stage, b);
+    return (q) => loadPair(cell(q));
+  }
+
+  writer(stage: number, b: Expr<I32>): Writer {
+    const cell = this.#cellsOf(stage, b);
+    return (q, value) => storePair(cell(q), value);
+  }
+
+  /**
+   * The line as a map sees it: complex, real, or two reals a cell. The stages leave it with its
+   * digits reversed, and a round trip brings it back to the natural order.
+   */
+  view(order: "natural" | "reversed", content: "complex" | "real" | "paired"): Line {
     const cellAt = (j: Expr<I32>): Buffer<Float> =>
-      this.#cells.at((when === "before" ? this.#cellOfInput(j) : this.#cellOfOutput(j)).mul(2));
+      this.#cells.at((order === "natural" ? this.#cellOfInput(j) : this.#cellOfOutput(j)).mul(2));
     const floatAt = (j: Expr<I32>): Buffer<Float> =>
       content === "paired" ? cellAt(j.shr(1)).at(j.and(1)) : cellAt(j);
     return {
@@ -54,6 +53,21 @@ export class LocalLine {
         else storePair(start, content === "real" ? Complex.real(value.re) : value);
       },
     };
+  }
+
+  /**
+   * The cells of a stage's butterfly b. After the first stage, neighbouring threads differ in the first
+   * digit. The last stage counts in frequencies, so that butterfly b yields b, b + length/radix, ….
+   */
+  #cellsOf(stage: number, b: Expr<I32>): (q: Size) => Buffer<Float> {
+    const { radices, digitPitch } = this.tile;
+    const { radix, span } = stagesOf(radices)[stage];
+    const cellsFrom = (first: Expr<I32>, step: number) => (q: Size) =>
+      this.#cells.at(first.mul(2)).at(first.constant(2 * step).mul(q));
+    if (stage === 0) return cellsFrom(b, digitPitch);
+    if (span === 1) return cellsFrom(this.#cellOfFrequency(b, stage), 1);
+    const [rest, n] = [b.div(radices[0]), this.laterDigits(stage, b)];
+    return cellsFrom(b.rem(radices[0]).mul(digitPitch).add(rest.sub(n).mul(radix).add(n)), span);
   }
 
   #cellOfInput(j: Expr<I32>): Expr<I32> {

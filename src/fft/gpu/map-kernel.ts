@@ -13,6 +13,7 @@ import type { Form, Formulas } from "./global-line.ts";
 import { runTogether } from "./iterations.ts";
 import { LineThread } from "./line-thread.ts";
 import { groupWidth } from "./tile.ts";
+import { twiddleAt } from "./transform.ts";
 import { twiddleArguments, weightArguments, weightAt, weightParameters } from "../plan/weights.ts";
 
 interface Design {
@@ -57,7 +58,7 @@ const mapKernel = family("fft gpu map", (design: Design) => {
       const output = new GlobalLine(k, p, "output", offsets, formulas, forms?.output);
       const weightOf = (j: Expr<Index>): Complex => weightAt(p, j);
       const write = (j: Expr<Index>, value: Complex): void =>
-        output.write(j, value.mul(weightOf(j.mul(offsets.twiddle.add(p.firstColumn)))));
+        output.write(j, value.mul(twiddleAt(p, offsets, j)));
       const to = isTwiddled ? { write } : output;
       const iterations = tabulate(rounds, (round) => {
         const j = team.mulAdd(round, first);

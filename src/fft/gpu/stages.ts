@@ -1,6 +1,6 @@
 /**
  * Decimation in frequency, in place. With radices r₁, r₂, … a position is the digits (d₁, d₂, …),
- * d₁ slowest. RadixStage i transforms along dᵢ and multiplies by twiddles of the digits after it, so a
+ * d₁ slowest. Stage i transforms along dᵢ and multiplies by twiddles of the digits after it, so a
  * butterfly writes where it read and one barrier parts two stages. Frequency d₁ + r₁·d₂ + … ends
  * at position (d₁, d₂, …).
  */
@@ -42,21 +42,53 @@ export function stageTwiddles(type: Float, radices: readonly number[]): Table {
   });
 }
 
-/** The outputs of the butterfly whose later digits make `n`. All its loads come first. */
-export function butterfly(
-  { radix, span, firstTwiddle }: { radix: number; span: Size; firstTwiddle: Size },
-  twiddles: Buffer<Float>,
+/** The values of one butterfly, by their number in it. */
+export type Reader<Q extends Size = Size> = (q: Q) => Complex;
+export type Writer<Q extends Size = Size> = (q: Q, value: Complex) => void;
+/** Multiplies a value by its twiddle. */
+export type Twiddles = (q: Size, value: Complex) => Complex;
+
+/** The twiddles of the butterfly whose later digits make `n`. */
+export function twiddlesOf(
+  { span, firstTwiddle }: { span: Size; firstTwiddle: Size },
+  table: Buffer<Float>,
   n: Expr<I32>,
-  input: (q: number) => Complex,
-  output: (q: number, value: Complex) => void,
+): Twiddles {
+  const mine = table.at(n.add(firstTwiddle).mul(2));
+  return (q, value) => {
+    if (q === 0 || span === 1) return value;
+    const row = typeof q === "number" ? n.constant(q - 1) : q.sub(1).max(0);
+    const turned = value.mul(loadPair(mine.at(row.mul(span).mul(2))));
+    if (typeof q === "number") return turned;
+    return new Complex(q.eq(0).select(value.re, turned.re), q.eq(0).select(value.im, turned.im));
+  };
+}
+
+/** All its loads come before its first store. */
+export function butterfly(
+  radix: number,
+  twiddles: Twiddles,
+  read: Reader<number>,
+  write: Writer<number>,
 ): void {
-  const inputs = tabulate(radix, input);
-  const outputs = dftOf(radix, (q) => inputs[q]);
-  const mine = twiddles.at(n.add(firstTwiddle).mul(2));
-  const twiddleOf = (q: number): Complex => loadPair(mine.at(n.constant(2 * (q - 1)).mul(span)));
-  outputs
-    .map((value, q) => (q === 0 || span === 1 ? value : value.mul(twiddleOf(q))))
-    .forEach((value, q) => output(q, value));
+  const inputs = tabulate(radix, read);
+  const outputs = dftOf(radix, (q) => inputs[q]).map((value, q) => twiddles(q, value));
+  outputs.forEach((value, q) => write(q, value));
+}
+
+/** The transpose of `butterfly`: decimation in time, with the twiddles first. */
+export function butterflyBack(
+  radix: number,
+  twiddles: Twiddles,
+  read: Reader<number>,
+  write: Writer<number>,
+): void {
+  butterfly(
+    radix,
+    (_, value) => value,
+    (q) => twiddles(q, read(q)),
+    write,
+  );
 }
 
 /** Where the stages leave each frequency. */

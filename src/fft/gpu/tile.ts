@@ -1,7 +1,6 @@
 /** How many lines a workgroup takes, with how many threads, and how they lie in local memory. */
-import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
-import { tuningOf } from "../../kernel/index.ts";
-import type { Float, Target } from "../../kernel/index.ts";
+import { ceilDiv, product, roundUp, tabulate } from "../../array/arithmetic.ts";
+import { tuningOf, type Float, type Target } from "../../kernel/index.ts";
 import { primeFactors } from "../math/lengths.ts";
 import type { Batch } from "./batch.ts";
 
@@ -13,8 +12,10 @@ const bankedBytes = 128;
 /** Three such tiles fit a multiprocessor, so that one loads while the others compute. */
 const comfortableTileBytes = 72 * 1024;
 /** A thread holds 16 complex values at most, for which it needs up to 128 of 65,536 registers. */
-const maxRadix = 16;
+export const maxRadix = 16;
 const maxThreads = 512;
+/** A prime stage's work for each element grows with its radix, and Bluestein's method's hardly does. */
+export const maxPrime = 61;
 
 /** Cells, each a complex value, count positions in local memory. */
 export interface Tile {
@@ -69,14 +70,27 @@ export function groupWidth(
   return powerOfTwoBelow(Math.min(wanted, fitting, groupSize, 2 * lines - 1));
 }
 
-export function tileOf(target: Target, type: Float, batch: Batch, length: number): Tile {
-  const isStrided = batch.isStrided.input && batch.isStrided.output;
+/** Primes above `maxRadix` come last, and read local memory: a first stage of radix 1 is a copy. */
+export function lineRadices(length: number, isStrided: boolean): number[] {
+  const primes = primeFactors(length);
+  const large = primes.filter((prime) => prime > maxRadix);
+  const rest = length / product(large);
   // Of a short contiguous line too, neighbouring threads should read neighbouring elements.
-  const largest = isStrided ? maxRadix : Math.max(4, length / 4, ...primeFactors(length));
+  const largest = isStrided ? maxRadix : Math.max(4, length / 4, ...primes);
   const allowed = tabulate(maxRadix - 1, (i) => i + 2).filter((radix) => radix <= largest);
-  const radices = length === 1 ? [1] : radicesOf(length, allowed);
-  const butterflies = length / radices[0];
-  const digitPitch = butterflies | 1;
+  return [...(rest === 1 ? [1] : radicesOf(rest, allowed)), ...large];
+}
+
+export function tileOf(
+  target: Target,
+  type: Float,
+  batch: Batch,
+  radices: readonly number[],
+): Tile {
+  const length = product(radices);
+  const digitPitch = (length / radices[0]) | 1;
+  // A thread's share of a large prime's butterfly is as much as a whole one of `maxRadix`.
+  const butterflies = ceilDiv(length, Math.min(maxRadix, Math.max(...radices)));
   const cells = radices[0] * digitPitch + 1;
 
   const threadLimit = Math.min(maxThreads, target.maxGroupSize);

@@ -1,18 +1,21 @@
 /** What the general and the specialised transform kernels are both given. */
 import type { LaunchArguments } from "../../device/index.ts";
-import { buffer, index } from "../../kernel/index.ts";
-import type { Float } from "../../kernel/index.ts";
-import type { LineTransform } from "../plan/lines.ts";
-import { lineBatchArguments, lineBatchParameters, type Batch } from "./batch.ts";
+import { buffer, index, u64 } from "../../kernel/index.ts";
+import type { Expr, Float, Integer, Staged } from "../../kernel/index.ts";
+import type { Complex } from "../math/complex.ts";
+import { lineBatchArguments, lineBatchParameters, type Batch, type LineOffsets } from "./batch.ts";
 import { lineArguments, lineParameters } from "./global-line.ts";
+import { roundTripArguments, roundTripParameters, type Core } from "./round-trip.ts";
 import { stageTwiddles } from "./stages.ts";
-import { twiddleArguments, weightArguments, weightParameters } from "../plan/weights.ts";
+import { twiddleArguments, weightArguments, weightAt, weightParameters } from "../plan/weights.ts";
+import type { WeightParameters } from "../plan/weights.ts";
 
 function parametersOf(type: Float) {
   return {
     ...lineBatchParameters,
     ...lineParameters(type),
     ...weightParameters(type),
+    ...roundTripParameters(type),
     twiddles: buffer(type),
     scale: type,
     flip: type,
@@ -23,7 +26,7 @@ function parametersOf(type: Float) {
 export const transformParameters = parametersOf;
 
 export function transformArguments(
-  transform: LineTransform,
+  transform: Core,
   batch: Batch,
   radices: readonly number[],
 ): LaunchArguments<ReturnType<typeof parametersOf>> {
@@ -31,6 +34,7 @@ export function transformArguments(
   return {
     ...lineBatchArguments(batch),
     ...lineArguments(input, output),
+    ...roundTripArguments(transform),
     // The twiddle comes before an inverse's last conjugation, so it too is a forward one.
     ...(twiddle === undefined
       ? weightArguments(type)
@@ -40,4 +44,13 @@ export function transformArguments(
     flip: -sign,
     firstColumn: twiddle?.offset ?? 0,
   };
+}
+
+/** The twiddle of a line's output. Its exponent may be far larger than any array on the device. */
+export function twiddleAt(
+  p: Staged<WeightParameters & { firstColumn: typeof index }>,
+  { twiddle }: LineOffsets,
+  frequency: Expr<Integer>,
+): Complex {
+  return weightAt(p, frequency.to(u64).mul(twiddle.add(p.firstColumn).to(u64)));
 }

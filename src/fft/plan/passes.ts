@@ -52,6 +52,6 @@ export function transformTable(values: Float64Array, rowLength?: number): void {
 
 export function scheduleFor(target: Target, threads: number, problem: Extent): Schedule {
   return hasThreadGroups(target)
-    ? new GpuSchedule(target)
+    ? new GpuSchedule(target, transformTable)
     : new CpuSchedule(target, threads, problem, transformTable);
 }
