@@ -11,7 +11,6 @@ const scalarNames = {
   u16: "unsigned short",
   u32: "unsigned int",
   u64: "unsigned long long",
-  index_t: "long long",
   bool_t: "bool",
 };
 
@@ -35,6 +34,7 @@ const builtins: Record<Builtin, string> = {
 export class CudaPrinter extends GpuPrinter {
   protected readonly barrier = "__syncthreads();";
   protected readonly atomicXor = "atomicXor";
+  protected readonly longType = "long long";
 
   protected prelude(types: readonly ValueType[]): string[] {
     // The alignment is what makes a vector move in one instruction.
@@ -51,7 +51,7 @@ export class CudaPrinter extends GpuPrinter {
 
   protected opening(): string[] {
     const { parameters, groupSize } = this.procedure;
-    const list = parameters.map((value) => `${this.type(value.type)} ${this.name(value)}`);
+    const list = parameters.map((value) => this.parameter(value));
     return [
       `extern "C" __global__ void __launch_bounds__(${groupSize})`,
       `${entryName(this.procedure)}(${list.join(", ")}) {`,

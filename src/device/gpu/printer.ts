@@ -1,7 +1,7 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { instructionsOf, isValue, KernelError } from "../../kernel/ir.ts";
 import type { Statement, Value } from "../../kernel/ir.ts";
-import { bool, localPointer, u8, type ValueType } from "../../kernel/types.ts";
+import { bool, index, localPointer, u8, type ValueType } from "../../kernel/types.ts";
 import { CPrinter } from "../c/printer.ts";
 
 export type Builtin = Extract<Value, { kind: "builtin" }>["name"];
@@ -36,8 +36,11 @@ export abstract class GpuPrinter extends CPrinter {
 
   protected abstract readonly barrier: string;
 
+  /** The signed integer of 64 bits. */
+  protected abstract readonly longType: string;
+
   print(): string {
-    const { body, locals, parameters } = this.procedure;
+    const { body, locals, parameters, indexBits } = this.procedure;
     const values = [...parameters, ...instructionsOf(body).filter(isValue)];
     const stored = values
       .map(({ type }) => storedAs(type))
@@ -48,8 +51,19 @@ export abstract class GpuPrinter extends CPrinter {
       ({ pointer, byteOffset }) =>
         `  ${bytes} ${this.name(pointer)} = (${bytes})${localMemory} + ${byteOffset};`,
     );
-    const head = [...this.prelude([...types.values()]), "", ...this.opening()];
-    return [...head, ...regions, ...this.indented(body), "}", ""].join("\n");
+    const indices = parameters
+      .filter(({ type }) => type.scalar === index)
+      .map((value) => `  index_t ${this.name(value)} = (index_t)${this.name(value)}_given;`);
+    const indexType = `typedef ${indexBits === 32 ? "int" : this.longType} index_t;`;
+    const head = [indexType, ...this.prelude([...types.values()]), "", ...this.opening()];
+    return [...head, ...indices, ...regions, ...this.indented(body), "}", ""].join("\n");
+  }
+
+  /** An index is given in 64 bits, so that one list of arguments serves both widths. */
+  protected parameter(value: Value): string {
+    const isIndex = value.type.scalar === index;
+    const name = this.name(value);
+    return isIndex ? `${this.longType} ${name}_given` : `${this.type(value.type)} ${name}`;
   }
 
   protected override type(type: ValueType): string {

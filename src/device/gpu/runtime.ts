@@ -10,6 +10,7 @@ import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memor
 import type { Handle } from "./binding.ts";
 import type { Driver, LoadedKernel, Location, Resource, Stream } from "./driver.ts";
 import { Fence, poll, type Waiting } from "./fence.ts";
+import { IndexWidth, type IndexBits } from "./index-width.ts";
 import { PinnedBlocks } from "./pinned.ts";
 import { Staging } from "./staging.ts";
 
@@ -23,8 +24,11 @@ interface GpuAllocation extends Allocation {
   handle?: Handle;
 }
 
+type KeptKernel = LoadedKernel & { localBytes: number };
+
 interface PreparedDispatch extends Pick<Dispatch, "kernel" | "groups"> {
   readonly localBytes: number;
+  readonly indexWidth: IndexWidth;
   /** An operand that is given to a `scalar` parameter is a host array of one number. */
   readonly args: readonly (Uint8Array | (OperandPlace & { scalar?: ScalarType }))[];
 }
@@ -35,11 +39,7 @@ export class GpuDevice implements Device {
   readonly description: string;
   readonly target: Target;
   readonly sharesHostMemory = false;
-  readonly #kernels = new BoundedCache<Kernel, LoadedKernel & { localBytes: number }>(
-    maxLoadedKernels,
-    () => 1,
-    (loaded) => this.#releaseWhenIdle(loaded),
-  );
+  readonly #kernels = { 32: this.#kernelCache(), 64: this.#kernelCache() };
   readonly #streams = new Map<number, Stream>();
   /** The last fence that was set to limit the queue, and the launches since. */
   #backlog: { launches: number; fence?: Fence } = { launches: 0 };
@@ -77,11 +77,13 @@ export class GpuDevice implements Device {
   }
 
   prepare(dispatches: readonly Dispatch[]): PreparedDispatch[] {
-    return dispatches.map(({ kernel, groups, scratchBytes = 0, args }) => {
+    return dispatches.map((dispatch) => {
+      const { kernel, groups, scratchBytes = 0, args } = dispatch;
       if (groups > maxGroups) {
         throw new DeviceError(`${kernel.name} needs ${groups} groups; a GPU runs ${maxGroups}`);
       }
-      const localBytes = this.#load(kernel).localBytes + scratchBytes;
+      const indexWidth = new IndexWidth(dispatch);
+      const localBytes = this.#load(kernel, indexWidth.leastBits).localBytes + scratchBytes;
       if (localBytes > this.target.localBytes) {
         const need = `${kernel.name} needs ${localBytes} bytes of local memory`;
         throw new DeviceError(`${need}; ${this.name} has ${this.target.localBytes}`);
@@ -91,7 +93,7 @@ export class GpuDevice implements Device {
         if (typeof arg === "number") return encode(arg, types[i]);
         return "element" in types[i] ? arg : { ...arg, scalar: types[i] };
       });
-      return { kernel, groups, localBytes, args: encoded };
+      return { kernel, groups, localBytes, indexWidth, args: encoded };
     });
   }
 
@@ -148,14 +150,14 @@ export class GpuDevice implements Device {
   }
 
   #run(stream: Stream, dispatches: readonly PreparedDispatch[], operands: readonly Memory[]): void {
-    for (const { kernel, groups, localBytes, args } of dispatches) {
+    for (const { kernel, groups, localBytes, indexWidth, args } of dispatches) {
       const located = args.map((arg) => {
         if (!("operand" in arg)) return arg;
         const memory = operands[arg.operand];
         if (arg.scalar === undefined) return this.locate(memory, arg.byteOffset);
         return encode((memory as FloatArray)[0], arg.scalar);
       });
-      const { handle, groupSize } = this.#load(kernel);
+      const { handle, groupSize } = this.#load(kernel, indexWidth.bitsFor(operands));
       stream.launch({ kernel: handle, groups, groupSize, localBytes }, located);
     }
     stream.flush?.();
@@ -170,9 +172,14 @@ export class GpuDevice implements Device {
     if (fence !== undefined) yield fence;
   }
 
-  #load(kernel: Kernel): LoadedKernel & { localBytes: number } {
-    return this.#kernels.obtain(kernel, () => {
-      const procedure = kernel.build(this.target);
+  #kernelCache(): BoundedCache<Kernel, KeptKernel> {
+    const release = (loaded: KeptKernel): void => this.#releaseWhenIdle(loaded);
+    return new BoundedCache(maxLoadedKernels, () => 1, release);
+  }
+
+  #load(kernel: Kernel, indexBits: IndexBits): KeptKernel {
+    return this.#kernels[indexBits].obtain(kernel, () => {
+      const procedure = { ...kernel.build(this.target), indexBits };
       return { ...this.driver.load(procedure), localBytes: procedure.localBytes };
     });
   }
@@ -278,7 +285,7 @@ function isOnDevice(memory: Memory): memory is DeviceMemory & { isViewable: fals
 }
 
 function encode(value: number, type: ScalarType): Uint8Array {
-  // The index type leaves its width to the device.
+  // An index is passed in 64 bits, whatever the kernel counts in.
   const stored = type === index ? u64 : type;
   const bytes = new Uint8Array(stored.bytes);
   writeLanes(new DataView(bytes.buffer), 0, stored, [normalize(stored, value)]);

@@ -27,6 +27,7 @@ const mathFunctions: Partial<Record<MathFunction, string>> = {
 /** OpenCL C 1.2. A buffer is two parameters, its start and an offset; local memory comes last. */
 export class OpenClPrinter extends GpuPrinter {
   protected readonly atomicXor = "atomic_xor";
+  protected readonly longType = "long";
   protected readonly barrier = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
 
   protected prelude(types: readonly ValueType[]): string[] {
@@ -37,7 +38,6 @@ export class OpenClPrinter extends GpuPrinter {
       ...(usesDouble ? ["#pragma OPENCL EXTENSION cl_khr_fp64 : enable"] : []),
       "#pragma OPENCL FP_CONTRACT OFF",
       "#define trailing_zeros(x) popcount(~(x) & ((x) - 1))",
-      "typedef long index_t;",
       "typedef bool bool_t;",
       // A kernel may read memory as another type than it wrote.
       ...scalars.map(([name, own]) => `typedef ${own} __attribute__((may_alias)) ${name};`),
@@ -47,10 +47,10 @@ export class OpenClPrinter extends GpuPrinter {
 
   protected opening(): string[] {
     const { parameters, groupSize } = this.procedure;
-    const declare = (value: Value): string => `${this.type(value.type)} ${this.name(value)}`;
     const isBuffer = (value: Value): boolean => value.type.scalar.kind === "pointer";
-    const list = parameters.map((value) =>
-      isBuffer(value) ? `${declare(value)}, index_t ${this.name(value)}_offset` : declare(value),
+    const list = parameters.map(
+      (value) =>
+        this.parameter(value) + (isBuffer(value) ? `, long ${this.name(value)}_offset` : ""),
     );
     const buffers = parameters.filter(isBuffer).map((value) => this.name(value));
     return [
