@@ -4,7 +4,8 @@ import { complexOf, isComplex, type DType, type FloatArray } from "../../src/arr
 import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import { toDevice } from "../../src/call/index.ts";
 import { DeviceArray, freshArray, type Command } from "../../src/device/index.ts";
-import { fftn, pinnedArray, planFft, rfftn, type NdArray } from "../../src/index.ts";
+import { fftn, fuse, pinnedArray, planConvolution, planFft, rfftn } from "../../src/index.ts";
+import { synchronize, type NdArray } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { relativeError, roundoffOf } from "../error.ts";
 import { fillWithNoise } from "../noise.ts";
@@ -46,6 +47,8 @@ function planCufft(
   const [from, to] = [x, y].map(({ memory }) => pointerTo(device, memory));
   return {
     queue: () => api[`cufftExec${type}`](plan, from, to, cufft.constants.CUFFT_FORWARD),
+    /** The inverse of a complex transform, in place in `y`. */
+    queueBack: () => api[`cufftExec${type}`](plan, to, to, cufft.constants.CUFFT_INVERSE),
     dispose: () => api.cufftDestroy(plan),
   };
 }
@@ -54,34 +57,92 @@ function finish(device: GpuDevice, ...commands: Command[]): void {
   for (const command of [...commands, { kind: "wait" } as const]) device.perform(command);
 }
 
-/** Out of place. Axes that are not the last ones are single passes, measured against bandwidth only. */
-export function onDevice(device: GpuDevice, problem: Shape): Comparison {
+/** The next contender must not find the answer in place. */
+function takeError(
+  device: GpuDevice,
+  y: DeviceArray,
+  errorOf: (data: FloatArray) => number,
+): number {
+  const result = errorOf(y.read().data);
+  finish(device, { kind: "clear", memory: y.memory });
+  return result;
+}
+
+function noise(device: GpuDevice, dtype: DType, shape: readonly number[], seed: number): NdArray {
+  const array = freshArray(device, dtype, shape, "zeros");
+  fillWithNoise(array.data, seed);
+  return array;
+}
+
+function disposeAll(...all: (undefined | Missing | { dispose(): unknown })[]): void {
+  for (const each of all) if (each !== undefined && "dispose" in each) each.dispose();
+}
+
+/**
+ * Out of place, with one wait after so many `calls`. Axes that are not the last ones are single
+ * passes, measured against bandwidth only.
+ */
+export function onDevice(device: GpuDevice, problem: Shape, calls = 1): Comparison {
   const { shape, axes, dtype } = problem;
-  const host = freshArray(device, dtype, shape, "zeros");
-  fillWithNoise(host.data, 1);
+  const host = noise(device, dtype, shape, 1);
   const { spectrumShape, errorOf, tolerance } = referenceOf(host, problem);
   const [x, y] = [toDevice(host, device), new DeviceArray(device, complexOf(dtype), spectrumShape)];
-  const error = (): number => {
-    const result = errorOf(y.read().data);
-    // The next contender must not find the answer in place.
-    finish(device, { kind: "clear", memory: y.memory });
-    return result;
+  const contender = (name: string, queue: () => unknown): Contender => {
+    const run = (): void => {
+      for (let call = 0; call < calls; call++) queue();
+      synchronize(device);
+    };
+    return { name, run, error: () => takeError(device, y, errorOf) };
   };
   const plan = planFft({ shape, dtype, axes, real: !isComplex(dtype), device });
   const peer = axes.at(-1) === shape.length - 1 ? planCufft(device, problem, x, y) : undefined;
-  const peers: (Contender | Missing)[] = [];
-  if (peer !== undefined && "missing" in peer) peers.push(peer);
-  else if (peer !== undefined)
-    peers.push({ name: "cuFFT", run: () => (peer.queue(), finish(device)), error });
   return {
-    ours: { name: "manycore", run: () => (plan.run(x, y), finish(device)), error },
-    peers,
+    ours: contender("manycore", () => plan.run(x, y)),
+    peers: peer === undefined ? [] : ["missing" in peer ? peer : contender("cuFFT", peer.queue)],
     tolerance,
     // One pass for each axis.
-    bytes: axes.length * (x.memory.byteLength + y.memory.byteLength),
-    dispose() {
-      for (const each of [x, y, peer]) if (each !== undefined && "dispose" in each) each.dispose();
-    },
+    bytes: calls * axes.length * (x.memory.byteLength + y.memory.byteLength),
+    dispose: () => disposeAll(x, y, peer),
+  };
+}
+
+const multiply = fuse(({ a, b }) => a.mul(b));
+
+/** Circular and complex, with a kept filter. cuFFT's two transforms have a formula between them. */
+export function convolution(device: GpuDevice, problem: Shape): Comparison {
+  const { shape, axes, dtype } = problem;
+  const signal = noise(device, dtype, shape, 1);
+  const filter = noise(
+    device,
+    dtype,
+    shape.map(() => 9),
+    2,
+  );
+  const options = { shape, mode: "circular" } as const;
+  const expected = planConvolution(filter, options).run(signal).data;
+  const [x, y] = [toDevice(signal, device), new DeviceArray(device, dtype, shape)];
+  const contender = (name: string, queue: () => unknown): Contender => ({
+    name,
+    run: () => (queue(), synchronize(device)),
+    error: () => takeError(device, y, (data) => relativeError(data, expected)),
+  });
+  const plan = planConvolution(filter, { ...options, device });
+  const spectrum = toDevice(fftn(filter, { shape, axes, norm: "forward" }), device);
+  const peer = planCufft(device, problem, x, y);
+  const peers = [
+    "missing" in peer
+      ? peer
+      : contender("cuFFT and a product", () => {
+          peer.queue();
+          multiply({ a: y, b: spectrum }, { out: y });
+          peer.queueBack();
+        }),
+  ];
+  return {
+    ours: contender("manycore", () => plan.run(x, { out: y })),
+    peers,
+    tolerance: 20 * roundoffOf(expected),
+    dispose: () => disposeAll(x, y, spectrum, peer),
   };
 }
 

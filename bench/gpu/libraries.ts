@@ -25,6 +25,7 @@ export const cufft = {
     CUFFT_R2C: 0x2a,
     CUFFT_D2Z: 0x6a,
     CUFFT_FORWARD: -1,
+    CUFFT_INVERSE: 1,
   },
 } as const;
 

@@ -3,7 +3,7 @@ import { product } from "../../src/array/arithmetic.ts";
 import { bytesOf, type DType } from "../../src/array/dtype.ts";
 import { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import type { Case, Comparison, Suite } from "../case.ts";
-import { fromHost, onDevice, streamed, type Shape } from "./fft.ts";
+import { convolution, fromHost, onDevice, streamed, type Shape } from "./fft.ts";
 import { tridiagonal } from "./tridiagonal.ts";
 
 /** Lengths far beyond an H100's caches, and a set that any device runs in seconds. */
@@ -57,6 +57,16 @@ export const gpuSuite: Suite = ({ device }) => {
     transform("float64", [line / 1024, 1024], [1]),
   ];
   const passes = [0, 1].map((axis) => transform("complex64", [cube, cube, cube / 2], [axis]));
+  const batchOf = (...shape: number[]): Shape => {
+    const axes = shape.map((_, axis) => axis + 1);
+    return transform("complex64", [Math.floor(line / 2 / product(shape)), ...shape], axes);
+  };
+  const primes = [127, 1009, 17 * 64, 61 * 16].map((length) => batchOf(length));
+  const planes = [batchOf(128, 128), transform("complex64", cubed(Math.min(128, cube)))];
+  const filtered = [[square, square], cubed(cube / 2)].map((shape) =>
+    transform("complex64", shape),
+  );
+  const small = [[1024], [64, 64], [32, 32, 32]].map((shape) => transform("complex64", shape));
   const systems = (["float32", "float64"] as const).flatMap((dtype) => [
     { group: "single", dtype, shape: [rows], axis: 0 },
     ...[64, 512, 4096].map((n) => ({ group: "batch", dtype, shape: [rows / n, n], axis: 1 })),
@@ -67,6 +77,10 @@ export const gpuSuite: Suite = ({ device }) => {
   return [
     ...resident.map((each) => fftCase("device", each, () => onDevice(device, each))),
     ...passes.map((each) => fftCase("device pass", each, () => onDevice(device, each))),
+    ...primes.map((each) => fftCase("primes", each, () => onDevice(device, each))),
+    ...planes.map((each) => fftCase("planes", each, () => onDevice(device, each))),
+    ...filtered.map((each) => fftCase("convolution", each, () => convolution(device, each))),
+    ...small.map((each) => fftCase("queued 100", each, () => onDevice(device, each, 100))),
     fftCase("host single", volume, () => fromHost(device, volume, true)),
     fftCase("host batch", lines, () => fromHost(device, lines, true)),
     fftCase("streamed", volume, () => streamed(device, volume, volumeBytes)),

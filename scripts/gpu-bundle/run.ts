@@ -19,6 +19,7 @@ const flags = new Command("run")
 /** A failed kernel spoils its process, so each of these filters runs in a fresh one. */
 const benchmarks = [
   "^gpu fft device",
+  "^gpu fft (primes|planes|convolution|queued)",
   "^gpu tridiagonal",
   "^gpu fft (host|streamed)",
   "^gpu taylor-green",
