@@ -1,5 +1,10 @@
 import { describe, expect, it } from "vitest";
+import { getDevice, table } from "../../src/device/index.ts";
+import { Block } from "../../src/gf2/dense/block.ts";
 import { Random } from "../../src/gf2/random.ts";
+import { Ranks } from "../../src/gf2/ranks/ranks.ts";
+import { SharedMatrix } from "../../src/gf2/ranks/shared-matrix.ts";
+import { PackedMatrix } from "../../src/gf2/sparse/packed-matrix.ts";
 import { bitMatrix, planBitProduct, sieveLikeMatrix } from "../../src/index.ts";
 import { hasThreadGroups } from "../../src/kernel/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
@@ -143,4 +148,16 @@ describe("sieveLikeMatrix", () => {
   ])("gives %i rows a mean weight of %i", (rows, weight) => {
     expect(sieveLikeMatrix({ rows, weight }).entryCount / rows / weight).toBeCloseTo(1, 1);
   });
+});
+
+it("gives sixteen threads several chunks each of the light rows, and no copies of them", () => {
+  const matrix = sieveLikeMatrix({ rows: 70_000, weight: 10 });
+  const sorted = new SharedMatrix(new Ranks(), matrix.listsFor("left"));
+  const machine = { target: getDevice("cpu").target, threads: 16 };
+  const block = Block.temporary(70_016, 8);
+  const { grid, args } = new PackedMatrix(machine, sorted, { words: 8, keep: table })
+    .multiply(block, block)
+    .findLast(({ kernel }) => kernel.name === "multiplySlices");
+  expect([grid.threads, args.parts]).toEqual([16, 1]);
+  expect(grid.groups).toBeGreaterThanOrEqual(64);
 });

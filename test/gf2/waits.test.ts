@@ -2,6 +2,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { nullSpace, sieveLikeMatrix } from "../../src/index.ts";
 import { simulatedH100 } from "../gpu/simulated-h100.ts";
+import { scratchFolder } from "../support/cli.ts";
 import { reportMissing } from "../support/devices.ts";
 import { expectKernel } from "./support.ts";
 
@@ -12,6 +13,7 @@ describe("a solve of 20,000 rows on an H100's target", () => {
   } catch (error) {
     return reportMissing("PoCL", error.message);
   }
+  const matrix = sieveLikeMatrix({ rows: 20_000, weight: 20 });
 
   it("waits once for each online check, and a few times in lingen", async () => {
     const spies = ["perform", "performAsync"].map((name) => vi.spyOn(device, name));
@@ -20,7 +22,6 @@ describe("a solve of 20,000 rows on an H100's target", () => {
     const reports = { krylov: [], lingen: [], mksol: [] };
     const onProgress = ({ stage }) =>
       reports[stage].push({ waits: issued("wait"), copies: issued("copy") });
-    const matrix = sieveLikeMatrix({ rows: 20_000, weight: 20 });
     expectKernel(matrix, await nullSpace(matrix, { device, onProgress }), 64);
 
     for (const stage of ["krylov", "mksol"]) {
@@ -32,5 +33,22 @@ describe("a solve of 20,000 rows on an H100's target", () => {
     const [start, end] = [reports.lingen[0], reports.lingen.at(-1)];
     expect(end.waits - start.waits).toBeLessThanOrEqual(60);
     expect(end.copies - start.copies).toBeLessThanOrEqual(60);
+  });
+
+  it("stops in lingen when it is aborted, and leaves a checkpoint that the CPU resumes", async () => {
+    const [controller, stages] = [new AbortController(), new Set()];
+    const onProgress = ({ stage, fraction }) => {
+      stages.add(stage);
+      if (stage === "lingen" && fraction > 0.3) controller.abort();
+    };
+    const options = { checkpoint: scratchFolder(), checkpointEvery: 0, method: "wiedemann" };
+    const { signal } = controller;
+    await expect(nullSpace(matrix, { device, signal, onProgress, ...options })).rejects.toThrow(
+      "aborted",
+    );
+    expect([...stages]).toEqual(["krylov", "lingen"]);
+    const onNotice = vi.fn();
+    expectKernel(matrix, await nullSpace(matrix, { onNotice, ...options }), 64);
+    expect(onNotice.mock.calls).toEqual([[expect.stringMatching(/^resuming .* of krylov$/)]]);
   });
 });
