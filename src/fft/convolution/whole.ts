@@ -1,6 +1,7 @@
 /** Convolution by transforms of the whole arrays, whose loads and stores pad, multiply and crop. */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
 import type { Launch, Reference } from "../../device/index.ts";
+import { threadsWorth } from "../cpu/threads.ts";
 import { isSmooth, leastSmoothLength } from "../math/lengths.ts";
 import { lineTransforms } from "../plan/axes.ts";
 import { MatrixView } from "../plan/cyclic.ts";
@@ -10,6 +11,9 @@ import { multiplying, outputLength, temporaryArray } from "../plan/problem.ts";
 import type { AxisTransform, FftProblem } from "../plan/problem.ts";
 import { broadcast, conjugated, type Convolution, type Method } from "./method.ts";
 import { forwardOf, into, transformCycles, type Forward } from "./spectra.ts";
+
+/** A line that fits the cache is one core's work, where its blocks could be shared. */
+const idlingFactor = 1.5;
 
 export function whole(convolution: Convolution): Method {
   const { target, threads } = convolution;
@@ -21,8 +25,10 @@ export function whole(convolution: Convolution): Method {
   };
   const matrices = asMatrices(convolution, problems);
   if (matrices !== undefined) return { cycles, ...matrices };
+  const isLoneLine = product(signal.shape) === Math.max(...signal.shape);
+  const idlesCores = isLoneLine && target.processors > 1 && threadsWorth(0, cycles.apply) > 1;
   return {
-    cycles,
+    cycles: { ...cycles, apply: cycles.apply * (idlesCores ? idlingFactor : 1) },
     kept: filter.output,
     keep: (kept) => fftLaunches(target, threads, into(filter, kept)),
     apply(kept) {
