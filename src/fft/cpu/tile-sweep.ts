@@ -1,5 +1,5 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
-import { ceilDiv, clamp, product } from "../../array/arithmetic.ts";
+import { ceilDiv, product } from "../../array/arithmetic.ts";
 import { outgrowsCaches, tuningOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
