@@ -33,6 +33,11 @@ export function family<Choices extends unknown[], D extends { identity?: string 
       // JSON would write these as 0 and null.
       if (Object.is(value, -0)) return { number: "-0" };
       if (typeof value === "number" && !Number.isFinite(value)) return { number: `${value}` };
+      if (typeof value === "bigint") return { bigint: `${value}` };
+      // It would write nothing of what these hold.
+      if (value instanceof Set || value instanceof Map) {
+        throw new KernelError(`a choice of ${name} is a ${value.constructor.name}, not plain data`);
+      }
       if (typeof value !== "function") return value;
       isPlain = false;
       if (!functionNumbers.has(value)) functionNumbers.set(value, functionCount++);

@@ -23,8 +23,13 @@ it("a member's identity changes with the source, the family and the choices, and
 
 it("numbers that JSON cannot tell apart are different choices", async () => {
   const members = (await familyOf("one"))("a");
-  const choices = [0, -0, NaN, Infinity, -Infinity, null];
+  const choices = [0, -0, NaN, Infinity, -Infinity, null, 0n, "0"];
   expect(new Set(choices.map((each) => members(each).identity)).size).toBe(choices.length);
+});
+
+it("refuses a choice whose content JSON would leave out", async () => {
+  const members = (await familyOf("one"))("a");
+  expect(() => members({ radices: new Set([2]) })).toThrow("a choice of a is a Set");
 });
 
 it("source that runs as it is gives none", async () => {
