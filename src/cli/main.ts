@@ -31,14 +31,18 @@ const commands = [
 ];
 for (const command of commands) program.addCommand(command().exitOverride());
 
-// A rank may be blocked in MPI, where a handler would never run and so would keep it alive.
-for (const signal of mayBeOneOfSeveral() ? [] : (["SIGINT", "SIGTERM", "SIGHUP"] as const)) {
-  process.once(signal, () => {
-    removeDrafts();
-    // Windows reports a closed console as SIGHUP, but cannot send it.
-    process.kill(process.pid, process.platform === "win32" ? "SIGTERM" : signal);
-  });
-}
+// A handler runs only when the thread is free, and until then it keeps the process alive. A rank may
+// be blocked in MPI, and `warm` and `tune` work for long stretches, with no draft to remove.
+program.hook("preAction", (_, command) => {
+  if (mayBeOneOfSeveral() || ["warm", "tune"].includes(command.name())) return;
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () => {
+      removeDrafts();
+      // Windows reports a closed console as SIGHUP, but cannot send it.
+      process.kill(process.pid, process.platform === "win32" ? "SIGTERM" : signal);
+    });
+  }
+});
 
 /** Exit status is 2 for a wrong call and 1 for any other failure. */
 void program.parseAsync().catch(async (error: unknown) => {
