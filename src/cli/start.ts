@@ -6,13 +6,14 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { Script } from "node:vm";
-import { KernelCache } from "../device/host/kernel-cache.ts";
+import { KernelCache, sharedMode } from "../device/host/kernel-cache.ts";
 
 const filename = fileURLToPath(new URL("main.cjs", import.meta.url));
 const source = `(function (require, __filename) {${readFileSync(filename, "utf8")}\n})`;
 const command = /^[a-z]+$/.exec(process.argv[2] ?? "")?.[0] ?? "";
 
-const cache = new KernelCache();
+// Whoever warms a cache for an image is seldom the user who runs it.
+const cache = new KernelCache(undefined, command === "warm" ? { mode: sharedMode } : {});
 const key = KernelCache.key(command, process.arch, JSON.stringify(process.versions), source);
 const cachedData = cache.get(key);
 const script = new Script(source, { filename, cachedData });

@@ -143,6 +143,17 @@ it("manycore warm leaves nothing to compile, in a cache that other users can rea
   run("nullspace m.mtx -o kernel.mtx");
   expect(compilations()).toBe(warmed);
   expect(fs.statSync(env.MANYCORE_CACHE).mode & 0o777).toBe(0o755 & ~process.umask());
+  fs.chmodSync(env.MANYCORE_CACHE, 0o700);
+  expect(manycore(["warm", "nullspace"], { env }).stdout).toContain("other users cannot read");
+});
+
+it.each(["warm fft", "tune --memory 1M"])("manycore %s ends at once on a signal", (line) => {
+  const folder = scratchFolder();
+  // The compiler's first call is the command's own child, and comes before any compilation.
+  const { MANYCORE_CC } = wrappedCompiler(folder, 'case "$*" in *-dM*) kill -TERM $PPID;; esac');
+  const env = { MANYCORE_CC, MANYCORE_CACHE: join(folder, "cache") };
+  expect(manycore(line.split(" "), { env }).signal).toBe("SIGTERM");
+  expect(fs.readdirSync(env.MANYCORE_CACHE)).toEqual([]);
 });
 
 it("the native device uses every core with a compiler that has no OpenMP", async () => {

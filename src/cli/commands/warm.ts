@@ -1,7 +1,8 @@
+import { statSync } from "node:fs";
 import { Argument, Option, type Command } from "commander";
 import type { RealDType } from "../../array/dtype.ts";
 import { DeviceError } from "../../array/errors.ts";
-import { KernelCache } from "../../device/host/kernel-cache.ts";
+import { KernelCache, sharedMode } from "../../device/host/kernel-cache.ts";
 import { newCommand, perform, type CommonFlags, type Context } from "../command.ts";
 import { solveBitMatrices, solveGrids, solveSystems } from "../warm/solves.ts";
 import { dispatchesOf, transformMany } from "../warm/transforms.ts";
@@ -33,8 +34,7 @@ export function warmCommand(): Command {
     .addArgument(new Argument("[solvers...]", "which solvers (default: all)").choices(names))
     .addOption(new Option("--dtype <name>", "one precision only, real and complex").choices(dtypes))
     .action((named: Solver[], flags: CommonFlags & { dtype?: RealDType }) => {
-      // Whoever builds an image is seldom the user who runs it.
-      const { folders } = new KernelCache(undefined, { mode: 0o755 });
+      const { folders } = new KernelCache(undefined, { mode: sharedMode });
       if (folders[0].access !== "writable") {
         throw new DeviceError(
           `cannot fill the kernel cache: ${describeFolders(folders.slice(0, 1))}; name another folder in MANYCORE_CACHE`,
@@ -58,8 +58,10 @@ export function warmCommand(): Command {
           for (const dtype of precisions) await solvers[name](dtype, { device, threads });
         }
         const cache = folders[0].path;
+        const isShared = (statSync(cache).mode & sharedMode) === sharedMode;
+        const readers = isShared ? "" : ", which other users cannot read";
         return {
-          summary: `compiled ${chosen.join(", ")} into ${cache}`,
+          summary: `compiled ${chosen.join(", ")} into ${cache}${readers}`,
           details: { solvers: chosen, cache },
         };
       });

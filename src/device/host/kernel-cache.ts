@@ -7,6 +7,9 @@ import { messageOf } from "../../array/errors.ts";
 const digestBytes = 32;
 const maxEntries = 8192;
 
+/** Of a folder that every user may read. */
+export const sharedMode = 0o755;
+
 /** A folder that the cache has tried. */
 export interface CacheFolder {
   readonly path: string;
