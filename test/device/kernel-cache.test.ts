@@ -132,6 +132,15 @@ describe("where the home folder cannot be written", () => {
   });
 });
 
+it("a command with no folder to write in ends, and says what to set", () => {
+  const env = { MANYCORE_CACHE: "/proc/absent/cache", TMPDIR: "/proc/absent" };
+  expect(manycore(["warm"], { env }).status).toBe(1);
+  expect(manycore(["tune", "--device", "wasm"], { env }).stderr).toContain("cannot make");
+  expect(manycore(["tune", "--device", "native"], { env }).stderr).toMatch(
+    /no folder to compile in .* MANYCORE_CACHE or TMPDIR/,
+  );
+});
+
 it("manycore warm leaves nothing to compile, in a cache that other users can read", () => {
   const cwd = scratchFolder();
   const { compilations, ...compiler } = wrappedCompiler(cwd);
@@ -150,7 +159,8 @@ it("manycore warm leaves nothing to compile, in a cache that other users can rea
 it.each(["warm fft", "tune --memory 1M"])("manycore %s ends at once on a signal", (line) => {
   const folder = scratchFolder();
   // The compiler's first call is the command's own child, and comes before any compilation.
-  const { MANYCORE_CC } = wrappedCompiler(folder, 'case "$*" in *-dM*) kill -TERM $PPID;; esac');
+  const guard = 'case "$*" in *-dM*) kill -TERM $PPID; exec cc "$@";; esac';
+  const { MANYCORE_CC } = wrappedCompiler(folder, guard);
   const env = { MANYCORE_CC, MANYCORE_CACHE: join(folder, "cache") };
   expect(manycore(line.split(" "), { env }).signal).toBe("SIGTERM");
   expect(fs.readdirSync(env.MANYCORE_CACHE)).toEqual([]);

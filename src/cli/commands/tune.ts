@@ -1,10 +1,10 @@
-import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Command } from "commander";
 import { clamp } from "../../array/arithmetic.ts";
 import { checkInteger } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
+import { makeFolder } from "../../device/host/kernel-cache.ts";
 import { tablesWith, tuningPath } from "../../device/host/saved-tuning.ts";
 import { failure } from "../../io/files.ts";
 import { checkWritable, withOutputFile } from "../../io/output-file.ts";
@@ -43,9 +43,11 @@ async function tune(flags: Flags, { options, progress }: Context): Promise<Repor
   );
   const memory = checkInteger(flags.memory ?? Math.floor(usual), "--memory", 2 ** 20);
   const path = tuningPath();
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 }).catch(
-    failure("make", dirname(path)),
-  );
+  try {
+    makeFolder(dirname(path), 0o700);
+  } catch (error) {
+    failure("make", dirname(path))(error);
+  }
   await checkWritable(path, []);
 
   const workloads = callsOn(device, threads, memory / arrayCount).map((call) =>

@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { messageOf } from "../../array/errors.ts";
+import { dirname, join, resolve } from "node:path";
+import { DeviceError, messageOf } from "../../array/errors.ts";
 
 const digestBytes = 32;
 const maxEntries = 8192;
@@ -82,7 +82,7 @@ export class KernelCache {
   /** Runs `work` in a fresh private folder, removed afterwards. */
   inWorkFolder<Result>(work: (folder: string) => Result): Result {
     return this.#whereWritable((parent) => {
-      const folder = fs.mkdtempSync(join(parent, "manycore-"));
+      const folder = workFolderIn(parent);
       try {
         return work(folder);
       } finally {
@@ -123,9 +123,29 @@ export function defaultFolder(): string {
   return resolve("/", attempt(homedir) ?? "", ".cache", "manycore");
 }
 
+/** Node's own recursion never ends where a folder that exists answers "no such file", as /proc does. */
+export function makeFolder(path: string, mode: number): void {
+  if (fs.existsSync(path)) return;
+  if (dirname(path) !== path) makeFolder(dirname(path), mode);
+  try {
+    fs.mkdirSync(path, { mode });
+  } catch (error) {
+    if (!fs.existsSync(path)) throw error;
+  }
+}
+
+function workFolderIn(parent: string): string {
+  try {
+    return fs.mkdtempSync(join(parent, "manycore-"));
+  } catch (error) {
+    const remedy = "name one that can be written in MANYCORE_CACHE or TMPDIR";
+    throw new DeviceError(`there is no folder to compile in (${messageOf(error)}); ${remedy}`);
+  }
+}
+
 function openFolder(path: string, mode: number, stat: (path: string) => fs.Stats): CacheFolder {
   try {
-    fs.mkdirSync(path, { recursive: true, mode });
+    makeFolder(path, mode);
     if (!isTrusted(stat(path))) {
       return { path, access: "unused", reason: "another user could write it" };
     }
