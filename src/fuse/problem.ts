@@ -150,6 +150,8 @@ function loopOf(group: readonly Assignment[], { formula, kinds, homes }: Context
       case "length":
         return leafTerm({ kind: "literal", value: kinds[node.args[0]].shape.at(node.axis)! });
       case "index":
+        // Along an axis of length 1 an index broadcasts, as an array does.
+        if (kind.shape.at(node.axis) === 1) return leafTerm({ kind: "literal", value: 0 });
         return leafTerm({ kind: "index", axis: loopAxis(node.axis), shifts });
       case "roll": {
         const axis = loopAxis(node.axis);
