@@ -100,14 +100,14 @@ export function fuse<Given extends FormulaDefinition>(
   const operation = new Operation(solverOf(formula), { keeps: true });
   const fused = (operands: FormulaOperands, options: FormulaOptions = {}): unknown => {
     const [inputs, outs] = [inputsOf(formula, operands), outsOf(formula, options?.out)];
-    return named(formula, operation.run(inputs, outs, framed(options, inputs, outs)));
+    return named(formula, operation.run(inputs, outs, framed(formula, options, inputs, outs)));
   };
   fused.runAsync = async (operands: FormulaOperands, given: FormulaOptions & AsyncOptions = {}) => {
     const { signal, ...options } = checkOptions(given, { ...optionNames, ...asyncOptions });
     const [inputs, outs] = [inputsOf(formula, operands), outsOf(formula, options.out)];
     return named(
       formula,
-      await operation.runAsync(inputs, outs, framed(options, inputs, outs), signal),
+      await operation.runAsync(inputs, outs, framed(formula, options, inputs, outs), signal),
     );
   };
   return fused as never;
@@ -126,6 +126,10 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
         );
       }
       if (shape !== undefined) checkShape(shape, "shape");
+      if (shape !== undefined && !hasIndex(formula)) {
+        const expected = "expected it only for a formula that uses index or length";
+        throw new ArgumentError(`shape is ${describeValue(shape)}; ${expected}`);
+      }
       return formulaProblem(formula, inputs, { shape: shape?.slice(), precision });
     },
     worksInPlace: (problem, input, from, to) => problem.overwritable[input] && sameLayout(from, to),
@@ -135,6 +139,10 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
       ),
     }),
   };
+}
+
+function hasIndex({ nodes }: Formula): boolean {
+  return nodes.some(({ kind }) => kind === "index");
 }
 
 function inputsOf({ operandNames }: Formula, operands: FormulaOperands): (AnyArray | number)[] {
@@ -147,9 +155,12 @@ function inputsOf({ operandNames }: Formula, operands: FormulaOperands): (AnyArr
     }
     inputs.push(input);
   }
-  // Options that strayed among the operands would be ignored, and `out` left as it was.
-  if (operands?.out !== undefined && !operandNames.includes("out")) {
-    throw new ArgumentError("out is among the operands; expected it in a second argument, { out }");
+  // Options that strayed among the operands would be ignored.
+  for (const name in operands) {
+    if (!Object.hasOwn(optionNames, name) || operandNames.includes(name)) continue;
+    if (operands[name] === undefined) continue;
+    const expected = `expected it in a second argument, { ${name} }`;
+    throw new ArgumentError(`${name} is among the operands; ${expected}`);
   }
   return inputs;
 }
@@ -169,6 +180,7 @@ function outsOf({ resultNames }: Formula, out: unknown): (AnyArray | undefined)[
 
 /** With no array among the operands, `out` gives the shape and the precision. */
 function framed(
+  formula: Formula,
   options: FormulaOptions,
   inputs: readonly unknown[],
   outs: readonly (AnyArray | undefined)[],
@@ -181,7 +193,7 @@ function framed(
     : out;
   return {
     ...options,
-    shape: options.shape ?? shape,
+    shape: options.shape ?? (hasIndex(formula) ? shape : undefined),
     precision: options.precision ?? realOf(dtype),
   };
 }

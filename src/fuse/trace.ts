@@ -35,6 +35,10 @@ export function trace(definition: Definition): Formula {
     const expected = "expected a value, or values by name, such as { p, q }";
     throw new ArgumentError(`the formula returns ${describeValue(returned)}; ${expected}`);
   }
+  const inherited = named?.find(([name]) => name in Object.prototype)?.[0];
+  if (inherited !== undefined) {
+    throw new ArgumentError(`a result is named ${inherited}; expected a name that objects lack`);
+  }
   const results = named?.map(([name, value]) => tape.valueNode(value, `the result ${name}`)) ?? [
     tape.valueNode(returned, "the formula's result"),
   ];

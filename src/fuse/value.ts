@@ -79,126 +79,128 @@ export abstract class Traced {
 /** Real or complex numbers in a formula. Each method does what NumPy's function does. */
 export class Value extends Traced {
   add(other: Value | number): Value {
-    return this.#apply("add", other);
+    return this.#apply("add", arguments, other);
   }
 
   sub(other: Value | number): Value {
-    return this.#apply("sub", other);
+    return this.#apply("sub", arguments, other);
   }
 
   mul(other: Value | number): Value {
-    return this.#apply("mul", other);
+    return this.#apply("mul", arguments, other);
   }
 
   div(other: Value | number): Value {
-    return this.#apply("div", other);
+    return this.#apply("div", arguments, other);
   }
 
   /** A 2 that is written in the formula costs one product. */
   pow(exponent: Value | number): Value {
-    return exponent === 2 ? this.mul(this) : this.#apply("pow", exponent);
+    checkCount(arguments, 1, "pow");
+    return exponent === 2 ? this.mul(this) : this.#apply("pow", arguments, exponent);
   }
 
   /** The angle of the point (x, this). */
   atan2(x: Value | number): Value {
-    return this.#apply("atan2", x);
+    return this.#apply("atan2", arguments, x);
   }
 
   /** NaN if either is. */
   minimum(other: Value | number): Value {
-    return this.#apply("minimum", other);
+    return this.#apply("minimum", arguments, other);
   }
 
   /** NaN if either is. */
   maximum(other: Value | number): Value {
-    return this.#apply("maximum", other);
+    return this.#apply("maximum", arguments, other);
   }
 
   neg(): Value {
-    return this.#apply("neg");
+    return this.#apply("neg", arguments);
   }
 
   abs(): Value {
-    return this.#apply("abs");
+    return this.#apply("abs", arguments);
   }
 
   /** The squared modulus. */
   abs2(): Value {
-    return this.#apply("abs2");
+    return this.#apply("abs2", arguments);
   }
 
   /** NaN for a negative real number. */
   sqrt(): Value {
-    return this.#apply("sqrt");
+    return this.#apply("sqrt", arguments);
   }
 
   exp(): Value {
-    return this.#apply("exp");
+    return this.#apply("exp", arguments);
   }
 
   log(): Value {
-    return this.#apply("log");
+    return this.#apply("log", arguments);
   }
 
   sin(): Value {
-    return this.#apply("sin");
+    return this.#apply("sin", arguments);
   }
 
   cos(): Value {
-    return this.#apply("cos");
+    return this.#apply("cos", arguments);
   }
 
   tanh(): Value {
-    return this.#apply("tanh");
+    return this.#apply("tanh", arguments);
   }
 
   floor(): Value {
-    return this.#apply("floor");
+    return this.#apply("floor", arguments);
   }
 
   conj(): Value {
-    return this.#apply("conj");
+    return this.#apply("conj", arguments);
   }
 
   re(): Value {
-    return this.#apply("re");
+    return this.#apply("re", arguments);
   }
 
   im(): Value {
-    return this.#apply("im");
+    return this.#apply("im", arguments);
   }
 
   /** The product with i, which makes a real value complex. */
   timesI(): Value {
-    return this.#apply("timesI");
+    return this.#apply("timesI", arguments);
   }
 
   angle(): Value {
-    return this.#apply("angle");
+    return this.#apply("angle", arguments);
   }
 
   lt(other: Value | number): Condition {
-    return this.#compare("lt", other);
+    return this.#compare("lt", arguments, other);
   }
 
   le(other: Value | number): Condition {
-    return this.#compare("le", other);
+    return this.#compare("le", arguments, other);
   }
 
   gt(other: Value | number): Condition {
-    return this.#compare("gt", other);
+    return this.#compare("gt", arguments, other);
   }
 
   ge(other: Value | number): Condition {
-    return this.#compare("ge", other);
+    return this.#compare("ge", arguments, other);
   }
 
   eq(other: Value | number): Condition {
-    return this.#compare("eq", other);
+    return this.#compare("eq", arguments, other);
   }
 
   /** Element i of the result is element i − shift, around the ends of the axis. */
   roll(shift: number, axis: number): Value {
+    checkCount(arguments, 2, "roll");
     checkWhole(shift, "the shift of roll");
     checkWhole(axis, "the axis of roll");
     return new Value(this.tape, this.tape.add({ kind: "roll", shift, axis, args: [this.node] }));
@@ -219,13 +221,14 @@ export class Value extends Traced {
     return this.#reduce("min", options);
   }
 
-  #apply(operator: Operator, ...others: unknown[]): Value {
+  #apply(operator: Operator, given: IArguments, ...others: unknown[]): Value {
+    checkCount(given, others.length, operator);
     const args = others.map((other) => this.tape.valueNode(other, `the argument of ${operator}`));
     return new Value(this.tape, this.record(operator, ...args));
   }
 
-  #compare(operator: Operator, other: unknown): Condition {
-    return new Condition(this.tape, this.#apply(operator, other).node);
+  #compare(operator: Operator, given: IArguments, other: unknown): Condition {
+    return new Condition(this.tape, this.#apply(operator, given, other).node);
   }
 
   #reduce(reducer: Reducer, options: ReduceOptions): Value {
@@ -249,23 +252,25 @@ export class Value extends Traced {
 export class Condition extends Traced {
   /** Chooses for each element, as `np.where` does. */
   select(whenTrue: Value | number, whenFalse: Value | number): Value {
+    checkCount(arguments, 2, "select");
     const args = [whenTrue, whenFalse].map((x) => this.tape.valueNode(x, "an argument of select"));
     return new Value(this.tape, this.record("select", ...args));
   }
 
   and(other: Condition): Condition {
-    return this.#join("and", other);
+    return this.#join("and", arguments, other);
   }
 
   or(other: Condition): Condition {
-    return this.#join("or", other);
+    return this.#join("or", arguments, other);
   }
 
   not(): Condition {
     return new Condition(this.tape, this.record("not"));
   }
 
-  #join(operator: Operator, other: unknown): Condition {
+  #join(operator: Operator, given: IArguments, other: unknown): Condition {
+    checkCount(given, 1, operator);
     const node = this.tape.conditionNode(other, `the argument of ${operator}`);
     return new Condition(this.tape, this.record(operator, node));
   }
@@ -275,4 +280,10 @@ export function checkWhole(value: unknown, what: string): void {
   if (Number.isSafeInteger(value)) return;
   const found = value instanceof Traced ? "a formula's value" : describeValue(value);
   throw new ArgumentError(`${what} is ${found}; expected a plain whole number`);
+}
+
+/** JavaScript would drop the rest of `a.add(b, c)` or `x.log(10)`, and give a plausible result. */
+function checkCount({ length }: IArguments, most: number, method: string): void {
+  if (length <= most) return;
+  throw new ArgumentError(`${method} is given too many arguments, ${length}; expected ${most}`);
 }

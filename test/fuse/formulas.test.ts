@@ -86,6 +86,11 @@ describe("formulas on a CPU", () => {
     ]);
   });
 
+  it("broadcast an index along an axis of length 1", () => {
+    const across = fuse(({ x }, { index }) => x.sum({ axes: [1] }).add(index(1)));
+    expect(list(across({ x: realArray([10, 20], [2, 1]) }))).toEqual([10, 20, 10, 20]);
+  });
+
   it("write large results at any alignment, past the caches", () => {
     const n = device.name === "native" ? Math.ceil(device.target.cacheBytes.shared / 40) : 5000;
     const [p, q] = [new Float32Array(n + 1).subarray(1), new Float32Array(2 * n + 3).subarray(3)];
@@ -130,6 +135,12 @@ describe("a formula's errors", () => {
       [call(({ ...all }) => all.x), "read each by name"],
       [call(3), "expected a function"],
       [call(({ x }) => x.max(0)), "maximum"],
+      [call(({ x }) => x.add(1, 2)), "add is given too many"],
+      [call(({ x }) => x.log(10)), "log is given too many"],
+      [call(({ x }) => x.lt(0).or(x.lt(1), x.lt(2)).select(1, 0)), "or is given too many"],
+      [call(({ x }) => ({ ["__proto__"]: x })), "named __proto__"],
+      [call(({ x }) => x, { x, device: "wasm" }), "device is among the operands"],
+      [call(({ x }) => x, { x }, { shape: [2, 3] }), "uses index or length"],
       [call(({ x }) => x.sum({ axis: 0 })), "expected axes"],
       [call(({ x }) => x.sum({ axes: [0, -1] })), "each axis once"],
       [call(({ x }) => x.roll(0.5, 0)), "whole number"],
