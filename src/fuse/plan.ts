@@ -121,8 +121,7 @@ function loopLaunches(
 /** Each launch reduces the pieces of one axis, and the next one goes on from those partial results. */
 function reductionLaunches(machine: Machine, work: Work, reducers: readonly Reducer[]): Launch[] {
   const { nest, walked } = work;
-  const lengths = nest.map(({ length, isReduced }) => (isReduced ? length : 0));
-  const axis = nest.at(-1)!.isReduced ? nest.length - 1 : lengths.indexOf(Math.max(...lengths));
+  const axis = axisToReduce(nest);
   const pieces = piecesOf(machine.target, work, axis);
   const levels = reducers.includes("sum") ? pieces.levels : 0;
   const reducing = { ...work, reduction: { axis, reducers, levels }, pieceLength: pieces.length };
@@ -159,6 +158,24 @@ function reductionLaunches(machine: Machine, work: Work, reducers: readonly Redu
   return [launchOf(machine, first), ...reductionLaunches(machine, rest, reducers)];
 }
 
+/**
+ * Operands that broadcast against each other make many more terms than they have elements. With
+ * pieces of this length, the partial results do not outgrow them.
+ */
+function leastPieceLength(nest: readonly Axis[]): number {
+  const sizes = nest[0].strides.map((_, i) =>
+    sizeOf(nest.filter(({ strides }) => strides[i] !== 0)),
+  );
+  return sizeOf(nest) / Math.max(2 ** 20, ...sizes);
+}
+
+/** The columns, if they are reduced and make a piece, and else the longest reduced axis. */
+function axisToReduce(nest: readonly Axis[]): number {
+  const lengths = nest.map(({ length, isReduced }) => (isReduced ? length : 0));
+  if (lengths.at(-1)! >= leastPieceLength(nest)) return nest.length - 1;
+  return lengths.indexOf(Math.max(...lengths));
+}
+
 /** How to cut a reduced axis. The number of threads has no say, so it cannot change a sum. */
 function piecesOf(
   target: Target,
@@ -170,15 +187,7 @@ function piecesOf(
       return { length: blockLength * groupSizeOf(target, { setsRounding: true }), levels: 0 };
     return { length: 4096, levels: 8 };
   }
-  // Short pieces keep to few rows at a time. But operands that broadcast against each other make
-  // many more terms than they have elements, and the partial results must not outgrow them.
-  const sizes = nest[0].strides.map((_, i) =>
-    sizeOf(nest.filter(({ strides }) => strides[i] !== 0)),
-  );
-  const length = clamp(
-    roundUp(sizeOf(nest) / Math.max(2 ** 20, ...sizes), blockLength),
-    blockLength,
-    2 ** 19,
-  );
+  // Short pieces keep to few rows at a time.
+  const length = clamp(roundUp(leastPieceLength(nest), blockLength), blockLength, 2 ** 19);
   return { length, levels: length > blockLength ? 16 : 0 };
 }

@@ -1,6 +1,8 @@
 import { describe, expect, it, vi } from "vitest";
 import { tabulate } from "../../src/array/arithmetic.ts";
-import { getDevice } from "../../src/device/index.ts";
+import { packedStride } from "../../src/array/ndarray.ts";
+import { getDevice, temporary } from "../../src/device/index.ts";
+import { formulaLaunches, trace } from "../../src/fuse/index.ts";
 import { ArgumentError, complexArray, fuse, realArray, toDevice } from "../../src/index.ts";
 import { onEveryDevice } from "../support/devices.ts";
 import { uniform } from "../support/random.ts";
@@ -36,6 +38,31 @@ onEveryDevice("formulas", (device) => {
     const [x, y] = [realArray(tabulate(n, Number), [n, 1]), tabulate(n, (i) => i % 7)];
     const { data } = fuse(({ x, y }) => x.mul(y).sum({ axes: [0] }))({ x, y }, { device });
     expect([...data]).toEqual(y.map((each) => (each * n * (n - 1)) / 2));
+  });
+
+  it("keep no partial sum for each pair of points", () => {
+    const [n, width] = [2000, 8];
+    const points = tabulate(n * width, (i) => i % 3);
+    const [x, y] = [realArray(points, [n, 1, width]), realArray(points, [n, width])];
+    const pairs = ({ x, y }) => x.mul(y).sum();
+    const columns = tabulate(width, (j) => points.filter((_, i) => i % width === j));
+    const expected = columns.reduce((sum, each) => sum + each.reduce((a, b) => a + b) ** 2, 0);
+    expect(list(fuse(pairs)({ x, y }, { device }))).toEqual([expected]);
+
+    const placed = (array) => ({
+      ...array,
+      stride: packedStride(array.shape),
+      start: temporary(0),
+    });
+    const launches = formulaLaunches(
+      { target: device.target, threads: 1 },
+      trace(pairs),
+      { x: placed(x), y: placed(y) },
+      [placed(realArray([0], []))],
+    );
+    const sizes = launches.flatMap(({ args }) => Object.values(args).map((a) => a.byteLength ?? 0));
+    expect(Math.max(...sizes)).toBeGreaterThan(0);
+    expect(Math.max(...sizes)).toBeLessThan(n * n * 4);
   });
 
   it("carry NaN through maxima, and take empty and 0-D arrays", () => {
