@@ -35,7 +35,7 @@ export function pinnedArray(
     return { ...freshArray(chosen, dtype, lengths, "zeros"), dispose() {}, [Symbol.dispose]() {} };
   }
   const memory = poolOf(chosen).allocate(product(lengths) * bytesOf(dtype), "pinned");
-  const data = memory.view<PinnedArray["data"]>(arrayClassOf(dtype) as never).fill(0);
+  const data = memory.view<PinnedArray["data"]>(arrayClassOf(dtype)).fill(0);
   const { allocation } = memory;
   forgotten.register(data, allocation.free.bind(allocation), data);
   const dispose = (): void => {

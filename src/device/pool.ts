@@ -143,7 +143,7 @@ export class Arena {
   borrowFor(
     content: ArrayBufferView,
     stream: number,
-  ): Omit<Loan, "release"> & { markFilled(): void } {
+  ): Omit<Loan, "release"> & { markFilled: () => void } {
     const loan = poolOf(this.device).borrow(content.byteLength, { stream, content });
     let { isFilled } = loan;
     this.#loans.push({ ...loan, release: () => loan.release(isFilled) });
