@@ -3,7 +3,7 @@ import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import koffi from "koffi";
 import type { FloatArray } from "../../src/array/dtype.ts";
-import type { Dimension } from "../../src/array/layout.ts";
+import type { Dimension } from "../../src/array/loop-nest.ts";
 import { packedStride } from "../../src/array/ndarray.ts";
 import type { Missing } from "../case.ts";
 import { wisdomPath } from "./wisdom.ts";

@@ -16,7 +16,7 @@ import type { Plan, Problem, Site, Solver } from "./solver.ts";
  */
 export type Placing = "apart" | "copied" | number;
 
-export interface Arguments {
+export interface CallArguments {
   readonly inputs: readonly Given[];
   readonly outs: readonly (AnyArray | undefined)[];
   readonly options: object;
@@ -59,7 +59,7 @@ export class Arrangement<State, P extends Problem = Problem> {
   constructor(
     readonly solver: Solver<never, P, State>,
     readonly site: Site,
-    call: Arguments,
+    call: CallArguments,
     private readonly charge: Charge,
   ) {
     const kinds = call.inputs.map((x, which) => {

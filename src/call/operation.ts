@@ -1,13 +1,13 @@
 /** The way from a public function to a solver's launches. */
 import type { ArrayKind } from "../array/ndarray.ts";
 import { DeviceArray, threadLimit, type DeviceOptions } from "../device/index.ts";
-import { Arrangement, type Arguments } from "./arrangement.ts";
+import { Arrangement, type CallArguments } from "./arrangement.ts";
 import { Call, type Results } from "./call.ts";
 import type { AnyArray, Given } from "./operands.ts";
 import { checkOptions, plainOptions } from "./options.ts";
 import { entryFor, sameKey, type Entry } from "./plan-cache.ts";
 import { deviceFor } from "./residency.ts";
-import { Signature } from "./signature.ts";
+import { KeyWriter } from "./key-writer.ts";
 import type { Plan, Problem, Solver } from "./solver.ts";
 
 type Input = AnyArray | number;
@@ -17,12 +17,12 @@ type Outs = readonly (AnyArray | undefined)[];
 const keptArrangements = 4;
 
 export class Operation<Options extends DeviceOptions, State = void> {
-  readonly #signature = new Signature();
+  readonly #keyWriter = new KeyWriter();
   // Solvers differ in shape, which makes their members slow to read.
   readonly #optionNames: object;
   readonly #inputNames: readonly string[];
   readonly #takesOut: boolean;
-  /** The cache's entry for that signature. */
+  /** The cache's entry for the last key. */
   #last?: Entry<Arrangement<State>>;
   readonly #kept?: Entry<Arrangement<State>>[];
 
@@ -68,19 +68,18 @@ export class Operation<Options extends DeviceOptions, State = void> {
 
   #arrange(inputs: Input[], outs: Outs, given: Options, areKinds = false): Arrangement<State> {
     const options = plainOptions(given, this.#optionNames);
-    const signature = this.#signature;
-    signature.start(this.solver);
+    const writer = this.#keyWriter;
+    writer.start(this.solver);
     for (let which = 0; which < inputs.length; which++) {
-      inputs[which] = signature.addInput(inputs[which], this.#inputNames[which]);
+      inputs[which] = writer.addInput(inputs[which], this.#inputNames[which]);
     }
-    for (let which = 0; which < outs.length; which++) signature.addOutput(outs[which]);
+    for (let which = 0; which < outs.length; which++) writer.addOutput(outs[which]);
     for (const name in options) {
       const value = options[name];
-      if (value !== undefined && !(name === "out" && this.#takesOut))
-        signature.addOption(name, value);
+      if (value !== undefined && !(name === "out" && this.#takesOut)) writer.addOption(name, value);
     }
     const last = this.#last;
-    if (signature.end() && last?.value !== undefined) {
+    if (writer.end() && last?.value !== undefined) {
       last.wasUsed = true;
       return last.value;
     }
@@ -89,9 +88,9 @@ export class Operation<Options extends DeviceOptions, State = void> {
     return this.#last.value!;
   }
 
-  #find(call: Arguments & { options: Options }): Entry<Arrangement<State>> {
+  #find(call: CallArguments & { options: Options }): Entry<Arrangement<State>> {
     const { solver } = this;
-    const { key } = this.#signature;
+    const { key } = this.#keyWriter;
     const kept = this.#kept?.find((entry) => sameKey(entry.key, key));
     if (kept !== undefined) return kept;
     const entry = entryFor(key, (charge) => {

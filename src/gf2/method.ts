@@ -11,7 +11,7 @@ import type { Workspace } from "./workspace.ts";
 export const methods = ["elimination", "wiedemann"] as const;
 export type Method = (typeof methods)[number];
 
-export interface Problem extends SystemSize {
+export interface SizedSearch extends SystemSize {
   readonly entries: number;
   readonly count: number;
   /** Elimination saves no checkpoints, so it has to be over by the time that one is due. */
@@ -21,7 +21,7 @@ export interface Problem extends SystemSize {
 /** Memory that elimination may take, beyond a multiple of what the matrix's lists do. */
 const allowedBytes = 2 ** 28;
 
-export function suitsElimination(workspace: Workspace, problem: Problem): boolean {
+export function suitsElimination(workspace: Workspace, problem: SizedSearch): boolean {
   const { equations, unknowns, entries, count } = problem;
   const bytes = eliminationBytes(problem);
   if (bytes > allowedBytes + 8 * entries) return false;

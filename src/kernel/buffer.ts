@@ -1,6 +1,6 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { KernelError, type Value } from "./ir.ts";
-import { Lanes, pack, stage, Variable, type Expr, type Operand } from "./lanes.ts";
+import { Lanes, pack, stage, Variable, type Expr, type LanesOrLiteral } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
 import { index, typeName, type Bool, type Index, type Integer, type ScalarType } from "./types.ts";
 
@@ -50,7 +50,11 @@ export class Buffer<T extends ScalarType> {
   }
 
   /** Writes the lanes of `value` to neighbours. */
-  store(position: Position, value: Operand<T>, { count, streaming }: StoreOptions = {}): void {
+  store(
+    position: Position,
+    value: LanesOrLiteral<T>,
+    { count, streaming }: StoreOptions = {},
+  ): void {
     const lanes = value instanceof Lanes ? value : this.#constant(value, 1);
     if (lanes.type !== this.type) {
       const given = typeName(lanes.value.type);
@@ -69,7 +73,7 @@ export class Buffer<T extends ScalarType> {
   }
 
   /** Xors an i32 or u32 element indivisibly, in no set order, and returns what it held. */
-  atomicXor(position: Position, operand: Operand<T>): Expr<T> {
+  atomicXor(position: Position, operand: LanesOrLiteral<T>): Expr<T> {
     const type = { scalar: this.type, lanes: 1 };
     const args = [...this.#address(position), stage(this.recorder, operand, type)];
     return new Lanes(this.recorder, this.recorder.value({ kind: "atomicXor" }, type, args));

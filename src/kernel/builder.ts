@@ -3,7 +3,7 @@ import { Buffer } from "./buffer.ts";
 import type { Arguments, Signature } from "./signature.ts";
 import { KernelError } from "./ir.ts";
 import type { Literal, LocalRegion, Procedure, Value } from "./ir.ts";
-import { Lanes, stage, Variable, type Expr, type Operand } from "./lanes.ts";
+import { Lanes, stage, Variable, type Expr, type LanesOrLiteral } from "./lanes.ts";
 import type { Recorder } from "./recorder.ts";
 import { hasThreadGroups, lanesOf, type Architecture } from "./target.ts";
 import { globalPointer, i32, index, localPointer, sameType } from "./types.ts";
@@ -68,10 +68,10 @@ export class Builder {
   }
 
   variable<T extends ScalarType>(initial: Lanes<T>): Variable<T>;
-  variable<T extends ScalarType>(type: T, initial: Operand<T>, lanes?: number): Variable<T>;
+  variable<T extends ScalarType>(type: T, initial: LanesOrLiteral<T>, lanes?: number): Variable<T>;
   variable<T extends ScalarType>(
     first: T | Lanes<T>,
-    initial: Operand<T> = 0,
+    initial: LanesOrLiteral<T> = 0,
     lanes = initial instanceof Lanes ? initial.lanes : 1,
   ): Variable<T> {
     if (first instanceof Lanes) return new Variable(first);
@@ -165,7 +165,7 @@ export class Builder {
     args: Arguments<S>,
   ): void {
     const values = Object.entries(parameters).map(([name, parameter]) => {
-      const given: Buffer<ScalarType> | Operand<ScalarType> = args[name];
+      const given: Buffer<ScalarType> | LanesOrLiteral<ScalarType> = args[name];
       if ("element" in parameter && given instanceof Buffer) return given.pointer;
       if ("kind" in parameter && !(given instanceof Buffer)) {
         const type = { scalar: parameter, lanes: 1 };

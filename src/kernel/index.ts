@@ -9,7 +9,7 @@ export type { Arguments, BufferParameter, Signature, Staged } from "./signature.
 export { family } from "./family.ts";
 export { affineBytes } from "./galois.ts";
 export { forEachElement, groupSizeOf } from "./grid.ts";
-export { Lanes, pack, Variable, type Expr, type Operand } from "./lanes.ts";
+export { Lanes, pack, Variable, type Expr, type LanesOrLiteral } from "./lanes.ts";
 export * as elementary from "./math/elementary.ts";
 export { exp, tanh } from "./math/exponential.ts";
 export { log, pow } from "./math/logarithm.ts";

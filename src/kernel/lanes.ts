@@ -7,7 +7,7 @@ import { bool, conditionType, u32 } from "./types.ts";
 import type { Bool, Integer, ScalarType, ValueType } from "./types.ts";
 
 /** A staged value, or a plain number that becomes a constant of the type at hand. */
-export type Operand<T extends ScalarType> = Lanes<T> | Literal;
+export type LanesOrLiteral<T extends ScalarType> = Lanes<T> | Literal;
 
 /** A staged value with one lane. Branches, loop bounds and positions take these. */
 export type Expr<T extends ScalarType> = Lanes<T>;
@@ -31,39 +31,39 @@ export class Lanes<T extends ScalarType> {
   }
 
   /** Signed sums and products must not overflow; unsigned ones wrap. */
-  add(other: Operand<T>): Lanes<T> {
+  add(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("add", other);
   }
 
-  sub(other: Operand<T>): Lanes<T> {
+  sub(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("sub", other);
   }
 
-  mul(other: Operand<T>): Lanes<T> {
+  mul(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("mul", other);
   }
 
   /** Integer quotients round toward zero. */
-  div(other: Operand<T>): Lanes<T> {
+  div(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("div", other);
   }
 
-  rem(other: Operand<T>): Lanes<T> {
+  rem(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("rem", other);
   }
 
   /** `this < other ? this : other`, so a NaN on either side yields `other`. */
-  min(other: Operand<T>): Lanes<T> {
+  min(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("min", other);
   }
 
   /** `this > other ? this : other`, so a NaN on either side yields `other`. */
-  max(other: Operand<T>): Lanes<T> {
+  max(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("max", other);
   }
 
   /** this·factor + addend, fused where the target can. No other operation is ever fused. */
-  mulAdd(factor: Operand<T>, addend: Operand<T>): Lanes<T> {
+  mulAdd(factor: LanesOrLiteral<T>, addend: LanesOrLiteral<T>): Lanes<T> {
     if (this.type.kind !== "float" || !this.recorder.has("fma")) {
       return this.mul(factor).add(addend);
     }
@@ -72,7 +72,7 @@ export class Lanes<T extends ScalarType> {
   }
 
   /** this − a·b. */
-  subMul(a: Lanes<T>, b: Operand<T>): Lanes<T> {
+  subMul(a: Lanes<T>, b: LanesOrLiteral<T>): Lanes<T> {
     return this.recorder.has("fma") ? a.neg().mulAdd(b, this) : this.sub(a.mul(b));
   }
 
@@ -92,15 +92,15 @@ export class Lanes<T extends ScalarType> {
     return this.constant(1).div(this);
   }
 
-  and(other: Operand<T>): Lanes<T> {
+  and(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("and", other);
   }
 
-  or(other: Operand<T>): Lanes<T> {
+  or(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("or", other);
   }
 
-  xor(other: Operand<T>): Lanes<T> {
+  xor(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("xor", other);
   }
 
@@ -109,12 +109,12 @@ export class Lanes<T extends ScalarType> {
   }
 
   /** Shifts every lane by one count, which must be less than the lane's width. */
-  shl(count: Operand<Integer>): Lanes<T> {
+  shl(count: LanesOrLiteral<Integer>): Lanes<T> {
     return this.#shift("shl", count);
   }
 
   /** Arithmetic for signed types, logical for unsigned ones. */
-  shr(count: Operand<Integer>): Lanes<T> {
+  shr(count: LanesOrLiteral<Integer>): Lanes<T> {
     return this.#shift("shr", count);
   }
 
@@ -123,36 +123,36 @@ export class Lanes<T extends ScalarType> {
     return this.#unary("trailingZeros");
   }
 
-  eq(other: Operand<T>): Lanes<Bool> {
+  eq(other: LanesOrLiteral<T>): Lanes<Bool> {
     return this.#compare("eq", this.#unify(other));
   }
 
   /** The one comparison that is true of a NaN. */
-  ne(other: Operand<T>): Lanes<Bool> {
+  ne(other: LanesOrLiteral<T>): Lanes<Bool> {
     return this.#compare("ne", this.#unify(other));
   }
 
-  lt(other: Operand<T>): Lanes<Bool> {
+  lt(other: LanesOrLiteral<T>): Lanes<Bool> {
     return this.#compare("lt", this.#unify(other));
   }
 
-  le(other: Operand<T>): Lanes<Bool> {
+  le(other: LanesOrLiteral<T>): Lanes<Bool> {
     return this.#compare("le", this.#unify(other));
   }
 
-  gt(other: Operand<T>): Lanes<Bool> {
+  gt(other: LanesOrLiteral<T>): Lanes<Bool> {
     return this.#compare("lt", this.#unify(other).reverse());
   }
 
-  ge(other: Operand<T>): Lanes<Bool> {
+  ge(other: LanesOrLiteral<T>): Lanes<Bool> {
     return this.#compare("le", this.#unify(other).reverse());
   }
 
   /** Chooses lane by lane. At least one choice is staged, which sets the type. */
   select<U extends ScalarType>(
     this: Lanes<Bool>,
-    whenTrue: Operand<U>,
-    whenFalse: Operand<U>,
+    whenTrue: LanesOrLiteral<U>,
+    whenFalse: LanesOrLiteral<U>,
   ): Lanes<U> {
     const staged = [whenTrue, whenFalse].filter((choice) => choice instanceof Lanes);
     if (staged.length === 0) throw new KernelError("select needs one staged choice for its type");
@@ -216,7 +216,7 @@ export class Lanes<T extends ScalarType> {
     throw new KernelError("a staged value has no value yet; use its methods, such as add or lt");
   }
 
-  #unify(...others: Operand<T>[]): Value[] {
+  #unify(...others: LanesOrLiteral<T>[]): Value[] {
     let lanes = this.lanes;
     for (const other of others) if (other instanceof Lanes) lanes = Math.max(lanes, other.lanes);
     const type = { scalar: this.type, lanes };
@@ -227,12 +227,12 @@ export class Lanes<T extends ScalarType> {
     return this.#make({ kind: "unary", operator }, this.value.type, [this.value]);
   }
 
-  #binary(operator: BinaryOperator, other: Operand<T>): Lanes<T> {
+  #binary(operator: BinaryOperator, other: LanesOrLiteral<T>): Lanes<T> {
     const args = this.#unify(other);
     return this.#make({ kind: "binary", operator }, args[0].type, args);
   }
 
-  #shift(operator: "shl" | "shr", count: Operand<Integer>): Lanes<T> {
+  #shift(operator: "shl" | "shr", count: LanesOrLiteral<Integer>): Lanes<T> {
     const type = { scalar: u32, lanes: 1 };
     const staged = count instanceof Lanes ? count.to(u32).value : stage(this.recorder, count, type);
     return this.#make({ kind: "binary", operator }, this.value.type, [this.value, staged]);
@@ -257,7 +257,11 @@ export function pack<T extends ScalarType>(scalars: readonly Expr<T>[]): Lanes<T
 }
 
 /** An operand as an IR value with `type`'s lanes. A staged one keeps its own scalar type. */
-export function stage(recorder: Recorder, operand: Operand<ScalarType>, type: ValueType): Value {
+export function stage(
+  recorder: Recorder,
+  operand: LanesOrLiteral<ScalarType>,
+  type: ValueType,
+): Value {
   if (operand instanceof Lanes) return operand.broadcast(type.lanes).value;
   return recorder.constant(type, operand);
 }
@@ -279,12 +283,12 @@ export class Variable<T extends ScalarType> {
     return new Lanes(this.#recorder, value);
   }
 
-  set(operand: Operand<T>): void {
+  set(operand: LanesOrLiteral<T>): void {
     const value = stage(this.#recorder, operand, this.#declaration.type);
     this.#recorder.effect({ kind: "set" }, [this.#declaration, value]);
   }
 
-  update(change: (current: Lanes<T>) => Operand<T>): void {
+  update(change: (current: Lanes<T>) => LanesOrLiteral<T>): void {
     this.set(change(this.get()));
   }
 

@@ -7,7 +7,7 @@ import { copyLaunch, offsetBy, Program } from "../device/index.ts";
 import type { Device, Launch, StridedPlace } from "../device/index.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
 import { formulaLaunches, trace } from "../fuse/index.ts";
-import type { View } from "../tridiagonal/systems.ts";
+import type { Spacing } from "../tridiagonal/systems.ts";
 import { faceLaunches, type Face } from "./faces.ts";
 import { lineLaunches } from "./lines.ts";
 import type { PoissonProblem } from "./problem.ts";
@@ -34,7 +34,7 @@ export class PoissonPrograms {
   }
 
   /** All the work that comes before `finish`. There is no `rhs` if that is the output, which is packed. */
-  start(rhs: View | undefined, faces: readonly Face[], charge: Charge): Program {
+  start(rhs: Spacing | undefined, faces: readonly Face[], charge: Charge): Program {
     const { dtype } = this.problem;
     const source =
       rhs === undefined

@@ -6,7 +6,7 @@ import { formatShape } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
 import type { Planner, Widened } from "../call/index.ts";
 import type { DeviceArray } from "../device/index.ts";
-import { systemsAlong, type Places, type Systems, type View } from "./systems.ts";
+import { systemsAlong, type Places, type Systems, type Spacing } from "./systems.ts";
 
 /**
  * One diagonal. A number is constant. A 1-D array lies along `axis` and serves every system. Any
@@ -85,7 +85,7 @@ export function placesOf({ inputs, outputs: [out], report }: Planner): Places {
 export function systemsOfCall(
   { inputs, outputs: [out] }: Pick<Planner, "inputs" | "outputs">,
   frame: Frame,
-  position?: View,
+  position?: Spacing,
 ): Systems {
   const [lower, diagonal, upper, rhs] = inputs;
   const matrix = mapDiagonals({ lower, diagonal, upper }, (each, name) =>
@@ -133,7 +133,7 @@ export function broadcastView(
   operand: Omit<CheckedArray, "data">,
   name: DiagonalName,
   frame: Frame,
-): View {
+): Spacing {
   const { shape, axis } = frame;
   const { offset, stride } = operand;
   const lengths = checkFit(operand.shape, name, frame);

@@ -17,7 +17,7 @@ import { Field } from "./math/numbers.ts";
 import { diagonalNames, placesOf, systemCount, systemsOfCall, type Frame } from "./operands.ts";
 import { oneHolder } from "./singular.ts";
 import { eachSystem, elementAt, lineArguments, lineParameters, shareOfGroup } from "./systems.ts";
-import type { View } from "./systems.ts";
+import type { Spacing } from "./systems.ts";
 
 const windowRows = 3 * rowsPerMark;
 /** So many parts are solved by the same sweeps as the whole was. It also limits the shapes to plan. */
@@ -30,7 +30,7 @@ function pitchOf({ shape, axis }: Frame): number {
   return shape[axis] < rowsPerMark ? shape[axis] : roundUp(shape[axis], rowsPerMark);
 }
 
-export function positionsOf(frame: Frame): View {
+export function positionsOf(frame: Frame): Spacing {
   const { shape, axis } = frame;
   const systems = packedStride(shape.with(axis, 1));
   return { offset: 0, stride: systems.map((step) => step * pitchOf(frame)).with(axis, 1) };

@@ -49,14 +49,14 @@ export interface Systems {
 export type Places = Readonly<Record<Exclude<OperandName, "nodes"> | "findings", Reference>>;
 
 /** The elements of one operand, over the whole shape of the right side. */
-export interface View {
+export interface Spacing {
   readonly offset: number;
   readonly stride: readonly number[];
 }
 
 /** Without a view of positions, every row has position 0. */
-export type Views = Readonly<
-  Record<keyof Row | "out", View> & Partial<Record<"shift" | "position", View>>
+export type Spacings = Readonly<
+  Record<keyof Row | "out", Spacing> & Partial<Record<"shift" | "position", Spacing>>
 >;
 
 export const noAxis: Axis = { length: 1, step: recordOf(strideNames, () => 0) };
@@ -65,9 +65,9 @@ export const noAxis: Axis = { length: 1, step: recordOf(strideNames, () => 0) };
 export function systemsAlong(
   axis: number,
   shape: readonly number[],
-  views: Views,
+  views: Spacings,
 ): Pick<Systems, "origin" | "rows" | "batch" | "hasShift"> {
-  const viewOf = (name: StrideName): View | undefined =>
+  const viewOf = (name: StrideName): Spacing | undefined =>
     name === "nodes" ? undefined : views[name];
   const axes = shape.map((length, which) => ({
     length,

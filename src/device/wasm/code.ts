@@ -4,13 +4,13 @@ import type { Heap } from "./heap.ts";
 import { entryCountAddress, dispatcherText, type Dispatcher } from "./dispatcher.ts";
 import type { Platform } from "./platform.ts";
 import { printModule } from "./printer.ts";
-import type { Entry } from "./script.ts";
+import type { TableEntry } from "./script.ts";
 
 interface Linked {
   readonly module: WebAssembly.Module;
   /** By this a definition finds the same code, if another has brought it. */
   readonly binary: Uint8Array;
-  readonly entry: WeakRef<Entry>;
+  readonly entry: WeakRef<TableEntry>;
 }
 
 /**
@@ -25,7 +25,7 @@ export class Code {
   readonly linked = new Map<number, Linked>();
   /** Entries so far, dropped ones too. */
   count = 0;
-  readonly #entries = new WeakMap<Kernel | Routine, Entry>();
+  readonly #entries = new WeakMap<Kernel | Routine, TableEntry>();
 
   constructor(
     private readonly platform: Platform,
@@ -37,7 +37,7 @@ export class Code {
   }
 
   /** Puts the definition's code in the dispatcher's table, if it is new. */
-  entryOf(definition: Kernel | Routine, target: Target): Entry {
+  entryOf(definition: Kernel | Routine, target: Target): TableEntry {
     let entry = this.#entries.get(definition);
     if (entry === undefined) {
       const procedure = definition.build(target);
@@ -49,7 +49,7 @@ export class Code {
   }
 
   /** It also drops the code that no definition and no script holds, since formulas may be endless. */
-  #link(binary: Uint8Array, localBytes: number): Entry {
+  #link(binary: Uint8Array, localBytes: number): TableEntry {
     const { entries } = this.dispatcher;
     for (const [number, other] of this.linked) {
       const entry = other.entry.deref();

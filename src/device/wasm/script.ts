@@ -29,7 +29,7 @@ const claimsPerShare = 16;
 const pageBytes = 4096;
 
 /** A kernel's or a routine's place in the dispatcher's table, and the local memory that it declares. */
-export interface Entry {
+export interface TableEntry {
   readonly number: number;
   readonly localBytes: number;
 }
@@ -38,7 +38,7 @@ export interface Script {
   readonly words: Int32Array;
   readonly patches: readonly Patch[];
   /** Holding them keeps their code in the table. */
-  readonly entries: readonly Entry[];
+  readonly entries: readonly TableEntry[];
   readonly dispatches: readonly { byteOffset: number; groups: number }[];
   /** The most that any dispatch uses. */
   readonly threads: number;
@@ -48,7 +48,7 @@ export interface Script {
 
 export function writeScript(
   dispatches: readonly Dispatch[],
-  entryOf: (definition: Kernel | Routine) => Entry,
+  entryOf: (definition: Kernel | Routine) => TableEntry,
   maxThreads: number,
 ): Script {
   const headers = dispatches.map((dispatch) =>
@@ -95,7 +95,7 @@ export function placeScript(
 
 function headerOf(
   dispatch: Dispatch,
-  entry: Entry,
+  entry: TableEntry,
   maxThreads: number,
 ): Record<HeaderField, number> {
   const { kernel, groups, args, rest } = dispatch;

@@ -50,7 +50,7 @@ function lead(run) {
 `;
 
 /** The arguments of the dispatcher's `run`, but for the board. */
-export type Run = readonly [dispatch: number, end: number, local: number];
+export type ScriptRange = readonly [dispatch: number, end: number, local: number];
 
 export function kernelFailure(reason: string): DeviceError {
   return new DeviceError(`a kernel failed on the wasm device: ${reason}`);
@@ -97,12 +97,12 @@ export class Team {
     return this.#canLead;
   }
 
-  async runInBackground(run: Run): Promise<void> {
+  async runInBackground(run: ScriptRange): Promise<void> {
     const failure = await this.#ask(run);
     if (failure !== null) throw kernelFailure(failure);
   }
 
-  #ask(run: Run): Promise<string | null> {
+  #ask(run: ScriptRange): Promise<string | null> {
     if (this.#leader === undefined) return Promise.resolve("its worker has stopped");
     this.#leader.setAwaited(true);
     this.#leader.post({ run });

@@ -1,4 +1,10 @@
-import { pack, type Buffer, type Float, type Lanes, type Operand } from "../../kernel/index.ts";
+import {
+  pack,
+  type Buffer,
+  type Float,
+  type Lanes,
+  type LanesOrLiteral,
+} from "../../kernel/index.ts";
 
 /** Staged complex numbers with their parts apart: one on a GPU, one for each lane on a CPU. */
 export class Complex {
@@ -19,11 +25,11 @@ export class Complex {
     return new Complex(this.re.sub(other.re), this.im.sub(other.im));
   }
 
-  mul({ re, im }: { re: Operand<Float>; im: Operand<Float> }): Complex {
+  mul({ re, im }: { re: LanesOrLiteral<Float>; im: LanesOrLiteral<Float> }): Complex {
     return new Complex(this.re.mul(re).subMul(this.im, im), this.im.mulAdd(re, this.re.mul(im)));
   }
 
-  scale(factor: Operand<Float>): Complex {
+  scale(factor: LanesOrLiteral<Float>): Complex {
     return this.map((part) => part.mul(factor));
   }
 

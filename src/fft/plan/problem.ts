@@ -26,7 +26,7 @@ export interface AxisTransform {
   readonly sign?: Sign;
 }
 
-export interface Operand extends StridedPlace {
+export interface FftArray extends StridedPlace {
   /**
    * The lengths that the array has, where some transformed axis is shorter than the transform's.
    * An input is then padded with zeros, and an output is cropped.
@@ -36,7 +36,7 @@ export interface Operand extends StridedPlace {
   readonly origin?: readonly number[];
 }
 
-export type Placed = Operand & { readonly shape: readonly number[] };
+export type Placed = FftArray & { readonly shape: readonly number[] };
 
 export function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
   return {
@@ -82,8 +82,8 @@ export interface FftProblem {
   readonly shape: readonly number[];
   /** Applied in this order, at most one to an axis. `alongAxes` makes the usual lists. */
   readonly transforms: readonly AxisTransform[];
-  readonly input: Operand;
-  readonly output: Operand;
+  readonly input: FftArray;
+  readonly output: FftArray;
   /** Lets the input serve as work space. */
   readonly overwritesInput?: boolean;
   /** Multiplies the result; 1 unless given. */

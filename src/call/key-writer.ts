@@ -9,7 +9,7 @@ import { isNumbers, listMark, sameNumbers, type Key } from "./plan-cache.ts";
  * It takes the arguments unchecked, since only a key that has been checked is ever found. Each call
  * writes over the last one's, which allocates nothing and shows whether there is anything to look up.
  */
-export class Signature {
+export class KeyWriter {
   readonly key: Key = [];
   /** Where the arrays so far lie. NaN, which equals nothing, if that is on several devices. */
   #holder: Device | "host" | number = "host";
