@@ -4,7 +4,7 @@ import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
 
 const table = readFileSync("README.md", "utf8").matchAll(
-  /^\| (.+?) +\| (.+?) +\| ([\d.]+)× +\|$/gm,
+  /^\| (.+?) +\| (.+?) +\| ([\d.]+)× +\|/gm,
 );
 const rows = [...table].map(([, work, peer, ratio]) => ({
   work,
