@@ -276,9 +276,12 @@ onEveryDevice("device arrays", (device) => {
     const script = `import * as m from "manycore";
       const x = m.zeros("complex64", [64, 4096], { device: "${device.name}" });
       for (let i = 0; i < 20; i++) m.fft(x, { out: x });`;
-    const ended = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
-      encoding: "utf8",
-    });
-    expect(ended).toMatchObject({ status: 0, stderr: "" });
+    // Whether an exit meets the driver at work is a matter of chance.
+    for (let run = 0; run < 4; run++) {
+      const ended = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
+        encoding: "utf8",
+      });
+      expect(ended).toMatchObject({ status: 0, stderr: "" });
+    }
   });
 });

@@ -162,6 +162,7 @@ export class GpuDevice implements Device {
     }
     stream.flush?.();
     this.#backlog.launches += dispatches.length;
+    waitAtExit(this);
   }
 
   /** A loop of queued calls stays a few hundred launches ahead, so that its queue takes no more memory. */
@@ -277,6 +278,22 @@ export class GpuDevice implements Device {
     if (device !== this) throw new DeviceError(`${this.name} cannot use ${device.name}'s memory`);
     if (handle === undefined) throw new DeviceError(`this ${this.name} memory has been freed`);
     return handle;
+  }
+}
+
+const usedDevices = new Set<GpuDevice>();
+
+/** A driver whose threads are still compiling or running queued work may crash as the process ends. */
+function waitAtExit(device: GpuDevice): void {
+  if (usedDevices.size === 0) process.once("exit", () => usedDevices.forEach(waitQuietly));
+  usedDevices.add(device);
+}
+
+function waitQuietly(device: GpuDevice): void {
+  try {
+    device.perform({ kind: "wait" });
+  } catch {
+    // Nothing will read the results.
   }
 }
 
