@@ -10,7 +10,7 @@ export const tuningCandidates = {
   /** Whether the CPU's FFT fetches the next tile during its arithmetic. */
   fftPrefetches: [true, false],
   /** Scales how many rows ahead the CPU's tridiagonal tiles fetch. */
-  tridiagonalLookahead: [1, 0.5, 2, 4],
+  rowLookahead: [1, 0.5, 2, 4],
   /** How many entries ahead the CPU's sparse product fetches the rows that it gathers. See `overrun`. */
   gatherLookahead: [128, 32, 64, 192],
   /** Threads in a workgroup of a GPU's FFT, where its lines allow a choice. */

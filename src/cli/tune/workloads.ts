@@ -70,7 +70,7 @@ export function callsOn(
     const [a, b, c, rhs, out] = shaped(rank, lower, diagonal, upper, x, y);
     const run = (): DeviceArray =>
       solveTridiagonal({ lower: a, diagonal: b, upper: c }, rhs, { axis, out, threads });
-    return [["streamingThreshold", "tridiagonalLookahead"], [], run];
+    return [["streamingThreshold", "rowLookahead"], [], run];
   };
   const [square, out] = shaped(2, x, y);
   return [

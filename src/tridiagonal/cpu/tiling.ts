@@ -177,7 +177,7 @@ export class Tiler {
     const tiles = Math.max(ceilDiv(lines, wanted * lanes), lines > 4 * lanes ? 2 : 1);
     const bundles = ceilDiv(lines, tiles * lanes);
     const pitch = bundles * lanes;
-    const lookahead = tuningOf(this.target).tridiagonalLookahead;
+    const lookahead = tuningOf(this.target).rowLookahead;
     const writeRows = design.out === "across" ? 16 : 32;
     if (!orders.includes("along")) {
       const chunkRows = clamp(Math.floor(l1 / 16 / (pitch * bytesOf(design.dtype))), 1, 32);
