@@ -11,9 +11,17 @@ const projectFiles = [
   ...["package.json", "tsconfig.json", "vitest.config.ts"],
 ];
 /** What the suite and the benchmark import, beside the package's own dependencies. */
-const tools = ["vitest", "fast-check", "tsx", "fft.js", "@echogarden/pffft-wasm"];
-/** The command loads these only to draw charts, and Vite the last only for style sheets. */
-const unusedPackages = /^(@fontsource\/|@observablehq\/|@resvg\/|linkedom$|lightningcss$)/;
+const tools = [
+  "commander",
+  "watr",
+  "vitest",
+  "fast-check",
+  "tsx",
+  "fft.js",
+  "@echogarden/pffft-wasm",
+];
+/** Vite loads this only for style sheets. */
+const unusedPackages = /^lightningcss$/;
 const unusedFiles =
   /\.(map|d\.[cm]?ts|tsbuildinfo)$|\/(README|CHANGELOG)\.md$|\/koffi\/(doc|vendor)$/;
 
