@@ -3,9 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
 
-const table = readFileSync("README.md", "utf8").matchAll(
-  /^\| (.+?) +\| (.+?) +\| ([\d.]+)× +\|/gm,
-);
+const table = readFileSync("README.md", "utf8").matchAll(/^\| (.+?) +\| (.+?) +\| ([\d.]+)× +\|/gm);
 const rows = [...table].map(([, work, peer, ratio]) => ({
   work,
   ratio: Number(ratio),

@@ -59,7 +59,9 @@ export class X86 implements InstructionSet {
       }
       case "shuffle":
         if (this.vectorBytes !== 32 || type.scalar !== f32) return undefined;
-        return instruction.args[0].type.lanes === 8 ? everyOther(a, b, instruction.picks) : undefined;
+        return instruction.args[0].type.lanes === 8
+          ? everyOther(a, b, instruction.picks)
+          : undefined;
       case "affineBytes": {
         const [x, matrices] = args.map((arg) => `(${vectorOf("char", bytes)})${arg}`);
         return `(${typeName})__builtin_ia32_vgf2p8affineqb_v${bytes}qi(${x}, ${matrices}, 0)`;
@@ -104,7 +106,9 @@ function fusedMultiplyAdd(suffix: string, bytes: number, args: string): string {
 function everyOther(a: string, b: string, picks: readonly number[]): string | undefined {
   const [first] = picks;
   if (picks.length !== 8 || picks.some((pick, lane) => pick !== first + 2 * lane)) return undefined;
-  const halves = [0x20, 0x31].map((which) => `__builtin_ia32_vperm2f128_ps256(${a}, ${b}, ${which})`);
+  const halves = [0x20, 0x31].map(
+    (which) => `__builtin_ia32_vperm2f128_ps256(${a}, ${b}, ${which})`,
+  );
   return `__builtin_ia32_shufps256(${halves.join(", ")}, ${first === 0 ? 0x88 : 0xdd})`;
 }
 
