@@ -6,6 +6,7 @@ import { ArgumentError, FormatError } from "../array/errors.ts";
 import { checkArray, complexArray, formatShape, realArray } from "../array/ndarray.ts";
 import type { ArrayInput, NdArray } from "../array/ndarray.ts";
 import { packedData } from "../call/index.ts";
+import { evenTimes, type RowCheck } from "./csv-checks.ts";
 import { columnsNamed, findColumns, type CsvStructure } from "./csv-structure.ts";
 import { looksNumeric } from "./csv-numbers.ts";
 import { readTable } from "./csv-table.ts";
@@ -20,6 +21,7 @@ const valueName = /^(values?|signal|amplitude|data|y|rhs)$/;
 const positionName = /^(|unnamed0|index|id|times?|timestamp|seconds|date|row)$/;
 /** These do so only in a first column that rises: T may be a temperature, and I a current. */
 const possiblePositionName = /^(i|n|k|t|x|sample)$/;
+const timeName = /^(t|times?|timestamp|seconds|date)$/;
 const numberedName = /^\D*\d+$/;
 
 /**
@@ -39,6 +41,7 @@ export async function readCsv(path: string): Promise<NdArray> {
       hasPartColumns = parts !== undefined;
       return parts ?? valueColumns(structure, path);
     },
+    checks: timeChecks,
   });
   if (hasPartColumns && im !== undefined) {
     throw new FormatError(`${path} has complex cells under the headings re and im`);
@@ -46,6 +49,13 @@ export async function readCsv(path: string): Promise<NdArray> {
   if (hasPartColumns) return complexArray(re);
   const shape = !isGrid && (rows === 1 || columns === 1) ? [re.length] : [rows, columns];
   return im === undefined ? realArray(re, shape) : complexArray({ re, im }, shape);
+}
+
+/** A date beside a time of day is not checked, and nor is a date such as 20270131. */
+function timeChecks({ header = [] }: CsvStructure, chosen: readonly number[]): RowCheck[] {
+  const [column, ...others] = columnsNamed(header, timeName).filter((i) => !chosen.includes(i));
+  if (column === undefined || others.length > 0) return [];
+  return [evenTimes(column, header[column] !== "date")];
 }
 
 function valueColumns(structure: CsvStructure, path: string): number[] {

@@ -66,12 +66,15 @@ export function numericShare(row: Row): number {
 }
 
 const damagedValue = /^([-+−.$€£(]*\p{N}|#?n\/?a$|null$|none$|#\w+[!?/]|\?$)/iu;
+/** Fortran fills a field that overflows with stars. In lower case, "err" is a heading. */
+const failedValue = /^(\*+|ERR)$/;
 
 /** Whether a row with no number in it was meant to hold some, and so is no title. */
 export function isDamaged({ cells }: Row): boolean {
   return (
     cells.every((cell) => cell === "" || cell === "-") ||
-    cells.some((cell) => damagedValue.test(cell))
+    cells.some((cell) => damagedValue.test(cell)) ||
+    cells.every((cell) => failedValue.test(cell))
   );
 }
 

@@ -12,6 +12,7 @@ export interface TridiagonalSystem {
   rhs: NdArray;
 }
 
+const letters = [/^a$/, /^b$/, /^c$/, /^(d|f|r|rhs)$/];
 /** Names for the four columns: words, the textbooks' letters, and LAPACK's. */
 const namings = [
   [
@@ -20,7 +21,7 @@ const namings = [
     /^(upper|super|sup)(diag|diagonal)?$|^u$/,
     /^(rhs|right|rightside|righthandside|f|b|r)$/,
   ],
-  [/^a$/, /^b$/, /^c$/, /^(d|f|r|rhs)$/],
+  letters,
   [/^dl$/, /^d$/, /^du$/, /^(b|rhs)$/],
 ];
 
@@ -35,19 +36,43 @@ export async function readTridiagonalCsv(path: string): Promise<TridiagonalSyste
     choose: (structure) => systemColumns(structure, path),
     mayLackAnEnd: (position) => position === 0 || position === 2,
   });
+  checkPadding(table, path);
   const [lower, diagonal, upper, rhs] = [0, 1, 2, 3].map((column) => columnOf(table, column));
   return { lower, diagonal, upper, rhs };
 }
 
-function systemColumns({ header, headerLine, width }: CsvStructure, path: string): number[] {
-  if (header === undefined && width === 4) return [0, 1, 2, 3];
-  const columns = findColumns(header ?? [], namings);
-  if (columns !== undefined) return columns;
+function systemColumns({ header, headerLine, width, rows }: CsvStructure, path: string): number[] {
+  const refuse = (reason: string): never => {
+    const expected = "one each of lower, diagonal, upper and rhs";
+    throw new FormatError(`${path}, line ${headerLine}: ${reason}; expected ${expected}`);
+  };
+  if (header === undefined && width === 4) {
+    if (rows[0].cells.join() !== "0,1,2,3") return [0, 1, 2, 3];
+    refuse("this row may be an equation, or the column numbers that pandas writes as a header");
+  }
   const found = header?.slice(0, 12).join(", ") ?? `${width} unnamed`;
-  const expected = "one each of lower, diagonal, upper and rhs";
-  throw new FormatError(
-    `${path}, line ${headerLine}: the columns are ${found}; expected ${expected}`,
-  );
+  const columns = findColumns(header ?? [], namings) ?? refuse(`the columns are ${found}`);
+  const [a, b, c] = columns;
+  if (letters[0].test(header?.[a] ?? "") && !(a < b && b < c))
+    refuse(`the columns are ${found}, and books differ on what these letters mean`);
+  return columns;
+}
+
+/** LAPACK's and SciPy's layouts put a 0 at the other end from the entry that we do not read. */
+function checkPadding({ rows, columns, re, im, gaps }: Table, path: string): void {
+  const ends = [
+    { name: "lower", column: 0, unread: 0, other: rows - 1 },
+    { name: "upper", column: 2, unread: rows - 1, other: 0 },
+  ];
+  for (const { name, column, unread, other } of ends) {
+    const isZero = (row: number): boolean =>
+      re[row * columns + column] === 0 && (im?.[row * columns + column] ?? 0) === 0;
+    if (gaps[column] !== undefined || isZero(unread) || !isZero(other)) continue;
+    throw new FormatError(
+      `${path}: the 0 in the ${other === 0 ? "first" : "last"} row of ${name} may be padding or an ` +
+        "entry; empty the cell, at either end, that is no part of the matrix",
+    );
+  }
 }
 
 function columnOf({ rows, columns, re, im, gaps }: Table, column: number): NdArray {

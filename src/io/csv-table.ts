@@ -2,6 +2,7 @@
 import { pipeline } from "node:stream/promises";
 import { CsvError } from "csv-parse";
 import { FormatError } from "../array/errors.ts";
+import { noBlankCell, noSummary, type RowCheck } from "./csv-checks.ts";
 import { findStructure, type CsvStructure, type Recogniser } from "./csv-structure.ts";
 import { partsOfCell, plainNumber, readingsOf, type DecimalMark } from "./csv-numbers.ts";
 import { isComment, RowParser, widthOf, type Row } from "./csv-rows.ts";
@@ -13,6 +14,8 @@ export interface Schema {
   readonly recognises: Recogniser;
   /** The columns to read. It throws if the structure does not say which they are. */
   choose(structure: CsvStructure): readonly number[];
+  /** What must hold of the rows, besides what holds in every table. */
+  checks?(structure: CsvStructure, chosen: readonly number[]): RowCheck[];
   /** Whether the chosen column at this position may have an empty cell in its first or last row. */
   mayLackAnEnd?(position: number): boolean;
 }
@@ -59,6 +62,7 @@ class TableBuilder {
   /** Cells such as 1,234, which wait for the rest of the file to show its decimal mark. */
   readonly #undecided: (Cell & { part: number; position: number })[] = [];
   readonly #width: number;
+  readonly #checks: RowCheck[];
   #count = 0;
 
   constructor(
@@ -68,11 +72,16 @@ class TableBuilder {
   ) {
     this.#columns = schema.choose(structure);
     this.#width = Math.max(structure.width, structure.header?.length ?? 0);
+    this.#checks = schema.checks?.(structure, this.#columns) ?? [];
+    if (!this.#columns.includes(0)) this.#checks.unshift(noSummary());
+    if (this.#width === 1) this.#checks.push(noBlankCell());
   }
 
   add(row: Row): void {
     const { cells, line } = row;
-    if (line < this.structure.rows[0].line || isComment(row)) return;
+    if (line < this.structure.rows[0].line) return;
+    if (isComment(row)) return this.#checks.forEach((check) => check.addComment?.());
+    for (const check of this.#checks) check.add(row);
     // Between spaces, nothing shows which cell a short row lacks.
     const isShort = this.structure.delimiter === " " && cells.length < this.structure.width;
     if (widthOf(cells) > this.#width || isShort) {
@@ -98,6 +107,8 @@ class TableBuilder {
         this.#refuseGap(position, gap.line);
     });
     this.#decideMarks();
+    const doubt = this.#checks.map((check) => check.doubt()).find(Boolean);
+    if (doubt !== undefined) this.#refuse(doubt.line, doubt.reason);
     const [re, im] = this.#parts.map((part) => part.slice(0, this.#count));
     return { rows, columns, re, im, gaps: this.#gaps.map((gap) => gap?.row) };
   }

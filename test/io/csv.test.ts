@@ -17,7 +17,7 @@ describe("a signal in CSV", () => {
     ["bare", "1.5\n-2\n1000.25\n"],
     ["in one row", "1.5,-2,1000.25"],
     ["under any heading", "Pressure (kPa)\n1.5\n-2\n1.00025E+3"],
-    ["from Windows", "\ufeffVALUE\r\n1.5\r\n\r\n-2\r\n1000.25\r\n\r\n"],
+    ["from Windows", "\ufeffVALUE\r\n\r\n1.5\r\n-2\r\n1000.25\r\n\r\n"],
     ["in UTF-16", Buffer.from("\ufefftime\tvalue\r\n0\t1.5\r\n1\t-2\r\n2\t1000.25", "utf16le")],
     ["with a title", "Run of 2 May\n\nt,level\n0,1.5\n1,-2\n2,1000.25"],
     ["with dates", "date,level\n2027-01-01,1.5\n2027-01-02,-2\n2027-01-03,1000.25"],
@@ -34,6 +34,15 @@ describe("a signal in CSV", () => {
     ["from R", '"x"\n"1" 1.5\n"2" -2\n"3" 1000.25'],
     ["beside its positions", "x,T\n0,1.5\n1,-2\n2,1000.25"],
     ["with decimal commas in one row", "1,5 -2,0 1000,25"],
+    ["double-spaced", "value\r\r\n1.5\r\r\n-2\r\r\n1000.25\r\r\n"],
+    ["by months", "date,value\n2027-01,1.5\n2027-02,-2\n2027-03,1000.25"],
+    ["with compact dates", "date,value\n20270130,1.5\n20270131,-2\n20270201,1000.25"],
+    ["with rounded times", "time,value\n0,1.5\n0.33,-2\n0.67,1000.25"],
+    [
+      "with microseconds",
+      "time,y\n2027-01-01 09:00:00.0001,1.5\n2027-01-01 09:00:00.0002,-2\n2027-01-01 09:00:00.0003,1000.25",
+    ],
+    ["beside any index", "index,value\n9,1.5\n2,-2\n1,1000.25"],
     ["with comments", "# made by hand\n1.5\n# a pause\n-2\n1.00025D3"],
   ])("is read %s", async (_, text) => {
     expect(await read(readCsv, text)).toEqual(realArray([1.5, -2, 1000.25]));
@@ -65,6 +74,14 @@ describe("a signal in CSV", () => {
     ["time,value\n0,\n1,", "line 2: column 2 is empty"],
     ["t;value\n0;1,234\n1;7", 'line 2: the comma in "1,234" may mark decimals or thousands'],
     ["t;value\n0;1,5\n1;2.5", 'line 2: "1,5" has a decimal comma, but "2.5" on line 3'],
+    ["time,value\n0,1\n1,2\n2,3\nTotal,6", "line 5: its label suggests a summary"],
+    ["time,value\n0,1\n1,2\nGesamt,3", "line 4: its label suggests a summary"],
+    ["date,value\nJan,1\nFeb,2\nMean,1.5", "line 4: its label suggests a summary"],
+    ["value\n1.5\n\n3.5\n4.5", "line 3: it is blank, so a value may be missing"],
+    ["*******\n2.0\n3.0", 'line 1: "*******" is not a number'],
+    ["ERR\n2.0\n3.0", 'line 1: "ERR" is not a number'],
+    ["date,value\n2024-01-04,4\n2024-01-03,3", "line 3: the time does not rise"],
+    ["time;value\n0;1\n0,5;2\n1;3\n4,5;4", "line 5: the time steps unevenly"],
     ["1 2 3\n4 5\n6 7 8", "line 2: it has 2 cells; expected 3"],
   ])("is refused, with the cause, in %j", async (text, message) => {
     await expect(read(readCsv, text)).rejects.toThrow(message);
@@ -105,6 +122,12 @@ describe("a tridiagonal system in CSV", () => {
 
   it.each([
     ["1,2,3\n4,5,6", "line 1: the columns are 3 unnamed"],
+    ["dl,d,du,b\n1,5,3,1\n2,6,4,2\n0,7,0,3", "the 0 in the last row of lower may be padding"],
+    ["0,5,0,1\n1,6,3,2\n2,7,4,3", "the 0 in the first row of upper may be padding"],
+    ["a,d,c,b\n0,5,3,1\n1,6,0,2", "line 1: the columns are a, d, c, b, and books differ"],
+    ["b,a,c,f\n0,5,3,1\n1,6,0,2", "line 1: the columns are b, a, c, f, and books differ"],
+    ["0,1,2,3\n0,5,3,1\n1,6,0,2", "line 1: this row may be an equation"],
+    ["row,l,d,u,rhs\n1,0,5,3,1\n2,1,6,0,2\nSum,1,11,3,3", "line 4: its label suggests a summary"],
     ["p,q,r,s\n1,2,3,4", "line 1: the columns are p, q, r, s"],
     ["0,4,1,7\n,5,2,8\n3,6,0,9", "line 2: column 1 is empty"],
     ["0,4,1,7\n1,5,2,", "line 2: column 4 is empty"],
