@@ -1,23 +1,18 @@
 /** What can be counted of the FFT's schedule without a GPU: passes, spills and wasted sectors. */
 import { describe, expect, it } from "vitest";
-import { findNvrtc } from "../../src/device/cuda/nvrtc.ts";
 import { globalPointer } from "../../src/kernel/types.ts";
-import { reportMissing } from "../support/devices.ts";
 import { gpuTarget, referenceDevice } from "../support/reference-device.ts";
-import { h100Target, resourcesOnH100, simulatedH100 } from "./simulated-h100.ts";
+import { h100Target, h100WithNvrtc, resourcesOnH100, simulatedH100 } from "./simulated-h100.ts";
 import { convolutionJob, fftJob } from "./workloads.ts";
 
 /** Few lines, each with the kernel that a full-sized batch would get. */
 const transform = (choices) => fftJob(choices, 0);
 
 describe("launches", () => {
-  let h100, small, nvrtc;
-  try {
-    [h100, small] = [simulatedH100(), simulatedH100(gpuTarget)];
-    nvrtc = findNvrtc(90);
-  } catch (error) {
-    return reportMissing("PoCL and NVRTC", error.message);
-  }
+  const h100 = h100WithNvrtc();
+  if (h100 === undefined) return;
+  const { nvrtc } = h100;
+  const small = simulatedH100(gpuTarget);
 
   it.each([
     ["lines of 127", 1, transform({ shape: [40, 127], axis: 1 })],

@@ -1,7 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { findNvrtc } from "../../src/device/cuda/nvrtc.ts";
-import { reportMissing } from "../support/devices.ts";
-import { resourcesOnH100, simulatedH100 } from "./simulated-h100.ts";
+import { h100WithNvrtc, resourcesOnH100 } from "./simulated-h100.ts";
 import { bitProductJob, fftJob, nullSpaceJob, tridiagonalJob } from "./workloads.ts";
 
 /** Few lines, each with the kernel that a full-sized batch would get. */
@@ -37,13 +35,9 @@ const solvers = {
 };
 
 describe.each(Object.keys(solvers))("the H100's schedules for %s", (solver) => {
-  let device, procedures, nvrtc;
-  try {
-    ({ device, procedures } = simulatedH100());
-    nvrtc = findNvrtc(90);
-  } catch (error) {
-    return reportMissing("PoCL and NVRTC", error.message);
-  }
+  const h100 = h100WithNvrtc();
+  if (h100 === undefined) return;
+  const { device, procedures, nvrtc } = h100;
 
   it("give right answers, and compile for sm_90 with every value in a register", async () => {
     for (const job of solvers[solver]) await job(device);

@@ -1,10 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { findNvrtc } from "../../src/device/cuda/nvrtc.ts";
 import { IndexWidth } from "../../src/device/gpu/index-width.ts";
 import { launch, offsetBy, Program, slot } from "../../src/device/index.ts";
 import { buffer, defineKernel, f32, index, u8 } from "../../src/kernel/index.ts";
-import { reportMissing } from "../support/devices.ts";
-import { resourcesOnH100, simulatedH100 } from "./simulated-h100.ts";
+import { h100WithNvrtc, resourcesOnH100, simulatedH100 } from "./simulated-h100.ts";
 import { fftJob } from "./workloads.ts";
 
 const parameters = { x: buffer(f32), out: buffer(f32), first: index, step: index };
@@ -28,13 +26,9 @@ it.each([
 });
 
 describe("on an H100", () => {
-  let device, procedures, nvrtc;
-  try {
-    ({ device, procedures } = simulatedH100());
-    nvrtc = findNvrtc(90);
-  } catch (error) {
-    return reportMissing("PoCL and NVRTC", error.message);
-  }
+  const h100 = h100WithNvrtc();
+  if (h100 === undefined) return;
+  const { device, procedures, nvrtc } = h100;
 
   it.each([
     [32, { first: 1, step: -2 }],

@@ -6,6 +6,7 @@ import { loadOpenCl } from "../../src/device/opencl/api.ts";
 import { listHardware } from "../../src/device/opencl/hardware.ts";
 import { OpenClPrinter } from "../../src/device/opencl/printer.ts";
 import { OpenClDriver } from "../../src/device/opencl/runtime.ts";
+import { reportMissing } from "../support/devices.ts";
 
 const localBytes = 227 * 1024;
 
@@ -32,6 +33,16 @@ export function simulatedH100(limits = {}) {
     return new OpenClPrinter(procedure).print();
   };
   return { device: new GpuDevice(driver), procedures };
+}
+
+/** A simulated H100 and its compiler, for a suite. Reports what is missing, and then gives nothing. */
+export function h100WithNvrtc() {
+  try {
+    return { ...simulatedH100(), nvrtc: findNvrtc(90) };
+  } catch (error) {
+    reportMissing("PoCL and NVRTC", error.message);
+    return undefined;
+  }
 }
 
 /** Compiles a kernel for sm_90, and returns what the assembler reports of it. */
