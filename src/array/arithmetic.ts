@@ -1,5 +1,9 @@
 /** Whole-number helpers. None uses bit operators, which wrap at 2³¹. */
 
+export function sum(terms: readonly number[]): number {
+  return terms.reduce((a, b) => a + b, 0);
+}
+
 export function product(factors: readonly number[]): number {
   let result = 1;
   for (const factor of factors) result *= factor;
@@ -16,6 +20,16 @@ export function roundUp(value: number, multiple: number): number {
 
 export function clamp(value: number, least: number, most: number): number {
   return Math.max(least, Math.min(most, value));
+}
+
+/** The largest power of two that is at most `value`. */
+export function floorPowerOfTwo(value: number): number {
+  return 2 ** Math.floor(Math.log2(value));
+}
+
+/** The least power of two that is at least `value`. */
+export function ceilPowerOfTwo(value: number): number {
+  return 2 ** Math.ceil(Math.log2(value));
 }
 
 export function isPowerOfTwo(value: number): boolean {

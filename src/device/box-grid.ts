@@ -79,8 +79,8 @@ export function boxGrid(
 export type BoxTile = Staged<BoxParameters> & Record<"firstRow" | "firstColumn", Expr<Index>>;
 
 export function tileOfGroup(k: Builder, box: Staged<BoxParameters>): BoxTile {
-  const across = box.columns.add(box.tileColumns).sub(1).div(box.tileColumns);
-  const down = box.rows.add(box.tileRows).sub(1).div(box.tileRows);
+  const across = box.columns.ceilDiv(box.tileColumns);
+  const down = box.rows.ceilDiv(box.tileRows);
   const firstColumn = k.group.rem(across).mul(box.tileColumns);
   const firstRow = k.group.div(across).rem(down).mul(box.tileRows);
   const matrix = batchOffsets(k, box, sides, k.group.div(across.mul(down)));

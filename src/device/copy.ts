@@ -1,5 +1,5 @@
 /** The one way to move elements between layouts: it packs, permutes, broadcasts and converts. */
-import { clamp, product } from "../array/arithmetic.ts";
+import { clamp, floorPowerOfTwo, product } from "../array/arithmetic.ts";
 import { bytesOf } from "../array/dtype.ts";
 import { LoopNest, type Dimension } from "../array/loop-nest.ts";
 import { outgrowsCaches, groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
@@ -64,5 +64,5 @@ function tileShape({ method, groupSize }: CopySchedule, columns: number): [numbe
   if (method === "transpose" && onGpu) return [groupTileSide, groupTileSide];
   const elements = onGpu ? 1024 : 8192;
   const tileColumns = clamp(columns, 1, method === "transpose" ? 64 : elements);
-  return [Math.max(1, 2 ** Math.floor(Math.log2(elements / tileColumns))), tileColumns];
+  return [Math.max(1, floorPowerOfTwo(elements / tileColumns)), tileColumns];
 }

@@ -39,8 +39,3 @@ export function busyGroups({ target, threads }: Machine): number {
 export function vectorWords(target: Architecture): number {
   return maxVectorBytes(target) / 8;
 }
-
-/** The largest power of two that is at most `value`. */
-export function floorPowerOfTwo(value: number): number {
-  return 2 ** Math.floor(Math.log2(value));
-}

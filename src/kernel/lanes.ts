@@ -48,6 +48,11 @@ export class Lanes<T extends ScalarType> {
     return this.#binary("div", other);
   }
 
+  /** An integer quotient, rounded up. Neither number is negative. */
+  ceilDiv(other: Lanes<T> | number): Lanes<T> {
+    return (typeof other === "number" ? this.add(other - 1) : this.add(other).sub(1)).div(other);
+  }
+
   rem(other: LanesOrLiteral<T>): Lanes<T> {
     return this.#binary("rem", other);
   }

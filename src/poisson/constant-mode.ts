@@ -1,5 +1,5 @@
 /** The launches that solve the one singular system of each singular problem in a batch. */
-import { ceilDiv, product } from "../array/arithmetic.ts";
+import { ceilDiv, ceilPowerOfTwo, product } from "../array/arithmetic.ts";
 import { arrayClassOf, bytesOf, type FloatArray } from "../array/dtype.ts";
 import { isPacked, packedStride } from "../array/ndarray.ts";
 import { copyLaunch, launch, table } from "../device/index.ts";
@@ -93,7 +93,7 @@ function geometryOf(
   blocks: number,
   blockRows: number,
 ): Record<"widths" | "gaps" | "responses", FloatArray> & { unit: number } {
-  const unit = 2 ** Math.ceil(Math.log2(line.extent));
+  const unit = ceilPowerOfTwo(line.extent);
   const widths = line.tabulate(new Float64Array(line.length), 0, (at) => line.width(at) / unit);
   const gaps = line.tabulate(new Float64Array(line.length), 0, (at) => line.gap(at + 1) / unit);
   const Floats = arrayClassOf(floats.dtype);

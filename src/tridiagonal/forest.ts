@@ -118,7 +118,7 @@ export function defineTreeKernel<Node>(
 ): TreeKernel {
   return defineKernel({ name, parameters: parametersOf(dtype), groupSize }, (k, given) => {
     const [field, findings] = [new Field(k, dtype), new Findings(k, given.findings)];
-    const runs = given.count.add(given.countPerGroup).sub(1).div(given.countPerGroup);
+    const runs = given.count.ceilDiv(given.countPerGroup);
     const firstNode = k.group.rem(runs).mul(given.countPerGroup);
     const firstSystem = k.group.div(runs).mul(given.systemsPerGroup);
     const offsetOf: TreePart["offsetOf"] = (system, position) => {

@@ -263,7 +263,7 @@ export function shareOfGroup<M extends string = MatrixName>(
     return { length: entry.load(0).to(index), step };
   };
   const [origin, rows, across] = [0, 1, 2].map(axisAt);
-  const groupsAcross = across.length.add(given.perGroup).sub(1).div(given.perGroup);
+  const groupsAcross = across.length.ceilDiv(given.perGroup);
   const { groupsPerTile } = given;
   const tile = group.div(groupsPerTile);
   const firstLine = tile.rem(groupsAcross).mul(given.perGroup);

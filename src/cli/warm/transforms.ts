@@ -1,5 +1,5 @@
 /** Finds the routines of the FFT by planning many transforms, and running none. */
-import { tabulate } from "../../array/arithmetic.ts";
+import { sum, tabulate } from "../../array/arithmetic.ts";
 import type { DType, RealDType } from "../../array/dtype.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import type { Dispatch } from "../../device/device.ts";
@@ -76,7 +76,7 @@ function shapeAt(i: number, most: number): number[] {
     ? [modest, most / 2]
     : [2 ** weights.length, Math.min(modest, most / 2)];
   const bits = Math.log2(from * (to / from) ** spread(i, 2)) - weights.length;
-  const total = weights.reduce((a, b) => a + b);
+  const total = sum(weights);
   const shape = weights.map((weight) => Math.round(2 ** (1 + (bits * weight) / total)));
   return i % 2 === 0 ? shape.map((length) => nextFastLength(length)) : shape;
 }

@@ -1,5 +1,5 @@
 /** Which OpenCL devices there are, which one to take, and what kernels may ask of it. */
-import { clamp } from "../../array/arithmetic.ts";
+import { clamp, floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Feature, Target } from "../../kernel/target.ts";
 import { cString, type Handle } from "../gpu/binding.ts";
@@ -101,7 +101,7 @@ function describe(cl: OpenCl, platform: Handle, handle: Handle): Hardware {
       vectorRegisters: 128,
       // Larger groups fit only kernels with few registers. Schedules want a power of two and two
       // subgroups at least; where that is too many, threads take turns.
-      maxGroupSize: clamp(2 ** Math.floor(Math.log2(maxThreads)), 64, 256),
+      maxGroupSize: clamp(floorPowerOfTwo(maxThreads), 64, 256),
       subgroupSize: 32,
       localBytes,
       cacheBytes: { l1: localBytes, l2: localBytes, shared: sharedCache },

@@ -1,4 +1,5 @@
 /** Asks an adapter for a device with its real limits, and says what kernels may ask of that. */
+import { floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Target } from "../../kernel/target.ts";
 import { defaultTuning } from "../../kernel/tuning.ts";
@@ -39,7 +40,7 @@ export function targetOf(limits: GPUSupportedLimits): Target {
   return {
     vectorBytes: 0,
     vectorRegisters: 128,
-    maxGroupSize: 2 ** Math.floor(Math.log2(threads)),
+    maxGroupSize: floorPowerOfTwo(threads),
     localBytes,
     // WebGPU tells none of these. They are those of a modest GPU.
     subgroupSize: 32,

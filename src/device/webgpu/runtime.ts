@@ -1,3 +1,4 @@
+import { ceilPowerOfTwo } from "../../array/arithmetic.ts";
 import type { FloatArray, TypedArray } from "../../array/dtype.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Target } from "../../kernel/target.ts";
@@ -87,7 +88,7 @@ export class WebGpuDevice implements Device {
       if (new IndexWidth(dispatch).leastBits > 32) {
         throw new DeviceError(`${kernel.name} must count past 2³⁰, which webgpu cannot`);
       }
-      const rounded = Math.max(leastScratchBytes, 2 ** Math.ceil(Math.log2(asked)));
+      const rounded = Math.max(leastScratchBytes, ceilPowerOfTwo(asked));
       const scratchBytes = asked === 0 ? 0 : Math.min(rounded, this.target.localBytes - localBytes);
       return { ...dispatch, scratchBytes };
     });

@@ -1,4 +1,5 @@
 /** The frequencies of a transform's outputs, and the lengths that are quick to transform. */
+import { ceilDiv } from "../../array/arithmetic.ts";
 import { checkInteger, checkNoOptions } from "../../array/checks.ts";
 import { ArgumentError, describeValue } from "../../array/errors.ts";
 import type { NdArray } from "../../array/ndarray.ts";
@@ -49,5 +50,5 @@ export function nextFastLength(target: number, options: { real?: boolean } = {})
   const { real } = checkOptions(options, { real: true });
   if (checkInteger(target, "target", 0, maxLength) <= 1) return target;
   const unit = checkFlag(real ?? false, "real") ? 2 : 1;
-  return unit * leastSmoothLength(Math.ceil(target / unit), [2, 3, 5, 7]);
+  return unit * leastSmoothLength(ceilDiv(target, unit), [2, 3, 5, 7]);
 }

@@ -1,4 +1,5 @@
 /** The planner's model of a core: rough cycles for one vector of complex values. */
+import { ceilDiv } from "../../array/arithmetic.ts";
 import type { Target } from "../../kernel/index.ts";
 import { isSmooth, primeFactors, smoothLengthsFrom } from "../math/lengths.ts";
 
@@ -120,7 +121,7 @@ export function stagesCost(length: number, target: Target): number {
 
 /** The length of `least` or more, a multiple of `unit`, whose transform costs least. */
 export function paddedLength(least: number, target: Target, unit: number): number {
-  const ways = smoothLengthsFrom(Math.ceil(least / unit)).map((part) => {
+  const ways = smoothLengthsFrom(ceilDiv(least, unit)).map((part) => {
     const length = part * unit;
     return { length, cost: length * (stagesCost(length, target) + 4 * traffic) };
   });

@@ -43,7 +43,7 @@ type Styles = Record<"signal" | "output", AccessStyle>;
 export const directKernel = family("fft direct", (type: Float, styles: Styles) =>
   defineKernel({ name: "direct_sums", parameters: parametersOf(type) }, (k, p) => {
     const body = new Body(k, p, styles);
-    const share = p.tiles.add(k.groups).sub(1).div(k.groups);
+    const share = p.tiles.ceilDiv(k.groups);
     const first = k.group.mul(share);
     k.loop(first, first.add(share).min(p.tiles), (tile) => body.sumTile(tile));
   }),
@@ -71,7 +71,7 @@ class Body {
     const { k, p } = this;
     const along = this.#along;
     const tileLength = tileVectors * this.#lanes;
-    const tilesAlong = along.outputs.add(tileLength - 1).div(tileLength);
+    const tilesAlong = along.outputs.ceilDiv(tileLength);
     const [line, start] = [tile.div(tilesAlong), tile.rem(tilesAlong).mul(tileLength)];
     const count = along.outputs.sub(start).min(tileLength);
     this.#clear(this.#sums, count.add(sumsAtOnce * this.#lanes - 1).and(-sumsAtOnce * this.#lanes));

@@ -2,6 +2,7 @@
  * Prefetches the next tile or item a few cache lines at a time from inside the arithmetic on this one, so
  * that memory is busy during every codelet and not only during loads and stores.
  */
+import { ceilDiv } from "../../array/arithmetic.ts";
 import { cacheLineBytes, index } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, U64 } from "../../kernel/index.ts";
 import { fullPace, prefetchFields, sides, TileState } from "./codelet.ts";
@@ -16,7 +17,7 @@ const bytesAhead = 4096;
 
 /** How many of its rounds, each of which takes `bytes`, a codelet that prefetches for itself looks ahead. */
 export function roundsAhead(bytes: number): number {
-  return Math.ceil(bytesAhead / bytes);
+  return ceilDiv(bytesAhead, bytes);
 }
 
 /** Into the first cache, from which the same codelet soon takes them. */

@@ -1,5 +1,5 @@
 /** The stage of a prime that has no straight-line butterfly. One routine serves every such prime. */
-import { tabulate } from "../../array/arithmetic.ts";
+import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { buffer, family, index, u8 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Architecture } from "../../kernel/index.ts";
 import { Complex } from "../math/complex.ts";
@@ -30,7 +30,7 @@ export function primeRoots(prime: number, target: Architecture, isReal: boolean)
   const outputsAtOnce = outputsAtOnceOn(target, isReal);
   const half = (prime - 1) / 2;
   const perRound = half * outputsAtOnce;
-  return rootTable(Math.ceil(half / outputsAtOnce) * perRound, prime, (entry) => {
+  return rootTable(ceilDiv(half, outputsAtOnce) * perRound, prime, (entry) => {
     const first = Math.min(Math.floor(entry / perRound) * outputsAtOnce, half - outputsAtOnce);
     const j = Math.floor((entry % perRound) / outputsAtOnce) + 1;
     return -j * (first + (entry % outputsAtOnce) + 1);

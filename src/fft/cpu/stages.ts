@@ -208,7 +208,7 @@ export const foldRoutine = family(
         };
 
         whilePrefetching(k, args, (advance) => {
-          k.loop(0, settings.length.add(lanes - 1).div(lanes), (block) => {
+          k.loop(0, settings.length.ceilDiv(lanes), (block) => {
             advance();
             const first = block.mul(lanes).min(settings.length.sub(lanes));
             const floatsAt = (leg: number, at: number): Lanes<Float> => {

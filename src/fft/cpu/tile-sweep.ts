@@ -1,5 +1,5 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
-import { ceilDiv, clamp, product } from "../../array/arithmetic.ts";
+import { ceilDiv, clamp, floorPowerOfTwo, product, roundUp } from "../../array/arithmetic.ts";
 import { outgrowsCaches, tuningOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
@@ -38,7 +38,7 @@ export function chooseColumns(
   const cost = ({ length, strides }: Loop): number => {
     const sideCost = (lines: Lines, stride: number): number =>
       length >= lanes && stride === partsIn(lines) ? 1 : isContiguous(lines) ? 2 : 6;
-    const waste = (ceilDiv(length, lanes) * lanes) / length;
+    const waste = roundUp(length, lanes) / length;
     return waste * (4 + sideCost(input, strides.input) + sideCost(output, strides.output));
   };
   const best = loops.reduce((a, b) => (cost(b) < 0.8 * cost(a) ? b : a), loops[0] ?? loopOf(1));
@@ -70,7 +70,7 @@ function widthOf(transform: LineTransform, target: Target, threads: number): num
   // A second vector shares each butterfly's set-up.
   const along = Math.max(fitting(l1 / 2), transform.input.formula === undefined ? 1 : 2);
   const width = Math.min(isAlong ? along : across, long) * tuningOf(target).fftTileWidth;
-  return 2 ** Math.floor(Math.log2(Math.max(1, width)));
+  return floorPowerOfTwo(Math.max(1, width));
 }
 
 export function tileSweep(

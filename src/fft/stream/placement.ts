@@ -1,4 +1,4 @@
-import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
+import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
 import {
   intersect,
   offsetWithin,
@@ -172,7 +172,7 @@ function foldStride(stride: readonly number[], axis: number, columns: number): n
 function foldPiece(piece: Piece, axis: number, columns: number): Piece[] {
   const { box, stride } = piece;
   const [start, end] = [box.start[axis], box.start[axis] + box.shape[axis]];
-  const firstWhole = Math.min(end, ceilDiv(start, columns) * columns);
+  const firstWhole = Math.min(end, roundUp(start, columns));
   const afterWhole = Math.max(firstWhole, end - (end % columns));
   const ranges = [
     [start, firstWhole],

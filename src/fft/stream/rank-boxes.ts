@@ -1,5 +1,5 @@
 /** Who holds which box of a distributed array. */
-import { tabulate } from "../../array/arithmetic.ts";
+import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
 import { intersect, slabOf, volumeOf, wholeBox, withExtent, type Box } from "../../array/box.ts";
 import { shareOf, type Communicator } from "../../array/communicator.ts";
 import { ArgumentError } from "../../array/errors.ts";
@@ -14,7 +14,7 @@ export function defaultBoxes(shape: readonly number[], ranks: number, axis: numb
     return tabulate(ranks, (rank) => slabOf(shape, axis, ranks, rank));
   }
   const largestBox = (down: number): number =>
-    Math.ceil(shape[axis] / down) * Math.ceil(shape[next] / (ranks / down));
+    ceilDiv(shape[axis], down) * ceilDiv(shape[next], ranks / down);
   const down = divisorsOf(ranks).reduce((best, each) =>
     largestBox(each) <= largestBox(best) ? each : best,
   );

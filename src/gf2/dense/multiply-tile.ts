@@ -58,7 +58,7 @@ function rowOffset(
 
 export function tileOf(k: Builder, p: Staged<typeof multiplyParameters>, shape: TileShape): Tile {
   // A batch is shared out by rows, as the sums around it are, which keeps A and C in one core's cache.
-  const perRange = k.groups.div(p.rows.add(shape.rows - 1).div(shape.rows));
+  const perRange = k.groups.div(p.rows.ceilDiv(shape.rows));
   const term = k.group.rem(perRange).div(p.panels);
   const firstRow = k.group.div(perRange).mul(shape.rows);
   const firstWord = k.group.rem(p.panels).mul(shape.words);

@@ -1,8 +1,7 @@
 /** What the search of a panel records, and how a strip repeats those steps. */
-import { tabulate } from "../../array/arithmetic.ts";
+import { floorPowerOfTwo, tabulate } from "../../array/arithmetic.ts";
 import { buffer, index, u32, u64 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Index, Staged, U32, U64 } from "../../kernel/index.ts";
-import { floorPowerOfTwo } from "../machine.ts";
 import { hasAnyBit, nibblesPerWord, NibbleTables, shareOut, tableBytes } from "./nibble-tables.ts";
 
 /** The buffers from `factors` on hold a record for each panel of one strip. */

@@ -1,9 +1,9 @@
 /** Sums of listed rows. Copies, permutations, projections and Karatsuba's sums are all this. */
-import { ceilDiv, clamp, tabulate } from "../../array/arithmetic.ts";
+import { ceilDiv, clamp, floorPowerOfTwo, tabulate } from "../../array/arithmetic.ts";
 import { memoize } from "../../array/bounded-cache.ts";
 import { launch, table, type Launch, type Reference } from "../../device/index.ts";
 import { buffer, defineKernel, family, groupSizeOf, index, u32, u64 } from "../../kernel/index.ts";
-import { floorPowerOfTwo, threadsFor, vectorWords, type Machine } from "../machine.ts";
+import { threadsFor, vectorWords, type Machine } from "../machine.ts";
 import { blockParameters, commonAlignment, type Block } from "./block.ts";
 
 /** List i is `indices[starts[i] … starts[i + 1])`. Both are arrays of u32. */
@@ -55,8 +55,8 @@ const parameters = {
 
 const sumRowsKernel = family("gf2 sum rows", (lanes: number, groupSize: number) =>
   defineKernel({ name: "sumRows", parameters, groupSize }, (k, p) => {
-    const across = p.words.add(p.groupWords).sub(1).div(p.groupWords);
-    const down = p.rows.add(p.groupRows).sub(1).div(p.groupRows);
+    const across = p.words.ceilDiv(p.groupWords);
+    const down = p.rows.ceilDiv(p.groupRows);
     // Long rows are shared out by words, so that a core meets the same part of each in every launch.
     const perRange = k.groups.div(across);
     const term = k.group.rem(perRange).div(down);

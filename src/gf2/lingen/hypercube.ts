@@ -2,11 +2,10 @@
  * The ranks that share lingen: a power of two of them, or one process on its own. Each holds an
  * equal run of the columns of every basis, and the same run of the rows of every series.
  */
-import { tabulate } from "../../array/arithmetic.ts";
+import { floorPowerOfTwo, tabulate } from "../../array/arithmetic.ts";
 import type { Block } from "../dense/block.ts";
 import { addRows, packedRows, type Rows } from "../dense/host-rows.ts";
 import { copy } from "../dense/sum-rows.ts";
-import { floorPowerOfTwo } from "../machine.ts";
 import { BlockTransport } from "../ranks/block-transport.ts";
 import type { Ranks } from "../ranks/ranks.ts";
 import type { Workspace } from "../workspace.ts";

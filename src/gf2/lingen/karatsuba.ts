@@ -2,7 +2,7 @@
  * Products of matrix polynomials by Karatsuba's method. A middle product is the same method with
  * the roles of its second operand and its result exchanged, so one recursion serves both.
  */
-import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
+import { ceilDiv, sum, tabulate } from "../../array/arithmetic.ts";
 import { memoize } from "../../array/bounded-cache.ts";
 import type { Launch } from "../../device/index.ts";
 import { hasThreadGroups, type Target } from "../../kernel/index.ts";
@@ -188,7 +188,7 @@ export class PolynomialMultiplier {
     const wordsOf = (count: number, role: number): number =>
       count * shapes[role].rows * shapes[role].words;
     const sizes = counts.flatMap((level) => level.map(wordsOf));
-    const { place } = this.#reserve(sizes.reduce((a, b) => a + b));
+    const { place } = this.#reserve(sum(sizes));
     let end = 0;
     return counts.map((level) =>
       mapOperands(shapes, ({ rows, words }, role) => {

@@ -1,3 +1,4 @@
+import { sum } from "../../array/arithmetic.ts";
 import type { Communicator } from "../../array/communicator.ts";
 
 /** The ranks that share a computation, or one process on its own. Every method is collective. */
@@ -23,7 +24,7 @@ export class Ranks {
   /** The sum of the numbers of the ranks before this one, and that of all. */
   prefixSum(mine: number): { before: number; total: number } {
     const all = this.each(mine);
-    const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
+
     return { before: sum(all.slice(0, this.rank)), total: sum(all) };
   }
 

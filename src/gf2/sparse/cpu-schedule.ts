@@ -3,11 +3,11 @@
  * the line. The heavier a row, the narrower a band in which it still has several entries: the
  * heaviest gather from bands that fit the first cache, the next from the second, the rest from afar.
  */
-import { clamp } from "../../array/arithmetic.ts";
+import { clamp, floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { launch } from "../../device/index.ts";
 import { Block } from "../dense/block.ts";
 import { sumTerms } from "../dense/sum-rows.ts";
-import { floorPowerOfTwo, threadsFor, type Machine } from "../machine.ts";
+import { threadsFor, type Machine } from "../machine.ts";
 import { tuningOf } from "../../kernel/index.ts";
 import { multiplySlices, sliceHeight, type Prefetch } from "./cpu-gathers.ts";
 import { denseFormat } from "./dense-format.ts";

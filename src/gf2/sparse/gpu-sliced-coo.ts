@@ -8,12 +8,12 @@
  *     medium slices   a copy for each subgroup
  *     large slices    one copy for the workgroup
  */
-import { clamp } from "../../array/arithmetic.ts";
+import { clamp, floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, groupSizeOf, index, u32 } from "../../kernel/index.ts";
 import type { Expr, Index, Architecture } from "../../kernel/index.ts";
 import { clear } from "../dense/sum-rows.ts";
-import { floorPowerOfTwo, type Machine } from "../machine.ts";
+import type { Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Format, Keep, Piece, Schedule } from "./schedule.ts";
 import { maxBandColumns, maxChunkRows, rowBits, tileParameters, type Tiles } from "./tiles.ts";

@@ -1,11 +1,11 @@
 /** The hybrid format: each region of rows is stored in the way that suits its density. */
-import { clamp } from "../../array/arithmetic.ts";
+import { clamp, floorPowerOfTwo } from "../../array/arithmetic.ts";
 import type { Launch } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Block } from "../dense/block.ts";
 import { clear } from "../dense/sum-rows.ts";
 import type { IndexLists } from "../index-lists.ts";
-import { floorPowerOfTwo, type Machine } from "../machine.ts";
+import type { Machine } from "../machine.ts";
 import { cpuSchedule } from "./cpu-schedule.ts";
 import { gatherSchedule } from "./gpu-gathers.ts";
 import { slicedCooSchedule } from "./gpu-sliced-coo.ts";

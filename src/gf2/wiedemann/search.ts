@@ -1,5 +1,5 @@
 /** Finds vectors of a matrix's kernel by block Wiedemann, in as many attempts as it takes. */
-import { clamp } from "../../array/arithmetic.ts";
+import { ceilPowerOfTwo, clamp } from "../../array/arithmetic.ts";
 import { ArgumentError, SolveError } from "../../array/errors.ts";
 import type { Checkpoints, IterationState, SearchState, StageState } from "../checkpoints.ts";
 import type { Block } from "../dense/block.ts";
@@ -99,7 +99,7 @@ class Attempt {
     const setting = await this.#setUp();
     const generator = await this.#generator(setting, resumed);
     const needed = this.#wanted + (this.#isMixed ? margin : 0);
-    const narrowest = clamp(2 ** Math.ceil(Math.log2(needed)), 64, setting.n);
+    const narrowest = clamp(ceilPowerOfTwo(needed), 64, setting.n);
     const width = this.#state.width ?? narrowest;
     const stage = resumed?.stage === "mksol" ? resumed : undefined;
     if (await this.#solve(setting, generator, width, stage)) return true;

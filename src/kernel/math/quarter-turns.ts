@@ -1,4 +1,5 @@
 /** Argument reduction: x = n·π/2 + r, with |r| at most a little over π/4. */
+import { floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { f32 } from "../types.ts";
 import { digitsOfTwoOverPi, halfPi, pieces } from "./constants.ts";
 import { iterate, rarely } from "./control.ts";
@@ -61,7 +62,7 @@ function skipLeadingDigits(x: Real): { factor: Real; window: Real[] } {
   const most = Math.floor((bias - digits - 1) / digits);
   let table = digitsOfTwoOverPi(digits, most + windowLength).map((digit) => x.constant(digit));
   let factor = x;
-  for (let count = 2 ** Math.floor(Math.log2(most)); count >= 1; count /= 2) {
+  for (let count = floorPowerOfTwo(most); count >= 1; count /= 2) {
     const skips = factor.ge(2 ** (digits * (count + 1) + 1));
     factor = skips.select(factor.mul(2 ** (-digits * count)), factor);
     table = table.map((digit, place, all) =>

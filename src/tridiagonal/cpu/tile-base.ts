@@ -85,7 +85,7 @@ export abstract class TileBase<S extends Share<never>> {
       for (const row of [keepStart, keepEnd.sub(1)]) elementAt(share.out, row, line).prefetch(0);
     };
     k.when(isAlong, () => k.loop(0, share.lines, fetchEnds));
-    k.loopDown(0, rows.sub(origin).add(writeRows).sub(1).div(writeRows), (chunk) => {
+    k.loopDown(0, rows.sub(origin).ceilDiv(writeRows), (chunk) => {
       const start = chunk.mulAdd(writeRows, origin).max(keepStart);
       const end = chunk.add(1).mulAdd(writeRows, origin).min(rows);
       body(start, end);

@@ -90,7 +90,7 @@ class LocalTile {
     this.#rows = isFutile.select(0, this.share.rows.sub(this.#firstRow).min(fullRows)).to(i32);
     this.#planes = recordOf(rowNames, (name) => k.local(field.type, floats * blockPitch, name));
     this.#nodes = k.local(field.type, floats * treeFields, "nodes");
-    const blocks = this.#rows.add(rowsPerThread - 1).div(rowsPerThread);
+    const blocks = this.#rows.ceilDiv(rowsPerThread);
     this.forest = new Forest(
       field,
       this.share.lines.to(i32),

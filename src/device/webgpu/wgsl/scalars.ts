@@ -1,5 +1,5 @@
 /** The IR's arithmetic on one lane, in the types that WGSL has: bool, i32, u32 and f32. */
-import { tabulate } from "../../../array/arithmetic.ts";
+import { ceilDiv, tabulate } from "../../../array/arithmetic.ts";
 import type { Builder } from "../../../kernel/builder.ts";
 import { KernelError, type Literal, type Value } from "../../../kernel/ir.ts";
 import type { Expr } from "../../../kernel/lanes.ts";
@@ -68,7 +68,7 @@ export class Scalars {
 export function wordsOf(lanes: readonly Lane[], { bytes }: ScalarType): Word[] {
   const parts = lanes.flat().map(bitsOf);
   const perWord = Math.max(1, 4 / bytes);
-  return tabulate(Math.ceil(parts.length / perWord), (word) =>
+  return tabulate(ceilDiv(parts.length, perWord), (word) =>
     parts
       .slice(word * perWord, (word + 1) * perWord)
       .reduce((sum, part, i) => sum.or(part.shl(8 * bytes * i))),
