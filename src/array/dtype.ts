@@ -69,6 +69,25 @@ export function bytesOf(dtype: DType): number {
   return partsOf(dtype) * arrayClassOf(dtype).BYTES_PER_ELEMENT;
 }
 
+export function totalBytes(arrays: readonly { readonly byteLength: number }[]): number {
+  return arrays.reduce((sum, { byteLength }) => sum + byteLength, 0);
+}
+
+/** `count` elements of a dtype, from element `start` on. */
+export function elementsOf(
+  data: FloatArray,
+  dtype: DType,
+  start: number,
+  count: number,
+): FloatArray {
+  return data.subarray(start * partsOf(dtype), (start + count) * partsOf(dtype));
+}
+
+/** An array's own memory as bytes: all of it, or `length` from `start` on. */
+export function byteView(array: ArrayBufferView, start = 0, length = array.byteLength): Uint8Array {
+  return new Uint8Array(array.buffer, array.byteOffset + start, length);
+}
+
 /** The bytes of an array in pieces, since a `Uint8Array` cannot span a large one. */
 export function bytePieces(
   array: ArrayBufferView,
@@ -77,7 +96,7 @@ export function bytePieces(
   const pieces = [];
   for (let start = 0; start < array.byteLength; start += pieceBytes) {
     const length = Math.min(pieceBytes, array.byteLength - start);
-    pieces.push({ start, bytes: new Uint8Array(array.buffer, array.byteOffset + start, length) });
+    pieces.push({ start, bytes: byteView(array, start, length) });
   }
   return pieces;
 }

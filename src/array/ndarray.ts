@@ -2,6 +2,7 @@ import { product } from "./arithmetic.ts";
 import { checkChoice, checkInteger, checkNoOptions } from "./checks.ts";
 import {
   arrayClassOf,
+  bytesOf,
   complexOf,
   dtypes,
   floatTypeOf,
@@ -144,6 +145,11 @@ export function checkShape(shape: unknown, name: string): number[] {
   const lengths: number[] = [];
   for (const length of shape) lengths.push(checkInteger(length, `a length in ${name}`));
   return lengths;
+}
+
+/** The size of a packed array. */
+export function bytesIn({ dtype, shape }: ArrayKind): number {
+  return product(shape) * bytesOf(dtype);
 }
 
 export function packedStride(shape: readonly number[]): number[] {

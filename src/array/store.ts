@@ -1,5 +1,5 @@
 import { forEachRun, offsetWithin, wholeBox, type Box } from "./box.ts";
-import { bytesOf, partsOf, type DType, type TypedArray } from "./dtype.ts";
+import { bytesOf, elementsOf, type DType, type TypedArray } from "./dtype.ts";
 import type { CheckedArray } from "./ndarray.ts";
 
 /** Bytes that may be too many to hold in memory, such as the data part of a file. */
@@ -25,9 +25,8 @@ export function moveBox(
   memory: Pick<CheckedArray, "data" | "stride">,
 ): void {
   const first = offsetWithin(box, wholeBox(shape), stride);
-  const [parts, bytes] = [partsOf(dtype), bytesOf(dtype)];
+  const bytes = bytesOf(dtype);
   forEachRun(box.shape, stride, memory.stride, (stored, held, length) => {
-    const run = memory.data.subarray(held * parts, (held + length) * parts);
-    store[direction]((first + stored) * bytes, run);
+    store[direction]((first + stored) * bytes, elementsOf(memory.data, dtype, held, length));
   });
 }

@@ -1,4 +1,4 @@
-import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
+import { byteView, type TypedArray, type TypedArrayClass } from "../array/dtype.ts";
 import { DeviceError, OutOfMemoryError } from "../array/errors.ts";
 import type { GPUBufferLike } from "./webgpu/types.ts";
 
@@ -67,14 +67,15 @@ export function performOnHost(
   const source = command.kind === "copy" ? command.from : command.memory;
   for (let start = 0; start < source.byteLength; start += pieceBytes) {
     const length = Math.min(pieceBytes, source.byteLength - start);
-    const piece = bytesIn(source, start, length);
-    if (command.kind === "copy") bytesIn(command.to, start, length).set(piece);
+    const piece = bytesAt(source, start, length);
+    if (command.kind === "copy") bytesAt(command.to, start, length).set(piece);
     else piece.fill(0);
   }
 }
 
-function bytesIn(memory: Memory, start: number, length: number): Uint8Array {
+/** Some bytes of memory that the host can see. */
+export function bytesAt(memory: Memory, start: number, length: number): Uint8Array {
   return memory instanceof DeviceMemory
     ? memory.slice(start, length).view(Uint8Array)
-    : new Uint8Array(memory.buffer, memory.byteOffset + start, length);
+    : byteView(memory, start, length);
 }

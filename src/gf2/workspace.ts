@@ -1,5 +1,5 @@
 import type { Transfer } from "../array/communicator.ts";
-import type { TypedArray } from "../array/dtype.ts";
+import { totalBytes, type TypedArray } from "../array/dtype.ts";
 import { cached, compile } from "../call/index.ts";
 import { download, poolOf, Program, queueJob, queueJobAsync, upload } from "../device/index.ts";
 import type { Device, DeviceMemory, Job, Launch, Memory, Slot } from "../device/index.ts";
@@ -125,7 +125,7 @@ export class Workspace implements Machine {
     const program = cached([device, this.threads, ...recipe.key], (charge) =>
       compile(charge, device, recipe.slots, recipe.launches()),
     );
-    const bytes = bindings.reduce((sum, { byteLength }) => sum + byteLength, scratchBytes);
+    const bytes = scratchBytes + totalBytes(bindings);
     const isBrief = bytes <= briefBytes && device.cannotWait !== true;
     return isBrief ? program.run(bindings) : this.runProgram(program, bindings);
   }

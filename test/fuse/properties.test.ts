@@ -3,13 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { tabulate } from "../../src/array/arithmetic.ts";
-import { arrayClassOf, realOf } from "../../src/array/dtype.ts";
+import { arrayClassOf, elementsOf, realOf } from "../../src/array/dtype.ts";
 import { fuse } from "../../src/index.ts";
 import { onEveryDevice, precisionOn } from "../support/devices.ts";
 import { python, withScipy } from "../support/python.ts";
 import { randomSource } from "../support/random.ts";
 import { bareTarget, gpuTarget, referenceDevice } from "../support/reference-device.ts";
-import { elementsOf, randomCase } from "./random-formulas.ts";
+import { randomCase } from "./random-formulas.ts";
 
 /** Each formula costs a compilation. MANYCORE_TEST_FORMULAS=first,count tries others. */
 const [first, count] = (process.env.MANYCORE_TEST_FORMULAS ?? "1,12").split(",").map(Number);

@@ -1,6 +1,6 @@
 /** Solves of each kind. Which kernels these need depends on the numbers, so they are run. */
 import { product } from "../../array/arithmetic.ts";
-import { arrayClassOf, partsOf, type DType, type RealDType } from "../../array/dtype.ts";
+import { arrayClassOf, complexOf, partsOf, type DType, type RealDType } from "../../array/dtype.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import { solveBanded } from "../../banded/index.ts";
 import type { DeviceOptions } from "../../device/index.ts";
@@ -16,7 +16,7 @@ function noise(dtype: DType, shape: number[], mean = 0): NdArray {
 
 /** Short, long and batched systems: dominant, weakly dominant, general and periodic. */
 export function solveSystems(real: RealDType, options: DeviceOptions): void {
-  for (const dtype of [real, real === "float32" ? "complex64" : "complex128"] as const) {
+  for (const dtype of [real, complexOf(real)]) {
     for (const shape of [[100], [50_000], [2, 100], [4, 100], [100, 100], [2100, 2000]]) {
       const rhs = noise(dtype, shape);
       const dominant = { lower: rhs, diagonal: noise(dtype, shape, 5), upper: rhs };
@@ -54,7 +54,7 @@ export function solveGrids(real: RealDType, options: DeviceOptions): void {
     }
     const values = shape.map((_, axis) => [1, noise(real, shape.toSpliced(axis, 1))] as const);
     solvePoisson(noise(real, shape), { ...options, boundary: "dirichlet", values });
-    const batch = noise(real === "float32" ? "complex64" : "complex128", [3, ...shape]);
+    const batch = noise(complexOf(real), [3, ...shape]);
     solvePoisson(batch, {
       ...options,
       boundary: "periodic",

@@ -1,6 +1,6 @@
 /** Finds the routines of the FFT by planning many transforms, and running none. */
 import { sum, tabulate } from "../../array/arithmetic.ts";
-import type { DType, RealDType } from "../../array/dtype.ts";
+import { arrayClassOf, complexOf, type DType, type RealDType } from "../../array/dtype.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import type { Dispatch } from "../../device/device.ts";
 import type { Device, DeviceOptions } from "../../device/index.ts";
@@ -40,9 +40,9 @@ export function transformMany(
   options: DeviceOptions & { device: Device },
   shapeCount = 1000,
 ): void {
-  const complex = real === "float32" ? "complex64" : "complex128";
+  const complex = complexOf(real);
   const most = hasThreadGroups(options.device.target) ? largest.gpu : largest.cpu;
-  const data = new (real === "float32" ? Float32Array : Float64Array)(2 * most);
+  const data = new (arrayClassOf(real))(2 * most);
   const array = (dtype: DType, shape: number[]): NdArray => ({ data, dtype, shape });
   for (let i = 0; i < shapeCount; i++) {
     const shape = shapeAt(i, most);

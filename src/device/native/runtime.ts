@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { roundUp } from "../../array/arithmetic.ts";
-import type { TypedArray } from "../../array/dtype.ts";
+import { totalBytes, type TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError } from "../../array/errors.ts";
 import type { Target } from "../../kernel/target.ts";
 import type { Command, Device, Memory, Patch, Shortcut, Dispatch } from "../device.ts";
@@ -245,10 +245,6 @@ export class NativeDevice implements Device {
     }
     return address;
   }
-}
-
-function totalBytes(operands: readonly Memory[]): number {
-  return operands.reduce((sum, { byteLength }) => sum + byteLength, 0);
 }
 
 /** Shrinking a buffer unmaps its pages, under the feet of any kernel that is running. */

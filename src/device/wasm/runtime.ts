@@ -1,7 +1,7 @@
 import type { Target } from "../../kernel/target.ts";
 import type { Command, Device, Memory, Prepared, Shortcut, Dispatch } from "../device.ts";
 import type { Place } from "../launch.ts";
-import { DeviceMemory } from "../memory.ts";
+import { bytesAt, DeviceMemory } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Code } from "./code.ts";
 import { addressOf, Heap, type HeapAllocation } from "./heap.ts";
@@ -147,17 +147,8 @@ export class WasmDevice implements Device {
     if (from instanceof DeviceMemory && to instanceof DeviceMemory) {
       dispatcher.copy(addressOf(to) + start, addressOf(from) + start, byteLength);
     } else if (byteLength > 0) {
-      this.platform.copy(
-        this.#bytesOf(from, start, byteLength),
-        this.#bytesOf(to, start, byteLength),
-      );
+      this.platform.copy(bytesAt(from, start, byteLength), bytesAt(to, start, byteLength));
     }
-  }
-
-  #bytesOf(memory: Memory, start: number, byteLength: number): Uint8Array {
-    return memory instanceof DeviceMemory
-      ? new Uint8Array(this.#heap.bytes.buffer, addressOf(memory) + start, byteLength)
-      : new Uint8Array(memory.buffer, memory.byteOffset + start, byteLength);
   }
 }
 

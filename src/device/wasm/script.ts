@@ -1,5 +1,6 @@
 /** A list of dispatches as the dispatcher reads it: for each dispatch a header, and then its arguments. */
 import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
+import { totalBytes } from "../../array/dtype.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Kernel, Routine } from "../../kernel/define.ts";
 import { f32, f64, index } from "../../kernel/types.ts";
@@ -54,7 +55,7 @@ export function writeScript(
   const headers = dispatches.map((dispatch) =>
     headerOf(dispatch, entryOf(dispatch.kernel), maxThreads),
   );
-  const words = new Int32Array(headers.reduce((sum, { byteLength }) => sum + byteLength / 4, 0));
+  const words = new Int32Array(totalBytes(headers) / 4);
   const view = new DataView(words.buffer);
   const patches: Patch[] = [];
   let [next, threads, localBytes] = [0, 1, 0];

@@ -2,7 +2,7 @@
  * The short way to run a small program. Jobs, loans and commands take longer than a transform of a
  * thousand points, so here a run only copies in, calls and copies out.
  */
-import type { TypedArray } from "../../array/dtype.ts";
+import { byteView, type TypedArray } from "../../array/dtype.ts";
 import type { Memory } from "../device.ts";
 import type { Place, Slot, Table } from "../launch.ts";
 import { DeviceMemory } from "../memory.ts";
@@ -120,10 +120,9 @@ export class StagedProgram {
     this.#generation = stage.generation;
     let next = this.#start + aligned(this.script.words.byteLength);
     for (const table of this.#tables) {
-      const { buffer, byteOffset, byteLength } = table.data;
-      heap.bytes.set(new Uint8Array(buffer, byteOffset, byteLength), next);
+      heap.bytes.set(byteView(table.data), next);
       this.#tableAddresses.set(table, next);
-      next += aligned(byteLength);
+      next += aligned(table.data.byteLength);
     }
   }
 
@@ -153,7 +152,7 @@ function onHost({ slot, onStage }: Copy, bindings: readonly Memory[]): Uint8Arra
   const array = bindings[slot] as TypedArray;
   let bytes = byteViews.get(array);
   if (bytes?.length !== onStage.length) {
-    byteViews.set(array, (bytes = new Uint8Array(array.buffer, array.byteOffset, onStage.length)));
+    byteViews.set(array, (bytes = byteView(array, 0, onStage.length)));
   }
   return bytes;
 }

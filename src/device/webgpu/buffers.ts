@@ -1,6 +1,6 @@
 /** A WebGPU device's memory: its own buffers, the caller's, and copies between them and the host. */
 import { roundUp } from "../../array/arithmetic.ts";
-import { bytePieces, type TypedArray } from "../../array/dtype.ts";
+import { bytePieces, byteView, type TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import type { Allocation, DeviceMemory } from "../memory.ts";
 import type { Reports } from "./reports.ts";
@@ -99,7 +99,7 @@ export class Buffers {
       // An array that was transferred meanwhile is reported by its call.
       if (to.byteLength < from.byteLength) return;
       const bytes = new Uint8Array(staging.getMappedRange(), 0, from.byteLength);
-      new Uint8Array(to.buffer, to.byteOffset, from.byteLength).set(bytes);
+      byteView(to, 0, from.byteLength).set(bytes);
     });
   }
 

@@ -4,7 +4,13 @@ import { checkCluster, checkUnclaimed, type Communicator } from "../../array/com
 import type { DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { sameLayout } from "../../array/layout.ts";
-import { checkKind, type ArrayInput, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
+import {
+  bytesIn,
+  checkKind,
+  type ArrayInput,
+  type ArrayKind,
+  type NdArray,
+} from "../../array/ndarray.ts";
 import {
   asyncOptions,
   checkOptions,
@@ -17,7 +23,7 @@ import { getDevice, threadLimit, type DeviceOptions } from "../../device/index.t
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { describePasses } from "../plan/problem.ts";
 import { checkFlag, type Recipe } from "../plan/recipe.ts";
-import { bytesIn, checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
+import { checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
 import type { Workplace } from "../stream/planning.ts";
 import { defaultBoxes, gatherBoxes } from "../stream/rank-boxes.ts";
 import { StreamPlan, type Distribution, type RunOptions } from "../stream/stream-plan.ts";

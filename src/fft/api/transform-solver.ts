@@ -1,14 +1,14 @@
 /** What every transform gives `call/`: from a recipe to launches, or to a stream of tiles. */
 import { isComplex, partsOf, realOf } from "../../array/dtype.ts";
 import { sameLayout, type Layout } from "../../array/layout.ts";
-import { isPacked } from "../../array/ndarray.ts";
+import { bytesIn, isPacked } from "../../array/ndarray.ts";
 import type { Plan, Planner, Problem, Site } from "../../call/index.ts";
 import type { StridedPlace } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { fftPasses } from "../plan/passes.ts";
 import { inputLength, type FftProblem } from "../plan/problem.ts";
 import type { Recipe } from "../plan/recipe.ts";
-import { bytesIn, checkMemory, footprintOf, spareBytes } from "../stream/footprint.ts";
+import { checkMemory, footprintOf, spareBytes } from "../stream/footprint.ts";
 import type { Workplace } from "../stream/planning.ts";
 import { StreamPlan } from "../stream/stream-plan.ts";
 

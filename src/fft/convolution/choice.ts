@@ -1,6 +1,5 @@
 /** Picks the quickest method of convolution, from the shapes and the device alone. */
-import { product } from "../../array/arithmetic.ts";
-import { bytesOf } from "../../array/dtype.ts";
+import { bytesIn } from "../../array/ndarray.ts";
 import { temporary, type Launch } from "../../device/index.ts";
 import { cheapest } from "../cpu/costs.ts";
 import { inBlocks } from "./blocks.ts";
@@ -38,6 +37,6 @@ export function convolutionLaunches(convolution: Convolution): Launch[] {
     .map((method) => ({ method, cost: method.cycles.keep + method.cycles.apply }));
   const { method } = cheapest(costed)!;
   if (method.once !== undefined) return method.once();
-  const kept = temporary(product(method.kept.shape) * bytesOf(method.kept.dtype));
+  const kept = temporary(bytesIn(method.kept));
   return [...method.keep(kept), ...method.apply(kept)];
 }

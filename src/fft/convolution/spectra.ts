@@ -1,6 +1,6 @@
 /** What the two methods that multiply spectra share. */
 import { product } from "../../array/arithmetic.ts";
-import { complexOf, isComplex } from "../../array/dtype.ts";
+import { complexOf, isComplex, partsOf } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import type { Reference } from "../../device/index.ts";
 import { floatOf, lanesOf } from "../../kernel/index.ts";
@@ -57,7 +57,7 @@ const primeFactor = 3;
 export function transformCycles(convolution: Convolution, shape: readonly number[]): number {
   const { target, axes, output } = convolution;
   const type = floatOf(output.dtype);
-  const parts = isComplex(output.dtype) ? 2 : 1;
+  const parts = partsOf(output.dtype);
   const length = product(axes.map((axis) => shape[axis]));
   const spills = 4 * length * parts * type.bytes > target.cacheBytes.l2;
   const slowdown = (spills ? spillFactor : 1) * (isSmooth(length) ? 1 : primeFactor);

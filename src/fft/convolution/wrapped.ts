@@ -1,6 +1,5 @@
 /** A circular convolution as a plain one, of a copy of the signal that has its own end before its start. */
-import { product } from "../../array/arithmetic.ts";
-import { bytesOf } from "../../array/dtype.ts";
+import { bytesIn } from "../../array/ndarray.ts";
 import { copyLaunches, type Move } from "../../device/index.ts";
 import { startingAt, temporaryArray } from "../plan/problem.ts";
 import type { Convolution, Method } from "./method.ts";
@@ -38,7 +37,7 @@ export function wrapped(
       },
     ]);
   }
-  const copying = copyCycles * product(copy.shape) * bytesOf(copy.dtype);
+  const copying = copyCycles * bytesIn(copy);
   return {
     ...plain,
     cycles: { ...plain.cycles, apply: plain.cycles.apply + copying },

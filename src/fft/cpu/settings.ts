@@ -3,7 +3,7 @@
  * of a pass share one table, so a run has one address to look up however many codelets it has.
  */
 import { roundUp } from "../../array/arithmetic.ts";
-import type { TypedArray } from "../../array/dtype.ts";
+import { byteView, type TypedArray } from "../../array/dtype.ts";
 import { blankTable } from "../../device/index.ts";
 import { cacheLineBytes, f64, index, u64 } from "../../kernel/index.ts";
 import type {
@@ -76,8 +76,6 @@ export function packSettings(records: readonly Settings[]): Uint8Array {
       else view.setBigInt64(place, BigInt(number), true);
     });
   });
-  for (const [array, start] of arrays) {
-    bytes.set(new Uint8Array(array.buffer, array.byteOffset, array.byteLength), start);
-  }
+  for (const [array, start] of arrays) bytes.set(byteView(array), start);
   return bytes;
 }

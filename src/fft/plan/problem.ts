@@ -1,7 +1,6 @@
 /** A transform as plain data, and the passes that a planner makes of it. */
-import { product } from "../../array/arithmetic.ts";
 import { bytesOf, type DType } from "../../array/dtype.ts";
-import { packedStride } from "../../array/ndarray.ts";
+import { bytesIn, packedStride } from "../../array/ndarray.ts";
 import { offsetBy, temporary, type Launch, type StridedPlace } from "../../device/index.ts";
 import { complexProduct, type ElementFormula } from "../math/element-formula.ts";
 
@@ -41,7 +40,7 @@ export type Placed = FftArray & { readonly shape: readonly number[] };
 
 export function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
   return {
-    start: temporary(product(shape) * bytesOf(dtype)),
+    start: temporary(bytesIn({ dtype, shape })),
     dtype,
     shape,
     stride: packedStride(shape),

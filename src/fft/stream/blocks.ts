@@ -1,9 +1,8 @@
 /** Copies in which a GPU itself gathers or scatters a piece of a pinned array. */
 import { forEachRun, runLength } from "../../array/box.ts";
-import { bytesOf, type DType, type FloatArray } from "../../array/dtype.ts";
+import { bytesOf, elementsOf, type DType, type FloatArray } from "../../array/dtype.ts";
 import { LoopNest } from "../../array/loop-nest.ts";
 import type { Memory, Rows } from "../../device/device.ts";
-import { elementsOf } from "./mover.ts";
 import type { Piece } from "./placement.ts";
 
 /** One copy. `start` counts elements of the piece as it lies on the device. */

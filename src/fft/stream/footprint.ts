@@ -1,8 +1,6 @@
 /** How much memory a transform takes, and how much it may. */
-import { product } from "../../array/arithmetic.ts";
 import { checkInteger } from "../../array/checks.ts";
-import { bytesOf } from "../../array/dtype.ts";
-import type { ArrayKind } from "../../array/ndarray.ts";
+import { bytesIn } from "../../array/ndarray.ts";
 import { poolOf, type Device } from "../../device/index.ts";
 import { isSmooth } from "../math/lengths.ts";
 import type { Recipe } from "../plan/recipe.ts";
@@ -33,10 +31,6 @@ export function checkMemory(memory: unknown): number | undefined {
 export function footprintOf({ input, output, shape, transforms }: Recipe): number {
   const [from, to] = [input, output].map(bytesIn);
   return from + to + Math.max(from, to) * expansionOf(transforms.map(({ axis }) => shape[axis]));
-}
-
-export function bytesIn({ dtype, shape }: ArrayKind): number {
-  return product(shape) * bytesOf(dtype);
 }
 
 /** The memory to plan for where the caller names none, with some left for others. */

@@ -1,6 +1,6 @@
 /** Moves the pieces that this rank holds between their backing and a buffer on the host. */
 import { forEachRun } from "../../array/box.ts";
-import { bytesOf, partsOf, type DType, type FloatArray } from "../../array/dtype.ts";
+import { bytesOf, elementsOf, partsOf, type DType, type FloatArray } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { spanOf } from "../../array/ndarray.ts";
 import type { Store } from "../../array/store.ts";
@@ -76,13 +76,4 @@ export class Mover {
       return direction === "read" ? run.set(place) : place.set(run);
     });
   }
-}
-
-export function elementsOf(
-  data: FloatArray,
-  dtype: DType,
-  start: number,
-  count: number,
-): FloatArray {
-  return data.subarray(start * partsOf(dtype), (start + count) * partsOf(dtype));
 }

@@ -1,12 +1,18 @@
 /** One tile: gathered, transformed on the device, and scattered. */
 import { volumeOf } from "../../array/box.ts";
 import type { Channel, Transfer } from "../../array/communicator.ts";
-import { arrayClassOf, bytesOf, type DType, type FloatArray } from "../../array/dtype.ts";
+import {
+  arrayClassOf,
+  bytesOf,
+  elementsOf,
+  type DType,
+  type FloatArray,
+} from "../../array/dtype.ts";
 import { Arena, type DeviceMemory, type Job, type Program } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { blocksOf, type Block } from "./blocks.ts";
 import type { Message, Routes, Route } from "./routes.ts";
-import { elementsOf, type Direction, type Fragment, type Backing } from "./mover.ts";
+import type { Direction, Fragment, Backing } from "./mover.ts";
 import type { Piece, Placement } from "./placement.ts";
 import type { Workplace } from "./planning.ts";
 import { worksInPlace, type Port } from "./port.ts";

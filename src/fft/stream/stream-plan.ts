@@ -103,9 +103,9 @@ export class StreamPlan {
   /** Each pass, with the bytes that all ranks together bring to their devices and take back. */
   describe(): { description: string; bytes: number }[] {
     return this.passes.map(({ pass: { title, source, target }, tiling }) => {
-      const bytesIn = ({ volume, dtype }: Placement): number => volume * bytesOf(dtype);
       const description = `stream ${title}, in ${tiling.rounds} round(s) of ${tiling.tileSize} elements`;
-      return { description, bytes: bytesIn(source) + bytesIn(target) };
+      const bytes = source.volume * bytesOf(source.dtype) + target.volume * bytesOf(target.dtype);
+      return { description, bytes };
     });
   }
 }
