@@ -1,5 +1,5 @@
 import type { TypedArray } from "./dtype.ts";
-import { ArgumentError, ClusterError, describeValue } from "./errors.ts";
+import { ClusterError, unexpected } from "./errors.ts";
 
 /** A message under way. Its array must be left alone until it is done. */
 export interface Transfer {
@@ -42,7 +42,7 @@ export interface ClusterOptions {
 
 export function checkCluster(cluster: Communicator | undefined): void {
   if (cluster === undefined || typeof cluster?.allGather === "function") return;
-  throw new ArgumentError(`cluster is ${describeValue(cluster)}; expected one from joinCluster()`);
+  throw unexpected("cluster", cluster, "one from joinCluster()");
 }
 
 const claimed = new WeakSet<Communicator>();

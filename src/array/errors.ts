@@ -51,3 +51,8 @@ export function describeValue(value: unknown): string {
   if (typeof value !== "object" || value === null) return String(value);
   return `an object of type ${Object.prototype.toString.call(value).slice(8, -1)}`;
 }
+
+/** The error for an argument that is not what a function takes. */
+export function unexpected(name: string, value: unknown, expected: string): ArgumentError {
+  return new ArgumentError(`${name} is ${describeValue(value)}; expected ${expected}`);
+}

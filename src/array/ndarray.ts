@@ -11,7 +11,7 @@ import {
   typedArrayName,
 } from "./dtype.ts";
 import type { ComplexOf, DataOf, DType, FloatArray } from "./dtype.ts";
-import { ArgumentError, describeValue } from "./errors.ts";
+import { ArgumentError, describeValue, unexpected } from "./errors.ts";
 
 /** A row-major array. Complex values are interleaved: real part, then imaginary part. */
 export interface NdArray<
@@ -112,7 +112,7 @@ export function checkArray(input: ArrayInput, name: string): CheckedArray {
   const dtype = checkChoice(input.dtype, `${name}.dtype`, dtypes);
   if (floatTypeOf(data) !== realOf(dtype)) {
     const expected = `a ${arrayClassOf(dtype).name} for dtype ${dtype}`;
-    throw new ArgumentError(`${name}.data is ${describeValue(data)}; expected ${expected}`);
+    throw unexpected(`${name}.data`, data, expected);
   }
   const shape = checkShape(input.shape, `${name}.shape`);
   const stride =
@@ -140,7 +140,7 @@ export function checkArray(input: ArrayInput, name: string): CheckedArray {
 export function checkShape(shape: unknown, name: string): number[] {
   if (!Array.isArray(shape) || shape.length > maxRank) {
     const expected = `a list of at most ${maxRank} lengths`;
-    throw new ArgumentError(`${name} is ${describeValue(shape)}; expected ${expected}`);
+    throw unexpected(name, shape, expected);
   }
   const lengths: number[] = [];
   for (const length of shape) lengths.push(checkInteger(length, `a length in ${name}`));
@@ -192,7 +192,7 @@ export function checkOutput(out: ArrayInput, dtype: DType, shape: readonly numbe
   const array = checkArray(out, "out");
   if (array.data !== out && array.data !== (out as NdArray).data) {
     const expected = "an NdArray, a Float32Array or a Float64Array";
-    throw new ArgumentError(`out is ${describeValue(out)}; expected ${expected}`);
+    throw unexpected("out", out, expected);
   }
   checkKind(array, "out", dtype, shape);
   if (!isPacked(array) && mayRepeatElements(array)) {
@@ -244,7 +244,7 @@ function checkStride(stride: unknown, shape: readonly number[], name: string): n
     if (copy.every(Number.isSafeInteger)) return copy;
   }
   const expected = `${shape.length} whole numbers, one for each axis`;
-  throw new ArgumentError(`${name}.stride is ${describeValue(stride)}; expected ${expected}`);
+  throw unexpected(`${name}.stride`, stride, expected);
 }
 
 function packedArray(data: FloatArray, dtype: DType, shape?: readonly number[]): NdArray {
@@ -261,14 +261,14 @@ function packedArray(data: FloatArray, dtype: DType, shape?: readonly number[]):
 export function asFloats(data: unknown, name: string): FloatArray {
   if (floatTypeOf(data) !== undefined) return data as FloatArray;
   if (!Array.isArray(data) && typedArrayName(data) === undefined) {
-    throw new ArgumentError(`${name} is ${describeValue(data)}; expected an array of numbers`);
+    throw unexpected(name, data, "an array of numbers");
   }
   const values = data as ArrayLike<unknown>;
   const floats = new Float64Array(values.length);
   for (let i = 0; i < floats.length; i++) {
     const value = values[i];
     if (typeof value !== "number") {
-      throw new ArgumentError(`${name}[${i}] is ${describeValue(value)}; expected a number`);
+      throw unexpected(`${name}[${i}]`, value, "a number");
     }
     floats[i] = value;
   }

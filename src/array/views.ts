@@ -2,7 +2,7 @@
 import { clamp, product } from "./arithmetic.ts";
 import { checkAxis, checkInteger } from "./checks.ts";
 import { isComplex, realOf } from "./dtype.ts";
-import { ArgumentError, describeValue } from "./errors.ts";
+import { ArgumentError, describeValue, unexpected } from "./errors.ts";
 import { checkShape, formatShape, packedStride, type CheckedArray } from "./ndarray.ts";
 
 /** Where an array's elements lie in its memory. */
@@ -58,9 +58,7 @@ export function transposed(view: View, axes: unknown = [...view.shape.keys()].re
   const rank = view.shape.length;
   const order = Array.isArray(axes) ? Array.from(axes, (axis) => checkAxis(axis, rank)) : undefined;
   if (order?.length !== rank || new Set(order).size !== rank) {
-    throw new ArgumentError(
-      `axes is ${describeValue(axes)}; expected each of the ${rank} axes once`,
-    );
+    throw unexpected("axes", axes, `each of the ${rank} axes once`);
   }
   return {
     ...view,
@@ -100,7 +98,7 @@ function completed(lengths: unknown, count: number): number[] {
   const shape = checkShape(open < 0 ? lengths : (lengths as unknown[]).with(open, 1), "shape");
   if (open >= 0) shape[open] = Math.floor(count / product(shape));
   if (product(shape) === count) return shape;
-  throw new ArgumentError(`shape is ${describeValue(lengths)}; expected one of ${count} elements`);
+  throw unexpected("shape", lengths, `one of ${count} elements`);
 }
 
 /** The real parts (0) or the imaginary parts (1). */

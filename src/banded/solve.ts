@@ -1,4 +1,4 @@
-import { checkChoice } from "../array/checks.ts";
+import { checkFlag } from "../array/checks.ts";
 import type { DTypeOf, NdArray } from "../array/ndarray.ts";
 import { deviceOptions, Operation, type AnyArray, type Result } from "../call/index.ts";
 import type { DeviceArray } from "../device/index.ts";
@@ -28,7 +28,7 @@ const solvingBlocks = operationOf({ lower: 1, upper: 1 }, true, {
 
 /** A matrix that is not to be checked counts as cleared. */
 function experienceOf(options: BandedOptions): Experience | undefined {
-  const isChecked = checkChoice(options?.checkSingular ?? true, "checkSingular", [false, true]);
+  const isChecked = checkFlag(options?.checkSingular ?? true, "checkSingular");
   return isChecked ? undefined : { firstMethod: 0, isCleared: true };
 }
 

@@ -1,6 +1,6 @@
 /** What a banded or block-tridiagonal solve gives `call/`. */
 import { tabulate } from "../array/arithmetic.ts";
-import { checkAxis, checkChoice } from "../array/checks.ts";
+import { checkAxis, checkFlag } from "../array/checks.ts";
 import type { Communicator } from "../array/communicator.ts";
 import { sameLayout } from "../array/layout.ts";
 import { commonDType, Operation } from "../call/index.ts";
@@ -51,7 +51,7 @@ function solverFor(sides: Omit<Band, "block">, hasBlocks: boolean): Omit<BandSol
     const [dtype, rhs] = [commonDType(inputs), inputs[count]];
     const block = hasBlocks ? checkBlocks(inputs) : 1;
     const shape = hasBlocks ? rhs.shape.slice(0, -1) : rhs.shape;
-    const isRing = checkChoice(options.periodic ?? false, "periodic", [false, true]);
+    const isRing = checkFlag(options.periodic ?? false, "periodic");
     const joins = { before: isRing, after: isRing };
     const frame = { shape, axis: checkAxis(options.axis ?? -1, shape.length), joins };
     return {

@@ -1,6 +1,6 @@
 /** A solver's problem on arrays of given layouts: all of a call that does not change with the data. */
 import type { DType, FloatArray } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { unexpected } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
 import { isPacked, type ArrayKind } from "../array/ndarray.ts";
 import { backlogs, slot, type Backlog, type Program, type Slot } from "../device/index.ts";
@@ -66,7 +66,7 @@ export class Arrangement<State, P extends Problem = Problem> {
     const kinds = call.inputs.map((x, which) => {
       const [name, isNumber] = [solver.inputs[which], typeof x === "number"];
       if (isNumber && solver.takesNumbers?.includes(which) !== true) {
-        throw new ArgumentError(`${name} is ${describeValue(x)}; expected an array of numbers`);
+        throw unexpected(name, x, "an array of numbers");
       }
       const layout = isNumber
         ? packedLayout({ dtype: "float64", shape: [] })

@@ -1,6 +1,6 @@
 /** What every asynchronous call shares: its signal, and its place in the device's queue. */
 import { checkCluster, checkUnclaimed, type Communicator } from "../array/communicator.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, unexpected } from "../array/errors.ts";
 import { Queue, runAfterQueued, type Device, type Job, type Memory } from "../device/index.ts";
 import type { Hints } from "./options.ts";
 
@@ -22,7 +22,7 @@ const queues = new WeakMap<Device, Queue>();
  */
 export function checkSignal(signal: AbortSignal | undefined, cluster?: Communicator): void {
   if (signal !== undefined && typeof signal?.throwIfAborted !== "function") {
-    throw new ArgumentError(`signal is ${describeValue(signal)}; expected an AbortSignal`);
+    throw unexpected("signal", signal, "an AbortSignal");
   }
   checkCluster(cluster);
   const rank = cluster?.allGather(Uint8Array.of(Number(signal?.aborted ?? 0))).indexOf(1) ?? -1;

@@ -2,7 +2,7 @@
 import { product } from "../array/arithmetic.ts";
 import { checkChoice } from "../array/checks.ts";
 import { bytesOf, dtypes, type DType } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, unexpected } from "../array/errors.ts";
 import { checkShape } from "../array/ndarray.ts";
 import { DeviceArray, getDevice, type DeviceOptions, type GPUBufferLike } from "../device/index.ts";
 import { checkOptions } from "./options.ts";
@@ -19,7 +19,7 @@ export function fromGpuBuffer<D extends DType>(
 ): DeviceArray<D> {
   const device = getDevice(checkOptions(options, { device: true }).device ?? "webgpu");
   if (typeof buffer?.mapAsync !== "function") {
-    throw new ArgumentError(`buffer is ${describeValue(buffer)}; expected a GPUBuffer`);
+    throw unexpected("buffer", buffer, "a GPUBuffer");
   }
   if (device.wrap === undefined) {
     throw new ArgumentError(`device is ${device.name}; expected the webgpu device of the buffer`);

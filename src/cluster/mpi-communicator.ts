@@ -2,7 +2,7 @@ import { tabulate } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import type { Channel, Communicator, Transfer } from "../array/communicator.ts";
 import { bytePieces, type TypedArray } from "../array/dtype.ts";
-import { ArgumentError, ClusterError, describeValue } from "../array/errors.ts";
+import { ClusterError, unexpected } from "../array/errors.ts";
 import { handleCell, type Handle, type Mpi } from "./mpi.ts";
 
 /** MPI counts in `int`s, so a larger message goes as several. */
@@ -19,7 +19,7 @@ const underWay = new Set<Transfer>();
 
 function checkMessage(data: TypedArray): TypedArray {
   if (ArrayBuffer.isView(data) && "length" in data) return data;
-  throw new ArgumentError(`a message is ${describeValue(data)}; expected a typed array`);
+  throw unexpected("a message", data, "a typed array");
 }
 
 export class MpiCommunicator implements Communicator {

@@ -1,6 +1,6 @@
 /** The device that opens asynchronously. A page downloads it only then. */
 import { webGpuHost } from "#devices";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { unexpected } from "../array/errors.ts";
 import type { Device } from "./device.ts";
 import { getDevice, notAvailable, openedDevice, setOpened, type DeviceName } from "./select.ts";
 import type { GPUDeviceLike } from "./webgpu/types.ts";
@@ -20,7 +20,7 @@ let requesting: Promise<WebGpu> | undefined;
 export async function openDevice(device?: DeviceName | GPUDeviceLike): Promise<Device> {
   if (typeof device === "object" && device !== null) {
     if ("createComputePipeline" in device) return adopt(device);
-    throw new ArgumentError(`device is ${describeValue(device)}; expected a name or a GPUDevice`);
+    throw unexpected("device", device, "a name or a GPUDevice");
   }
   if (device !== "webgpu") return getDevice(device);
   const opened = openedDevice(device) as WebGpu | undefined;

@@ -1,5 +1,5 @@
 import { checkInteger, checkNoOptions } from "../array/checks.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue, unexpected } from "../array/errors.ts";
 import { BitRows, RowsBuilder } from "./bit-rows.ts";
 import type { System } from "./elimination.ts";
 import { ListsBuilder, maxDimension, RepeatCanceller, type IndexLists } from "./index-lists.ts";
@@ -129,10 +129,10 @@ function checkIndices(
 
 export function checkBitMatrix(matrix: unknown): BitMatrix {
   if (matrix instanceof BitMatrix) return matrix;
-  throw new ArgumentError(`matrix is ${describeValue(matrix)}; expected one from bitMatrix()`);
+  throw unexpected("matrix", matrix, "one from bitMatrix()");
 }
 
 function checkIterable(value: unknown, name: () => string): void {
   if (typeof value === "object" && value !== null && Symbol.iterator in value) return;
-  throw new ArgumentError(`${name()} is ${describeValue(value)}; expected a list`);
+  throw unexpected(name(), value, "a list");
 }

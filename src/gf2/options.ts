@@ -1,6 +1,6 @@
 import { checkChoice, checkInteger } from "../array/checks.ts";
 import { checkUnclaimed, type ClusterOptions } from "../array/communicator.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { unexpected } from "../array/errors.ts";
 import { asyncOptions, checkSignal, deviceOptions, type OptionNames } from "../call/index.ts";
 import type { DeviceOptions } from "../device/index.ts";
 import { sides, type Side } from "./bit-matrix.ts";
@@ -70,12 +70,12 @@ export function checkSolveOptions(options: BitSolveOptions): void {
   const possible = [1, 2, 4, 8].filter((groups) => (cluster?.size ?? 1) % groups === 0);
   checkChoice(sequences, "sequences, which must divide the number of ranks,", possible);
   if (typeof checkpointEvery !== "number" || !(checkpointEvery >= 0)) {
-    refuse("checkpointEvery", checkpointEvery, "seconds, 0 or more");
+    throw unexpected("checkpointEvery", checkpointEvery, "seconds, 0 or more");
   }
   const isFolder = typeof checkpoint === "string" && checkpoint !== "";
   const isStore = typeof (checkpoint as CheckpointStore | undefined)?.save === "function";
   if (checkpoint !== undefined && !isFolder && !isStore) {
-    refuse("checkpoint", checkpoint, "the name of a folder, or a store");
+    throw unexpected("checkpoint", checkpoint, "the name of a folder, or a store");
   }
   checkListener(options, "onProgress");
   checkListener(options, "onNotice");
@@ -86,9 +86,5 @@ export function checkSolveOptions(options: BitSolveOptions): void {
 export function checkListener(options: ProgressOptions, name: keyof ProgressOptions): void {
   const listener = options[name];
   if (listener !== undefined && typeof listener !== "function")
-    refuse(name, listener, "a function");
-}
-
-function refuse(name: string, value: unknown, expected: string): never {
-  throw new ArgumentError(`${name} is ${describeValue(value)}; expected ${expected}`);
+    throw unexpected(name, listener, "a function");
 }

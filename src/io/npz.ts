@@ -1,7 +1,7 @@
 /** NumPy's .npz format: a zip archive of .npy files, each named after its array. */
 import { renameSync, statSync } from "node:fs";
 import { product } from "../array/arithmetic.ts";
-import { checkChoice } from "../array/checks.ts";
+import { checkFlag } from "../array/checks.ts";
 import { bytePieces, bytesOf, type TypedArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue, OutOfMemoryError } from "../array/errors.ts";
 import { checkArray, type ArrayInput, type NdArray } from "../array/ndarray.ts";
@@ -57,7 +57,7 @@ export async function writeNpz(
   options: WriteNpzOptions = {},
 ): Promise<void> {
   const { compressed = false } = checkOptions(options, { compressed: true });
-  checkChoice(compressed, "compressed", [false, true]);
+  checkFlag(compressed, "compressed");
   if (
     Object(arrays) !== arrays ||
     Symbol.iterator in arrays ||

@@ -1,12 +1,11 @@
 /** A caller's description of a Poisson problem, and the checks that need no arithmetic. */
-import { checkChoice } from "../array/checks.ts";
+import { checkAxes, checkChoice } from "../array/checks.ts";
 import { checkCluster, type ClusterOptions } from "../array/communicator.ts";
 import { dtypes, isComplex, type DType, type FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkArray, checkShape, formatShape } from "../array/ndarray.ts";
 import { deviceOptions, packedData, type OptionNames } from "../call/index.ts";
 import type { DeviceOptions } from "../device/index.ts";
-import { checkAxes } from "../fft/plan/recipe.ts";
 import { boundaries, grids, hasRobinSide } from "./axis.ts";
 import type { Boundary, GridKind, RobinCoefficients } from "./axis.ts";
 

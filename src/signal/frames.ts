@@ -1,11 +1,10 @@
 /** How a signal is cut into frames: the options that `stft` and `istft` share. */
-import { checkInteger } from "../array/checks.ts";
+import { checkFlag, checkInteger } from "../array/checks.ts";
 import { isComplex } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { asFloats, checkArray, formatShape } from "../array/ndarray.ts";
 import { deviceOptions, packedData, plainOptions, type AnyArray } from "../call/index.ts";
 import { DeviceArray, type DeviceOptions } from "../device/index.ts";
-import { checkFlag } from "../fft/plan/recipe.ts";
 import { maxWindowLength, windowValues, type WindowName } from "./windows.ts";
 
 export interface FrameOptions extends DeviceOptions {

@@ -1,6 +1,6 @@
 /** The inverse of the short-time transform: each frame's inverse, and then their weighted overlap. */
 import { product } from "../array/arithmetic.ts";
-import { checkInteger } from "../array/checks.ts";
+import { checkFlag, checkInteger } from "../array/checks.ts";
 import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
 import type { ComplexOf, RealOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
@@ -10,7 +10,6 @@ import type { AnyArray, Planner, Problem, Result, Solver } from "../call/index.t
 import { offsetBy, temporary, type Launch } from "../device/index.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
 import { inputLength } from "../fft/plan/problem.ts";
-import { checkFlag } from "../fft/plan/recipe.ts";
 import { floatOf } from "../kernel/index.ts";
 import { frameHints, frameOptions, framingOf, withPlainWindow } from "./frames.ts";
 import type { FrameOptions, Framing } from "./frames.ts";

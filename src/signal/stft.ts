@@ -3,6 +3,7 @@
  * the transform's loads and stores. Only the few frames that reach past an end are copied.
  */
 import { ceilDiv, product } from "../array/arithmetic.ts";
+import { checkFlag } from "../array/checks.ts";
 import { complexOf, isComplex, realOf } from "../array/dtype.ts";
 import type { ComplexOf, RealOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
@@ -15,7 +16,6 @@ import { realProduct, squaredModulus } from "../fft/math/element-formula.ts";
 import { floatsOf } from "../fft/math/roots.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
 import { outputLength, startingAt, temporaryArray, type Placed } from "../fft/plan/problem.ts";
-import { checkFlag } from "../fft/plan/recipe.ts";
 import { frameHints, frameOptions, framingOf, withPlainWindow } from "./frames.ts";
 import type { FrameOptions, Framing } from "./frames.ts";
 

@@ -1,10 +1,9 @@
 /** Windows by name, with the values of `scipy.signal.get_window`. */
-import { checkChoice, checkInteger } from "../array/checks.ts";
+import { checkChoice, checkFlag, checkInteger } from "../array/checks.ts";
 import type { RealDType } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { realArray, type NdArray } from "../array/ndarray.ts";
 import { checkOptions } from "../call/index.ts";
-import { checkFlag } from "../fft/plan/recipe.ts";
 
 /** Kaiser's comes with its β. Tukey's may come with the share of it that tapers, else one half. */
 export type WindowName =

@@ -1,5 +1,5 @@
 /** What a tridiagonal solve gives `call/`: its methods, and the step from their findings to an error. */
-import { checkAxis, checkChoice } from "../array/checks.ts";
+import { checkAxis, checkFlag } from "../array/checks.ts";
 import type { ClusterOptions } from "../array/communicator.ts";
 import { sameLayout } from "../array/layout.ts";
 import { commonDType, deviceOptions } from "../call/index.ts";
@@ -55,7 +55,7 @@ export const tridiagonalSolver: Solver<Options, TridiagonalProblem, Experience |
   problemOf(inputs, options: Options & FactorChoices) {
     const { axis, periodic, cluster, firstMethod, task, writesNotes = false } = options;
     const [dtype, [{ shape }, ...notes]] = [commonDType(inputs), inputs.slice(3)];
-    const isRing = checkChoice(periodic ?? false, "periodic", [false, true]);
+    const isRing = checkFlag(periodic ?? false, "periodic");
     const joins = { before: isRing, after: isRing };
     const frame = { shape, axis: checkAxis(axis ?? -1, shape.length), joins };
     return {

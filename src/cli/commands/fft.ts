@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { checkAxes } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { formatShape } from "../../array/ndarray.ts";
 import { norms } from "../../fft/plan/recipe.ts";
@@ -93,7 +94,7 @@ function spacingOf(
 ): (Spacing | undefined)[] {
   if (spacing === undefined)
     return [step && { size: step.size, unit: step.unit ?? "unit of time" }];
-  const order = (axes ?? result.axes).map((axis) => (axis < 0 ? axis + result.shape.length : axis));
+  const order = checkAxes(axes ?? result.axes, result.shape.length);
   return result.shape.map((_, axis) =>
     order.includes(axis)
       ? { size: spacing[order.indexOf(axis)] ?? spacing[0], unit: "unit of spacing" }

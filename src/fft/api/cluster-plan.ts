@@ -1,5 +1,5 @@
 import type { Box } from "../../array/box.ts";
-import { checkNoOptions } from "../../array/checks.ts";
+import { checkFlag, checkNoOptions } from "../../array/checks.ts";
 import { checkCluster, checkUnclaimed, type Communicator } from "../../array/communicator.ts";
 import type { DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
@@ -22,7 +22,7 @@ import type { AsyncOptions, Problem, Solver } from "../../call/index.ts";
 import { getDevice, threadLimit, type DeviceOptions } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { describePasses } from "../plan/problem.ts";
-import { checkFlag, type Recipe } from "../plan/recipe.ts";
+import type { Recipe } from "../plan/recipe.ts";
 import { checkMemory, spareBytes, type MemoryOptions } from "../stream/footprint.ts";
 import type { Workplace } from "../stream/planning.ts";
 import { defaultBoxes, gatherBoxes } from "../stream/rank-boxes.ts";

@@ -1,12 +1,11 @@
 /** From a convolution's options to the shape of its result, and to what its methods are given. */
-import { checkChoice } from "../../array/checks.ts";
+import { checkAxes, checkChoice } from "../../array/checks.ts";
 import { complexOf, isComplex, realOf, type DType } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { formatShape, type ArrayKind } from "../../array/ndarray.ts";
 import { commonDType, type Site } from "../../call/index.ts";
 import type { Convolution, Crop } from "../convolution/method.ts";
 import type { Placed } from "../plan/problem.ts";
-import { checkAxes } from "../plan/recipe.ts";
 
 const modes = ["full", "same", "valid", "circular"] as const;
 

@@ -1,12 +1,12 @@
 /** The frequencies of a transform's outputs, and the lengths that are quick to transform. */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import { checkInteger, checkNoOptions } from "../../array/checks.ts";
-import { ArgumentError, describeValue } from "../../array/errors.ts";
+import { checkFlag, checkInteger, checkNoOptions } from "../../array/checks.ts";
+import { unexpected } from "../../array/errors.ts";
 import type { NdArray } from "../../array/ndarray.ts";
 import { checkOptions } from "../../call/index.ts";
 import { fuse, type Values } from "../../fuse/index.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
-import { checkFlag, maxLength } from "../plan/recipe.ts";
+import { maxLength } from "../plan/recipe.ts";
 
 /** They take 16 GiB. */
 const maxFrequencies = 2 ** 31;
@@ -28,9 +28,7 @@ export function rfftfreq(n: number, spacing = 1): NdArray<"float64", ArrayBuffer
 /** The first `rising` of them count up from zero, and the rest are negative. */
 function frequencies(count: number, rising: number, n: number, spacing: number): Frequencies {
   if (!Number.isFinite(spacing) || spacing === 0) {
-    throw new ArgumentError(
-      `spacing is ${describeValue(spacing)}; expected a finite number, not 0`,
-    );
+    throw unexpected("spacing", spacing, "a finite number, not 0");
   }
   return ramp({ rising, n, step: 1 / (n * spacing) }, { shape: [count] }) as Frequencies;
 }

@@ -1,4 +1,4 @@
-import { checkChoice, checkNoOptions } from "../../array/checks.ts";
+import { checkAxes, checkChoice, checkNoOptions } from "../../array/checks.ts";
 import { complexOf, dtypes, realOf } from "../../array/dtype.ts";
 import type { ComplexOf, DType, RealOf } from "../../array/dtype.ts";
 import { checkKind, checkShape, formatShape, type ArrayKind } from "../../array/ndarray.ts";
@@ -6,7 +6,7 @@ import { asyncOptions, checkOptions, deviceOptions, Operation } from "../../call
 import type { AnyArray, AsyncOptions, OptionNames, Result, Solver } from "../../call/index.ts";
 import { getDevice, type DeviceOptions } from "../../device/index.ts";
 import { describePasses } from "../plan/problem.ts";
-import { checkAxes, fourierVariant, recipeOf, type Norm, type Recipe } from "../plan/recipe.ts";
+import { fourierVariant, recipeOf, type Norm, type Recipe } from "../plan/recipe.ts";
 import type { MemoryOptions } from "../stream/footprint.ts";
 import { ClusterFftPlan, type ClusterFftOptions } from "./cluster-plan.ts";
 import { transforming, transformProblem, type TransformProblem } from "./transform-solver.ts";

@@ -1,12 +1,11 @@
 /** Moving frequency zero to the middle of a spectrum, and back. */
-import { checkInteger } from "../../array/checks.ts";
+import { checkAxes, checkInteger } from "../../array/checks.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import type { DTypeOf } from "../../array/ndarray.ts";
 import { deviceOptions, Operation } from "../../call/index.ts";
 import type { AnyArray, Problem, Result, Solver } from "../../call/index.ts";
 import { copyLaunches, offsetBy } from "../../device/index.ts";
 import type { DeviceOptions, Move, StridedPlace } from "../../device/index.ts";
-import { checkAxes } from "../plan/recipe.ts";
 
 export interface ShiftOptions<Out = undefined> extends DeviceOptions {
   /** All unless given. */

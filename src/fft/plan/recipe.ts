@@ -1,8 +1,8 @@
 /** From a caller's options to what is to be computed, with SciPy's defaults. */
 import { product, tabulate } from "../../array/arithmetic.ts";
-import { checkAxis, checkChoice, checkInteger } from "../../array/checks.ts";
+import { checkAxes, checkChoice, checkFlag, checkInteger, checkList } from "../../array/checks.ts";
 import { complexOf, isComplex, realOf } from "../../array/dtype.ts";
-import { ArgumentError, describeValue } from "../../array/errors.ts";
+import { ArgumentError, unexpected } from "../../array/errors.ts";
 import { formatShape, type ArrayKind } from "../../array/ndarray.ts";
 import { alongAxes, shapeOn, yieldsComplex } from "./problem.ts";
 import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
@@ -76,22 +76,6 @@ export function fourierVariant({
   return { kind, sign: isInverse ? 1 : -1, isInverse };
 }
 
-export function checkFlag(value: unknown, name: string): boolean {
-  return checkChoice(value, name, [false, true]);
-}
-
-/** Returns distinct axes, counted from the front. */
-export function checkAxes(axes: unknown, rank: number): number[] {
-  const checked = checkList(axes, "axes").map((axis) => checkAxis(axis, rank));
-  if (new Set(checked).size === checked.length) return checked;
-  throw new ArgumentError(`axes is ${describeValue(axes)}; expected no axis twice`);
-}
-
-function checkList(list: unknown, name: string): unknown[] {
-  if (Array.isArray(list)) return Array.from(list as unknown[]);
-  throw new ArgumentError(`${name} is ${describeValue(list)}; expected a list of whole numbers`);
-}
-
 /** A round trip multiplies by this. */
 export function periodOf(kind: Kind, length: number): number {
   if (kind === "dct1" || kind === "dst1") return 2 * (kind === "dct1" ? length - 1 : length + 1);
@@ -109,7 +93,7 @@ function lengthsOf(
   const axes = checkAxes(choices.axes ?? tabulate(count, (axis) => rank - count + axis), rank);
   if (lengths !== undefined && lengths.length !== axes.length) {
     const expected = `one length for each of the axes ${formatShape(axes)}`;
-    throw new ArgumentError(`shape is ${describeValue(lengths)}; expected ${expected}`);
+    throw unexpected("shape", lengths, expected);
   }
   if (axes.length === 0 && (kind === "realToComplex" || kind === "complexToReal")) {
     throw new ArgumentError("there is no axis to transform; a real transform expects one or more");

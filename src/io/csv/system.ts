@@ -1,5 +1,5 @@
 /** A tridiagonal system as CSV: one equation in each row. */
-import { checkChoice } from "../../array/checks.ts";
+import { checkFlag } from "../../array/checks.ts";
 import { complexArray, realArray, type NdArray } from "../../array/ndarray.ts";
 import { checkOptions } from "../../call/index.ts";
 import { refusal } from "./rows.ts";
@@ -40,7 +40,7 @@ export async function readTridiagonalCsv(
   options: ReadTridiagonalOptions = {},
 ): Promise<TridiagonalSystem> {
   const { periodic = false } = checkOptions(options, { periodic: true });
-  checkChoice(periodic, "periodic", [false, true]);
+  checkFlag(periodic, "periodic");
   const recognises = (names: readonly string[]): boolean =>
     findColumns(names, namings) !== undefined;
   const table = await readTable(path, recognises, (structure) => {

@@ -1,6 +1,6 @@
 /** Matrices of any band that are kept for many solves. */
 import { product } from "../../array/arithmetic.ts";
-import { checkAxis, checkChoice, checkNoOptions } from "../../array/checks.ts";
+import { checkAxis, checkFlag, checkNoOptions } from "../../array/checks.ts";
 import { floatTypeOf, realOf, type DType, type FloatArray } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { formatShape, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
@@ -150,7 +150,7 @@ export class Factorization<D extends DType = DType> {
 
   /** The form that solves for a right side of this dtype. */
   #form(ofRhs: DType, transposed = false): Form {
-    const forms = this.#forms[Number(checkChoice(transposed, "transposed", [false, true]))];
+    const forms = this.#forms[Number(checkFlag(transposed, "transposed"))];
     return (forms[ofRhs] ??= this.#newForm(ofRhs, transposed));
   }
 

@@ -1,6 +1,6 @@
 /** A factorization's own copy of a matrix: the systems that it makes, and its transpose. */
 import { tabulate } from "../../array/arithmetic.ts";
-import { checkAxis, checkChoice, checkInteger } from "../../array/checks.ts";
+import { checkAxis, checkFlag, checkInteger } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { checkArray, type CheckedArray } from "../../array/ndarray.ts";
 import { copyArray, copyOf } from "../../call/index.ts";
@@ -26,7 +26,7 @@ export function copyOfDiagonal(given: Coefficients, name: string): CheckedArray 
 /** The smallest right side that the matrix can be given. */
 export function frameOf(matrix: Matrix, options: TridiagonalOptions & { size?: number }): Frame {
   const { axis: givenAxis = -1, periodic = false, size, cluster } = options;
-  checkChoice(periodic, "periodic", [false, true]);
+  checkFlag(periodic, "periodic");
   const shapes = matrix.diagonals.map((each) => (typeof each === "number" ? [] : each.shape));
   const batched = shapes.filter(({ length }) => length > 1);
   const rank = batched.at(0)?.length ?? 1;
