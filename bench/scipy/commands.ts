@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { tabulate } from "../../src/array/arithmetic.ts";
-import { writeNpy } from "../../src/io/index.ts";
+import { copy, slice, type NdArray } from "../../src/index.ts";
+import { writeNpy, writeNpz } from "../../src/io/index.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Contender, Settings } from "../case.ts";
 import { missingScipy, python } from "../peers/scipy.ts";
@@ -26,14 +27,13 @@ interface Task {
 export function commandCases({ device, seed }: Settings): Case[] {
   const draw = new Draw(randomSource(seed));
   const drawn = [1e3, 1e5, 1e7].flatMap((size) =>
-    [realFft, tridiagonal, tridiagonalCsv, poisson].map((task) => task(draw, size)),
+    [realFft, tridiagonal, tridiagonalCsv, poisson(false)].map((task) => task(draw, size)),
   );
-  return [
-    importCase,
-    ...[fft(draw, "1 MiB", [256, 256]), fft(draw, "1 GiB", [256, 512, 512]), ...drawn].map((task) =>
-      taskCase(task, device.name),
-    ),
-  ];
+  const later = [1e3, 1e5, 1e7].flatMap((size) =>
+    [banded, poisson(true), archivedFft].map((task) => task(draw, size)),
+  );
+  const large = [fft(draw, "1 MiB", [256, 256]), fft(draw, "1 GiB", [256, 512, 512])];
+  return [importCase, ...[...large, ...drawn, ...later].map((task) => taskCase(task, device.name))];
 }
 
 const importCase: Case = {
@@ -94,15 +94,54 @@ function tridiagonalCsv(draw: Draw, size: number): Task {
   };
 }
 
-function poisson(draw: Draw, size: number): Task {
-  const rhs = draw.view("float64", draw.shape(size, draw.pick([2, 3])), 0, "packed");
-  const modes = "[2 * np.cos(np.pi * np.arange(1, n + 1) / n) - 2 for n in f.shape]";
-  const solve = `(lambda f: scipy.fft.idstn(scipy.fft.dstn(f, workers=threads) / sum(np.ix_(*${modes})), workers=threads))`;
+function poisson(isBatch: boolean): (draw: Draw, size: number) => Task {
+  return (draw, size) => {
+    const shape = draw.shape(size, draw.pick([2, 3]));
+    const rhs = draw.view("float64", shape, 0, "packed");
+    const axes = [...shape.keys()].slice(Number(isBatch));
+    const along = `axes=[${axes}], workers=threads`;
+    const modes = `[2 * np.cos(np.pi * np.arange(1, n + 1) / n) - 2 for n in f.shape[${axes[0]}:]]`;
+    const solve = `(lambda f: scipy.fft.idstn(scipy.fft.dstn(f, ${along}) / sum(np.ix_(*${modes})), ${along}))`;
+    const batch = isBatch ? ` --axes ${axes}` : "";
+    return {
+      title: `poisson${batch} ${rhs.title}`,
+      inputs: { "f.npy": rhs },
+      args: `poisson f.npy --boundary dirichlet${batch}`,
+      script: ["scipy.fft", `${solve}(np.load("f.npy"))`],
+    };
+  };
+}
+
+function banded(draw: Draw, size: number): Task {
+  const side = draw.pick([2, 3, 4]);
+  const shape = draw.shape(size / side, draw.pick([1, 2]));
+  const [noise, b] = [[2 * side + 1, shape[0]], shape].map((each) =>
+    draw.view("float64", each, 0, "packed"),
+  );
+  const dominant = (): NdArray => {
+    const band = noise.make();
+    copy(4 * side, { out: slice(band, side) });
+    return band;
+  };
+  const arrays = 'np.load("a.npy"), np.load("b.npy"), True, True, False';
   return {
-    title: `poisson ${rhs.title}`,
-    inputs: { "f.npy": rhs },
-    args: "poisson f.npy --boundary dirichlet",
-    script: ["scipy.fft", `${solve}(np.load("f.npy"))`],
+    title: `banded ${b.title}, ${2 * side + 1} diagonals`,
+    inputs: { "a.npy": { ...noise, make: dominant }, "b.npy": b },
+    args: `banded a.npy --rhs b.npy --bands ${side},${side}`,
+    script: ["scipy.linalg", `scipy.linalg.solve_banded((${side}, ${side}), ${arrays})`],
+  };
+}
+
+function archivedFft(draw: Draw, size: number): Task {
+  const x = draw.view("complex128", draw.shape(size, draw.pick([1, 2, 3])), 0, "packed");
+  return {
+    title: `fft of .npz ${x.title}`,
+    inputs: { "x.npz": x },
+    args: "fft x.npz",
+    script: [
+      "scipy.fft",
+      'scipy.fft.fftn(np.load("x.npz")["x"], workers=threads, overwrite_x=True)',
+    ],
   };
 }
 
@@ -146,6 +185,7 @@ print(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))`;
 /** A CSV file gets no header, so that its four columns are a system's. */
 async function writeInput(path: string, view: View): Promise<void> {
   const array = view.make();
+  if (path.endsWith(".npz")) return writeNpz(path, { x: array });
   if (!path.endsWith(".csv")) return writeNpy(path, array);
   const lines = tabulate(array.shape[0], (row) => array.data.subarray(4 * row, 4 * row + 4).join());
   writeFileSync(path, lines.join("\n"));

@@ -20,6 +20,8 @@ export interface Call {
   /** A Python expression, and statements to run once before it. */
   readonly scipy: string;
   readonly scipySetUp?: string;
+  /** Other expressions with the same answer, by name. The quickest counts. */
+  readonly otherWays?: Record<string, string>;
   /** SciPy's answer, where `scipy` does not give it. */
   readonly scipyAnswer?: string;
   /** Where the answer is an estimate, or the problem may be ill-conditioned. */

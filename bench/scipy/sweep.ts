@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { checkArray } from "../../src/array/ndarray.ts";
 import { packedData } from "../../src/call/index.ts";
+import { getDevice, setOpened } from "../../src/device/select.ts";
 import type { ArrayInput, DeviceOptions } from "../../src/index.ts";
 import { readNpy } from "../../src/io/index.ts";
 import { randomSource } from "../../test/support/random.ts";
@@ -12,18 +13,26 @@ import { relativeError } from "../error.ts";
 import { missingScipy, Scipy } from "../peers/scipy.ts";
 import { arrayDrawers } from "./array-calls.ts";
 import { bandedDrawers } from "./banded-calls.ts";
+import { copyDrawers, viewDrawers } from "./copy-calls.ts";
 import { Draw, type Call } from "./draw.ts";
 import { fftDrawers } from "./fft-calls.ts";
+import { formulaDrawers } from "./formula-calls.ts";
+import { signalDrawers } from "./signal-calls.ts";
 import { poissonBatchDrawers, solverDrawers } from "./solver-calls.ts";
 
 /** Each size is drawn from between two of these. */
 const bounds = [100, 2000, 3e4, 4e5, 4e6];
+/** New groups go last, so that a seed still draws the same cases for the others. */
 const groups = {
   FFT: fftDrawers,
   solvers: solverDrawers,
   "arrays and files": arrayDrawers,
   "banded solvers": bandedDrawers,
   "Poisson batches": poissonBatchDrawers,
+  copies: copyDrawers,
+  views: viewDrawers,
+  formulas: formulaDrawers,
+  signals: signalDrawers,
 };
 
 export function sweepCases({ device, seed }: Settings): Case[] {
@@ -63,6 +72,14 @@ async function compare(call: Call, options: DeviceOptions, tolerance: number): P
   await python.execute(`np.save(folder + "/answer.npy", ${call.scipyAnswer ?? call.scipy})`);
   const expected = (await readNpy(join(folder, "answer.npy"))).data;
 
+  const peers = [await python.contender(call.scipy)];
+  for (const [name, way] of Object.entries(call.otherWays ?? {})) {
+    peers.push({ ...(await python.contender(way)), name });
+  }
+
+  // Copies and files take no device. They use the default, which is wasm where there is no compiler.
+  const [usual, device] = [getDevice(), getDevice(options.device)];
+  if (device.name === "wasm") setOpened("cpu", device);
   const run = call.ours(arrays, options, folder);
   const answer = async (): Promise<ArrayInput> =>
     (await call.answer?.(folder)) ?? ((await run()) as ArrayInput);
@@ -72,8 +89,11 @@ async function compare(call: Call, options: DeviceOptions, tolerance: number): P
       run,
       error: async () => relativeError(packedData(checkArray(await answer(), "answer")), expected),
     },
-    peers: [await python.contender(call.scipy)],
+    peers,
     tolerance,
-    dispose: () => rmSync(folder, { recursive: true }),
+    dispose() {
+      setOpened("cpu", usual);
+      rmSync(folder, { recursive: true });
+    },
   };
 }

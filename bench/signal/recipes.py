@@ -34,6 +34,21 @@ def blocked_spectrogram(x, window, hop, workers, out):
     return out
 
 
+def inverse_stft(window, hop, count):
+    """Returns a function that adds up `count` frames a hop's width at a time, where SciPy's loops over them."""
+    size = len(window)
+
+    def overlapped(frames):
+        total = np.zeros((count + size // hop + 1, hop), window.dtype)
+        for k, start in enumerate(range(0, size, hop)):
+            part = frames[:, start : start + hop]
+            total[k : k + count, : part.shape[1]] += part
+        return total.ravel()[size // 2 :][: (count - 1) * hop]
+
+    weights = overlapped(np.broadcast_to(window**2, (count, size)))
+    return lambda spectra: overlapped(scipy.fft.irfft(spectra) * window) / weights
+
+
 def cupy_spectrogram(x, window, hop):
     """Returns a function that computes it, from and to the GPU's memory."""
     import cupy

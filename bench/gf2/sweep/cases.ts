@@ -1,6 +1,7 @@
 /** Every public function and command beside a peer, on matrices that `--seed` draws. */
 import type { Case, Settings } from "../../case.ts";
 import { scratchFolder } from "../jobs.ts";
+import { codeDrawers } from "./codes.ts";
 import { commandDrawers } from "./commands.ts";
 import { echelonDrawers } from "./echelon.ts";
 import { fileDrawers } from "./files.ts";
@@ -14,6 +15,7 @@ export function sweepCases({ device, seed }: Settings): Case[] {
     ...fileDrawers,
     ...commandDrawers,
     ...echelonDrawers,
+    ...codeDrawers,
   });
   return drawers.flatMap(([name, drawer]) =>
     drawer.sizes.map((size): Case => {

@@ -77,7 +77,7 @@ function reading(format: Format): Drawer {
 }
 
 /** A call on 64 dense vectors, which Python has as `words`. */
-function onBasis(
+export function onBasis(
   lengths: number[],
   timed: string,
   contenderFor: (basis: NullBasis, path: string) => Contender,
@@ -104,7 +104,7 @@ function onBasis(
   };
 }
 
-const onesIn = (basis: NullBasis, k: number): number[] =>
+export const onesIn = (basis: NullBasis, k: number): number[] =>
   [...basis.words()].flatMap((word, i) => ((word >> BigInt(k)) & 1n ? [i] : []));
 
 const vector = onBasis(
@@ -124,7 +124,7 @@ const wordsFile = onBasis([100, 30_000], "save(path, words.tofile)", (basis, pat
   ),
 );
 
-const unpacked = `np.unpackbits(words.view(np.uint8), bitorder="little").reshape(-1, 64)`;
+export const unpacked = `np.unpackbits(words.view(np.uint8), bitorder="little").reshape(-1, 64)`;
 const marketFile = onBasis(
   [100, 30_000],
   `save(path, lambda file: scipy.io.mmwrite(file, scipy.sparse.coo_array(${unpacked}), field="pattern"))`,

@@ -27,6 +27,25 @@ def from_records(words, columns):
     starts = np.array(heads + [at]) - np.arange(len(heads) + 1)
     return csr(np.delete(words, heads), starts, columns)
 
+def read_alist(path):
+    """It takes the lists of the columns, and checks nothing."""
+    numbers = np.fromstring(open(path).read(), np.int32, sep=" ")
+    columns, rows = numbers[:2]
+    starts = np.r_[0, numbers[4 : 4 + columns].cumsum()]
+    lists = numbers[4 + columns + rows :]
+    return csr(lists[lists > 0][: starts[-1]] - 1, starts, rows).T
+
+def write_alist(path, by_rows):
+    both = [by_rows.tocsc(), by_rows]
+    weights = [np.diff(lists.indptr) for lists in both]
+    lines = [by_rows.shape[::-1], [each.max() for each in weights], *(each.tolist() for each in weights)]
+    for lists, each in zip(both, weights):
+        padded = np.zeros((len(each), each.max()), np.int32)
+        padded[np.arange(each.max()) < each[:, None]] = lists.indices + 1
+        lines += padded.tolist()
+    with open(path, "w") as file:
+        file.write("".join(" ".join(map(str, line)) + "\\n" for line in lines))
+
 def save(path, write):
     with open(path, "wb") as file:
         write(file)
