@@ -3,19 +3,12 @@
  * each workgroup takes one tile of one matrix. Steps count floats.
  */
 import { ceilDiv, product } from "../array/arithmetic.ts";
-import { partsOf, type DType } from "../array/dtype.ts";
+import { partsOf } from "../array/dtype.ts";
 import type { Dimension } from "../array/loop-nest.ts";
 import { batchOffsets, batchParameters, buffer, i32, index } from "../kernel/index.ts";
 import type { Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
-import { batchArguments, type LaunchArguments, type Reference } from "./launch.ts";
-
-/** An array on a device. Strides count elements, and may be negative or, in a source, zero. */
-export interface StridedPlace {
-  /** The element whose indices are all zero. */
-  readonly start: Reference;
-  readonly dtype: DType;
-  readonly stride: readonly number[];
-}
+import { batchArguments, type LaunchArguments } from "./launch.ts";
+import type { StridedPlace } from "./strided-place.ts";
 
 export interface TiledBox {
   readonly rows: Dimension;

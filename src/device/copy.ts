@@ -3,9 +3,10 @@ import { clamp, floorPowerOfTwo, product } from "../array/arithmetic.ts";
 import { bytesOf } from "../array/dtype.ts";
 import { LoopNest, type Dimension } from "../array/loop-nest.ts";
 import { outgrowsCaches, groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
-import { boxGrid, type StridedPlace } from "./box-grid.ts";
+import { boxGrid } from "./box-grid.ts";
 import { copyKernel, groupTileSide, type CopySchedule } from "./copy-kernels.ts";
 import { launch, type Launch } from "./launch.ts";
+import type { StridedPlace } from "./strided-place.ts";
 
 /** A box and its two sides, which must not overlap. */
 export interface Move {

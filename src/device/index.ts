@@ -1,14 +1,14 @@
 /** Devices, as solvers import them. docs/internals/kernels.md is the guide. */
 export { backlogs, runAfterQueued } from "./after-queued.ts";
 export type { Backlog } from "./backlog.ts";
-export type { StridedPlace } from "./box-grid.ts";
 export { copyLaunch, copyLaunches, type Move } from "./copy.ts";
 export { DeviceArray } from "./device-array.ts";
 export type { Command, Device, Memory } from "./device.ts";
 export { freshArray } from "./fresh-array.ts";
 export { download, queueJob, queueJobAsync, runJob, runJobAsync } from "./job.ts";
 export { upload, withArena, wouldWait, type Job } from "./job.ts";
-export { batchArguments, launch, offsetBy, slot, table, temporary } from "./launch.ts";
+export { batchArguments, byteOffsetOf, launch, offsetBy, placeOf } from "./launch.ts";
+export { slot, table, temporary } from "./launch.ts";
 export type { Grid, Launch, LaunchArguments, Reference, Slot, Table, Temporary } from "./launch.ts";
 export { DeviceMemory } from "./memory.ts";
 export { openDevice, type WebGpu } from "./open.ts";
@@ -18,6 +18,7 @@ export { blankTable, execute, Program } from "./program.ts";
 export { Queue } from "./queue.ts";
 export { markUnchanging, snapshotOf, withinReach } from "./reach.ts";
 export { getDevice, listDevices, settingsVersion, threadLimit, waitingDevice } from "./select.ts";
+export { packedAt, startingAt, temporaryArray, type StridedPlace } from "./strided-place.ts";
 export { synchronize, synchronizeAsync } from "./synchronize.ts";
 export type { DeviceName, DeviceOptions, DeviceStatus } from "./select.ts";
 export type { GPUBufferLike, GPUDeviceLike } from "./webgpu/types.ts";

@@ -43,10 +43,17 @@ export function table(data: TypedArray): Table {
   return { kind: "table", data };
 }
 
+export function placeOf(reference: Reference): Place {
+  return "place" in reference ? reference.place : reference;
+}
+
+export function byteOffsetOf(reference: Reference): number {
+  return "place" in reference ? reference.byteOffset : 0;
+}
+
 /** The same memory, `byteOffset` bytes on. */
 export function offsetBy(reference: Reference, byteOffset: number): Reference {
-  const base = "place" in reference ? reference : { place: reference, byteOffset: 0 };
-  return { place: base.place, byteOffset: base.byteOffset + byteOffset };
+  return { place: placeOf(reference), byteOffset: byteOffsetOf(reference) + byteOffset };
 }
 
 export type LaunchArguments<S extends Signature> = {

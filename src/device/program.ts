@@ -1,7 +1,7 @@
 import type { TypedArray, TypedArrayClass } from "../array/dtype.ts";
 import type { Device, Memory, OperandPlace, Prepared, Shortcut, Dispatch } from "./device.ts";
 import { runJob, withArena, type Job } from "./job.ts";
-import { slot } from "./launch.ts";
+import { byteOffsetOf, placeOf, slot } from "./launch.ts";
 import type { Launch, Place, Reference, Slot, Table, Temporary } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
 import type { Arena } from "./pool.ts";
@@ -104,7 +104,7 @@ export class Program {
 
   #resolve({ kernel, grid, args, rest }: Launch): Dispatch {
     const operandOf = (arg: Reference): OperandPlace => {
-      const { place, byteOffset } = "place" in arg ? arg : { place: arg, byteOffset: 0 };
+      const [place, byteOffset] = [placeOf(arg), byteOffsetOf(arg)];
       if (!this.#places.includes(place)) {
         if ("access" in place) throw new TypeError(`${kernel.name} is given an unlisted slot`);
         this.#places.push(place);

@@ -1,7 +1,7 @@
 /** One launch of a formula's kernel: its schedule, and the arguments that make it this launch. */
 import { ceilDiv, clamp, product } from "../array/arithmetic.ts";
 import { arrayClassOf, bytesOf, type DType, type RealDType } from "../array/dtype.ts";
-import { launch, table, type Launch, type Reference } from "../device/index.ts";
+import { launch, placeOf, table, type Launch, type Reference } from "../device/index.ts";
 import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
 import { costOf, type Expression } from "./expression.ts";
 import { formulaKernel } from "./kernel.ts";
@@ -137,8 +137,7 @@ function tileFor(target: Target, work: Work, extents: readonly number[]): number
 function paysToStream(target: Target, { nest, walked, expression }: Work): boolean {
   const firstTarget = walked.length - expression.results.length;
   const columns = nest.at(-1)!;
-  const homeOf = ({ start }: Walked): unknown =>
-    start !== undefined && "place" in start ? start.place : start;
+  const homeOf = ({ start }: Walked): unknown => start && placeOf(start);
   const [read, written] = [walked.slice(0, firstTarget).map(homeOf), walked.slice(firstTarget)];
   const bytes = written.map(({ dtype }) => bytesOf(dtype));
   return (

@@ -15,12 +15,18 @@ import {
 } from "../call/index.ts";
 import type { AnyArray, AsyncOptions, Problem, Result, Site, Solver } from "../call/index.ts";
 import type { Widened } from "../call/index.ts";
-import { DeviceArray, getDevice, markUnchanging, type DeviceOptions } from "../device/index.ts";
+import {
+  DeviceArray,
+  getDevice,
+  markUnchanging,
+  temporaryArray,
+  type DeviceOptions,
+} from "../device/index.ts";
 import { convolutionHints, convolutionOf, cropOf, inPrecisionOf } from "../fft/api/crop.ts";
 import type { SlidingOptions } from "../fft/api/crop.ts";
 import { bestToRepeat, methods, type MethodName } from "../fft/convolution/choice.ts";
 import type { Convolution, Crop, Method } from "../fft/convolution/method.ts";
-import { temporaryArray, type Placed } from "../fft/plan/problem.ts";
+import type { Placed } from "../fft/plan/problem.ts";
 
 export interface ConvolutionPlanOptions extends SlidingOptions, DeviceOptions {
   /** The shape of each signal. It has as many axes as the filter. */

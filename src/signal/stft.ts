@@ -10,12 +10,12 @@ import { ArgumentError } from "../array/errors.ts";
 import { checkShape, formatShape, type DTypeOf } from "../array/ndarray.ts";
 import { Operation } from "../call/index.ts";
 import type { AnyArray, Planner, Problem, Result, Solver } from "../call/index.ts";
-import { copyLaunch, table, type Launch } from "../device/index.ts";
+import { copyLaunch, startingAt, table, temporaryArray, type Launch } from "../device/index.ts";
 import { floatOf } from "../kernel/index.ts";
 import { realProduct, squaredModulus } from "../fft/math/element-formula.ts";
 import { floatsOf } from "../fft/math/roots.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
-import { outputLength, startingAt, temporaryArray, type Placed } from "../fft/plan/problem.ts";
+import { outputLength, type Placed } from "../fft/plan/problem.ts";
 import { frameHints, frameOptions, framingOf, withPlainWindow } from "./frames.ts";
 import type { FrameOptions, Framing } from "./frames.ts";
 

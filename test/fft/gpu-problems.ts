@@ -2,7 +2,7 @@
 import { product } from "../../src/array/arithmetic.ts";
 import { arrayClassOf, complexOf, partsOf } from "../../src/array/dtype.ts";
 import { packedStride } from "../../src/array/ndarray.ts";
-import { getDevice, Program, slot } from "../../src/device/index.ts";
+import { getDevice, Program, slot, temporaryArray } from "../../src/device/index.ts";
 import { isSmooth } from "../../src/fft/math/lengths.ts";
 import { lineTransforms } from "../../src/fft/plan/axes.ts";
 import { fftPasses, loweredPasses } from "../../src/fft/plan/passes.ts";
@@ -10,7 +10,6 @@ import {
   inputLength,
   multiplying,
   outputLength,
-  temporaryArray,
   yieldsComplex,
 } from "../../src/fft/plan/problem.ts";
 import { uniform } from "../support/random.ts";

@@ -1,11 +1,10 @@
 /** Moving frequency zero to the middle of a spectrum, and back. */
 import { checkAxes, checkInteger } from "../../array/checks.ts";
-import { bytesOf } from "../../array/dtype.ts";
 import type { DTypeOf } from "../../array/ndarray.ts";
 import { deviceOptions, Operation } from "../../call/index.ts";
 import type { AnyArray, Problem, Result, Solver } from "../../call/index.ts";
-import { copyLaunches, offsetBy } from "../../device/index.ts";
-import type { DeviceOptions, Move, StridedPlace } from "../../device/index.ts";
+import { copyLaunches, startingAt } from "../../device/index.ts";
+import type { DeviceOptions, Move } from "../../device/index.ts";
 
 export interface ShiftOptions<Out = undefined> extends DeviceOptions {
   /** All unless given. */
@@ -64,12 +63,9 @@ function rollingSolver(
 
 function halves({ shape, from, to }: Move, axis: number, shift: number): Move[] {
   const rest = shape[axis] - shift;
-  const moved = (place: StridedPlace, count: number): StridedPlace => ({
-    ...place,
-    start: offsetBy(place.start, count * place.stride[axis] * bytesOf(place.dtype)),
-  });
+
   return [
-    { shape: shape.with(axis, rest), from, to: moved(to, shift) },
-    { shape: shape.with(axis, shift), from: moved(from, rest), to },
+    { shape: shape.with(axis, rest), from, to: startingAt(to, axis, shift) },
+    { shape: shape.with(axis, shift), from: startingAt(from, axis, rest), to },
   ];
 }

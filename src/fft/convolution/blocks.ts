@@ -7,14 +7,14 @@
  */
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
 import { bytesOf, isComplex } from "../../array/dtype.ts";
-import { offsetBy, type Launch } from "../../device/index.ts";
+import { offsetBy, startingAt, temporaryArray, type Launch } from "../../device/index.ts";
 import { cacheLineBytes, floatOf, hasThreadGroups } from "../../kernel/index.ts";
 import { cheapest } from "../cpu/costs.ts";
 import { copyMap } from "../math/reductions.ts";
 import { stridedLines } from "../plan/axes.ts";
 import { mapping, multiplied, windowed, type Lines, type LineTransform } from "../plan/lines.ts";
 import { fftLaunches, loweredPasses, scheduleFor } from "../plan/passes.ts";
-import { outputLength, startingAt, temporaryArray, type Placed } from "../plan/problem.ts";
+import { outputLength, type Placed } from "../plan/problem.ts";
 import { asConvolution, broadcast, type Convolution, type Method } from "./method.ts";
 import { forwardOf, into, transformCycles } from "./spectra.ts";
 

@@ -1,7 +1,7 @@
 /** A convolution between places in memory, and what each method of computing it offers. */
-import { bytesOf, isComplex } from "../../array/dtype.ts";
+import { isComplex } from "../../array/dtype.ts";
 import type { ArrayKind } from "../../array/ndarray.ts";
-import { offsetBy, type Launch, type Reference } from "../../device/index.ts";
+import { startingAt, type Launch, type Reference } from "../../device/index.ts";
 import type { Target } from "../../kernel/index.ts";
 import { conjugation } from "../math/element-formula.ts";
 import type { AppliedFormula, Placed } from "../plan/problem.ts";
@@ -39,12 +39,10 @@ export interface Method {
 }
 
 export function reversed<Array extends Placed>(array: Array, axes: readonly number[]): Array {
-  const { start, dtype, shape, stride } = array;
-  const last = axes.reduce((sum, axis) => sum + (shape[axis] - 1) * stride[axis], 0);
+  const last = axes.reduce((moved, axis) => startingAt(moved, axis, array.shape[axis] - 1), array);
   return {
-    ...array,
-    start: offsetBy(start, last * bytesOf(dtype)),
-    stride: stride.map((each, axis) => (axes.includes(axis) ? -each : each)),
+    ...last,
+    stride: array.stride.map((each, axis) => (axes.includes(axis) ? -each : each)),
   };
 }
 

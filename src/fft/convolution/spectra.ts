@@ -2,10 +2,10 @@
 import { product } from "../../array/arithmetic.ts";
 import { complexOf, isComplex, partsOf } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
-import type { Reference } from "../../device/index.ts";
+import { temporaryArray, type Reference } from "../../device/index.ts";
 import { floatOf, lanesOf } from "../../kernel/index.ts";
 import { isSmooth } from "../math/lengths.ts";
-import { alongAxes, shapeOn, temporaryArray } from "../plan/problem.ts";
+import { alongAxes, shapeOn } from "../plan/problem.ts";
 import type { FftProblem, Placed, Sign } from "../plan/problem.ts";
 import type { Convolution, Source } from "./method.ts";
 

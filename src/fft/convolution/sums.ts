@@ -1,8 +1,7 @@
 /** Convolution by direct sums, which a CPU takes for a small real filter. */
 import { product } from "../../array/arithmetic.ts";
 import { isComplex } from "../../array/dtype.ts";
-import { packedStride } from "../../array/ndarray.ts";
-import { copyLaunch, type Launch, type Reference } from "../../device/index.ts";
+import { copyLaunch, packedAt, type Launch } from "../../device/index.ts";
 import { floatOf, hasThreadGroups } from "../../kernel/index.ts";
 import type { Slide } from "../cpu/direct-kernel.ts";
 import { directCycles, directLaunch, type DirectSums } from "../cpu/direct-sums.ts";
@@ -13,20 +12,15 @@ export function bySums(convolution: Convolution): Method | undefined {
   const { target, threads, filter, output, isCircular } = convolution;
   if (hasThreadGroups(target) || isComplex(output.dtype) || isCircular) return undefined;
   const { dtype, shape } = filter;
-  const copyAt = (start: Reference): Placed => ({
-    start,
-    dtype,
-    shape,
-    stride: packedStride(shape),
-  });
+
   const sumWith = (taps: Placed): Launch[] => [
     directLaunch(target, threads, sumsOf({ ...convolution, filter: taps })),
   ];
   return {
     kept: { dtype, shape },
     cycles: { keep: 0, apply: directCycles(target, sumsOf(convolution)) },
-    keep: (kept) => [copyLaunch(target, shape, filter, copyAt(kept), threads)],
-    apply: (kept) => sumWith(copyAt(kept)),
+    keep: (kept) => [copyLaunch(target, shape, filter, packedAt(kept, filter), threads)],
+    apply: (kept) => sumWith(packedAt(kept, filter)),
     once: () => sumWith(filter),
   };
 }

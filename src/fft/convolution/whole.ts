@@ -1,13 +1,13 @@
 /** Convolution by transforms of the whole arrays, whose loads and stores pad, multiply and crop. */
 import { ceilDiv, product } from "../../array/arithmetic.ts";
-import type { Launch, Reference } from "../../device/index.ts";
+import { temporaryArray, type Launch, type Reference } from "../../device/index.ts";
 import { threadsWorth } from "../cpu/threads.ts";
 import { isSmooth, leastSmoothLength } from "../math/lengths.ts";
 import { lineTransforms } from "../plan/axes.ts";
 import { MatrixView } from "../plan/cyclic.ts";
 import type { LineOperation, Strided } from "../plan/lines.ts";
 import { fftLaunches, loweredPasses, scheduleFor } from "../plan/passes.ts";
-import { multiplying, outputLength, temporaryArray } from "../plan/problem.ts";
+import { multiplying, outputLength } from "../plan/problem.ts";
 import type { AxisTransform, FftProblem } from "../plan/problem.ts";
 import { broadcast, conjugated, type Convolution, type Method } from "./method.ts";
 import { forwardOf, into, transformCycles, type Forward } from "./spectra.ts";

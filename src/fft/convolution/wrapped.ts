@@ -1,7 +1,6 @@
 /** A circular convolution as a plain one, of a copy of the signal that has its own end before its start. */
 import { bytesIn } from "../../array/ndarray.ts";
-import { copyLaunches, type Move } from "../../device/index.ts";
-import { startingAt, temporaryArray } from "../plan/problem.ts";
+import { copyLaunches, startingAt, temporaryArray, type Move } from "../../device/index.ts";
 import type { Convolution, Method } from "./method.ts";
 
 /** Rough cycles to copy a byte. */

@@ -1,8 +1,9 @@
 /** Groups operations into passes, each of which finishes one item in cache before the next. */
 import { product } from "../../array/arithmetic.ts";
+import { placeOf } from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
 import type { Target } from "../../kernel/index.ts";
-import { bytesOn, lengthOf, partsIn, placeOf } from "../plan/lines.ts";
+import { bytesOn, lengthOf, partsIn } from "../plan/lines.ts";
 import type { LineOperation, Lines } from "../plan/lines.ts";
 import type { Extent } from "../plan/problem.ts";
 import { sides, type Side } from "./codelet.ts";

@@ -1,9 +1,17 @@
 /** From the sweeps of one pass to its launch. */
 import { product, roundUp, tabulate } from "../../array/arithmetic.ts";
-import { launch, table, type Grid, type Launch, type Reference } from "../../device/index.ts";
+import {
+  byteOffsetOf,
+  launch,
+  placeOf,
+  table,
+  type Grid,
+  type Launch,
+  type Reference,
+} from "../../device/index.ts";
 import type { Place } from "../../device/launch.ts";
 import { cacheLineBytes, encodeBatch, type Target } from "../../kernel/index.ts";
-import { describeOperation, placeOf } from "../plan/lines.ts";
+import { describeOperation } from "../plan/lines.ts";
 import { arrayTracks, loopAlong } from "../plan/loops.ts";
 import type { Pass } from "../plan/problem.ts";
 import type { Fusion } from "./fusion.ts";
@@ -128,7 +136,7 @@ function tilingOf(
   });
   const [inputOffset, outputOffset] = sides.map((side) => {
     const { start } = operation[side];
-    return (offsets.get(placeOf(start)) ?? 0) + ("place" in start ? start.byteOffset : 0);
+    return (offsets.get(placeOf(start)) ?? 0) + byteOffsetOf(start);
   });
   const [inputFootprint, outputFootprint] = sides.map((side) => {
     const { runBytes, runs, strideBytes } = footprints?.[side] ?? {};

@@ -1,8 +1,8 @@
 /** Decides what a pass prefetches, and how much of it each codelet takes on. */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import type { Reference } from "../../device/index.ts";
+import { placeOf, type Reference } from "../../device/index.ts";
 import { cacheLineBytes, tuningOf, type Target } from "../../kernel/index.ts";
-import { lengthOf, partsIn, placeOf } from "../plan/lines.ts";
+import { lengthOf, partsIn } from "../plan/lines.ts";
 import { chunkBytes } from "./prefetch.ts";
 import { fullPace, sides, type Side, type Codelet } from "./codelet.ts";
 import { tilesIn, type Sweep } from "./sweep.ts";

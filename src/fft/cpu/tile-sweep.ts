@@ -1,9 +1,10 @@
 /** Plans the sweep that transforms lines side by side, one in each lane. */
 import { ceilDiv, clamp, floorPowerOfTwo, product, roundUp } from "../../array/arithmetic.ts";
+import { placeOf } from "../../device/index.ts";
 import { outgrowsCaches, tuningOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
-import { bytesOn, isContiguous, partsIn, placeOf } from "../plan/lines.ts";
+import { bytesOn, isContiguous, partsIn } from "../plan/lines.ts";
 import type { Lines, LineTransform } from "../plan/lines.ts";
 import { loopOf, loopsOf, type Loop } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";

@@ -1,8 +1,8 @@
 /** Transforms along two axes that one kernel runs, with each plane in local memory between them. */
-import { isPlain, placeOf } from "../plan/lines.ts";
+import { byteOffsetOf, placeOf } from "../../device/index.ts";
+import { isPlain } from "../plan/lines.ts";
 import type { LineOperation, LineTransform, Strided } from "../plan/lines.ts";
 import { loopAlong, loopOf, type Loop } from "../plan/loops.ts";
-import { byteOffsetOf } from "./global-line.ts";
 
 /** Its input is that of the first transform, and its output that of the second. */
 export interface FusedTransform extends LineTransform {

@@ -1,5 +1,5 @@
 /** One line in global memory, with its window and its formula. */
-import type { LaunchArguments, Reference } from "../../device/index.ts";
+import { byteOffsetOf, type LaunchArguments } from "../../device/index.ts";
 import { buffer, i32, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
 import type { Lines, Strided } from "../plan/lines.ts";
@@ -41,10 +41,6 @@ export function formOf(lines: Lines, type: Float): Form {
 function isPaired({ start, imaginary, step, strides }: Strided, type: Float): boolean {
   const offset = byteOffsetOf(start) / type.bytes;
   return imaginary === 1 && [offset, step, ...strides].every((floats) => floats % 2 === 0);
-}
-
-export function byteOffsetOf(reference: Reference): number {
-  return "place" in reference ? reference.byteOffset : 0;
 }
 
 function parametersOf(type: Float) {

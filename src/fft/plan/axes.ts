@@ -1,9 +1,9 @@
 /** From a problem to one transform of lines for each of its axes. */
-import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../../array/dtype.ts";
-import { offsetBy, type StridedPlace } from "../../device/index.ts";
+import { complexOf, isComplex, partsOf, realOf } from "../../array/dtype.ts";
+import { startingAt, temporaryArray, type StridedPlace } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
 import { windowed, type Lines, type LineTransform } from "./lines.ts";
-import { inputLength, outputLength, shapeOn, temporaryArray, yieldsComplex } from "./problem.ts";
+import { inputLength, outputLength, shapeOn, yieldsComplex } from "./problem.ts";
 import type { AppliedFormula, FftProblem, Placed } from "./problem.ts";
 
 /** Lines that padding makes zero, or that cropping drops, are never transformed. */
@@ -64,6 +64,6 @@ export function stridedLines({ start, dtype, stride }: StridedPlace, axis: numbe
 function linesOf(array: Placed, axis: number, first: number | undefined, length: number): Lines {
   const lines = stridedLines(array, axis);
   if (array.shape[axis] >= length) return lines;
-  const start = offsetBy(lines.start, -(first ?? 0) * array.stride[axis] * bytesOf(array.dtype));
+  const { start } = startingAt(array, axis, -(first ?? 0));
   return windowed({ ...lines, start }, first ?? 0, array.shape[axis]);
 }

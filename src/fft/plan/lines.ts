@@ -1,7 +1,6 @@
 /** The form in which schedules get their work: operations on batches of strided lines. */
 import { product } from "../../array/arithmetic.ts";
 import { offsetBy, type Reference } from "../../device/index.ts";
-import type { Place } from "../../device/launch.ts";
 import type { Float } from "../../kernel/index.ts";
 import { complexProduct, inPairs, type ElementFormula } from "../math/element-formula.ts";
 import type { LineMap } from "../math/reductions.ts";
@@ -104,10 +103,6 @@ export function mapping(
   output: Lines,
 ): LineMapping {
   return { kind: "map", type, batch, map, input, output };
-}
-
-export function placeOf(reference: Reference): Place {
-  return "place" in reference ? reference.place : reference;
 }
 
 export function partsIn({ imaginary }: Addressing): 1 | 2 {

@@ -1,7 +1,5 @@
 /** A transform as plain data, and the passes that a planner makes of it. */
-import { bytesOf, type DType } from "../../array/dtype.ts";
-import { bytesIn, packedStride } from "../../array/ndarray.ts";
-import { offsetBy, temporary, type Launch, type StridedPlace } from "../../device/index.ts";
+import type { Launch, StridedPlace } from "../../device/index.ts";
 import { complexProduct, type ElementFormula } from "../math/element-formula.ts";
 
 /** Real to real, unnormalised as in SciPy. "hartley" is Σ x·(cos + sin), its own inverse up to n. */
@@ -37,21 +35,6 @@ export interface FftArray extends StridedPlace {
 }
 
 export type Placed = FftArray & { readonly shape: readonly number[] };
-
-export function temporaryArray(dtype: DType, shape: readonly number[]): Placed {
-  return {
-    start: temporary(bytesIn({ dtype, shape })),
-    dtype,
-    shape,
-    stride: packedStride(shape),
-  };
-}
-
-/** The same array, from one index of an axis on. Its shape is left as it was. */
-export function startingAt<A extends StridedPlace>(array: A, axis: number, index: number): A {
-  const byteOffset = index * array.stride.at(axis)! * bytesOf(array.dtype);
-  return { ...array, start: offsetBy(array.start, byteOffset) };
-}
 
 /** Multiplies output k, at index c along `axis`, by exp(sign·2πi·k·(c + offset) / total). */
 export interface Twiddle {

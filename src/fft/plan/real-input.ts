@@ -3,9 +3,10 @@
  * halved first. It is an outer one, so that each plane is copied to its mirror image while in cache.
  */
 import { isComplex } from "../../array/dtype.ts";
+import { placeOf } from "../../device/index.ts";
 import { copyMap } from "../math/reductions.ts";
 import { lineTransforms, stridedLines } from "./axes.ts";
-import { mapping, placeOf, reversedAlong, shifted } from "./lines.ts";
+import { mapping, reversedAlong, shifted } from "./lines.ts";
 import type { LineMapping, LineOperation, LineTransform, Schedule } from "./lines.ts";
 import type { AxisTransform, FftProblem } from "./problem.ts";
 

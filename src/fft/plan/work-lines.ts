@@ -1,6 +1,6 @@
 /** Where the parts of a rewritten transform keep their lines between them. */
-import { temporary } from "../../device/index.ts";
-import { isBare, isContiguous, isPlain, paired, placeOf } from "./lines.ts";
+import { placeOf, temporary } from "../../device/index.ts";
+import { isBare, isContiguous, isPlain, paired } from "./lines.ts";
 import type { Lines, LineTransform, Schedule } from "./lines.ts";
 import type { LineShape } from "../math/reductions.ts";
 

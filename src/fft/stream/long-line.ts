@@ -7,18 +7,12 @@
  * A length with no useful factors becomes a convolution, which takes four passes.
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import { bytesOf, complexOf, type ComplexDType } from "../../array/dtype.ts";
-import { offsetBy, table } from "../../device/index.ts";
+import { complexOf, type ComplexDType } from "../../array/dtype.ts";
+import { startingAt, table, temporaryArray } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
 import { divisorsOf, leastSmoothLength } from "../math/lengths.ts";
 import { floatsOf } from "../math/roots.ts";
-import {
-  alongAxes,
-  multiplying,
-  temporaryArray,
-  type AxisTransform,
-  type Sign,
-} from "../plan/problem.ts";
+import { alongAxes, multiplying, type AxisTransform, type Sign } from "../plan/problem.ts";
 import { embed, isIdentity, withChirps, type Embedding, type Modulation } from "./embedding.ts";
 import { modulator, type Fold } from "./line-kernels.ts";
 import { Placement } from "./placement.ts";
@@ -126,8 +120,7 @@ export class LongLine {
       const along = (sign: Sign): AxisTransform[] => alongAxes("complex", [axis + 2], sign);
       const shape = tile.shape.with(axis, 1);
       const signal = { ...spectra, shape };
-      const start = offsetBy(spectra.start, spectra.stride[axis] * bytesOf(this.#dtype));
-      const onLoad = multiplying({ ...spectra, start });
+      const onLoad = multiplying(startingAt(spectra, axis, 1));
       const twiddle = { axis: axis + 1, offset: tile.start[axis + 1], total: length };
       return [
         { shape: tile.shape, transforms: along(-1), input, output: spectra },
