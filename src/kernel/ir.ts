@@ -130,6 +130,21 @@ export function instructionsOf(block: Block, found: Instruction[] = []): Instruc
   return found;
 }
 
+export function hasBarrier(instruction: Instruction): boolean {
+  return instruction.kind === "barrier" || blocksOf(instruction).some((b) => b.some(hasBarrier));
+}
+
+/** Whether it may leave the loop around it. */
+export function hasBreak(instruction: Instruction): boolean {
+  if (instruction.kind === "when") return blocksOf(instruction).flat().some(hasBreak);
+  return instruction.kind === "break";
+}
+
+/** A value's name in generated code, whatever its label holds. */
+export function identifierOf({ label = "v", id }: Value): string {
+  return `${label.replace(/\W/g, "_")}_${id}`;
+}
+
 /** A mistake in a kernel's definition. */
 export class KernelError extends Error {
   override name = "KernelError";

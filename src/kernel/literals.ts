@@ -38,6 +38,10 @@ export function applyBinary(operator: BinaryOperator, a: Literal, b: Literal): L
   return binary[operator](a as bigint, b as bigint);
 }
 
+export function float32Bits(literal: number): number {
+  return new Uint32Array(Float32Array.of(literal).buffer)[0];
+}
+
 export function writeLanes(bytes: DataView, at: number, scalar: ScalarType, lanes: Vector): void {
   lanes.forEach((literal, lane) => {
     const start = at + lane * scalar.bytes;

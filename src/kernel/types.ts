@@ -60,6 +60,11 @@ export function sameType(a: ValueType, b: ValueType): boolean {
   return a.scalar === b.scalar && a.lanes === b.lanes;
 }
 
+/** In bytes. */
+export function sizeOf({ scalar, lanes }: ValueType): number {
+  return scalar.bytes * lanes;
+}
+
 export function isInteger({ kind }: ScalarType): boolean {
   return kind === "signed" || kind === "unsigned";
 }

@@ -3,7 +3,17 @@ import { isPowerOfTwo } from "../array/arithmetic.ts";
 import { isValue, KernelError } from "./ir.ts";
 import type { BinaryOperator, Instruction, Statement, UnaryOperator, Value } from "./ir.ts";
 import { checkHasFloat64, maxVectorBytes, type Architecture } from "./target.ts";
-import { bool, conditionType, f64, isInteger, sameType, typeName, u32, u64 } from "./types.ts";
+import {
+  bool,
+  conditionType,
+  f64,
+  isInteger,
+  sameType,
+  sizeOf,
+  typeName,
+  u32,
+  u64,
+} from "./types.ts";
 import type { ScalarKind, ValueType } from "./types.ts";
 
 const floats: ScalarKind[] = ["float"];
@@ -137,10 +147,6 @@ function isPosition({ scalar, lanes }: ValueType): boolean {
 
 function isStorable({ scalar }: ValueType): boolean {
   return scalar.bytes > 0 && scalar.kind !== "bool";
-}
-
-function sizeOf({ scalar, lanes }: ValueType): number {
-  return scalar.bytes * lanes;
 }
 
 function isBelow(position: number, end: number): boolean {

@@ -1,6 +1,7 @@
-import { isValue } from "../../kernel/ir.ts";
+import { identifierOf, isValue } from "../../kernel/ir.ts";
 import type { BinaryOperator, Block, Instruction, Literal, Procedure } from "../../kernel/ir.ts";
 import type { Statement, UnaryOperator, Value } from "../../kernel/ir.ts";
+import { float32Bits } from "../../kernel/literals.ts";
 import { bool, f32, typeName, u32, type ScalarType, type ValueType } from "../../kernel/types.ts";
 
 export const infix: Record<Exclude<BinaryOperator, "min" | "max">, string> = {
@@ -54,8 +55,7 @@ export abstract class CPrinter {
 
   /** How to refer to a value. Scalar constants are written in place. */
   protected name(value: Value): string {
-    if (isInlined(value)) return this.literal(value.lanes[0], value.type.scalar);
-    return `${value.label?.replace(/\W/g, "_") ?? "v"}_${value.id}`;
+    return isInlined(value) ? this.literal(value.lanes[0], value.type.scalar) : identifierOf(value);
   }
 
   protected literal(literal: Literal, scalar: ScalarType): string {
@@ -66,7 +66,7 @@ export abstract class CPrinter {
       return isShort ? `${literal}` : `((${this.type(type)})${literal})`;
     }
     if (!Number.isFinite(literal)) {
-      const [bits] = new Uint32Array(Float32Array.of(literal).buffer);
+      const bits = float32Bits(literal);
       const single = this.bitcast(`${bits}u`, { scalar: u32, lanes: 1 }, { scalar: f32, lanes: 1 });
       return `((${this.type(type)})${single})`;
     }

@@ -4,7 +4,7 @@
  */
 import type { Statement, Value } from "../../kernel/ir.ts";
 import type { Feature } from "../../kernel/target.ts";
-import { f32, f64 } from "../../kernel/types.ts";
+import { f32, f64, sizeOf } from "../../kernel/types.ts";
 import type { Macros } from "./compiler.ts";
 import type { InstructionSet, Spelling } from "./instruction-set.ts";
 
@@ -42,11 +42,11 @@ export class X86 implements InstructionSet {
   special(instruction: Value | Statement, text: Spelling): string | undefined {
     const { args, type, typeName } = text;
     const [a, b, c] = args;
-    const bytes = type.scalar.bytes * type.lanes;
+    const bytes = sizeOf(type);
     const suffix = type.scalar === f64 ? "pd" : "ps";
     switch (instruction.kind) {
       case "any":
-        return anyLane(a, instruction.args[0].type.scalar.bytes * instruction.args[0].type.lanes);
+        return anyLane(a, sizeOf(instruction.args[0].type));
       case "fma":
         // Clang 17 has a generic form, and later versions drop some of the x86 builtins.
         if (this.#clangVersion >= 17) return `__builtin_elementwise_fma(${a}, ${b}, ${c})`;

@@ -6,7 +6,7 @@
  *     a; barrier; b;     →     for (turn…) { a }  barrier;  for (turn…) { b }
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
-import { blocksOf, instructionsOf, isValue } from "../../kernel/ir.ts";
+import { hasBarrier, hasBreak, instructionsOf, isValue } from "../../kernel/ir.ts";
 import type { Block, Instruction, Procedure, Statement, Value } from "../../kernel/ir.ts";
 import type { Builtin } from "../gpu/printer.ts";
 import { OpenClPrinter } from "./printer.ts";
@@ -82,13 +82,7 @@ export class CoarsePrinter extends OpenClPrinter {
 
 /** Whether all threads must take the statement together. */
 function isCollective(instruction: Instruction): boolean {
-  const hasBarrier = instructionsOf([instruction]).some(({ kind }) => kind === "barrier");
-  return hasBarrier || leavesLoop(instruction);
-}
-
-function leavesLoop(instruction: Instruction): boolean {
-  if (instruction.kind === "when") return blocksOf(instruction).flat().some(leavesLoop);
-  return instruction.kind === "break";
+  return hasBarrier(instruction) || hasBreak(instruction);
 }
 
 function usesIn(block: Block): Map<Value, number> {

@@ -1,6 +1,6 @@
-import { instructionsOf, isValue, KernelError } from "../../kernel/ir.ts";
+import { identifierOf, instructionsOf, isValue, KernelError } from "../../kernel/ir.ts";
 import type { Block, Instruction, Procedure, Statement, Value } from "../../kernel/ir.ts";
-import { bool, type ValueType } from "../../kernel/types.ts";
+import { bool, sizeOf, type ValueType } from "../../kernel/types.ts";
 import { Addresses } from "./addresses.ts";
 import { fencesIn } from "./fences.ts";
 import * as scalars from "./scalars.ts";
@@ -211,7 +211,7 @@ class FunctionPrinter {
   #load(load: Value): string {
     const { type } = load;
     const { offset, base } = this.#address(load, type);
-    const bits = bitsOf(type);
+    const bits = 8 * sizeOf(type);
     let form = "";
     if (type.lanes > 1 && bits < 128) form = `${bits}_splat`;
     else if (bits < 32) form = `${bits}_u`;
@@ -222,7 +222,7 @@ class FunctionPrinter {
     const { type } = store.args[2];
     const { offset, base } = this.#address(store, type);
     const stored = this.#use(store.args[2]);
-    const bits = bitsOf(type);
+    const bits = 8 * sizeOf(type);
     if (type.lanes > 1 && bits < 128)
       return `(v128.store${bits}_lane ${offset} 0 ${base} ${stored})`;
     return `(${machineType(type)}.store${bits < 32 ? bits : ""} ${offset} ${base} ${stored})`;
@@ -239,10 +239,6 @@ class FunctionPrinter {
   }
 }
 
-function nameOf({ label, id }: Value): string {
-  return `$${label?.replace(/\W/g, "_") ?? "v"}_${id}`;
-}
-
-function bitsOf({ scalar, lanes }: ValueType): number {
-  return 8 * scalar.bytes * lanes;
+function nameOf(value: Value): string {
+  return `$${identifierOf(value)}`;
 }

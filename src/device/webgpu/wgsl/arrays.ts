@@ -4,7 +4,7 @@
  * atomic throughout if any access is.
  */
 import { ceilDiv } from "../../../array/arithmetic.ts";
-import { instructionsOf, type Procedure, type Value } from "../../../kernel/ir.ts";
+import { identifierOf, instructionsOf, type Procedure, type Value } from "../../../kernel/ir.ts";
 
 /** What a launch settles that is part of a shader's text. */
 export interface Variant {
@@ -96,9 +96,9 @@ export function arraysOf(procedure: Procedure, variant: Variant): Map<Value, Roo
   return roots;
 }
 
-/** An identifier, whatever the label holds. Its number keeps it apart from WGSL's reserved words. */
-export function nameOf({ label = "v", id }: Value): string {
-  return `${label.replace(/\W/g, "_").replace(/^(?![a-z])/i, "v")}_${id}`;
+/** It starts with a letter, and its number keeps it apart from WGSL's reserved words. */
+export function nameOf(value: Value): string {
+  return identifierOf(value).replace(/^(?![a-z])/i, "v");
 }
 
 function isConstant({ kind }: Value): boolean {

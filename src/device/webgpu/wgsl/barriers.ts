@@ -1,5 +1,5 @@
 /** What WGSL asks of barriers beyond what the IR does. */
-import { blocksOf, instructionsOf, isValue } from "../../../kernel/ir.ts";
+import { blocksOf, hasBarrier, hasBreak, instructionsOf, isValue } from "../../../kernel/ir.ts";
 import type { Block, Instruction, Statement } from "../../../kernel/ir.ts";
 import type { ShaderArray } from "./arrays.ts";
 import type { Lowered } from "./lower.ts";
@@ -74,14 +74,4 @@ export function storageBarriers({ body, arrays }: Lowered): Set<Instruction> {
     if (instruction.kind === "barrier") start = position;
   });
   return needed;
-}
-
-function hasBarrier(instruction: Instruction): boolean {
-  return instruction.kind === "barrier" || blocksOf(instruction).some((b) => b.some(hasBarrier));
-}
-
-/** Whether it may leave the loop around it. */
-function hasBreak(instruction: Instruction): boolean {
-  if (instruction.kind === "when") return blocksOf(instruction).flat().some(hasBreak);
-  return instruction.kind === "break";
 }

@@ -7,6 +7,7 @@
 import type { Builder } from "../../../kernel/builder.ts";
 import type { BinaryOperator, Comparison, UnaryOperator, Value } from "../../../kernel/ir.ts";
 import { Lanes, type Expr } from "../../../kernel/lanes.ts";
+import { float32Bits } from "../../../kernel/literals.ts";
 import { f32, u32, type Bool, type F32, type ScalarType, type U32 } from "../../../kernel/types.ts";
 
 type Single = Expr<F32>;
@@ -29,8 +30,7 @@ export class Floats {
   constant(literal: number): Single {
     const isPlain = Number.isFinite(literal) && Math.abs(literal) >= leastNormal;
     if (isPlain && this.allowsReassociation) return this.k.constant(f32, literal);
-    const [bits] = new Uint32Array(Float32Array.of(literal).buffer);
-    const hidden = this.zero.constant(bits).or(this.zero).bitcast(f32);
+    const hidden = this.zero.constant(float32Bits(literal)).or(this.zero).bitcast(f32);
     this.#literals.set(hidden.value, literal);
     return hidden;
   }

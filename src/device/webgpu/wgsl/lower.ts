@@ -8,8 +8,8 @@ import { Lanes, type Expr, type Variable } from "../../../kernel/lanes.ts";
 import { Recorder } from "../../../kernel/recorder.ts";
 import { removeDeadValues } from "../../../kernel/rewrite.ts";
 import type { Architecture } from "../../../kernel/target.ts";
-import { globalPointer, i32, u32 } from "../../../kernel/types.ts";
-import type { Bool, I32, ScalarType, ValueType } from "../../../kernel/types.ts";
+import { globalPointer, i32, sizeOf, u32 } from "../../../kernel/types.ts";
+import type { Bool, I32, ScalarType } from "../../../kernel/types.ts";
 import type { Root, ShaderArray } from "./arrays.ts";
 import { Floats } from "./floats.ts";
 import { Pointer } from "./pointer.ts";
@@ -192,8 +192,4 @@ class Lowering {
   #scalar<T extends ScalarType>(value: Value): Expr<T> {
     return this.#lanes(value)[0][0] as Expr<T>;
   }
-}
-
-function sizeOf({ scalar, lanes }: ValueType): number {
-  return scalar.bytes * lanes;
 }
