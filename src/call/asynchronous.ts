@@ -1,7 +1,7 @@
 /** What every asynchronous call shares: its signal, and its place in the device's queue. */
 import { checkCluster, checkUnclaimed, type Communicator } from "../array/communicator.ts";
-import { ArgumentError, unexpected } from "../array/errors.ts";
-import { Queue, runAfterQueued, type Device, type Job, type Memory } from "../device/index.ts";
+import { unexpected } from "../array/errors.ts";
+import { Queue, runAfterQueued, type Device, type Job } from "../device/index.ts";
 import type { Hints } from "./options.ts";
 
 /** The option of calls that leave the event loop free. */
@@ -53,15 +53,6 @@ export function runInTurn<Result>(
 export function insteadOfWaiting({ hints }: { hints?: Hints }): string {
   const queued = "arrays from toDevice, and then await readAsync()";
   return hints?.signal === undefined ? queued : `${hints.signal}; or ${queued}`;
-}
-
-/** Returns a function that throws if a buffer has since been transferred or shrunk. */
-export function attachmentCheck(given: readonly Memory[]): () => void {
-  const [arrays, byteLengths] = [[...given], given.map(({ byteLength }) => byteLength)];
-  return () => {
-    if (arrays.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
-    throw new ArgumentError("an array's buffer was transferred before the call had settled");
-  };
 }
 
 /** A job that makes a check when its turn comes. */

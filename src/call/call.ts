@@ -4,6 +4,7 @@ import { ArgumentError, SolveError } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
 import { isPacked, type CheckedArray, type NdArray } from "../array/ndarray.ts";
 import {
+  attachmentCheck,
   DeviceArray,
   freshArray,
   queueJob,
@@ -14,7 +15,7 @@ import {
 } from "../device/index.ts";
 import type { Backlog, Job, Memory, Program } from "../device/index.ts";
 import type { Arrangement, PlacedPlan, Placing } from "./arrangement.ts";
-import { attachmentCheck, checked, insteadOfWaiting, runInTurn } from "./asynchronous.ts";
+import { checked, insteadOfWaiting, runInTurn } from "./asynchronous.ts";
 import { copySpan, type Span } from "./copy-span.ts";
 import { checkNotTiny, isOfKind, memoryOf, outputLayout, storeNumber } from "./operands.ts";
 import type { AnyArray, Given } from "./operands.ts";

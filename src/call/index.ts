@@ -1,7 +1,6 @@
 /** All that public functions share, as solvers import it. docs/internals/architecture.md is the guide. */
 export {
   asyncOptions,
-  attachmentCheck,
   checked,
   checkSignal,
   runInTurn,

@@ -9,6 +9,7 @@ import {
   download,
   freshArray,
   getDevice,
+  hostScratch,
 } from "../device/index.ts";
 import type { Device, DeviceOptions, Job, Memory } from "../device/index.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
@@ -39,14 +40,12 @@ export function paysToKeepOn(device: Device, layouts: readonly Layout[]): boolea
 export function scratchBeside(
   device: Device,
   beside: Memory,
-  layout: Layout,
+  { dtype, span }: Layout,
 ): [Memory, release: () => void] {
-  const { dtype, shape, span } = layout;
-  const arena = new Arena(beside instanceof DeviceMemory ? device : getDevice());
-  const release = (): void => arena.release();
-  if (beside instanceof DeviceMemory) return [arena.borrow(span * bytesOf(dtype)), release];
-  if (!arena.device.sharesHostMemory) return [freshArray(arena.device, dtype, shape).data, release];
-  return [arena.borrow(span * bytesOf(dtype)).view<FloatArray>(arrayClassOf(dtype)), release];
+  const isOnDevice = beside instanceof DeviceMemory;
+  const arena = new Arena(isOnDevice ? device : getDevice());
+  const memory = isOnDevice ? arena.borrow(span * bytesOf(dtype)) : hostScratch(arena, dtype, span);
+  return [memory, () => arena.release()];
 }
 
 export function* onHost(device: Device, memory: Memory, { dtype, span }: Layout): Job<FloatArray> {

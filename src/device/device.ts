@@ -63,6 +63,11 @@ export interface Dispatch extends Grid {
   readonly rest: readonly (OperandPlace | Routine)[];
 }
 
+/** The kernels and the routines that these dispatches run, with repeats. */
+export function definitionsOf(dispatches: readonly Dispatch[]): (Kernel | Routine)[] {
+  return dispatches.flatMap(({ kernel, rest }) => [kernel, ...rest.filter((arg) => "role" in arg)]);
+}
+
 export interface OperandPlace {
   readonly operand: number;
   readonly byteOffset: number;

@@ -1,5 +1,5 @@
 import { byteView, type TypedArray, type TypedArrayClass } from "../array/dtype.ts";
-import { DeviceError, OutOfMemoryError } from "../array/errors.ts";
+import { ArgumentError, DeviceError, OutOfMemoryError } from "../array/errors.ts";
 import type { GPUBufferLike } from "./webgpu/types.ts";
 
 /** What a runtime knows of one allocation. Each runtime adds its own address or handle. */
@@ -55,6 +55,20 @@ export function shortage(device: string, what: string, wanted: number, free: num
   return new OutOfMemoryError(
     `the ${device} device needs ${more} MiB more of ${what}; ${left} MiB is free`,
   );
+}
+
+/** Returns a function that throws if a buffer has since been transferred or shrunk. */
+export function attachmentCheck(given: readonly Memory[]): () => void {
+  const [arrays, byteLengths] = [[...given], given.map(({ byteLength }) => byteLength)];
+  return () => {
+    if (arrays.every(({ byteLength }, which) => byteLength >= byteLengths[which])) return;
+    throw new ArgumentError("an array's buffer was transferred before the call had settled");
+  };
+}
+
+export function checkCopyFits(from: Memory, to: Memory): void {
+  if (from.byteLength <= to.byteLength) return;
+  throw new RangeError(`cannot copy ${from.byteLength} bytes into ${to.byteLength}`);
 }
 
 /** A typed array holds at most 2³² elements, so bytes are handled in pieces. */

@@ -29,7 +29,7 @@ const maxIdleCount = 256;
  * Lends a device's memory, so that calls need no clean-up: finalizers never run inside a
  * synchronous loop. Idle memory is bounded, and is freed when it is not asked for again soon.
  */
-export class MemoryPool {
+class MemoryPool {
   /** Oldest first. */
   readonly #idle: Idle[] = [];
   readonly #idleLimit: number;

@@ -4,13 +4,20 @@ import { typedArrayName } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import {
   asyncOptions,
-  attachmentCheck,
   checked,
   checkOptions,
   runInTurn,
   type AsyncOptions,
 } from "../call/index.ts";
-import { getDevice, Program, slot, table, threadLimit, type Launch } from "../device/index.ts";
+import {
+  attachmentCheck,
+  getDevice,
+  Program,
+  slot,
+  table,
+  threadLimit,
+  type Launch,
+} from "../device/index.ts";
 import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
 import { Block } from "./dense/block.ts";

@@ -6,7 +6,14 @@ import { normalize, writeLanes } from "../../kernel/literals.ts";
 import type { Target } from "../../kernel/target.ts";
 import { index, u64, type ScalarType } from "../../kernel/types.ts";
 import type { Command, Device, Memory, OperandPlace, Rows, Dispatch } from "../device.ts";
-import { DeviceMemory, isOnDevice, performOnHost, shortage, type Allocation } from "../memory.ts";
+import {
+  checkCopyFits,
+  DeviceMemory,
+  isOnDevice,
+  performOnHost,
+  shortage,
+  type Allocation,
+} from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import { checkFits, maxLoadedKernels } from "./dispatch.ts";
 import type { Driver, LoadedKernel, Location, Resource, Stream } from "./driver.ts";
@@ -179,9 +186,7 @@ export class GpuDevice implements Device {
 
   *#copy(stream: Stream, from: Memory, to: Memory): Waiting {
     const { byteLength } = from;
-    if (byteLength > to.byteLength) {
-      throw new RangeError(`cannot copy ${byteLength} bytes into ${to.byteLength}`);
-    }
+    checkCopyFits(from, to);
     if (byteLength === 0) return;
     if (isOnDevice(from) && isOnDevice(to)) {
       stream.copy(this.locate(from), this.locate(to), byteLength);

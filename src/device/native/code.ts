@@ -9,7 +9,7 @@ import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
 import { WeakValues } from "../../array/weak-values.ts";
 import type { Kernel, Routine } from "../../kernel/define.ts";
 import type { Architecture } from "../../kernel/target.ts";
-import type { Dispatch } from "../device.ts";
+import { definitionsOf, type Dispatch } from "../device.ts";
 import { koffi } from "../host/koffi.ts";
 import type { Libraries } from "./libraries.ts";
 import { entryName } from "./printer.ts";
@@ -52,10 +52,7 @@ export class NativeCode {
 
   /** Loads all that these dispatches need at once, so that what is missing compiles in parallel. */
   load(dispatches: readonly Dispatch[]): Entry[] {
-    const needed = dispatches.flatMap(({ kernel, rest }) => [
-      kernel,
-      ...rest.filter((arg) => "role" in arg),
-    ]);
+    const needed = definitionsOf(dispatches);
     const unknown = [...new Set(needed)].filter(
       (each) => !this.#entries.has(each) && !this.#recognize(each),
     );

@@ -8,7 +8,13 @@ import type { Command, Device, Memory, Patch, Shortcut, Dispatch } from "../devi
 import { KernelCache } from "../host/kernel-cache.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
 import type { Place } from "../launch.ts";
-import { DeviceMemory, performOnHost, shortage, type Allocation } from "../memory.ts";
+import {
+  attachmentCheck,
+  DeviceMemory,
+  performOnHost,
+  shortage,
+  type Allocation,
+} from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Queue } from "../queue.ts";
 import { NativeCode, type Entry } from "./code.ts";
@@ -184,12 +190,8 @@ export class NativeDevice implements Device {
         "an array is on a resizable buffer; an asynchronous call expects a fixed one",
       );
     }
-    const bytes = totalBytes(operands);
-    const checkAttached = (): void => {
-      if (totalBytes(operands) === bytes) return;
-      throw new ArgumentError("an array's buffer was transferred before the call had settled");
-    };
-    if (bytes <= maxInlineBytes) {
+    const checkAttached = attachmentCheck(operands);
+    if (totalBytes(operands) <= maxInlineBytes) {
       this.perform(command);
       await setImmediate();
     } else {

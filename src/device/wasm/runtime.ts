@@ -1,7 +1,7 @@
 import type { Target } from "../../kernel/target.ts";
 import type { Command, Device, Memory, Prepared, Shortcut, Dispatch } from "../device.ts";
 import type { Place } from "../launch.ts";
-import { bytesAt, DeviceMemory } from "../memory.ts";
+import { bytesAt, checkCopyFits, DeviceMemory } from "../memory.ts";
 import { poolOf } from "../pool.ts";
 import { Code } from "./code.ts";
 import { addressOf, Heap, type HeapAllocation } from "./heap.ts";
@@ -141,9 +141,7 @@ export class WasmDevice implements Device {
       return dispatcher.fill(addressOf(command.memory) + start, 0, byteLength);
     }
     const { from, to } = command;
-    if (to.byteLength < from.byteLength) {
-      throw new RangeError(`cannot copy ${from.byteLength} bytes into ${to.byteLength}`);
-    }
+    checkCopyFits(from, to);
     if (from instanceof DeviceMemory && to instanceof DeviceMemory) {
       dispatcher.copy(addressOf(to) + start, addressOf(from) + start, byteLength);
     } else if (byteLength > 0) {

@@ -4,7 +4,7 @@ import { totalBytes } from "../../array/dtype.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Kernel, Routine } from "../../kernel/define.ts";
 import { f32, f64, index } from "../../kernel/types.ts";
-import type { Patch, Dispatch } from "../device.ts";
+import { definitionsOf, type Patch, type Dispatch } from "../device.ts";
 import { argumentBytes } from "./printer.ts";
 
 /**
@@ -74,9 +74,7 @@ export function writeScript(
     localBytes = Math.max(localBytes, header.threads * header.localBytes);
     return { byteOffset, groups };
   });
-  const entries = dispatches
-    .flatMap(({ kernel, rest }) => [kernel, ...rest.filter((arg) => "role" in arg)])
-    .map(entryOf);
+  const entries = definitionsOf(dispatches).map(entryOf);
   return { words, patches, entries, dispatches: places, threads, localBytes };
 }
 

@@ -8,7 +8,7 @@ import type { Command, Device, Dispatch, Memory } from "../device.ts";
 import { checkFits } from "../gpu/dispatch.ts";
 import { IndexWidth } from "../gpu/index-width.ts";
 import { wouldWait } from "../job.ts";
-import { DeviceMemory, isOnDevice, performOnHost } from "../memory.ts";
+import { checkCopyFits, DeviceMemory, isOnDevice, performOnHost } from "../memory.ts";
 import { Arena, poolOf } from "../pool.ts";
 import { descriptionOf, targetOf } from "./adapter.ts";
 import { bindingsOf, type Access } from "./bindings.ts";
@@ -148,9 +148,7 @@ export class WebGpuDevice implements Device {
 
   /** Only a download has anything to wait for. */
   #copy(from: Memory, to: Memory): Promise<void> | undefined {
-    if (from.byteLength > to.byteLength) {
-      throw new RangeError(`cannot copy ${from.byteLength} bytes into ${to.byteLength}`);
-    }
+    checkCopyFits(from, to);
     if (from.byteLength === 0) return undefined;
     if (isOnDevice(from) && !isOnDevice(to)) return this.buffers.download(from, onHost(to));
     if (!isOnDevice(to)) performOnHost({ kind: "copy", from, to });

@@ -8,7 +8,7 @@ import type { Shader } from "./wgsl/shader.ts";
  * A system resets a GPU that stays in one submission for two seconds. Kernels are limited by memory
  * traffic, so bytes measure their work, and a GPU that gets through 1 GB a second is still safe.
  */
-export const bytesPerSubmission = 2 ** 28;
+const bytesPerSubmission = 2 ** 28;
 /** What a thread, and a dispatch, count for however little they touch. */
 const leastBytes = { thread: 64, dispatch: 2 ** 16 };
 const maxUniformBytes = 2 ** 16;

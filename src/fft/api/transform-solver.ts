@@ -93,11 +93,7 @@ function planOf(passes: ReturnType<typeof fftPasses>, { compile }: Planner): Pla
 }
 
 /** The recipe between two places. An extra last axis holds what no transform names. */
-export function problemBetween(
-  recipe: Recipe,
-  input: StridedPlace,
-  output: StridedPlace,
-): FftProblem {
+function problemBetween(recipe: Recipe, input: StridedPlace, output: StridedPlace): FftProblem {
   const { shape, transforms, scale, orthogonalize } = recipe;
   const read = [...recipe.input.shape];
   for (const { axis, kind } of transforms)

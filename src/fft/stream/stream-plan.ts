@@ -4,9 +4,9 @@
  * it along as many axes as it holds whole, and sends it on, so no pass is spent on transposing.
  */
 import { wholeBox, type Box } from "../../array/box.ts";
-import { arrayClassOf, bytesOf, isComplex, type FloatArray } from "../../array/dtype.ts";
+import { bytesOf, isComplex } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
-import { Arena, freshArray, getDevice, type Job } from "../../device/index.ts";
+import { Arena, getDevice, hostScratch, type Job } from "../../device/index.ts";
 import type { Recipe } from "../plan/recipe.ts";
 import type { Backing } from "./mover.ts";
 import { passesOf } from "./pass-list.ts";
@@ -89,7 +89,7 @@ export class StreamPlan {
     const channel = this.place.cluster?.openChannel();
     const arena = new Arena(getDevice());
     try {
-      scratch ??= this.scratchAreas.map((area) => hostScratch(arena, area));
+      scratch ??= this.scratchAreas.map(({ dtype, length }) => hostScratch(arena, dtype, length));
       const backings = [input, output, ...scratch];
       for (const [number, pass] of this.passes.entries()) {
         let done = 0;
@@ -108,10 +108,4 @@ export class StreamPlan {
       return { description, bytes };
     });
   }
-}
-
-/** Pooled where that is the host's own memory, since a fresh array's pages fault at every run. */
-function hostScratch(arena: Arena, { dtype, length }: ScratchArea): FloatArray {
-  if (!arena.device.sharesHostMemory) return freshArray(arena.device, dtype, [length]).data;
-  return arena.borrow(length * bytesOf(dtype)).view<FloatArray>(arrayClassOf(dtype));
 }
