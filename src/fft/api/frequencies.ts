@@ -6,6 +6,7 @@ import type { NdArray } from "../../array/ndarray.ts";
 import { checkOptions } from "../../call/index.ts";
 import { fuse, type Values } from "../../fuse/index.ts";
 import { leastSmoothLength } from "../math/lengths.ts";
+import { halfLength } from "../plan/problem.ts";
 import { maxLength } from "../plan/recipe.ts";
 
 /** They take 16 GiB. */
@@ -21,7 +22,7 @@ export function fftfreq(n: number, spacing = 1): NdArray<"float64", ArrayBuffer>
 /** The same for `rfft`: 0, 1, …, ⌊n/2⌋ over n·spacing. */
 export function rfftfreq(n: number, spacing = 1): NdArray<"float64", ArrayBuffer> {
   checkNoOptions(arguments, 2);
-  const count = Math.floor(checkInteger(n, "n", 1, maxFrequencies) / 2) + 1;
+  const count = halfLength(checkInteger(n, "n", 1, maxFrequencies));
   return frequencies(count, count, n, spacing);
 }
 

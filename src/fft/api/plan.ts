@@ -5,7 +5,7 @@ import { checkKind, checkShape, formatShape, type ArrayKind } from "../../array/
 import { asyncOptions, checkOptions, deviceOptions, Operation } from "../../call/index.ts";
 import type { AnyArray, AsyncOptions, OptionNames, Result, Solver } from "../../call/index.ts";
 import { getDevice, type DeviceOptions } from "../../device/index.ts";
-import { describePasses } from "../plan/problem.ts";
+import { describePasses, halfLength } from "../plan/problem.ts";
 import { fourierVariant, recipeOf, type Norm, type Recipe } from "../plan/recipe.ts";
 import type { MemoryOptions } from "../stream/footprint.ts";
 import { ClusterFftPlan, type ClusterFftOptions } from "./cluster-plan.ts";
@@ -171,9 +171,7 @@ function planRecipe(options: FftPlanOptions): Recipe {
   const dtype = checkChoice(options.dtype ?? "complex128", "dtype", dtypes);
   const axes = checkAxes(options.axes ?? [...shape.keys()], shape.length);
   const variant = fourierVariant(options);
-  const halved = shape.map((length, axis) =>
-    axis === axes.at(-1) ? Math.floor(length / 2) + 1 : length,
-  );
+  const halved = shape.map((length, axis) => (axis === axes.at(-1) ? halfLength(length) : length));
   const inputs = {
     complex: { dtype, shape },
     realToComplex: { dtype: realOf(dtype), shape },

@@ -6,7 +6,7 @@ import type { Plan, Planner, Problem, Site } from "../../call/index.ts";
 import type { StridedPlace } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { fftPasses } from "../plan/passes.ts";
-import { inputLength, type FftProblem } from "../plan/problem.ts";
+import { inputLength, isTrigonometric, type FftProblem } from "../plan/problem.ts";
 import type { Recipe } from "../plan/recipe.ts";
 import { checkMemory, footprintOf, spareBytes } from "../stream/footprint.ts";
 import type { Workplace } from "../stream/planning.ts";
@@ -98,7 +98,7 @@ function problemBetween(recipe: Recipe, input: StridedPlace, output: StridedPlac
   const read = [...recipe.input.shape];
   for (const { axis, kind } of transforms)
     read[axis] = Math.min(read[axis], inputLength(kind, shape[axis]));
-  const isRealToReal = transforms.every(({ kind }) => kind.startsWith("d"));
+  const isRealToReal = transforms.every(({ kind }) => isTrigonometric(kind));
   if (transforms.length > 0 && !(isRealToReal && isComplex(input.dtype))) {
     return { shape, transforms, scale, orthogonalize, input: { ...input, shape: read }, output };
   }

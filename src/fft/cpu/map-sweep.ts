@@ -9,8 +9,8 @@ import type { Complex } from "../math/complex.ts";
 import type { ElementFormula } from "../math/element-formula.ts";
 import { regularIterations, runIteration, type MapName } from "../math/maps.ts";
 import type { LinePosition } from "../math/position.ts";
-import { progressionsOf, type LineShape } from "../math/reductions.ts";
-import { floatsOf, joined, rootTable } from "../math/roots.ts";
+import { weightsOf, type LineShape } from "../math/reductions.ts";
+import { floatsOf, rootTable } from "../math/roots.ts";
 import {
   VectorAccess,
   accessStyle,
@@ -209,14 +209,12 @@ function weightTables(
   lanes: number,
 ): WeightTables {
   const fineCount = Math.min(map.iterations, perTile + lanes);
-  const fine = progressionsOf(map).map(({ first, step, total }) =>
-    rootTable(fineCount, total, (j) => first + j * step),
-  );
+  const fine = weightsOf(map, fineCount);
   const { step = 0, total = 1 } = map.weights ?? {};
   const turnsAt = (entry: number): number =>
     Math.floor(entry / 2) * perTile * step * 4 ** (entry % 2);
   const coarse = rootTable(fine.length === 0 ? 0 : 2 * tiles, total, turnsAt);
-  return { fine: floatsOf(type, joined(fine)), fineCount, coarse: floatsOf(type, coarse) };
+  return { fine: floatsOf(type, fine), fineCount, coarse: floatsOf(type, coarse) };
 }
 
 export function mapSweep(target: Target, mapping: LineMapping, leftOut: readonly number[]): Sweep {

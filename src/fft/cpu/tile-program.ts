@@ -1,9 +1,9 @@
 /** Plans the arithmetic of any kind of transform inside a tile. */
 import { chirpOf, leastPadded, type TableTransform } from "../plan/chirp.ts";
 import { outputLength } from "../plan/problem.ts";
-import { copyMap, progressionsOf, reductionOf, throughHartley } from "../math/reductions.ts";
+import { copyMap, reductionOf, throughHartley, weightsOf } from "../math/reductions.ts";
 import type { LineMap, Reduction, Transform } from "../math/reductions.ts";
-import { floatsOf, joined, rootTable } from "../math/roots.ts";
+import { floatsOf } from "../math/roots.ts";
 import { hasStages, paddedLength } from "./costs.ts";
 import { settingsOf } from "./settings.ts";
 import { planHalfSpectrum, planRoundTrip, planStages, type Ends } from "./stage-plan.ts";
@@ -107,12 +107,4 @@ function mapCodelet(
 
 function head({ offsets, parts }: TileRows, count: number): TileRows {
   return { offsets: offsets.subarray(0, count), parts };
-}
-
-export function weightsOf(map: LineMap): Float64Array {
-  return joined(
-    progressionsOf(map).map(({ first, step, total }) =>
-      rootTable(map.iterations, total, (j) => first + j * step),
-    ),
-  );
 }

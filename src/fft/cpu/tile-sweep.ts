@@ -4,7 +4,7 @@ import { placeOf } from "../../device/index.ts";
 import { outgrowsCaches, tuningOf, lanesOf, type Target } from "../../kernel/index.ts";
 import { chainOf } from "../plan/chain.ts";
 import type { TableTransform } from "../plan/chirp.ts";
-import { bytesOn, isContiguous, partsIn } from "../plan/lines.ts";
+import { bytesOn, isBare, isContiguous, partsIn } from "../plan/lines.ts";
 import type { Lines, LineTransform } from "../plan/lines.ts";
 import { loopOf, loopsOf, type Loop } from "../plan/loops.ts";
 import { isSmooth } from "../math/lengths.ts";
@@ -185,12 +185,9 @@ function endsOf(transform: LineTransform, columns: Loop, target: Target): Ends {
   const lanes = lanesOf(target, transform.type);
   if (kind !== "complex" || !isSmooth(length) || columns.length < lanes) return {};
   const stepOf = (side: Side): number | undefined => {
-    const { window, formula, imaginary, step } = transform[side];
-    const isPlain =
-      window === undefined &&
-      formula === undefined &&
-      (twiddle === undefined || side !== twiddledSide);
-    return isPlain && imaginary === 1 && columns.strides[side] === 2 ? step : undefined;
+    const { imaginary, step } = transform[side];
+    const isUntouched = isBare(transform[side]) && (twiddle === undefined || side !== twiddledSide);
+    return isUntouched && imaginary === 1 && columns.strides[side] === 2 ? step : undefined;
   };
   const ends = { inputStep: stepOf("input"), outputStep: stepOf("output") };
   // A lone stage that works in place would meet its own output where two vectors overlap.

@@ -8,7 +8,7 @@ import type { Expr, Float, Index, Lanes } from "../../kernel/index.ts";
 import type { Complex } from "../math/complex.ts";
 import type { ElementFormula } from "../math/element-formula.ts";
 import { mirrorButterfly } from "../math/maps.ts";
-import { reductionOf } from "../math/reductions.ts";
+import { reductionOf, weightsOf } from "../math/reductions.ts";
 import { floatsOf } from "../math/roots.ts";
 import type { TableTransform } from "../plan/chirp.ts";
 import { isContiguous, partsIn, type LineTransform } from "../plan/lines.ts";
@@ -18,7 +18,7 @@ import { noPrefetch, prefetchFields } from "./codelet.ts";
 import { laneOrder } from "./lane-order.ts";
 import { whilePrefetching } from "./prefetch.ts";
 import { readSettings, settingsOf } from "./settings.ts";
-import { tileProgram, weightsOf } from "./tile-program.ts";
+import { tileProgram } from "./tile-program.ts";
 import type { Tile, TileProgram } from "./tile.ts";
 
 const fields = {

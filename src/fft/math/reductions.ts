@@ -1,6 +1,7 @@
 /** Every real transform as a simpler transform between two maps. `maps.ts` holds their formulas. */
-import type { Kind, Sign, Twiddle } from "../plan/problem.ts";
+import { halfLength, type Kind, type Sign, type Twiddle } from "../plan/problem.ts";
 import type { MapName } from "./maps.ts";
+import { rootTable } from "./roots.ts";
 
 /** Weight j is exp(2πi·(first + j·step) / total). */
 export interface Progression {
@@ -11,12 +12,12 @@ export interface Progression {
   readonly hasFourthPowers?: boolean;
 }
 
-/** The progressions that a map's weights come from: their own, and perhaps their fourth powers'. */
-export function progressionsOf({ weights }: LineMap): Progression[] {
-  if (weights === undefined) return [];
-  return weights.hasFourthPowers === true
-    ? [weights, { ...weights, step: 4 * weights.step }]
-    : [weights];
+/** A map's first `count` weights, and then their fourth powers if it asks for those. */
+export function weightsOf({ weights, iterations }: LineMap, count = iterations): Float64Array {
+  if (weights === undefined) return new Float64Array(0);
+  const { first, step, total, hasFourthPowers = false } = weights;
+  const turnsAt = (j: number): number => first + (j < count ? j : 4 * (j - count)) * step;
+  return rootTable(hasFourthPowers ? 2 * count : count, total, turnsAt);
 }
 
 export interface LineShape {
@@ -62,7 +63,7 @@ export interface Reduction {
 
 const real = (length: number): LineShape => ({ length, parts: 1 });
 const complex = (length: number): LineShape => ({ length, parts: 2 });
-const half = (n: number): LineShape => complex(Math.floor(n / 2) + 1);
+const half = (n: number): LineShape => complex(halfLength(n));
 
 export function copyMap(
   n: number,

@@ -46,12 +46,8 @@ export function transformTable(values: Float64Array, rowLength?: number): void {
     rowLength === undefined
       ? [whole]
       : new MatrixView(whole, whole, rowLength).transformInto(whole.output);
-  const passes = schedule.passes(parts.flatMap((each) => lower(each, schedule, transformTable)));
-  new Program(
-    device,
-    [array.start],
-    passes.map(({ launch }) => launch),
-  ).run([values]);
+  const launches = loweredPasses(schedule, parts).map(({ launch }) => launch);
+  new Program(device, [array.start], launches).run([values]);
 }
 
 export function scheduleFor(target: Target, threads: number, problem: Extent): Schedule {

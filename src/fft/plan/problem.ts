@@ -113,13 +113,18 @@ export function alongAxes(kind: Kind, axes: readonly number[], sign: Sign = -1):
   return kind === "realToComplex" ? transforms : transforms.reverse();
 }
 
+/** The values that a real line's spectrum keeps. The others are their conjugates. */
+export function halfLength(length: number): number {
+  return Math.floor(length / 2) + 1;
+}
+
 /** Elements in a line that goes into a transform of logical length `length`. */
 export function inputLength(kind: Kind, length: number): number {
-  return kind === "complexToReal" ? Math.floor(length / 2) + 1 : length;
+  return kind === "complexToReal" ? halfLength(length) : length;
 }
 
 export function outputLength(kind: Kind, length: number): number {
-  return kind === "realToComplex" ? Math.floor(length / 2) + 1 : length;
+  return kind === "realToComplex" ? halfLength(length) : length;
 }
 
 /** The shape of a problem's whole input or output, before any padding or cropping. */
@@ -135,6 +140,11 @@ export function shapeOn(
 
 export function isRealFourier(kind: Kind): boolean {
   return kind === "realToComplex" || kind === "realToWhole" || kind === "complexToReal";
+}
+
+/** Whether it is a cosine or a sine transform. */
+export function isTrigonometric(kind: Kind): boolean {
+  return kind.startsWith("d");
 }
 
 export function yieldsComplex(kind: Kind): boolean {

@@ -8,7 +8,7 @@ import { copyMap } from "../math/reductions.ts";
 import { lineTransforms, stridedLines } from "./axes.ts";
 import { mapping, reversedAlong, shifted } from "./lines.ts";
 import type { LineMapping, LineOperation, LineTransform, Schedule } from "./lines.ts";
-import type { AxisTransform, FftProblem } from "./problem.ts";
+import { halfLength, type AxisTransform, type FftProblem } from "./problem.ts";
 
 /** Half of a shorter axis, with its two ends, is too much of it. */
 const leastHalved = 8;
@@ -48,7 +48,7 @@ function mirrorImages(
 ): LineMapping[] {
   const { type } = transform;
   const lines = stridedLines(output, along);
-  const planes = Math.floor(shape[halved] / 2) + 1;
+  const planes = halfLength(shape[halved]);
   // The first plane, and the middle one of an even number, are their own images.
   const strides = shape.map((_, axis) => Number(axis === halved));
   const window = { step: 0, imaginary: 0, strides, first: 1, end: Math.ceil(shape[halved] / 2) };

@@ -4,7 +4,7 @@ import { checkAxes, checkChoice, checkFlag, checkInteger, checkList } from "../.
 import { complexOf, isComplex, realOf } from "../../array/dtype.ts";
 import { ArgumentError, unexpected } from "../../array/errors.ts";
 import { formatShape, type ArrayKind } from "../../array/ndarray.ts";
-import { alongAxes, shapeOn, yieldsComplex } from "./problem.ts";
+import { alongAxes, isTrigonometric, shapeOn, yieldsComplex } from "./problem.ts";
 import type { AxisTransform, FourierKind, Kind, Sign } from "./problem.ts";
 
 export const norms = ["backward", "ortho", "forward"] as const;
@@ -79,7 +79,7 @@ export function fourierVariant({
 /** A round trip multiplies by this. */
 export function periodOf(kind: Kind, length: number): number {
   if (kind === "dct1" || kind === "dst1") return 2 * (kind === "dct1" ? length - 1 : length + 1);
-  return kind.startsWith("d") ? 2 * length : length;
+  return isTrigonometric(kind) ? 2 * length : length;
 }
 
 function lengthsOf(

@@ -6,7 +6,13 @@
  * or its real or imaginary part, and (n + a)(k + b) = nk + nb + a(k + b). That wastes work, but
  * needs only runs of neighbours, which is all that a line too long for any tile can offer.
  */
-import { inputLength, outputLength, type AxisTransform, type Sign } from "../plan/problem.ts";
+import {
+  inputLength,
+  isTrigonometric,
+  outputLength,
+  type AxisTransform,
+  type Sign,
+} from "../plan/problem.ts";
 import { periodOf } from "../plan/recipe.ts";
 
 /** Element n is multiplied by its gain and by exp(2πi·(quadratic·n² + linear·n + constant) / period). */
@@ -32,11 +38,11 @@ export function embed(
 ): Embedding {
   if (kind === "hartley") throw new TypeError("a Hartley transform is never streamed");
   const period = periodOf(kind, n);
-  const [isSine, isTrigonometric] = [kind.startsWith("dst"), kind.startsWith("d")];
+  const isSine = kind.startsWith("dst");
   const [a, b] = [/[24]$/, /[34]$/].map((types) => (types.test(kind) ? 0.5 : Number(isSine)));
   // Half of a symmetric line stands for the whole: a value counts twice, unless it is its own mirror.
-  const twice = isTrigonometric || kind === "complexToReal" ? 2 : 1;
-  const edge = isTrigonometric && orthogonalize ? Math.SQRT2 : 1;
+  const twice = isTrigonometric(kind) || kind === "complexToReal" ? 2 : 1;
+  const edge = isTrigonometric(kind) && orthogonalize ? Math.SQRT2 : 1;
   const gainsOf = (
     first: number,
     count: number,
@@ -52,7 +58,7 @@ export function embed(
   const [inputs, outputs] = [inputLength(kind, n), outputLength(kind, n)];
   return {
     length: period,
-    sign: isTrigonometric ? -1 : sign,
+    sign: isTrigonometric(kind) ? -1 : sign,
     before: {
       phase: { ...phase, linear: -4 * b, constant: 0 },
       gains: gainsOf(a, inputs, twice, edge),

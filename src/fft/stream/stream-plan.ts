@@ -7,6 +7,7 @@ import { wholeBox, type Box } from "../../array/box.ts";
 import { bytesOf, isComplex } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import { Arena, getDevice, hostScratch, type Job } from "../../device/index.ts";
+import { isTrigonometric } from "../plan/problem.ts";
 import type { Recipe } from "../plan/recipe.ts";
 import type { Backing } from "./mover.ts";
 import { passesOf } from "./pass-list.ts";
@@ -61,7 +62,7 @@ export class StreamPlan {
       const placement = new Placement(backing, dtype, shape, nesting, pieces).resized(shape);
       // Cosine and sine transforms take the two parts of complex values as two lines.
       const isByParts =
-        isComplex(dtype) && recipe.transforms.every(({ kind }) => /^d[cs]t/.test(kind));
+        isComplex(dtype) && recipe.transforms.every(({ kind }) => isTrigonometric(kind));
       return isByParts ? placement.byParts() : placement;
     };
     const target = placementOf("output", output);
