@@ -40,6 +40,11 @@ export interface ClusterOptions {
   cluster?: Communicator;
 }
 
+/** This process's rank and the number of ranks. Without a cluster, it is the only one. */
+export function ranksOf(cluster: Communicator | undefined): Pick<Communicator, "rank" | "size"> {
+  return cluster ?? { rank: 0, size: 1 };
+}
+
 export function checkCluster(cluster: Communicator | undefined): void {
   if (cluster === undefined || typeof cluster?.allGather === "function") return;
   throw unexpected("cluster", cluster, "one from joinCluster()");

@@ -1,6 +1,6 @@
 /** What every command shares: the common options, progress, and the closing report. */
 import { Command, Option } from "commander";
-import type { ClusterOptions } from "../array/communicator.ts";
+import { ranksOf, type ClusterOptions } from "../array/communicator.ts";
 import { ArgumentError, DeviceError, messageOf } from "../array/errors.ts";
 import {
   getDevice,
@@ -84,7 +84,7 @@ export async function perform(
 ): Promise<void> {
   const start = performance.now();
   const cluster = launchedCluster();
-  const isLead = (cluster?.rank ?? 0) === 0;
+  const isLead = ranksOf(cluster).rank === 0;
   const device = await openDevice(flags.device);
   const { threads, output, plot } = flags;
   threadLimit(device, threads);
@@ -96,7 +96,7 @@ export async function perform(
   const { summary, details } = report;
   const seconds = (performance.now() - start) / 1000;
   if (plot !== undefined && isLead) await report.plot?.(plot);
-  const ranks = cluster?.size ?? 1;
+  const ranks = ranksOf(cluster).size;
   const where = ranks === 1 ? device.name : `${device.name}, ${ranks} ranks`;
   const fallback = flags.device === "cpu" ? whyNotNative() : undefined;
   const because = fallback === undefined ? "" : `, because ${fallback}`;

@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger } from "../array/checks.ts";
-import { checkUnclaimed, type ClusterOptions } from "../array/communicator.ts";
+import { checkUnclaimed, ranksOf, type ClusterOptions } from "../array/communicator.ts";
 import { unexpected } from "../array/errors.ts";
 import { asyncOptions, checkSignal, deviceOptions, type OptionNames } from "../call/index.ts";
 import type { DeviceOptions } from "../device/index.ts";
@@ -67,7 +67,7 @@ export function checkSolveOptions(options: BitSolveOptions): void {
   checkProductOptions(options);
   if (options.method !== undefined) checkChoice(options.method, "method", methods);
   checkInteger(seed, "seed");
-  const possible = [1, 2, 4, 8].filter((groups) => (cluster?.size ?? 1) % groups === 0);
+  const possible = [1, 2, 4, 8].filter((groups) => ranksOf(cluster).size % groups === 0);
   checkChoice(sequences, "sequences, which must divide the number of ranks,", possible);
   if (typeof checkpointEvery !== "number" || !(checkpointEvery >= 0)) {
     throw unexpected("checkpointEvery", checkpointEvery, "seconds, 0 or more");

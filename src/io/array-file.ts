@@ -1,6 +1,6 @@
 /** Arrays in whichever format a file's name asks for: CSV, .npz, or else .npy. */
 import { offsetWithin, slabOf, wholeBox, type Box } from "../array/box.ts";
-import type { Communicator } from "../array/communicator.ts";
+import { ranksOf, type Communicator } from "../array/communicator.ts";
 import { checkArray, packedStride, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { moveBox } from "../array/store.ts";
 import { packedData } from "../call/index.ts";
@@ -73,7 +73,7 @@ export async function readArrayPart(
 
 /** This rank's slab along `axis`. Without a cluster, it is the whole. */
 export function ownSlab(shape: readonly number[], axis: number, cluster?: Communicator): Box {
-  return slabOf(shape, axis, cluster?.size ?? 1, cluster?.rank ?? 0);
+  return slabOf(shape, axis, ranksOf(cluster).size, ranksOf(cluster).rank);
 }
 
 /** A box of an array that is in memory, packed. */

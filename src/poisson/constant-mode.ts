@@ -1,5 +1,6 @@
 /** The launches that solve the one singular system of each singular problem in a batch. */
 import { ceilDiv, ceilPowerOfTwo, product } from "../array/arithmetic.ts";
+import { ranksOf } from "../array/communicator.ts";
 import { arrayClassOf, bytesOf, type FloatArray } from "../array/dtype.ts";
 import { isPacked, packedStride } from "../array/ndarray.ts";
 import { copyLaunch, launch, table } from "../device/index.ts";
@@ -29,7 +30,7 @@ export function constantMode(
   allocate: Allocator,
 ): ConstantMode {
   const { line, lineAxis, shares } = problem;
-  const rank = cluster?.rank ?? 0;
+  const rank = ranksOf(cluster).rank;
   const { dtype } = problem.floats;
   const [rows, batch] = [shares[rank], problem.ofBatch(grid.shape)];
   const [lineCount, shape] = [product(batch), [...batch, rows]];

@@ -1,5 +1,6 @@
 /** The tridiagonal solves along the line axis: one for each mode, in place in the grid. */
 import { product } from "../array/arithmetic.ts";
+import { ranksOf } from "../array/communicator.ts";
 import { arrayClassOf, bytesOf } from "../array/dtype.ts";
 import { packedStride } from "../array/ndarray.ts";
 import { copyLaunch, table, type Launch } from "../device/index.ts";
@@ -31,7 +32,7 @@ export function lineSystems(
 ): LineSystems {
   const { lineAxis, floats } = problem;
   const { lineDType: dtype } = treatment;
-  const joins = joinsOf(home.cluster ?? { rank: 0, size: 1 }, problem.line.isPeriodic);
+  const joins = joinsOf(ranksOf(home.cluster), problem.line.isPeriodic);
   const packed = (shape: readonly number[]): PlacedArray =>
     problem.planesAt(allocate(product(shape) * bytesOf(dtype)), { dtype, shape });
   const grid = dtype === floats.dtype ? modes : packed(floats.shape);

@@ -1,6 +1,6 @@
 /** A Poisson problem, and the tridiagonal systems that transforms turn it into. */
 import { product } from "../array/arithmetic.ts";
-import type { Communicator } from "../array/communicator.ts";
+import { ranksOf, type Communicator } from "../array/communicator.ts";
 import { arrayClassOf, isComplex, realOf } from "../array/dtype.ts";
 import type { DType, FloatArray, RealDType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
@@ -46,7 +46,7 @@ export class PoissonProblem {
       throw new ArgumentError(`${given}; expected one or more on every rank`);
     }
     const sumOf = (shares: readonly number[]): number => shares.reduce((a, b) => a + b, 0);
-    this.start = sumOf(this.shares.slice(0, cluster?.rank ?? 0));
+    this.start = sumOf(this.shares.slice(0, ranksOf(cluster).rank));
     this.axes = axes.map((axis, which) => {
       const length = axis === this.lineAxis ? sumOf(this.shares) : shape[axis];
       const widths = isStretched(spacing[which])

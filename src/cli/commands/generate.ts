@@ -1,5 +1,6 @@
 import { extname } from "node:path";
 import { Option, type Command } from "commander";
+import { ranksOf } from "../../array/communicator.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import type { SieveLikeOptions } from "../../gf2/index.ts";
 import {
@@ -38,7 +39,7 @@ async function generate(flags: Flags, { options, progress }: Context): Promise<R
     throw new ArgumentError(`the output is ${output}; expected .bin, .mat or .mtx, or --format`);
   }
   // One rank is enough, and only the first one's report is printed.
-  if ((options.cluster?.rank ?? 0) > 0) return { summary: "", details: {} };
+  if (ranksOf(options.cluster).rank > 0) return { summary: "", details: {} };
   const size = await writeSieveLike(output, format, flags, (fraction) => {
     progress.update("generating", fraction);
   });

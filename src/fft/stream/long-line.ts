@@ -7,6 +7,7 @@
  * A length with no useful factors becomes a convolution, which takes four passes.
  */
 import { ceilDiv } from "../../array/arithmetic.ts";
+import { ranksOf } from "../../array/communicator.ts";
 import { complexOf, type ComplexDType } from "../../array/dtype.ts";
 import { startingAt, table, temporaryArray } from "../../device/index.ts";
 import { floatOf } from "../../kernel/index.ts";
@@ -37,7 +38,7 @@ export function factorsOf(planning: Planning, length: number, growth = 1): Facto
   const rows = divisorsOf(length).findLast((divisor) => divisor * divisor <= length)!;
   const columns = length / rows;
   const fits = growth * columns * leastRun <= planning.sizesFor([columns]).limit;
-  return fits && rows >= (planning.place.cluster?.size ?? 1) ? [rows, columns] : undefined;
+  return fits && rows >= ranksOf(planning.place.cluster).size ? [rows, columns] : undefined;
 }
 
 export class LongLine {

@@ -1,6 +1,7 @@
 /** Decides which axes each pass takes, and where the data lies between passes. */
 import { product, tabulate } from "../../array/arithmetic.ts";
 import { wholeBox, type Box } from "../../array/box.ts";
+import { ranksOf } from "../../array/communicator.ts";
 import { complexOf, isComplex, realOf, type DType } from "../../array/dtype.ts";
 import { shapeOn, yieldsComplex, type AxisTransform, type Kind } from "../plan/problem.ts";
 import { leastRun, longLinePasses } from "./long-line.ts";
@@ -56,7 +57,9 @@ function localFirst({ problem, place }: Planning, source: Placement): AxisTransf
   const ends: Partial<Record<Kind, number>> = { realToComplex: -1, complexToReal: 2 };
   const turn = ({ axis, kind }: AxisTransform): number =>
     ends[kind] ??
-    Number(ranksPerSection({ source, target: source, axes: [axis] }, place.cluster?.size ?? 1) > 1);
+    Number(
+      ranksPerSection({ source, target: source, axes: [axis] }, ranksOf(place.cluster).size) > 1,
+    );
   return problem.transforms.toSorted((a, b) => turn(a) - turn(b));
 }
 
@@ -94,7 +97,7 @@ function needsFolding(planning: Planning, geometry: Geometry): boolean {
 }
 
 function leavesRanksIdle({ place }: Planning, geometry: Geometry): boolean {
-  const ranks = place.cluster?.size ?? 1;
+  const ranks = ranksOf(place.cluster).size;
   const lines = product(geometry.source.shape.filter((_, axis) => !geometry.axes.includes(axis)));
   return lines < ranks && ranksPerSection(geometry, ranks) > 1;
 }
@@ -103,7 +106,7 @@ function leavesRanksIdle({ place }: Planning, geometry: Geometry): boolean {
 function isWorthJoining(planning: Planning, without: Geometry, joined: Geometry): boolean {
   const sizes = planning.sizesFor(joined.axes.map((axis) => planning.problem.shape[axis]));
   if (coreSize(joined) > sizes.limit || leavesRanksIdle(planning, joined)) return false;
-  const ranks = planning.place.cluster?.size ?? 1;
+  const ranks = ranksOf(planning.place.cluster).size;
   // Joined to an axis that needs an exchange, one that needs none would only widen the tiles.
   const next = { ...joined, axes: joined.axes.slice(-1) };
   const [before, alone, together] = [without, next, joined].map(

@@ -1,6 +1,6 @@
 /** One trip of the whole array through the device, tile by tile. */
 import { clamp } from "../../array/arithmetic.ts";
-import type { Channel } from "../../array/communicator.ts";
+import { ranksOf, type Channel } from "../../array/communicator.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { Program, slot, type Job } from "../../device/index.ts";
 import { Route, type Routes } from "./routes.ts";
@@ -29,7 +29,7 @@ export class PassRunner implements TilePrograms {
     private readonly place: Workplace,
     sizes: TileSizes,
   ) {
-    this.tiling = new Tiling(pass, place.cluster?.size ?? 1, sizes);
+    this.tiling = new Tiling(pass, ranksOf(place.cluster).size, sizes);
     const dtypes = [pass.source.dtype, pass.target.dtype];
     this.bufferBytes = this.tiling.tileSize * Math.max(...dtypes.map(bytesOf));
   }

@@ -1,7 +1,7 @@
 /** What the planning of one streamed transform shares: its budget, and its scratch areas. */
 import { clamp, tabulate } from "../../array/arithmetic.ts";
 import { slabOf, volumeOf, type Box } from "../../array/box.ts";
-import type { Communicator } from "../../array/communicator.ts";
+import { ranksOf, type Communicator } from "../../array/communicator.ts";
 import { bytesOf, complexOf, type DType } from "../../array/dtype.ts";
 import { OutOfMemoryError } from "../../array/errors.ts";
 import { packedStride } from "../../array/ndarray.ts";
@@ -105,7 +105,7 @@ export class Planning {
     });
     if (onGpu || isOnDisk === true) return sizes(largeTiles.tileBytes, largeTiles.runBytes);
     const { bytesPerThread, bytesPerRank, runBytes } = cachedTiles;
-    const wanted = Math.max(tileThreads * bytesPerThread, (cluster?.size ?? 1) * bytesPerRank);
+    const wanted = Math.max(tileThreads * bytesPerThread, ranksOf(cluster).size * bytesPerRank);
     return sizes(Math.min(wanted, largeTiles.tileBytes), runBytes);
   }
 
@@ -123,7 +123,7 @@ export class Planning {
 
   /** A new scratch area, in which each rank holds its own box, or a slab along the axis `cut`. */
   scratch(dtype: DType, shape: readonly number[], cut: number | readonly Box[]): Placement {
-    const { rank, size } = this.place.cluster ?? { rank: 0, size: 1 };
+    const { rank, size } = ranksOf(this.place.cluster);
     const boxes =
       typeof cut === "number" ? tabulate(size, (i) => slabOf(shape, cut, size, i)) : cut;
     const backing = outputBacking + 1 + this.scratchAreas.length;

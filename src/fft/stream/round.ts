@@ -1,6 +1,6 @@
 /** One tile: gathered, transformed on the device, and scattered. */
 import { volumeOf } from "../../array/box.ts";
-import type { Channel, Transfer } from "../../array/communicator.ts";
+import { ranksOf, type Channel, type Transfer } from "../../array/communicator.ts";
 import {
   arrayClassOf,
   bytesOf,
@@ -51,7 +51,7 @@ export class Round {
     private readonly stream: number,
   ) {
     this.#arena = new Arena(place.device);
-    this.#rank = place.cluster?.rank ?? 0;
+    this.#rank = ranksOf(place.cluster).rank;
   }
 
   /** Reads this rank's pieces, and starts them on their way to whoever transforms them. */

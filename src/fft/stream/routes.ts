@@ -1,5 +1,6 @@
 /** What one rank does in one round of a pass. A plan works this out once, and not at every run. */
 import { runLength, volumeOf, type Box } from "../../array/box.ts";
+import { ranksOf } from "../../array/communicator.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { isPacked, packedStride } from "../../array/ndarray.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
@@ -42,7 +43,7 @@ export class Route {
     round: number,
   ) {
     const { device, cluster, isOnDisk } = place;
-    const { rank, size } = cluster ?? { rank: 0, size: 1 };
+    const { rank, size } = ranksOf(cluster);
     const placement = (this.placement = direction === "read" ? pass.source : pass.target);
     // MPI forbids receiving into memory that is still being sent.
     const isOverwritten = direction === "read" && pass.source.backing === pass.target.backing;

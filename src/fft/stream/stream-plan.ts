@@ -4,6 +4,7 @@
  * it along as many axes as it holds whole, and sends it on, so no pass is spent on transposing.
  */
 import { wholeBox, type Box } from "../../array/box.ts";
+import { ranksOf } from "../../array/communicator.ts";
 import { bytesOf, isComplex } from "../../array/dtype.ts";
 import { packedStride } from "../../array/ndarray.ts";
 import { Arena, getDevice, hostScratch, type Job } from "../../device/index.ts";
@@ -54,7 +55,7 @@ export class StreamPlan {
     const placementOf = (side: "input" | "output", given?: Indexing): Placement => {
       const { dtype, shape } = recipe[side];
       const boxes = distribution?.[side] ?? [wholeBox(shape)];
-      const mine = boxes[place.cluster?.rank ?? 0];
+      const mine = boxes[ranksOf(place.cluster).rank];
       const { stride, offset } = given ?? { stride: packedStride(mine.shape), offset: 0 };
       const pieces = boxes.map((box, owner) => ({ box, owner, offset, stride }));
       const backing = side === "input" ? inputBacking : outputBacking;

@@ -1,5 +1,5 @@
 import { sum } from "../../array/arithmetic.ts";
-import type { Communicator } from "../../array/communicator.ts";
+import { ranksOf, type Communicator } from "../../array/communicator.ts";
 
 /** The ranks that share a computation, or one process on its own. Every method is collective. */
 export class Ranks {
@@ -7,8 +7,7 @@ export class Ranks {
   readonly size: number;
 
   constructor(readonly cluster?: Communicator) {
-    this.rank = cluster?.rank ?? 0;
-    this.size = cluster?.size ?? 1;
+    ({ rank: this.rank, size: this.size } = ranksOf(cluster));
   }
 
   /** Rank 0 does what is not shared out: the final elimination and the checkpoints. */
