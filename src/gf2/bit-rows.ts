@@ -1,6 +1,7 @@
 /** The rows of a dense bit matrix, as bits. Lists would take up to 16 times the memory. */
 import { roundUp } from "../array/arithmetic.ts";
 import { paddedWords } from "./dense/echelon.ts";
+import { listOnes } from "./dense/host-rows.ts";
 import { grown, ListsBuilder, RepeatCanceller, type IndexLists } from "./index-lists.ts";
 
 export class BitRows {
@@ -26,13 +27,7 @@ export class BitRows {
     const { halves } = this;
     const [stride, indices] = [2 * this.words, new Uint32Array(this.width)];
     for (let row = from; row < to; row++) {
-      let length = 0;
-      for (let half = 0; half < stride; half++) {
-        for (let bits = halves[row * stride + half] | 0; bits !== 0; bits &= bits - 1) {
-          indices[length++] = 32 * half + 31 - Math.clz32(bits & -bits);
-        }
-      }
-      visit(row, indices, 0, length);
+      visit(row, indices, 0, listOnes(halves, row * stride, stride, indices));
     }
   }
 

@@ -1,5 +1,5 @@
 /** A matrix that is small or dense enough to be eliminated as bits, and the steps that are taken on it. */
-import { ceilDiv, roundUp, tabulate } from "../array/arithmetic.ts";
+import { ceilDiv, roundUp } from "../array/arithmetic.ts";
 import { OutOfMemoryError } from "../array/errors.ts";
 import { poolOf, slot, type Launch, type Memory, type Slot } from "../device/index.ts";
 import { BitRows } from "./bit-rows.ts";
@@ -9,7 +9,7 @@ import { stripsOf, stripWords } from "./dense/echelon.ts";
 import { isZero } from "./dense/host-rows.ts";
 import { encodeRuns, pickColumns } from "./dense/pick-columns.ts";
 import { scatterBits } from "./dense/scatter-bits.ts";
-import { clear, constantLists, copy, encodeChoices, listsAt, sumRows } from "./dense/sum-rows.ts";
+import { clear, copy, encodeChoices, identityLists, listsAt, sumRows } from "./dense/sum-rows.ts";
 import { transpose } from "./dense/transpose.ts";
 import type { IndexLists } from "./index-lists.ts";
 import { verificationFailure, zeroVectors, type KernelVectors } from "./kernel-vectors.ts";
@@ -155,12 +155,10 @@ export class Elimination {
     const { reduced } = this.#map;
     const [count, words] = [roundUp(order.length, 64), paddedWords(system.unknowns)];
     const halves = zeroVectors(roundUp(system.equations, 64), words, workspace.device);
-    const choices = new Int32Array(count).fill(-1);
-    choices.set(order);
     const launches = (): Launch[] => [
       sumRows(workspace, stripsOf(new Block(output, count, words)), reduced, listsAt(firstInput)),
     ];
-    const bindings = [encodeChoices(choices), halves.subarray(0, 2 * words * count)];
+    const bindings = [encodeChoices(order, count), halves.subarray(0, 2 * words * count)];
     if (count > 0) await this.#run(`rows ${count}`, launches, [firstInput, output], bindings);
     return new BitRows(halves, system.equations, system.unknowns);
   }
@@ -200,8 +198,7 @@ export class Elimination {
       ? bits.wordRange(0, Math.min(bits.words, loaded.words))
       : stripsOf(bits);
     const target = loaded.with({ rows: source.rows, words: source.words, count: source.count });
-    const ownRows = constantLists(tabulate(source.rows, (row) => [row]));
-    return sumRows(this.workspace, target, source, ownRows, "accumulate");
+    return sumRows(this.workspace, target, source, identityLists(source.rows), "accumulate");
   }
 
   /** Where the layers go. Those of unknowns wait, as plain rows, in the room of the second copy. */

@@ -1,4 +1,4 @@
-import { clamp } from "../array/arithmetic.ts";
+import { clamp, tabulate } from "../array/arithmetic.ts";
 import { getDevice, threadLimit, type Device } from "../device/index.ts";
 import {
   hasThreadGroups,
@@ -38,4 +38,13 @@ export function busyGroups({ target, threads }: Machine): number {
 /** The 64-bit words in the largest vector. */
 export function vectorWords(target: Architecture): number {
   return maxVectorBytes(target) / 8;
+}
+
+/** The vectors that cover a row of `words`: their size, and where each one starts. */
+export function rowVectors(
+  target: Architecture,
+  words: number,
+): { lanes: number; vectors: number[] } {
+  const lanes = Math.min(words, vectorWords(target));
+  return { lanes, vectors: tabulate(words / lanes, (vector) => vector * lanes) };
 }

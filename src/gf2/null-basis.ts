@@ -1,6 +1,7 @@
 import { ceilDiv } from "../array/arithmetic.ts";
 import { checkInteger } from "../array/checks.ts";
 import { BitMatrix } from "./bit-matrix.ts";
+import { listOnes } from "./dense/host-rows.ts";
 import { zeroVectors, type KernelVectors } from "./kernel-vectors.ts";
 import { ListsBuilder, type IndexLists } from "./index-lists.ts";
 import type { SharedMatrix } from "./ranks/shared-matrix.ts";
@@ -54,12 +55,10 @@ export class NullBasis {
   /** @internal Visits every 1, index by index. */
   forEachEntry(visit: (index: number, k: number) => void): void {
     const [halves, stride] = [this.#halves, this.#halves.length / this.length];
+    const vectors = new Uint32Array(this.count);
     for (let index = 0; index < this.length; index++) {
-      for (let half = 0; half < stride; half++) {
-        for (let bits = halves[index * stride + half] | 0; bits !== 0; bits &= bits - 1) {
-          visit(index, 32 * half + 31 - Math.clz32(bits & -bits));
-        }
-      }
+      const count = listOnes(halves, index * stride, stride, vectors);
+      for (let i = 0; i < count; i++) visit(index, vectors[i]);
     }
   }
 

@@ -5,13 +5,13 @@
  * equations that are left over, written in the inactive unknowns, are the remainder. That of an LDPC code
  * has a few percent of the unknowns, and that of a surface code has one.
  */
-import { roundUp, tabulate } from "../array/arithmetic.ts";
+import { roundUp } from "../array/arithmetic.ts";
 import { slot, type Launch } from "../device/index.ts";
 import { BitRows } from "./bit-rows.ts";
 import { Block } from "./dense/block.ts";
 import { paddedWords, stripsOf, stripWords } from "./dense/echelon.ts";
 import { scatterBits } from "./dense/scatter-bits.ts";
-import { clear, constantLists, listsAt, sumRows } from "./dense/sum-rows.ts";
+import { clear, identityLists, listsAt, sumRows } from "./dense/sum-rows.ts";
 import { checkRoom } from "./elimination.ts";
 import type { IndexLists, Page } from "./index-lists.ts";
 import { zeroVectors } from "./kernel-vectors.ts";
@@ -48,10 +48,9 @@ export async function peel(workspace: Workspace, lists: IndexLists): Promise<Pee
   const launches = (): Launch[] => {
     const across = Math.min(words, stripWords);
     const values = Block.temporary(first + steps, across, words / across);
-    const units = constantLists(tabulate(first, (bit) => [bit]));
     return [
       clear(workspace, values),
-      scatterBits(workspace, values.rowRange(0, first), units),
+      scatterBits(workspace, values.rowRange(0, first), identityLists(first)),
       sumRows(workspace, values.rowRange(first), values, listsAt(solving), "in order"),
       sumRows(workspace, stripsOf(new Block(remainder, rows, words)), values, listsAt(left)),
     ];

@@ -21,7 +21,7 @@ import {
 import { hasThreadGroups } from "../kernel/index.ts";
 import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
 import { Block } from "./dense/block.ts";
-import { copy, encodeChoices, listsAt, sumRows, type RowLists } from "./dense/sum-rows.ts";
+import { choiceLists, copy, sumRows, type RowLists } from "./dense/sum-rows.ts";
 import type { IndexLists } from "./index-lists.ts";
 import type { Machine } from "./machine.ts";
 import { checkProductOptions, productOptions, type ProductOptions } from "./options.ts";
@@ -147,5 +147,5 @@ function packedProduct(
 function rowsInGivenOrder(matrix: SharedMatrix): RowLists {
   const { weights, rowCount } = matrix;
   const rows = matrix.rowsByPosition().map((row, i) => (weights[i] > 0 ? row : rowCount));
-  return listsAt(table(encodeChoices(rows)));
+  return choiceLists(rows);
 }

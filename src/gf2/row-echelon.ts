@@ -1,6 +1,6 @@
 /** The rank and the reduced row echelon form, by elimination. */
 import { asyncOptions, checkOptions, checkSignal, deviceOptions } from "../call/index.ts";
-import { getDevice, threadLimit, type DeviceOptions } from "../device/index.ts";
+import type { DeviceOptions } from "../device/index.ts";
 import { BitMatrix, checkBitMatrix } from "./bit-matrix.ts";
 import { BitRows } from "./bit-rows.ts";
 import { Elimination, rankOf } from "./elimination.ts";
@@ -91,7 +91,7 @@ function withWorkspace<Result>(
   const options = checkOptions(given, eliminationOptions);
   checkListener(options, "onProgress");
   checkSignal(options.signal);
-  const device = getDevice(options.device);
-  const outer = new Workspace(device, threadLimit(device, options.threads), options.signal);
-  return outer.scoped((workspace) => work(workspace, new ProgressReporter(options)));
+  return Workspace.of(options).scoped((workspace) =>
+    work(workspace, new ProgressReporter(options)),
+  );
 }

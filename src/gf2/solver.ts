@@ -1,4 +1,3 @@
-import { getDevice, threadLimit } from "../device/index.ts";
 import { Checkpoints, type CheckpointStore, type StageState } from "./checkpoints.ts";
 import { isZero } from "./dense/host-rows.ts";
 import { eliminate, maxSparseBasisColumns } from "./eliminated-kernel.ts";
@@ -26,9 +25,8 @@ export class Solver {
     private readonly options: BitSolveOptions,
     private readonly goal: Goal,
   ) {
-    const device = getDevice(options.device);
     this.ranks = new Ranks(options.cluster);
-    this.#workspace = new Workspace(device, threadLimit(device, options.threads), options.signal);
+    this.#workspace = Workspace.of(options);
     this.#progress = new ProgressReporter(options);
   }
 

@@ -1,7 +1,17 @@
 import type { Transfer } from "../array/communicator.ts";
 import { totalBytes, type TypedArray } from "../array/dtype.ts";
-import { cached, compile } from "../call/index.ts";
-import { download, poolOf, Program, queueJob, queueJobAsync, upload } from "../device/index.ts";
+import { cached, compile, type AsyncOptions } from "../call/index.ts";
+import {
+  download,
+  getDevice,
+  poolOf,
+  Program,
+  queueJob,
+  queueJobAsync,
+  threadLimit,
+  upload,
+  type DeviceOptions,
+} from "../device/index.ts";
 import type { Device, DeviceMemory, Job, Launch, Memory, Slot } from "../device/index.ts";
 import type { Place } from "../device/launch.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
@@ -38,6 +48,12 @@ export class Workspace implements Machine {
     private readonly signal?: AbortSignal,
   ) {
     this.target = device.target;
+  }
+
+  /** The one that a call's options ask for. */
+  static of(options: DeviceOptions & AsyncOptions): Workspace {
+    const device = getDevice(options.device);
+    return new Workspace(device, threadLimit(device, options.threads), options.signal);
   }
 
   /** Runs `work` in a workspace of its own, whose memory is freed however it ends. */
@@ -114,8 +130,7 @@ export class Workspace implements Machine {
 
   async runProgram(program: Program, bindings: readonly Memory[] = []): Promise<void> {
     if (!this.device.sharesHostMemory) return this.#perform(program.job(bindings));
-    const isDue = performance.now() - this.#lastPause > millisecondsBetweenPauses;
-    if (isDue || this.signal?.aborted === true) await this.#pause();
+    if (this.#shouldPause()) await this.#pause();
     program.run(bindings);
   }
 
@@ -168,9 +183,13 @@ export class Workspace implements Machine {
    */
   async #perform<Result>(job: Job<Result>): Promise<Result> {
     if (!this.device.sharesHostMemory) return queueJobAsync(this.device, job, this.signal);
-    const isDue = performance.now() - this.#lastPause > millisecondsBetweenPauses;
-    if (isDue || this.signal?.aborted === true) await this.#pause();
+    if (this.#shouldPause()) await this.#pause();
     return queueJob(this.device, job);
+  }
+
+  #shouldPause(): boolean {
+    const isDue = performance.now() - this.#lastPause > millisecondsBetweenPauses;
+    return isDue || this.signal?.aborted === true;
   }
 
   async #pause(): Promise<void> {

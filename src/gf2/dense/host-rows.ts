@@ -24,3 +24,19 @@ export function isZero(halves: Uint32Array): boolean {
   for (let i = 0; i < halves.length; i++) bits |= halves[i];
   return bits === 0;
 }
+
+/** Writes where the ones lie in `count` halves from `first` on, and returns how many there are. */
+export function listOnes(
+  halves: Uint32Array,
+  first: number,
+  count: number,
+  positions: Uint32Array,
+): number {
+  let length = 0;
+  for (let half = 0; half < count; half++) {
+    for (let bits = halves[first + half] | 0; bits !== 0; bits &= bits - 1) {
+      positions[length++] = 32 * half + 31 - Math.clz32(bits & -bits);
+    }
+  }
+  return length;
+}

@@ -5,7 +5,7 @@
 import { tabulate } from "../../array/arithmetic.ts";
 import { bool, index, u64 } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Index, Lanes, U64 } from "../../kernel/index.ts";
-import { vectorWords } from "../machine.ts";
+import { rowVectors } from "../machine.ts";
 
 export const nibblesPerWord = 16;
 const lowNibbles = 0x0f0f0f0f0f0f0f0fn;
@@ -25,20 +25,14 @@ export function hasAnyBit(
   words: number,
   rowAt: (row: Expr<Index>) => Buffer<U64>,
 ): Expr<Bool> {
-  const lanes = Math.min(words, vectorWords(k.target));
+  const { lanes, vectors } = rowVectors(k.target, words);
   const isFound = k.variable(bool, 0);
   k.loop(0, 64, (row) => {
-    const vectors = tabulate(words / lanes, (vector) => rowAt(row).load(vector * lanes, lanes));
-    k.when(
-      vectors
-        .reduce((a, b) => a.or(b))
-        .ne(0)
-        .any(),
-      () => {
-        isFound.set(1);
-        k.break();
-      },
-    );
+    const bits = vectors.map((word) => rowAt(row).load(word, lanes)).reduce((a, b) => a.or(b));
+    k.when(bits.ne(0).any(), () => {
+      isFound.set(1);
+      k.break();
+    });
   });
   return isFound.get();
 }
@@ -63,8 +57,7 @@ export class NibbleTables {
     private readonly words: number,
     depth = 1,
   ) {
-    this.lanes = Math.min(words, vectorWords(k.target));
-    this.vectors = tabulate(words / this.lanes, (vector) => vector * this.lanes);
+    ({ lanes: this.lanes, vectors: this.vectors } = rowVectors(k.target, words));
     this.#tables = k.local(u64, depth * nibblesPerWord * 16 * words, "tables");
   }
 

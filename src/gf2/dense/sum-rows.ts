@@ -19,15 +19,25 @@ export function listsAt(place: Reference): RowLists {
   return { starts: place, indices: place };
 }
 
-/** Lists of one row each, and an empty one for each −1, encoded likewise. */
-export function encodeChoices(rows: ArrayLike<number>): Uint32Array {
-  const encoded = new Uint32Array(2 * rows.length + 1);
-  let end = (encoded[0] = rows.length + 1);
+/** Lists of one row each, encoded likewise. Each −1 gets an empty list, and so does the rest of `count`. */
+export function encodeChoices(rows: ArrayLike<number>, count = rows.length): Uint32Array {
+  const encoded = new Uint32Array(2 * count + 1);
+  let end = (encoded[0] = count + 1);
   for (let i = 0; i < rows.length; i++) {
     if (rows[i] >= 0) encoded[end++] = rows[i];
     encoded[i + 1] = end;
   }
-  return encoded;
+  return encoded.fill(end, rows.length + 1, count + 1);
+}
+
+/** The same, as a table. */
+export function choiceLists(rows: ArrayLike<number>): RowLists {
+  return listsAt(table(encodeChoices(rows)));
+}
+
+/** List i names row i alone. */
+export function identityLists(count: number): RowLists {
+  return choiceLists(tabulate(count, Number));
 }
 
 export function constantLists(lists: readonly (readonly number[])[]): RowLists {
@@ -153,7 +163,7 @@ export function copy(machine: Machine, target: Block, source: Block, update?: Up
   return sumTerms(machine, target, source, { count: 1 }, update);
 }
 
-const ownRows = constantLists(tabulate(64, (row) => [row]));
+const ownRows = identityLists(64);
 
 /** Adds one matrix to another. They may be strided, and have a multiple of 64 rows. */
 export function addStrided(machine: Machine, target: Block, source: Block): Launch {

@@ -6,11 +6,19 @@
  * Multiplying a row by X moves nothing: the row's constant term is then one slab further back.
  */
 import { ceilDiv, roundUp, tabulate } from "../../array/arithmetic.ts";
-import { offsetBy, Program, table, type Launch, type Reference } from "../../device/index.ts";
+import { offsetBy, Program, type Launch, type Reference } from "../../device/index.ts";
 import type { Block } from "../dense/block.ts";
 import { paddedWords, reduce, roomWords, stripsOf } from "../dense/echelon.ts";
 import { multiply } from "../dense/multiply.ts";
-import { clear, copy, encodeChoices, listsAt, sumRows, sumTerms } from "../dense/sum-rows.ts";
+import {
+  choiceLists,
+  clear,
+  copy,
+  encodeChoices,
+  listsAt,
+  sumRows,
+  sumTerms,
+} from "../dense/sum-rows.ts";
 import { transpose } from "../dense/transpose.ts";
 import { busyGroups } from "../machine.ts";
 import type { Workspace } from "../workspace.ts";
@@ -107,7 +115,7 @@ export class QuadraticBasis {
           this.#placeOf(row) + term * this.#slabs.rows;
       }
     });
-    const lists = listsAt(table(encodeChoices(choices)));
+    const lists = choiceLists(choices);
     const gather = sumRows(this.workspace, target.stacked(), this.#slabs, lists);
     await this.workspace.run([...this.#clearReached(), gather]);
   }
@@ -194,9 +202,7 @@ export class QuadraticBasis {
     { cancelling, pivots }: Roles,
     height: number,
   ): Promise<Record<keyof Roles, Reference>> {
-    const histories = new Int32Array(height).fill(-1);
-    histories.set(cancelling);
-    const choices = encodeChoices(histories);
+    const choices = encodeChoices(cancelling, height);
     const lists = new Uint32Array(choices.length + height + pivots.length);
     lists.set(choices);
     const [first, second] = [choices.length, choices.length + height];

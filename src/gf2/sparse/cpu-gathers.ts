@@ -2,7 +2,7 @@
 import { clamp, tabulate } from "../../array/arithmetic.ts";
 import { buffer, defineKernel, family, index, u16, u32, u64 } from "../../kernel/index.ts";
 import type { Buffer, Builder, Expr, Index, Staged, U32, U64 } from "../../kernel/index.ts";
-import { vectorWords } from "../machine.ts";
+import { rowVectors } from "../machine.ts";
 import { sliceParameters } from "./slices.ts";
 import { tileParameters } from "./tiles.ts";
 
@@ -48,8 +48,7 @@ class ChunkSums {
     private readonly prefetch: Prefetch,
     private readonly gathersAhead: number,
   ) {
-    this.#lanes = Math.min(words, vectorWords(k.target));
-    this.#vectors = tabulate(words / this.#lanes, (vector) => vector * this.#lanes);
+    ({ lanes: this.#lanes, vectors: this.#vectors } = rowVectors(k.target, words));
     this.#rowsAtOnce = clamp(k.target.vectorRegisters / 2 / this.#vectors.length, 1, sliceHeight);
     this.#sums = k.scratch(u64);
   }

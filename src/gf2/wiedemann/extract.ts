@@ -1,12 +1,11 @@
 /** Finds the combinations of candidate vectors that a matrix B cancels, by elimination. */
 import { ceilDiv, roundUp } from "../../array/arithmetic.ts";
-import { table } from "../../device/index.ts";
 import type { Block } from "../dense/block.ts";
 import { reduce, roomWords, solveForPivots, stripsOf } from "../dense/echelon.ts";
 import { paddedWords, setUnitVectors } from "../dense/echelon.ts";
 import { addRows, packedRows } from "../dense/host-rows.ts";
 import { multiply } from "../dense/multiply.ts";
-import { copy, encodeChoices, listsAt } from "../dense/sum-rows.ts";
+import { choiceLists, copy } from "../dense/sum-rows.ts";
 import type { KernelVectors, Vectors } from "../kernel-vectors.ts";
 import type { Workspace } from "../workspace.ts";
 
@@ -38,7 +37,7 @@ export function extractKernel(
       return workspace.blockOf(setUnitVectors(zeros, words, ones), imagePivots.length, words);
     };
     const cancelling = await unitVectors(columnsWhere(imagePivots, false), images.words);
-    const pivots = listsAt(table(encodeChoices(imagePivots)));
+    const pivots = choiceLists(imagePivots);
     const room = workspace.block(images.rows, images.words);
     await workspace.run(solveForPivots(workspace, cancelling, stripsOf(images), { pivots, room }));
     workspace.free(images);
