@@ -1,8 +1,8 @@
 /** One call under way: the memory of its operands, and the steps from there to its results. */
 import { exclusively } from "../array/communicator.ts";
-import { ArgumentError, SolveError } from "../array/errors.ts";
+import { SolveError } from "../array/errors.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
-import { isPacked, type CheckedArray, type NdArray } from "../array/ndarray.ts";
+import type { CheckedArray, NdArray } from "../array/ndarray.ts";
 import {
   attachmentCheck,
   DeviceArray,
@@ -14,12 +14,12 @@ import {
   withinReach,
 } from "../device/index.ts";
 import type { Backlog, Job, Memory, Program } from "../device/index.ts";
-import type { Arrangement, PlacedPlan, Placing } from "./arrangement.ts";
+import type { Arrangement, PlacedPlan } from "./arrangement.ts";
 import { checked, insteadOfWaiting, runInTurn } from "./asynchronous.ts";
 import { copySpan, type Span } from "./copy-span.ts";
 import { checkNotTiny, isOfKind, memoryOf, outputLayout, storeNumber } from "./operands.ts";
 import type { AnyArray, Given } from "./operands.ts";
-import { inOneBuffer, mayOverlap, mayShareElements, ownerOf, startTogether } from "./overlap.ts";
+import { placeInputs, placeOutput } from "./placing.ts";
 import { onHost, scratchBeside } from "./residency.ts";
 import type { Run } from "./solver.ts";
 
@@ -35,9 +35,9 @@ export class Call<State> implements Run {
   #onEnd?: (() => void)[];
 
   constructor(
-    private readonly arrangement: Arrangement<State>,
-    private readonly inputs: readonly Given[],
-    private readonly outs: readonly (AnyArray | undefined)[],
+    readonly arrangement: Arrangement<State>,
+    readonly inputs: readonly Given[],
+    readonly outs: readonly (AnyArray | undefined)[],
     private readonly state: State,
     readonly isSynchronous: boolean,
   ) {
@@ -141,10 +141,10 @@ export class Call<State> implements Run {
     const outputs = arrangement.outputs.length;
     let placings = arrangement.usualPlacings;
     for (let which = this.isSynchronous ? 1 : 0; which < outputs; which++)
-      placings = this.#placeOutput(placings, which);
+      placings = placeOutput(this, placings, which);
     for (let which = 0; which < outputs; which++) {
       if (placings[inputs.length + which] === "copied") this.#standIn(which);
-      else if (this.outs[which] !== undefined) placings = this.#placeInputs(placings, which);
+      else if (this.outs[which] !== undefined) placings = placeInputs(this, placings, which);
     }
     this.#placed = arrangement.planFor(placings);
   }
@@ -192,32 +192,6 @@ export class Call<State> implements Run {
     return memoryOf(array, layout, "out");
   }
 
-  /**
-   * An output may interleave with another, of this call or of one that runs meanwhile. A device that
-   * copies host arrays takes whole spans, and would write one over the other.
-   */
-  #placeOutput(placings: readonly Placing[], output: number): readonly Placing[] {
-    const { site, outputs } = this.arrangement;
-    const position = this.inputs.length + output;
-    const target = this.bindings[position];
-    let mayInterleave = !this.isSynchronous && !isPacked(outputs[output]);
-    for (let which = 0; which < output && this.outs[output] !== undefined; which++) {
-      const memory = this.bindings[this.inputs.length + which];
-      if (this.outs[which] === undefined || !mayOverlap(memory, target)) continue;
-      if (
-        inOneBuffer(memory, target) &&
-        mayShareElements(memory, outputs[which], target, outputs[output])
-      ) {
-        throw new ArgumentError(
-          "two arrays of out may overlap; expected each to have its own elements",
-        );
-      }
-      mayInterleave = true;
-    }
-    const isMoved = !site.device.sharesHostMemory && ArrayBuffer.isView(target);
-    return mayInterleave && isMoved ? placings.with(position, "copied") : placings;
-  }
-
   #standIn(output: number): void {
     const position = this.inputs.length + output;
     const [memory, layout] = [this.bindings[position], this.arrangement.outputs[output]];
@@ -232,30 +206,6 @@ export class Call<State> implements Run {
     const followed = problem.followedInput;
     const leaders = followed === undefined ? this.inputs : [this.inputs[followed]];
     return leaders.some((x) => x instanceof DeviceArray);
-  }
-
-  /** Settles what becomes of each input that an output overlaps. */
-  #placeInputs(given: readonly Placing[], output: number): readonly Placing[] {
-    const { bindings, inputs } = this;
-    const { solver, problem, inputs: from, outputs: to } = this.arrangement;
-    const position = inputs.length + output;
-    const owner = ownerOf(bindings[position]);
-    let placings = given;
-    for (let which = 0; which < inputs.length; which++) {
-      const memory = bindings[which];
-      const target = bindings[position];
-      if (typeof inputs[which] === "number" || !mayOverlap(memory, target, owner)) continue;
-      const isInPlace =
-        placings[which] === "apart" &&
-        startTogether(memory, from[which], target, to[output]) &&
-        solver.worksInPlace?.(problem, which, from[which], to[output]) === true;
-      if (!isInPlace && !mayShareElements(memory, from[which], target, to[output])) continue;
-      placings = placings.with(which, isInPlace ? output : "copied");
-      if (!isInPlace) continue;
-      bindings[which] = bindings[position] =
-        memory.byteLength > target.byteLength ? memory : target;
-    }
-    return placings;
   }
 
   #copyInput(which: number): void {

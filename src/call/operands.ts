@@ -10,7 +10,7 @@ import {
 import type { DType, FloatArray, RealDType } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import { layoutOf, packedLayout, type Layout } from "../array/layout.ts";
-import { checkArray, checkKind, checkOutput, spannedData } from "../array/ndarray.ts";
+import { checkArray, checkKind, checkOutput, sameShape, spannedData } from "../array/ndarray.ts";
 import type { ArrayInput, ArrayKind, BufferOf, DTypeOf, NdArray } from "../array/ndarray.ts";
 import { DeviceArray, type Memory } from "../device/index.ts";
 import type { InputKind } from "./solver.ts";
@@ -82,9 +82,7 @@ export function isOfKind(
     return floatTypeOf(out) === dtype && shape.length === 1 && shape[0] === out.length;
   }
   const given = (out as NdArray | null)?.shape as unknown;
-  if (!Array.isArray(given) || given.length !== shape.length) return false;
-  for (let axis = 0; axis < shape.length; axis++) if (given[axis] !== shape[axis]) return false;
-  return (out as NdArray).dtype === dtype;
+  return Array.isArray(given) && sameShape(given, shape) && (out as NdArray).dtype === dtype;
 }
 
 const leastNormalFloat32 = 2 ** -126;
