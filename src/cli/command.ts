@@ -32,7 +32,7 @@ export interface Context {
   readonly progress: ProgressDisplay;
 }
 
-export interface Report {
+export interface Outcome {
   /** One line for people. The time taken is added. */
   readonly summary: string;
   /** Fields for `--json`. */
@@ -80,7 +80,7 @@ async function checkOutputs(command: Command): Promise<void> {
 /** Runs a command's work and prints its report. */
 export async function perform(
   flags: CommonFlags,
-  work: (context: Context) => Promise<Report>,
+  work: (context: Context) => Promise<Outcome>,
 ): Promise<void> {
   const start = performance.now();
   const cluster = launchedCluster();

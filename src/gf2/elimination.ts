@@ -226,8 +226,8 @@ export class Elimination {
     slots: Slot[],
     bindings: Memory[],
   ): Promise<void> | void {
-    const recipe = { key: [...this.#shape, step], slots: [work, ...slots], launches };
-    return this.workspace.runKept(recipe, [this.#memory, ...bindings]);
+    const kept = { key: [...this.#shape, step], slots: [work, ...slots], launches };
+    return this.workspace.runKept(kept, [this.#memory, ...bindings]);
   }
 }
 

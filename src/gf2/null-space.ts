@@ -10,7 +10,7 @@ import { checkSolveOptions, solveOptions } from "./options.ts";
 import type { BitSolveOptions, NullSpaceOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import type { Ranks } from "./ranks/ranks.ts";
-import { Solver } from "./solver.ts";
+import { KernelFinder } from "./kernel-finder.ts";
 
 /** Columns beyond the rows, the vectors wanted and this many more only add work. */
 const usefulSurplus = 1024;
@@ -38,15 +38,15 @@ async function findBasis(matrix: BitMatrix, options: NullSpaceOptions): Promise<
   const { count: asked = 64, side = matrix.side } = options;
   if (asked !== Infinity) checkInteger(asked, "count");
   const count = Math.min(asked, maxDimension + 1);
-  const solver = new Solver(options, { count, isUniform: false });
+  const finder = new KernelFinder(options, { count, isUniform: false });
   const given = matrix.systemFor(side);
-  if (solver.eliminatesAsGiven(given)) {
-    const found = await solver.eliminate(given);
+  if (finder.eliminatesAsGiven(given)) {
+    const found = await finder.eliminate(given);
     return new NullBasis(found.count, given.unknowns, found.count < count, found.vectors);
   }
   const columns = matrix.listsFor(side);
-  const system = withoutSurplus(withoutEmptyColumns(solver.ranks, columns), count);
-  return basisAmong(columns, system, await solver.kernelOf(system), count);
+  const system = withoutSurplus(withoutEmptyColumns(finder.ranks, columns), count);
+  return basisAmong(columns, system, await finder.kernelOf(system), count);
 }
 
 /**
@@ -78,18 +78,18 @@ async function findSolution(
   if (rightSide.entries === 0) return [];
 
   // A vector of the kernel of [M | b] that ends in 1 is a solution, and half of them do or none.
-  const solver = new Solver(options, { count: 32, isUniform: true });
+  const finder = new KernelFinder(options, { count: 32, isUniform: true });
   const augmented = withColumn(given, rightSide);
-  if (solver.eliminatesAsGiven(augmented)) {
-    const { count, vectors } = await solver.eliminate(augmented);
+  if (finder.eliminatesAsGiven(augmented)) {
+    const { count, vectors } = await finder.eliminate(augmented);
     if (count === 0) throw noSolution();
     return new NullBasis(count, augmented.unknowns, false, vectors).vector(0).slice(0, -1);
   }
-  const { ranks } = solver;
+  const { ranks } = finder;
   const own = matrix.listsFor(side);
   const columns = ranks.rank === ranks.size - 1 ? own.followedBy(rightSide) : own;
   const system = withoutEmptyColumns(ranks, columns);
-  const found = await solver.kernelOf(system);
+  const found = await finder.kernelOf(system);
   const lastRow = found.vectors.subarray(found.vectors.length - 2 * found.words);
   const half = lastRow.findIndex((bits) => bits !== 0);
   if (half < 0) throw noSolution();

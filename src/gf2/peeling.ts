@@ -55,8 +55,8 @@ export async function peel(workspace: Workspace, lists: IndexLists): Promise<Pee
       sumRows(workspace, stripsOf(new Block(remainder, rows, words)), values, listsAt(left)),
     ];
   };
-  const recipe = { key: [peel, words, steps, rows], slots: [solving, left, remainder], launches };
-  await workspace.runKept(recipe, bindings, scratchBytes);
+  const kept = { key: [peel, words, steps, rows], slots: [solving, left, remainder], launches };
+  await workspace.runKept(kept, bindings, scratchBytes);
   return { solved, remainder: new BitRows(halves, count, width) };
 }
 

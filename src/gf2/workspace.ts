@@ -28,7 +28,7 @@ const millisecondsBetweenPauses = 200;
 const briefBytes = 2 ** 20;
 
 /** A program that holds no memory of its own, and so can be kept for later calls. */
-export interface Recipe {
+export interface KeptProgram {
   /** All that the launches depend on, apart from the device and the threads. */
   readonly key: readonly unknown[];
   readonly slots: readonly Slot[];
@@ -134,11 +134,11 @@ export class Workspace implements Machine {
     program.run(bindings);
   }
 
-  /** Runs a recipe's program. `scratchBytes` is what its temporaries take. */
-  runKept(recipe: Recipe, bindings: readonly Memory[], scratchBytes = 0): Promise<void> | void {
+  /** Runs a kept program. `scratchBytes` is what its temporaries take. */
+  runKept(kept: KeptProgram, bindings: readonly Memory[], scratchBytes = 0): Promise<void> | void {
     const { device } = this;
-    const program = cached([device, this.threads, ...recipe.key], (charge) =>
-      compile(charge, device, recipe.slots, recipe.launches()),
+    const program = cached([device, this.threads, ...kept.key], (charge) =>
+      compile(charge, device, kept.slots, kept.launches()),
     );
     const bytes = scratchBytes + totalBytes(bindings);
     const isBrief = bytes <= briefBytes && device.cannotWait !== true;

@@ -10,7 +10,7 @@ import { copy, slice, zeros } from "../../call/index.ts";
 import { ownSlab, partOf, readArrayPart, writeArrayPart } from "../../io/array-file.ts";
 import type { ArrayPart } from "../../io/array-file.ts";
 import { isMatrixMarket, readMarketArray, readMarketBand } from "../../io/market-values.ts";
-import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotCurves, plotOption } from "../plot/index.ts";
 import { integer, listOf } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
@@ -53,7 +53,7 @@ export function bandedCommand(): Command {
     );
 }
 
-async function solveFiles(path: string, flags: Flags, { options }: Context): Promise<Report> {
+async function solveFiles(path: string, flags: Flags, { options }: Context): Promise<Outcome> {
   const { cluster } = options;
   const { output, periodic = false, checkSingular } = flags;
   if (isMatrixMarket(output)) {

@@ -8,7 +8,7 @@ import {
   writeSieveLike,
   type GeneratedFormat,
 } from "../../io/gf2/write-sieve-like.ts";
-import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { integer } from "../values.ts";
 
 interface Flags extends CommonFlags, SieveLikeOptions {
@@ -33,7 +33,7 @@ export function generateCommand(): Command {
     .action((flags: Flags) => perform(flags, (context) => generate(flags, context)));
 }
 
-async function generate(flags: Flags, { options, progress }: Context): Promise<Report> {
+async function generate(flags: Flags, { options, progress }: Context): Promise<Outcome> {
   const { output, format = formatsByEnding[extname(output).toLowerCase()] } = flags;
   if (format === undefined) {
     throw new ArgumentError(`the output is ${output}; expected .bin, .mat or .mtx, or --format`);

@@ -11,7 +11,7 @@ import { formatOf, matrixFormats, readBitMatrix, sieveSides } from "../../io/gf2
 import type { BitMatrixFormat } from "../../io/gf2/read.ts";
 import { checkFits, textFormatOf, writeNullBasis } from "../../io/gf2/write.ts";
 import { checkWritable } from "../../io/output-file.ts";
-import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotDensity, plotOption } from "../plot/index.ts";
 import { lackOfDependency, warningOfCut } from "../sieve-checks.ts";
 import { decimal, integer } from "../values.ts";
@@ -58,7 +58,7 @@ function countOf(text: string): number {
   return text === "all" ? Infinity : integer(text);
 }
 
-async function solve(path: string, flags: Flags, { options, progress }: Context): Promise<Report> {
+async function solve(path: string, flags: Flags, { options, progress }: Context): Promise<Outcome> {
   const { output, side, method, count, seed, checkpointEvery, gpuFormat, sequences } = flags;
   const { cluster } = options;
   const format = flags.format ?? (await formatOf(path));

@@ -7,7 +7,7 @@ import { boundaries, grids, hasRobinSide, type GridKind } from "../../poisson/ax
 import { faceAxes } from "../../poisson/faces.ts";
 import { solvePoisson, type Boundary, type BoundaryValues } from "../../poisson/index.ts";
 import { checkGridAxes } from "../../poisson/settings.ts";
-import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotField, plotOption } from "../plot/index.ts";
 import { decimal, integer, listOf } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
@@ -59,7 +59,7 @@ export function poissonCommand(): Command {
     );
 }
 
-async function solveFile(input: string, flags: Flags, { options }: Context): Promise<Report> {
+async function solveFile(input: string, flags: Flags, { options }: Context): Promise<Outcome> {
   const { cluster } = options;
   const { output, grid, shift } = flags;
   const rhs = await readArrayPart(input, ({ shape }) =>

@@ -14,7 +14,7 @@ import {
   overhangOf,
   type DiagonalName,
 } from "../../tridiagonal/operands.ts";
-import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotCurves, plotOption } from "../plot/index.ts";
 import { integer } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
@@ -48,7 +48,7 @@ async function solveFiles(
   system: string | undefined,
   flags: Flags,
   { options }: Context,
-): Promise<Report> {
+): Promise<Outcome> {
   const { cluster } = options;
   const { output, periodic = false } = flags;
   const read = await readerFor(system, flags);

@@ -9,7 +9,7 @@ import { tablesWith, tuningPath } from "../../device/host/saved-tuning.ts";
 import { failure } from "../../io/files.ts";
 import { checkWritable, withOutputFile } from "../../io/output-file.ts";
 import { defaultTuning } from "../../kernel/index.ts";
-import { newCommand, perform, type CommonFlags, type Context, type Report } from "../command.ts";
+import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { search, type Verdict } from "../tune/search.ts";
 import { arrayCount, callsOn, timed } from "../tune/workloads.ts";
 import { byteCount, integer } from "../values.ts";
@@ -30,7 +30,7 @@ export function tuneCommand(): Command {
     .action((flags: Flags) => perform(flags, (context) => tune(flags, context)));
 }
 
-async function tune(flags: Flags, { options, progress }: Context): Promise<Report> {
+async function tune(flags: Flags, { options, progress }: Context): Promise<Outcome> {
   const { device, threads, cluster } = options;
   if (cluster !== undefined) {
     throw new ArgumentError("ranks would slow each other's timings; expected one process");

@@ -22,19 +22,19 @@ const solvers = {
   nullspace: (_, options) => solveBitMatrices(options),
 } satisfies Record<string, Warm>;
 
-type Solver = keyof typeof solvers;
+type SolverName = keyof typeof solvers;
 
 const dtypes = ["float32", "float64"] as const;
 
 export function warmCommand(): Command {
-  const names = Object.keys(solvers) as Solver[];
+  const names = Object.keys(solvers) as SolverName[];
   return newCommand(
     "warm",
     "compile kernels into the cache ahead of time, as for an image or a cluster",
   )
     .addArgument(new Argument("[solvers...]", "which solvers (default: all)").choices(names))
     .addOption(new Option("--dtype <name>", "one precision only, real and complex").choices(dtypes))
-    .action((named: Solver[], flags: CommonFlags & { dtype?: RealDType }) => {
+    .action((named: SolverName[], flags: CommonFlags & { dtype?: RealDType }) => {
       const { folders } = new KernelCache(undefined, { mode: sharedMode });
       if (folders[0].access !== "writable") {
         throw new DeviceError(

@@ -17,7 +17,7 @@ import { vectorBytes } from "./vectors.ts";
 const leastSliceBytes = 2 ** 20;
 
 type RunCommand = Extract<Command, { kind: "run" }>;
-type Transfer = Extract<Command, { kind: "copy" | "clear" }>;
+type CopyOrClear = Extract<Command, { kind: "copy" | "clear" }>;
 
 /** WebAssembly with 128-bit SIMD, in one memory that the workers share where they can. */
 export class WasmDevice implements Device {
@@ -28,14 +28,14 @@ export class WasmDevice implements Device {
   readonly #code: Code;
   readonly #pacer = new Pacer();
   readonly #runner: Runner;
-  readonly #stage: StagingArea;
+  readonly #staging: StagingArea;
 
   constructor(private readonly platform: Platform) {
     const { hasSharedMemory, cacheBytes } = platform;
     this.#heap = new Heap(hasSharedMemory, () => platform.freeBytes());
     this.#code = new Code(platform, this.#heap);
     this.#runner = new Runner(platform, this.#heap, this.#code, this.#pacer);
-    this.#stage = new StagingArea(this.#heap);
+    this.#staging = new StagingArea(this.#heap);
     this.target = {
       vectorBytes,
       vectorRegisters: 16,
@@ -84,7 +84,7 @@ export class WasmDevice implements Device {
       platform: this.platform,
       heap: this.#heap,
       runner: this.#runner,
-      stage: this.#stage,
+      staging: this.#staging,
     };
     const program = new StagedProgram(machinery, prepared as Script, places);
     return (bindings) => program.run(bindings);
@@ -92,20 +92,20 @@ export class WasmDevice implements Device {
 
   perform(command: Command): void {
     if (command.kind === "run") this.#run(command);
-    else if (isTransfer(command)) this.#transfer(command, 0, lengthOf(command));
+    else if (isCopyOrClear(command)) this.#copyOrClear(command, 0, lengthOf(command));
   }
 
   async performAsync(command: Command): Promise<void> {
     if (command.kind === "run") return this.#runAsync(command);
-    if (!isTransfer(command)) return;
+    if (!isCopyOrClear(command)) return;
     await this.#pacer.inSlices(lengthOf(command), leastSliceBytes, (start, end) =>
-      this.#transfer(command, start, end - start),
+      this.#copyOrClear(command, start, end - start),
     );
   }
 
   #run({ prepared, operands }: RunCommand): void {
     const script = prepared as Script;
-    const { work } = this.#stage;
+    const { work } = this.#staging;
     const byteLength = workspaceBytes(script);
     const loan = byteLength > work.end - work.start ? poolOf(this).borrow(byteLength) : undefined;
     const local = loan === undefined ? work.start : addressOf(loan.memory);
@@ -135,7 +135,7 @@ export class WasmDevice implements Device {
   }
 
   /** Performs `byteLength` bytes of a copy or a clear, from `start` on. */
-  #transfer(command: Transfer, start: number, byteLength: number): void {
+  #copyOrClear(command: CopyOrClear, start: number, byteLength: number): void {
     const { dispatcher } = this.#code;
     if (command.kind === "clear") {
       return dispatcher.fill(addressOf(command.memory) + start, 0, byteLength);
@@ -154,10 +154,10 @@ function workspaceBytes({ localBytes, words }: Script): number {
   return localBytes + words.byteLength;
 }
 
-function isTransfer(command: Command): command is Transfer {
+function isCopyOrClear(command: Command): command is CopyOrClear {
   return command.kind === "copy" || command.kind === "clear";
 }
 
-function lengthOf(command: Transfer): number {
+function lengthOf(command: CopyOrClear): number {
   return (command.kind === "copy" ? command.from : command.memory).byteLength;
 }

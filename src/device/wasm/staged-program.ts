@@ -20,7 +20,7 @@ export interface Machinery {
   readonly platform: Platform;
   readonly heap: Heap;
   readonly runner: Runner;
-  readonly stage: StagingArea;
+  readonly staging: StagingArea;
 }
 
 /** What to copy, for as long as the bindings are alike. */
@@ -37,7 +37,7 @@ export class StagedProgram {
   readonly #tables: readonly Table[];
   readonly #constantBytes: number;
   readonly #trials?: Trials;
-  /** Where the script lies, followed by the tables, and the stage's generation at the time. */
+  /** Where the script lies, followed by the tables, and the staging area's generation at the time. */
   #start = 0;
   #generation = -1;
   readonly #tableAddresses = new Map<Place, number>();
@@ -58,20 +58,20 @@ export class StagedProgram {
   run(bindings: readonly Memory[]): boolean {
     const setting = this.#isSetFor(bindings) ? this.#setting : this.#setFor(bindings);
     if (setting === undefined) return false;
-    const { platform, runner, stage } = this.machinery;
+    const { platform, runner, staging } = this.machinery;
     const trials = this.#trials;
     const time = trials === undefined ? 0 : performance.now();
-    for (const copy of setting.inputs) platform.copy(onHost(copy, bindings), copy.onStage);
-    runner.run(this.script, this.#start, stage.work.start, trials?.usesHelpers);
-    for (const copy of setting.outputs) platform.copy(copy.onStage, onHost(copy, bindings));
+    for (const copy of setting.inputs) platform.copy(onHost(copy, bindings), copy.staged);
+    runner.run(this.script, this.#start, staging.work.start, trials?.usesHelpers);
+    for (const copy of setting.outputs) platform.copy(copy.staged, onHost(copy, bindings));
     trials?.note(performance.now() - time);
     return true;
   }
 
   #isSetFor(bindings: readonly Memory[]): boolean {
-    const { heap, stage } = this.machinery;
+    const { heap, staging } = this.machinery;
     const setting = this.#setting;
-    if (setting?.heapBytes !== heap.bytes || this.#generation !== stage.generation) return false;
+    if (setting?.heapBytes !== heap.bytes || this.#generation !== staging.generation) return false;
     for (let slot = 0; slot < bindings.length; slot++) {
       if (setting.kinds[slot] !== kindOf(bindings, slot)) return false;
     }
@@ -82,8 +82,8 @@ export class StagedProgram {
     if (this.#constantBytes > maxConstantBytes) return undefined;
     const addresses = this.#layOut(bindings);
     if (addresses === undefined) return undefined;
-    const { heap, stage } = this.machinery;
-    if (this.#generation !== stage.generation) this.#storeConstants();
+    const { heap, staging } = this.machinery;
+    if (this.#generation !== staging.generation) this.#storeConstants();
     const addressOfOperand = (operand: number): number =>
       this.#tableAddresses.get(this.places[operand]) ?? addresses[operand];
     placeScript(this.script, heap.words, this.#start, addressOfOperand);
@@ -97,7 +97,7 @@ export class StagedProgram {
 
   /** The address of each place but the tables, if what needs room fits in the work memory. */
   #layOut(bindings: readonly Memory[]): number[] | undefined {
-    const { work } = this.machinery.stage;
+    const { work } = this.machinery.staging;
     let next = work.start + this.script.localBytes;
     const addresses: number[] = [];
     for (const [position, place] of this.places.entries()) {
@@ -115,9 +115,9 @@ export class StagedProgram {
   }
 
   #storeConstants(): void {
-    const { heap, stage } = this.machinery;
-    this.#start = stage.reserve(this.#constantBytes);
-    this.#generation = stage.generation;
+    const { heap, staging } = this.machinery;
+    this.#start = staging.reserve(this.#constantBytes);
+    this.#generation = staging.generation;
     let next = this.#start + aligned(this.script.words.byteLength);
     for (const table of this.#tables) {
       heap.bytes.set(byteView(table.data), next);
@@ -136,23 +136,23 @@ export class StagedProgram {
         const start = addresses[slot];
         return {
           slot,
-          onStage: this.machinery.heap.bytes.subarray(start, start + array.byteLength),
+          staged: this.machinery.heap.bytes.subarray(start, start + array.byteLength),
         };
       });
   }
 }
 
-/** A slot whose array is copied, and where on the stage. */
+/** A slot whose array is copied, and where in the staging area. */
 interface Copy {
   readonly slot: number;
-  readonly onStage: Uint8Array;
+  readonly staged: Uint8Array;
 }
 
-function onHost({ slot, onStage }: Copy, bindings: readonly Memory[]): Uint8Array {
+function onHost({ slot, staged }: Copy, bindings: readonly Memory[]): Uint8Array {
   const array = bindings[slot] as TypedArray;
   let bytes = byteViews.get(array);
-  if (bytes?.length !== onStage.length) {
-    byteViews.set(array, (bytes = byteView(array, 0, onStage.length)));
+  if (bytes?.length !== staged.length) {
+    byteViews.set(array, (bytes = byteView(array, 0, staged.length)));
   }
   return bytes;
 }

@@ -7,7 +7,7 @@ const workBytes = 2 ** 24;
 /** A few programs that take turns must not drive one another out. */
 export const maxConstantBytes = constantBytes / 4;
 
-/** The room that an array takes on the stage. */
+/** The room that an array takes in the staging area. */
 export function aligned(byteLength: number): number {
   return roundUp(byteLength, 64);
 }

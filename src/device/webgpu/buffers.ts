@@ -3,7 +3,7 @@ import { roundUp } from "../../array/arithmetic.ts";
 import { bytePieces, byteView, type TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError, OutOfMemoryError } from "../../array/errors.ts";
 import type { Allocation, DeviceMemory } from "../memory.ts";
-import type { Reports } from "./reports.ts";
+import type { Failures } from "./failures.ts";
 
 /** GPUBufferUsage, which is no global in Node. */
 export const usage = {
@@ -30,7 +30,7 @@ export class Buffers {
 
   constructor(
     private readonly gpu: GPUDevice,
-    private readonly reports: Reports,
+    private readonly failures: Failures,
   ) {
     const { maxBufferSize, maxStorageBufferBindingSize } = gpu.limits;
     const most = Math.min(maxBufferSize, maxStorageBufferBindingSize, 2 ** 31 - 1);
@@ -40,7 +40,7 @@ export class Buffers {
   allocate(byteLength: number): Allocation {
     this.#checkFits(byteLength);
     const size = roundUp(Math.max(1, byteLength), cellBytes);
-    const gpuBuffer = this.reports.watch(
+    const gpuBuffer = this.failures.watch(
       () => this.gpu.createBuffer({ label: "manycore", size, usage: arrayUsage | usage.vertex }),
       (error) => (allocation.failure = error),
     );

@@ -14,7 +14,7 @@ import { descriptionOf, targetOf } from "./adapter.ts";
 import { bindingsOf, type Access } from "./bindings.ts";
 import { Buffers } from "./buffers.ts";
 import { Pipelines } from "./pipelines.ts";
-import { Reports } from "./reports.ts";
+import { Failures } from "./failures.ts";
 import { Submissions } from "./submissions.ts";
 
 export { requestDevice } from "./adapter.ts";
@@ -39,7 +39,7 @@ export class WebGpuDevice implements Device {
   readonly sharesHostMemory = false;
   readonly cannotWait = true;
   readonly buffers: Buffers;
-  readonly #reports: Reports;
+  readonly #failures: Failures;
   readonly #pipelines: Pipelines;
   readonly #submissions: Submissions;
   readonly #mostBindings: number;
@@ -53,14 +53,14 @@ export class WebGpuDevice implements Device {
     backlogs.set(this, new Backlog(this));
     this.#mostBindings = gpuDevice.limits.maxStorageBuffersPerShaderStage;
     // Idle memory may be wanted, and a table that it is thought to hold may never have arrived.
-    this.#reports = new Reports(gpuDevice, () => poolOf(this).trim());
-    this.buffers = new Buffers(gpuDevice, this.#reports);
+    this.#failures = new Failures(gpuDevice, () => poolOf(this).trim());
+    this.buffers = new Buffers(gpuDevice, this.#failures);
     this.#pipelines = new Pipelines(gpuDevice, this.target);
-    this.#submissions = this.#reports.watch(() => new Submissions(gpuDevice));
+    this.#submissions = this.#failures.watch(() => new Submissions(gpuDevice));
   }
 
   get isLost(): boolean {
-    return this.#reports.isLost;
+    return this.#failures.isLost;
   }
 
   /** WebGPU does not say. A job within this, of two arrays or more, fits bindings and small GPUs. */
@@ -110,23 +110,23 @@ export class WebGpuDevice implements Device {
     if (command.kind !== "run" || ++this.#ahead.runs < runsBetweenFences) return;
     const { fence } = this.#ahead;
     this.#ahead = { runs: 0, fence: this.#fence() };
-    if (fence !== undefined) await this.#reports.settle([fence]);
+    if (fence !== undefined) await this.#failures.settle([fence]);
   }
 
   /** Queues a command. A download ends later. */
   issue(command: Command): void {
     if (command.kind === "run") {
-      this.#reports.watch(() =>
+      this.#failures.watch(() =>
         this.#run(command.prepared as PreparedDispatch[], command.operands),
       );
     } else if (command.kind === "copy") {
-      const download = this.#reports.watchWork(() => this.#copy(command.from, command.to));
+      const download = this.#failures.watchWork(() => this.#copy(command.from, command.to));
       if (download !== undefined) this.#downloads.set(download, command.stream ?? 0);
       // The next wait throws it.
       download?.catch(() => {});
     } else if (command.kind === "clear") {
       if (command.memory.isViewable) performOnHost(command);
-      else this.#reports.watch(() => this.buffers.clear(command.memory));
+      else this.#failures.watch(() => this.buffers.clear(command.memory));
     }
   }
 
@@ -140,7 +140,7 @@ export class WebGpuDevice implements Device {
       (download) => stream === undefined || this.#downloads.get(download) === stream,
     );
     try {
-      await this.#reports.settle(stream === undefined ? [...downloads, this.#fence()] : downloads);
+      await this.#failures.settle(stream === undefined ? [...downloads, this.#fence()] : downloads);
     } finally {
       for (const download of downloads) this.#downloads.delete(download);
     }

@@ -21,7 +21,7 @@ export interface Fusion {
   readonly threads: number;
 }
 
-type Draft = Pick<Fusion, "operations" | "shared" | "inScratch">;
+type Candidate = Pick<Fusion, "operations" | "shared" | "inScratch">;
 
 export interface FusionLimits {
   readonly target: Target;
@@ -39,8 +39,8 @@ const emptyLaneFactor = 1.25;
 const transferCycles = 0.14;
 
 /** Takes the longest run of operations that fuses, then the longest after that. */
-export function fuse(operations: readonly LineOperation[], limits: FusionLimits): Fusion[] {
-  const longestFrom = (start: number): Draft => {
+export function fusionsOf(operations: readonly LineOperation[], limits: FusionLimits): Fusion[] {
+  const longestFrom = (start: number): Candidate => {
     for (let end = operations.length; end > start + 1; end--) {
       const others = operations.toSpliced(start, end - start);
       const fusion = tryFusion(operations.slice(start, end), others, limits);
@@ -50,11 +50,11 @@ export function fuse(operations: readonly LineOperation[], limits: FusionLimits)
   };
   const fusions: Fusion[] = [];
   for (let done = 0; done < operations.length; done += fusions.at(-1)!.operations.length) {
-    const draft = longestFrom(done);
-    const bytes = trafficOf(draft);
-    const cycles = workOf(draft.operations, draft.shared, limits);
+    const candidate = longestFrom(done);
+    const bytes = trafficOf(candidate);
+    const cycles = workOf(candidate.operations, candidate.shared, limits);
     const threads = Math.min(limits.threads, threadsWorth(bytes, cycles));
-    fusions.push({ ...draft, bytes, threads });
+    fusions.push({ ...candidate, bytes, threads });
   }
   return fusions;
 }
@@ -63,7 +63,7 @@ function tryFusion(
   operations: readonly LineOperation[],
   others: readonly LineOperation[],
   limits: FusionLimits,
-): Draft | undefined {
+): Candidate | undefined {
   const { target, threads, problem } = limits;
   const shared = sharedAxes(operations, limits);
   const items = product(shared.map((axis) => operations[0].batch[axis]));
@@ -108,7 +108,7 @@ function confine(
   operations: readonly LineOperation[],
   shared: readonly number[],
   own: ReadonlySet<Place>,
-): Draft {
+): Candidate {
   const inScratch = new Map<Place, number>();
   const confined = (operation: LineOperation, side: Side): Lines => {
     const place = placeOf(operation[side].start);
@@ -158,7 +158,7 @@ function workOf(
 }
 
 /** The first read and the first write of each array go to memory. Later ones hit the cache. */
-function trafficOf({ operations, inScratch }: Draft): number {
+function trafficOf({ operations, inScratch }: Candidate): number {
   const [read, written] = sides.map(() => new Set<Place>(inScratch.keys()));
   let bytes = 0;
   for (const operation of operations) {

@@ -11,7 +11,7 @@ import { loopsOf, type Loop } from "../plan/loops.ts";
 import { isRealFourier, type Extent, type Pass } from "../plan/problem.ts";
 import { hasStages, mapCost, paddedLength, sweepCost, tileCost } from "./costs.ts";
 import { foldingOf, foldSweep, isFoldable, type Folding } from "./fold-sweep.ts";
-import { fuse, type Fusion } from "./fusion.ts";
+import { fusionsOf, type Fusion } from "./fusion.ts";
 import { foldEfficiency, gatherCycles, loneCost, mayFold } from "./lone-line.ts";
 import { oddSplitOf, rewritingOf, rowLengthOf } from "./lone-line.ts";
 import { mapSweep } from "./map-sweep.ts";
@@ -101,7 +101,7 @@ export class CpuSchedule implements Schedule {
     const { target, threads, problem } = this;
     const cyclesOf = this.#cyclesOf.bind(this);
     const isFolded = (each: LineOperation): boolean => each.kind !== "map" && this.#isFolded(each);
-    return fuse(operations, { target, threads, problem, cyclesOf, isFolded }).map((fusion) => {
+    return fusionsOf(operations, { target, threads, problem, cyclesOf, isFolded }).map((fusion) => {
       const sweeps = fusion.operations.map((operation) => this.#sweep(operation, fusion));
       return passOf(target, fusion, sweeps);
     });

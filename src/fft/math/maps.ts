@@ -1,5 +1,5 @@
 /**
- * One iteration of each map that `reductions.ts` names. A formula sees one line through a reader and
+ * One iteration of each map that `reductions.ts` names. An iteration sees one line through a reader and
  * a writer, so it serves a GPU thread's scalars and a CPU's vectors of lines alike.
  *
  * Iterations all take the same branches, but for the first and last: see `regularIterations`.
@@ -25,7 +25,7 @@ export interface MapContext {
   weight(power?: 1 | 4): Complex;
 }
 
-type Formula = (j: LinePosition, line: MapContext) => void;
+type Iteration = (j: LinePosition, line: MapContext) => void;
 
 /**
  * Between Z, the transform of a real line's neighbours taken in pairs, and X, the line's own: from
@@ -73,7 +73,7 @@ function inMakhoulsOrder(
   line.k.when(odd.at.lt(line.n), () => move(odd, reversed(j, line), true));
 }
 
-function zipper(direction: "zip" | "unzip"): Formula {
+function zipper(direction: "zip" | "unzip"): Iteration {
   return (j, line) =>
     inMakhoulsOrder(j, line, (zipped, unzipped, isOdd) => {
       const [from, to] = direction === "zip" ? [unzipped, zipped] : [zipped, unzipped];
@@ -119,7 +119,7 @@ function weightAt(k: LinePosition, line: MapContext, sign: Sign): Complex {
   return conjugate.addScaled(conjugate.timesI(), sign).scale(Math.SQRT1_2);
 }
 
-const formulas = {
+const iterations = {
   copy: (j, line) => line.write(j, line.read(j)),
 
   clear: (j, line) =>
@@ -226,12 +226,12 @@ const formulas = {
   spreadOut(j, line) {
     writeReal(line, reversedIfSine(j, line), line.read(j).mul(line.weight()).re);
   },
-} satisfies Record<string, Formula>;
+} satisfies Record<string, Iteration>;
 
-export type MapName = keyof typeof formulas;
+export type MapName = keyof typeof iterations;
 
 export function runIteration(name: MapName, j: Expr<Index>, line: MapContext): void {
-  formulas[name](new LinePosition(j), line);
+  iterations[name](new LinePosition(j), line);
 }
 
 /** Whether a map may write a complex line over the one that it reads. */

@@ -1,4 +1,4 @@
-/** Every real transform as a simpler transform between two maps. `maps.ts` holds their formulas. */
+/** Every real transform as a simpler transform between two maps. `maps.ts` holds their arithmetic. */
 import { halfLength, type Kind, type Sign, type Twiddle } from "../plan/problem.ts";
 import type { MapName } from "./maps.ts";
 import { rootTable } from "./roots.ts";
@@ -29,7 +29,7 @@ export interface LineMap {
   readonly name: MapName;
   /** Makes the map of a cosine transform that of the sine transform. */
   readonly isSine: boolean;
-  /** The n of its formula. */
+  /** The n of its arithmetic. */
   readonly n: number;
   readonly iterations: number;
   readonly input: LineShape;

@@ -3,7 +3,7 @@ import { DeviceError, DeviceLostError, OutOfMemoryError } from "../../array/erro
 
 const filters = ["validation", "out-of-memory", "internal"] as const;
 
-export class Reports {
+export class Failures {
   readonly #awaited = new Set<Promise<void>>();
   /** What went wrong since the last throw. Every wait that is under way throws it. */
   #unthrown: { error?: DeviceError } = {};

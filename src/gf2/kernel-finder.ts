@@ -16,7 +16,7 @@ import { Workspace } from "./workspace.ts";
 const defaultCheckpointSeconds = 120;
 
 /** One call's way to verified vectors, by whichever method suits its matrix. */
-export class Solver {
+export class KernelFinder {
   readonly ranks: Ranks;
   readonly #workspace: Workspace;
   readonly #progress: ProgressReporter;
