@@ -2,6 +2,12 @@
 import { bytesOf } from "../array/dtype.ts";
 import { launch, type Launch, type Reference } from "../device/index.ts";
 import { buffer, defineKernel, f64, family, index, type Expr, type F64 } from "../kernel/index.ts";
+import { widthOf } from "../tridiagonal/any-band/band.ts";
+import {
+  diagonalNamesOf,
+  type BandKind,
+  type BandSystems,
+} from "../tridiagonal/any-band/systems.ts";
 import { threadsFor } from "../tridiagonal/cpu/tiling.ts";
 import { Findings } from "../tridiagonal/math/findings.ts";
 import { Field, type Num } from "../tridiagonal/math/numbers.ts";
@@ -14,11 +20,9 @@ import {
   lineParameters,
   shareOfGroup,
 } from "../tridiagonal/systems.ts";
-import { widthOf } from "./math/band.ts";
 import { BandNode, solveRoot } from "./math/nodes.ts";
 import { roomEntries, type BandStrip } from "./math/strip.ts";
 import { Sweep } from "./math/sweep.ts";
-import { diagonalNamesOf, type BandKind, type BandSystems } from "./systems.ts";
 import { ThreadLine } from "./thread-line.ts";
 
 /** A determinant is noted as re, im and the exponent of (re + i·im)·2^exponent. */

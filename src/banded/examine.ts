@@ -3,15 +3,20 @@ import { tabulate } from "../array/arithmetic.ts";
 import { checkArray, type CheckedArray } from "../array/ndarray.ts";
 import type { Planner, Run } from "../call/index.ts";
 import type { Job } from "../device/index.ts";
+import { diagonalCount } from "../tridiagonal/any-band/band.ts";
+import {
+  diagonalSpacing,
+  labelOf,
+  overhangOf,
+  vectorSpacing,
+} from "../tridiagonal/any-band/systems.ts";
+import type { BandFrame, BlockSpacing } from "../tridiagonal/any-band/systems.ts";
 import { entriesOf, systemNumbered, type Entries, type SystemIndex } from "../tridiagonal/bands.ts";
 import type { Examined } from "../tridiagonal/failure.ts";
 import { finding } from "../tridiagonal/math/findings.ts";
-import { HostMatrix, type Setting } from "./host-matrix.ts";
-import { diagonalCount } from "./math/band.ts";
+import { HostBands, type Setting } from "./host-bands.ts";
 import { errorsAtPeaks } from "./peaks.ts";
 import type { SolvedBands } from "./suspects.ts";
-import { diagonalSpacing, labelOf, overhangOf, vectorSpacing } from "./systems.ts";
-import type { BandFrame, BlockSpacing } from "./systems.ts";
 
 interface FinishedBands extends SolvedBands {
   /** Only if something was not finite, and the solution did not take its place. */
@@ -32,7 +37,7 @@ export function* readSolved(run: Run, planner: Planner, frame: BandFrame): Job<F
 }
 
 export function examined({ frame, diagonals, x, rhs }: FinishedBands, setting: Setting): Examined {
-  const matrix = new HostMatrix(frame, diagonals, setting);
+  const matrix = new HostBands(frame, diagonals, setting);
   const solution = linesOf(frame, "x", x, vectorSpacing(frame, x));
   const given = (): NamedLines => [
     ...diagonals.flatMap((array, which) => {
@@ -56,18 +61,15 @@ export function examined({ frame, diagonals, x, rhs }: FinishedBands, setting: S
     solutionOf: (system) => solution.map(([, entries]) => entries(system)),
     inputsOf: (system) => given().map(([name, entries]) => [name, entries(system)]),
     trial: (side) => matrix.trial(side),
-    randomRightSide: () => matrix.survey("random"),
+    randomRightSide: () => matrix.randomRightSide(),
     relativeErrors(tested) {
       const solution = checkArray(tested, "x");
-      return errorsAtPeaks(matrix, solution) ?? matrix.relativeErrors(solution);
+      return errorsAtPeaks(matrix, solution) ?? matrix.errorsOf(solution);
     },
     // If every row sums to zero, constants are a null vector, however well rounding hides it.
     findChain(findings) {
       if (findings[finding.smallPivot] === 0) return undefined;
-      const firstBalanced = (rows?: number): number =>
-        matrix.largestGap(matrix.survey("imbalance", undefined, rows)).indexOf(0);
-      // One row of each system nearly always settles it.
-      const number = firstBalanced(1) < 0 ? -1 : firstBalanced();
+      const number = matrix.largest("imbalance").indexOf(0);
       return number < 0 ? undefined : systemNumbered(frame, number);
     },
   };

@@ -1,7 +1,7 @@
 import { isComplex, type DType } from "../array/dtype.ts";
-import { checkArray, type CheckedArray } from "../array/ndarray.ts";
-import { copy } from "../call/index.ts";
-import { Program, slot, threadLimit } from "../device/index.ts";
+import { copyOf } from "../call/index.ts";
+import { HostMatrix, repeatedZero } from "../tridiagonal/any-band/host-matrix.ts";
+import { labelOf } from "../tridiagonal/any-band/systems.ts";
 import {
   Factorization,
   type Factored,
@@ -13,63 +13,36 @@ import { TridiagonalForm } from "../tridiagonal/factored/tridiagonal-form.ts";
 import { systemCount } from "../tridiagonal/operands.ts";
 import { tridiagonalOptions } from "../tridiagonal/solver.ts";
 import { determinantLaunch, notesPerDeterminant } from "./determinant.ts";
-import { HostMatrix } from "./host-matrix.ts";
-import type { Band } from "./math/band.ts";
 import { checkBanded, diagonalsOf, widened } from "./operands.ts";
 import type { BandedMatrix, DTypeWithBand } from "./operands.ts";
 import { operationsWith } from "./solver.ts";
-import { labelOf, wholeFrame } from "./systems.ts";
 
 const solvingBands = operationsWith({ options: { ...tridiagonalOptions, firstMethod: true } });
 
 /** L and U would take at least as many bytes as the matrix, so each solve eliminates again. */
 class BandedForm extends Form {
-  readonly #band: Band;
-
   constructor(setting: Setting, source: Matrix, dtype: DType) {
     const [lower, upper] = [source.lower, source.diagonals.length - 1 - source.lower];
     super(solvingBands(lower, upper), setting, source, dtype);
-    this.#band = { lower, upper, block: 1 };
-  }
-
-  norms(transposed: this): Float64Array {
-    const matrix = transposed.#inDoublePrecision();
-    return matrix.largestGap(matrix.survey("norm"));
   }
 
   determinants(): (system: number) => Term[] {
-    const matrix = this.#inDoublePrecision();
-    const [{ dtype }, { frame }] = [matrix.diagonals[0], this.setting];
-    const [notes, ofNotes] = [
-      new Float64Array(systemCount(frame) * notesPerDeterminant),
-      slot("write"),
-    ];
-    const zeros = checkArray({ ...this.zeros(), dtype, data: new Float64Array(2) }, "rhs");
-    const { systems, slots } = matrix.systemsWith([zeros]);
-    const launch = determinantLaunch(systems, matrix.threads, ofNotes);
+    const { frame, diagonals, cpu, threads } = this.onHost;
     if (frame.shape.includes(0)) return () => [{ re: 1, im: 0, exponent: 0 }];
-    new Program(matrix.cpu, [...slots, ofNotes], [launch]).run([
-      ...matrix.bindingsWith([zeros]),
-      notes,
-    ]);
+    const dtype = isComplex(this.dtype) ? "complex128" : "float64";
+    const doubles = diagonals.map((each) => (each.dtype === dtype ? each : copyOf(each, dtype)));
+    const notes = new Float64Array(systemCount(frame) * notesPerDeterminant);
+    new HostMatrix(frame, doubles, cpu, threads).run({
+      key: determinantLaunch,
+      device: cpu,
+      arrays: [repeatedZero(dtype, frame.shape)],
+      more: [notes],
+      launches: (systems, [ofNotes]) => [determinantLaunch(systems, threads, ofNotes)],
+    });
     return (system) => {
       const [re, im, exponent] = notes.subarray(system * notesPerDeterminant);
       return [{ re, im, exponent }];
     };
-  }
-
-  #inDoublePrecision(): HostMatrix {
-    const { device, threads, frame } = this.setting;
-    const dtype = isComplex(this.dtype) ? "complex128" : "float64";
-    const diagonals = this.diagonals.map((each): CheckedArray => {
-      const own = checkArray(
-        typeof each === "number" ? copy(each, { dtype: this.dtype }) : each,
-        "diagonal",
-      );
-      return own.dtype === dtype ? own : checkArray(copy(own, { dtype }), "diagonal");
-    });
-    const setting = { device, threads: threadLimit(device, threads) };
-    return new HostMatrix(wholeFrame(frame, this.#band), diagonals, setting);
   }
 }
 

@@ -4,9 +4,9 @@ import { ArgumentError, describeValue } from "../array/errors.ts";
 import { formatShape, type ArrayKind, type NdArray } from "../array/ndarray.ts";
 import type { Widened } from "../call/index.ts";
 import type { DeviceArray } from "../device/index.ts";
+import { maxBlock, maxDiagonals } from "../tridiagonal/any-band/band.ts";
 import { checkMatrix, diagonalNames } from "../tridiagonal/operands.ts";
 import type { Coefficients } from "../tridiagonal/operands.ts";
-import { maxBlock, maxDiagonals } from "./math/band.ts";
 
 /**
  * Row i is Σ lower[k−1][i]·x[i−k] + diagonal[i]·x[i] + Σ upper[k−1][i]·x[i+k]. The k-th diagonal on

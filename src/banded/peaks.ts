@@ -5,10 +5,11 @@
  */
 import { product, roundUp } from "../array/arithmetic.ts";
 import type { CheckedArray } from "../array/ndarray.ts";
+import { widthOf } from "../tridiagonal/any-band/band.ts";
+import { rowsOf } from "../tridiagonal/any-band/host-matrix.ts";
 import { rowsPerMark } from "../tridiagonal/math/findings.ts";
 import { batchOf, hasFaded, partsAtOnce, type Part } from "../tridiagonal/suspects.ts";
-import { HostMatrix, rowsOf } from "./host-matrix.ts";
-import { widthOf } from "./math/band.ts";
+import { HostBands } from "./host-bands.ts";
 import { endRows } from "./schedule.ts";
 import { gatherParts } from "./suspects.ts";
 
@@ -21,7 +22,7 @@ const maxError = 1 / 4;
  * Each system's error over the size of x. Nothing, if the windows would be a large share of the whole,
  * do not stand for it, or show a large error: they can clear a solve, but never refuse one.
  */
-export function errorsAtPeaks(matrix: HostMatrix, x: CheckedArray): Float64Array | undefined {
+export function errorsAtPeaks(matrix: HostBands, x: CheckedArray): Float64Array | undefined {
   const { frame, diagonals, setting } = matrix;
   const blockRows = matrix.blockRowsFor(x);
   if (blockRows === undefined) return undefined;
@@ -33,12 +34,12 @@ export function errorsAtPeaks(matrix: HostMatrix, x: CheckedArray): Float64Array
   const rows = frame.shape[frame.axis];
   if (2 * partsAtOnce * length > product(frame.shape) || 2 * length > rows) return undefined;
 
-  const sizes = matrix.largestGap(x);
+  const sizes = matrix.largestIn(x);
   const least = (system: number): number => leastPeak * sizes[system];
   // No window repeats the short blocks at the ends of a system.
   const hasPeakAtEnd = [0, rows - length].some((start) =>
     matrix
-      .largestGap(rowsOf(x, frame.axis, start, length))
+      .largestIn(rowsOf(x, frame.axis, start, length))
       .some((size, system) => !(size < least(system))),
   );
   if (hasPeakAtEnd || sizes.includes(Infinity)) return undefined;
@@ -51,11 +52,11 @@ export function errorsAtPeaks(matrix: HostMatrix, x: CheckedArray): Float64Array
   const parts = batchOf(peaks, length, frame);
   if (parts === undefined) return undefined;
   const gathered = gatherParts({ frame, diagonals, x }, parts, length);
-  const windows = new HostMatrix(gathered.frame, gathered.diagonals, { ...setting, blockRows });
+  const windows = new HostBands(gathered.frame, gathered.diagonals, { ...setting, blockRows });
   if (!areInsulated(windows, margin)) return undefined;
-  const ownSizes = windows.largestGap(gathered.x);
+  const ownSizes = windows.largestIn(gathered.x);
   const errors = new Float64Array(sizes.length);
-  windows.relativeErrors(gathered.x).forEach((error, part) => {
+  windows.errorsOf(gathered.x).forEach((error, part) => {
     const [system] = parts[part];
     errors[system] = Math.max(errors[system], (error * ownSizes[part]) / sizes[system]);
   });
@@ -64,7 +65,7 @@ export function errorsAtPeaks(matrix: HostMatrix, x: CheckedArray): Float64Array
 
 /** The largest unknown in each of the first `runs` runs of `length` rows, for each system in turn. */
 function largestOfRuns(
-  matrix: HostMatrix,
+  matrix: HostBands,
   x: CheckedArray,
   runs: number,
   length: number,
@@ -82,14 +83,14 @@ function largestOfRuns(
     shape: inRuns(x.shape, runs, length),
     stride: inRuns(x.stride, length * step, step),
   };
-  return matrix.largestGap(view, 0, shape.length);
+  return matrix.largestIn(view, shape.length);
 }
 
 /** Whether a right side in the rows that were cut fades before it reaches the middle of each window. */
-function areInsulated(windows: HostMatrix, margin: number): boolean {
+function areInsulated(windows: HostBands, margin: number): boolean {
   const { band, shape } = windows.frame;
   const [count, rows] = shape;
-  const influence = windows.survey("random");
+  const influence = windows.randomRightSide();
   const floatsPerRow = influence.data.length / (count * rows);
   for (let start = 0; start < count * rows; start += rows) {
     const [first, end] = [start + band.lower, start + rows - band.upper];

@@ -1,8 +1,8 @@
 /** Banded systems whose rows are split over ranks. A rank may hold fewer rows than the band is wide. */
 import type { Device, Slot } from "../device/index.ts";
+import type { BandFrame, BandSystems } from "../tridiagonal/any-band/systems.ts";
 import { joinsOf, RankPlan, type Holdings, type Ranks } from "../tridiagonal/ranks.ts";
 import { BandSchedule } from "./schedule.ts";
-import type { BandFrame, BandSystems } from "./systems.ts";
 
 export function frameAmong(
   whole: BandFrame,

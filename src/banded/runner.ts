@@ -1,7 +1,7 @@
 /** What the planner needs of a kind of processor. */
 import type { Launch } from "../device/index.ts";
+import type { BandCut } from "./lines.ts";
 import type { BandTask } from "./math/tasks.ts";
-import type { BandCut } from "./systems.ts";
 
 /** Runs tasks on lines. Nothing but a grid's `threads` depends on the thread count. */
 export interface Runner {

@@ -2,16 +2,17 @@
 import { ceilDiv, clamp, roundUp } from "../array/arithmetic.ts";
 import type { Launch, Reference } from "../device/index.ts";
 import { floatOf, hasThreadGroups, precisionOf, type Target } from "../kernel/index.ts";
+import { widthOf, type Band } from "../tridiagonal/any-band/band.ts";
+import type { BandSystems } from "../tridiagonal/any-band/systems.ts";
 import type { NodeKind } from "../tridiagonal/forest.ts";
 import type { Split } from "../tridiagonal/methods.ts";
 import { splitLaunches } from "../tridiagonal/schedule.ts";
 import { countOf } from "../tridiagonal/systems.ts";
 import { CpuRunner } from "./cpu/runner.ts";
 import { GpuRunner } from "./gpu/runner.ts";
-import { widthOf, type Band } from "./math/band.ts";
+import type { BandCut } from "./lines.ts";
 import type { BandTask } from "./math/tasks.ts";
 import type { Runner } from "./runner.ts";
-import type { BandSystems, BandCut } from "./systems.ts";
 import { bandNodes } from "./tree.ts";
 
 /** The equations of a block. The error at a seam grows with their root, and a merge costs width³. */

@@ -5,6 +5,13 @@ import type { Communicator } from "../array/communicator.ts";
 import { sameLayout } from "../array/layout.ts";
 import { commonDType, Operation } from "../call/index.ts";
 import type { AnyArray, InputKind, Plan, Planner, Problem, Solver } from "../call/index.ts";
+import { diagonalCount, maxDiagonals, type Band } from "../tridiagonal/any-band/band.ts";
+import {
+  bandSystems,
+  labelOf,
+  wholeFrame,
+  type BandFrame,
+} from "../tridiagonal/any-band/systems.ts";
 import { explain, isOnlyDoubtful, isSuspect } from "../tridiagonal/failure.ts";
 import type { Experience, Failure } from "../tridiagonal/failure.ts";
 import { findingCount } from "../tridiagonal/math/findings.ts";
@@ -12,12 +19,10 @@ import { planAmongHolders, shareFindings } from "../tridiagonal/ranks.ts";
 import { planMethods, tridiagonalOptions, type TridiagonalOptions } from "../tridiagonal/solver.ts";
 import { positionsOf, reportLengthOf } from "../tridiagonal/suspects.ts";
 import { examined, readSolved } from "./examine.ts";
-import { diagonalCount, maxDiagonals, type Band } from "./math/band.ts";
 import { checkBlocks } from "./operands.ts";
 import { frameAmong, rankPlanOf } from "./ranks.ts";
 import { BandSchedule } from "./schedule.ts";
 import { gatherSuspects, type SolvedBands } from "./suspects.ts";
-import { bandSystems, labelOf, wholeFrame, type BandFrame } from "./systems.ts";
 
 export interface BandedOptions extends TridiagonalOptions {
   /** Whether the diagonals wrap round, so that x[−1] is x[n−1] and x[n] is x[0]. */

@@ -3,11 +3,16 @@ import { tabulate } from "../array/arithmetic.ts";
 import { checkArray, type CheckedArray } from "../array/ndarray.ts";
 import { copyArray } from "../call/index.ts";
 import { freshArray, getDevice } from "../device/index.ts";
+import {
+  diagonalSpacing,
+  overhangOf,
+  vectorSpacing,
+  wholeFrame,
+} from "../tridiagonal/any-band/systems.ts";
+import type { BandFrame, BlockSpacing } from "../tridiagonal/any-band/systems.ts";
 import { systemNumbered } from "../tridiagonal/bands.ts";
 import { systemCount, type Overhang } from "../tridiagonal/operands.ts";
 import { markedParts, type Part } from "../tridiagonal/suspects.ts";
-import { diagonalSpacing, overhangOf, vectorSpacing, wholeFrame } from "./systems.ts";
-import type { BandFrame, BlockSpacing } from "./systems.ts";
 
 /** Matrices and their solutions, on the host. */
 export interface SolvedBands {

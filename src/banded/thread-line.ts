@@ -4,16 +4,21 @@
  */
 import { index } from "../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../kernel/index.ts";
+import { widthOf, type Band } from "../tridiagonal/any-band/band.ts";
+import {
+  blockEntryAt,
+  rowInArrays,
+  type BandKind,
+  type DiagonalName,
+} from "../tridiagonal/any-band/systems.ts";
 import { Field, type Num } from "../tridiagonal/math/numbers.ts";
 import { recordOf, type Bundle, type Locator } from "../tridiagonal/math/strip.ts";
 import { elementAt, locatorOf, type Share } from "../tridiagonal/systems.ts";
-import { widthOf, type Band } from "./math/band.ts";
 import type { Count, Loops } from "./math/loops.ts";
 import { matrixAt, matrixInRegisters, type Matrix } from "./math/matrix.ts";
 import { nodeSize } from "./math/nodes.ts";
 import { roomNames, roomSizes, sweepLoops } from "./math/strip.ts";
 import type { BandStrip, ChunkDown, ChunkUp, RoomName } from "./math/strip.ts";
-import { blockEntryAt, rowInArrays, type BandKind, type DiagonalName } from "./systems.ts";
 
 export const keepParameters = { keepStart: index, keepEnd: index };
 

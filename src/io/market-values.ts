@@ -1,7 +1,7 @@
 /** Matrix Market files of real or complex numbers. Repeated entries add, as they do in SciPy. */
 import { FormatError } from "../array/errors.ts";
 import type { NdArray } from "../array/ndarray.ts";
-import { maxDiagonals } from "../banded/math/band.ts";
+import { maxDiagonals } from "../tridiagonal/any-band/band.ts";
 import { plainNumber } from "./csv/numbers.ts";
 import { withInputFile } from "./files.ts";
 import { scanMatrixMarket, type EntrySink, type MarketHeader } from "./matrix-market.ts";

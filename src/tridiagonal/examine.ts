@@ -1,19 +1,26 @@
 /** A suspect tridiagonal solve, as `explain` looks at it. */
 import { floatOf } from "../kernel/index.ts";
-import { randomRightSide, relativeErrors } from "./accuracy.ts";
+import { HostMatrix } from "./any-band/host-matrix.ts";
+import { wholeFrame } from "./any-band/systems.ts";
 import { Bands, entriesOf } from "./bands.ts";
 import { mayHaveChain, type Examined, type Tested } from "./failure.ts";
 import type { FinishedSolve, Solved } from "./finished.ts";
 import { precisionOf } from "./math/numbers.ts";
+import { diagonalNames } from "./operands.ts";
 import { findChain } from "./singular.ts";
 
 export function tested(solve: Solved): Tested {
+  const { frame, x, device, threads, holders } = solve;
+  const banded = wholeFrame(frame, { lower: 1, upper: 1, block: 1 });
+  const diagonals = diagonalNames.map((name) => solve.matrix[name]);
+  const matrix = new HostMatrix(banded, diagonals, device, threads, holders);
+  const trial: Tested["trial"] = (rhs) => solve.trial(solve, rhs);
   return {
-    frame: solve.frame,
-    x: solve.x,
-    trial: (rhs) => solve.trial(solve, rhs),
-    randomRightSide: () => randomRightSide(solve),
-    relativeErrors: (x) => relativeErrors(solve, x),
+    frame,
+    x,
+    trial,
+    randomRightSide: () => matrix.randomRightSide(),
+    relativeErrors: (solution) => matrix.relativeErrors(solution, trial),
   };
 }
 

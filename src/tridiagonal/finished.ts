@@ -44,11 +44,12 @@ export interface Holding {
 /** Systems and their solution, on the host. */
 export interface Solved extends Subject, Holding {
   readonly dtype: DType;
+  readonly threads: number;
+  readonly matrix: Diagonals;
   readonly x: CheckedArray;
 }
 
 export interface FinishedSolve extends Solved {
-  readonly matrix: Diagonals;
   /** Only if something was not finite, and the solution did not take its place. */
   readonly rhs?: CheckedArray;
 }

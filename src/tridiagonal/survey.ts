@@ -7,7 +7,7 @@ import { getDevice, launch, waitingDevice } from "../device/index.ts";
 import type { Device, DeviceOptions } from "../device/index.ts";
 import { buffer, defineKernel, f64, family, hasThreadGroups } from "../kernel/index.ts";
 import type { Builder, Expr, F64, Index } from "../kernel/index.ts";
-import { Field, scaleFor, type Num, type Real } from "./math/numbers.ts";
+import { Field, type Num, type Real } from "./math/numbers.ts";
 import type { Row } from "./math/strip.ts";
 import { inputNames, placesOf, systemsOfCall, type Diagonals, type Frame } from "./operands.ts";
 import type { Task } from "./schedule.ts";
@@ -46,13 +46,6 @@ export class SurveyedSystem {
   write(row: Expr<Index>, value: Num): void {
     this.stored.store(elementAt(this.share.out, row), value.to(this.stored.type));
   }
-}
-
-/** For numbers of any size. */
-export function modulusOf(x: Num): Real {
-  if (x.im === undefined) return x.modulus();
-  const scale = scaleFor(x.size());
-  return x.scale(scale).modulus().div(scale);
 }
 
 const rowsPerThread = 2 ** 13;

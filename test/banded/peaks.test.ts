@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { checkArray } from "../../src/array/ndarray.ts";
-import { HostMatrix } from "../../src/banded/host-matrix.ts";
+import { HostBands } from "../../src/banded/host-bands.ts";
 import { errorsAtPeaks } from "../../src/banded/peaks.ts";
-import { wholeFrame } from "../../src/banded/systems.ts";
+import { wholeFrame } from "../../src/tridiagonal/any-band/systems.ts";
 import { getDevice } from "../../src/device/index.ts";
 import { random, Systems } from "./systems.ts";
 
@@ -23,9 +23,9 @@ function errorsOf(systems) {
   const joins = { before: systems.periodic, after: systems.periodic };
   const frame = wholeFrame({ shape: [2, rows], axis: 1, joins }, { lower: 2, upper: 2, block: 1 });
   const diagonals = systems.diagonals.map((array) => checkArray(array, "diagonal"));
-  const matrix = new HostMatrix(frame, diagonals, { device: getDevice(), threads: 1 });
+  const matrix = new HostBands(frame, diagonals, { device: getDevice(), threads: 1 });
   const x = checkArray(systems.solve({ checkSingular: false }), "x");
-  return [errorsAtPeaks(matrix, x), matrix.relativeErrors(x)];
+  return [errorsAtPeaks(matrix, x), matrix.errorsOf(x)];
 }
 
 describe("windows round the peaks of a long solution", () => {

@@ -3,6 +3,9 @@ import { ceilDiv } from "../../array/arithmetic.ts";
 import { bytesOf } from "../../array/dtype.ts";
 import { launch, type Launch } from "../../device/index.ts";
 import { defineKernel, family, floatOf, lanesOf, type Target } from "../../kernel/index.ts";
+import { diagonalCount, widthOf } from "../../tridiagonal/any-band/band.ts";
+import { diagonalNamesOf } from "../../tridiagonal/any-band/systems.ts";
+import type { BandKind, BandSystems } from "../../tridiagonal/any-band/systems.ts";
 import { tileParameters } from "../../tridiagonal/cpu/tile-base.ts";
 import { tilesOf } from "../../tridiagonal/cpu/tiling.ts";
 import { Findings } from "../../tridiagonal/math/findings.ts";
@@ -12,12 +15,10 @@ import {
   lineParameters,
   shareOfGroup,
 } from "../../tridiagonal/systems.ts";
-import { diagonalCount, widthOf } from "../math/band.ts";
+import { linesOf, type BandCut } from "../lines.ts";
 import { cellEntries } from "../math/strip.ts";
 import { tasks, type BandTask } from "../math/tasks.ts";
 import type { Runner } from "../runner.ts";
-import { diagonalNamesOf, linesOf } from "../systems.ts";
-import type { BandCut, BandKind, BandSystems } from "../systems.ts";
 import { BandTile, tileScratchBytes } from "./tile.ts";
 
 const tileKernel = family("banded tile", (task: BandTask, kind: BandKind) => {

@@ -14,18 +14,24 @@ import type {
   Staged,
   Variable,
 } from "../../kernel/index.ts";
+import { widthOf, type Band } from "../../tridiagonal/any-band/band.ts";
+import type { BandRow } from "../../tridiagonal/any-band/systems.ts";
+import {
+  diagonalNamesOf,
+  rowsInMatrix,
+  type BandKind,
+  type DiagonalName,
+} from "../../tridiagonal/any-band/systems.ts";
 import { TileBase, type tileParameters } from "../../tridiagonal/cpu/tile-base.ts";
 import { transferParameters, type Sides } from "../../tridiagonal/cpu/transfer.ts";
 import type { Num } from "../../tridiagonal/math/numbers.ts";
 import { recordOf, type Bundle } from "../../tridiagonal/math/strip.ts";
 import { elementsAt, type Share } from "../../tridiagonal/systems.ts";
-import { widthOf, type Band } from "../math/band.ts";
 import { plus, times, type Count, type Loops } from "../math/loops.ts";
 import { matrixAt, type Matrix, type Size } from "../math/matrix.ts";
 import { nodeSize } from "../math/nodes.ts";
 import { cellEntries, roomEntries, roomNames, roomSizes, sweepLoops } from "../math/strip.ts";
-import type { BandRow, BandStrip, ChunkDown, ChunkUp, RoomName } from "../math/strip.ts";
-import { diagonalNamesOf, rowsInMatrix, type BandKind, type DiagonalName } from "../systems.ts";
+import type { BandStrip, ChunkDown, ChunkUp, RoomName } from "../math/strip.ts";
 
 /** The operands that have planes. A kernel's rest arguments are the routines that move them. */
 type MovedName = DiagonalName | "rhs" | "out";

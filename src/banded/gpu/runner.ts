@@ -4,6 +4,12 @@ import { bytesOf } from "../../array/dtype.ts";
 import { launch, temporary, type Launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, floatOf, index, type Target } from "../../kernel/index.ts";
 import type { Expr, Index } from "../../kernel/index.ts";
+import { widthOf } from "../../tridiagonal/any-band/band.ts";
+import {
+  diagonalNamesOf,
+  type BandKind,
+  type BandSystems,
+} from "../../tridiagonal/any-band/systems.ts";
 import { Findings } from "../../tridiagonal/math/findings.ts";
 import {
   groupsOf,
@@ -11,17 +17,10 @@ import {
   lineParameters,
   shareOfGroup,
 } from "../../tridiagonal/systems.ts";
-import { widthOf } from "../math/band.ts";
+import { linesOf, type BandCut } from "../lines.ts";
 import { cellEntries, roomEntries } from "../math/strip.ts";
 import { tasks, type BandTask } from "../math/tasks.ts";
 import type { Runner } from "../runner.ts";
-import {
-  diagonalNamesOf,
-  linesOf,
-  type BandKind,
-  type BandSystems,
-  type BandCut,
-} from "../systems.ts";
 import { keepParameters, ThreadLine } from "../thread-line.ts";
 
 const linesKernel = family(

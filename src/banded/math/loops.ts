@@ -4,11 +4,10 @@
  * wide one from a few lines of code.
  */
 import { ceilDiv, tabulate } from "../../array/arithmetic.ts";
-import type { Expr, Index } from "../../kernel/index.ts";
+import type { Count } from "../../tridiagonal/any-band/systems.ts";
 import { Num, type Field, type Real } from "../../tridiagonal/math/numbers.ts";
 
-/** A position or a length that may be known only in the kernel. */
-export type Count = number | Expr<Index>;
+export type { Count };
 
 export function plus(a: Count, b: Count): Count {
   if (typeof a !== "number") return a.add(b);

@@ -1,9 +1,10 @@
 /** What the sweeps need of a schedule: the rows of some lines in order, and room beside them. */
 import { product } from "../../array/arithmetic.ts";
 import type { Bool, Expr, Index } from "../../kernel/index.ts";
+import { widthOf, type Band } from "../../tridiagonal/any-band/band.ts";
+import type { BandRow } from "../../tridiagonal/any-band/systems.ts";
 import type { Field, Num } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle, Locator } from "../../tridiagonal/math/strip.ts";
-import { widthOf, type Band } from "./band.ts";
 import { loopsFor, type Count, type Loops } from "./loops.ts";
 import type { Matrix, Size } from "./matrix.ts";
 import { nodeSize } from "./nodes.ts";
@@ -37,13 +38,6 @@ export function cellEntries(band: Band): number {
 export function sweepLoops(field: Field, band: Band): Loops {
   const [rows, columns] = roomSizes(band, false).front;
   return loopsFor(field, { pivots: band.block, rows, columns });
-}
-
-/** One row of the lines of a bundle. Whatever lies outside the matrix reads as zero. */
-export interface BandRow {
-  /** Entry (i, j) of the block on a diagonal, of which the lowest is number 0. */
-  entry(diagonal: number, i: Count, j: Count): Num;
-  rhs(i: Count): Num;
 }
 
 /** Takes one bundle through some neighbouring rows. Every bundle passes them before any goes on. */

@@ -5,16 +5,17 @@
  */
 import { tabulate } from "../../array/arithmetic.ts";
 import { bool, type Bool, type Expr, type Index } from "../../kernel/index.ts";
+import { diagonalCount, widthOf } from "../../tridiagonal/any-band/band.ts";
+import type { BandRow } from "../../tridiagonal/any-band/systems.ts";
 import { Num, scaleFor, type Real } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle } from "../../tridiagonal/math/strip.ts";
-import { diagonalCount, widthOf } from "./band.ts";
 import { eliminate, maxLoad, reflect, substitute } from "./front.ts";
 import type { Columns, Front } from "./front.ts";
 import { minus, plus, type Count, type Vector } from "./loops.ts";
 import { columnOf, fillMatrix, matrixInRegisters, partOf, rowOf, withMatrix } from "./matrix.ts";
 import type { Matrix } from "./matrix.ts";
 import type { BandNode } from "./nodes.ts";
-import type { BandRow, BandStrip, ChunkDown, ChunkUp, Solved } from "./strip.ts";
+import type { BandStrip, ChunkDown, ChunkUp, Solved } from "./strip.ts";
 
 export type Method = "elimination" | "reflections";
 

@@ -1,10 +1,10 @@
 /** What a kernel does with its strip: elimination while it is seen to be safe, and else reflections. */
 import { index, type Bool, type Expr } from "../../kernel/index.ts";
+import { widthOf } from "../../tridiagonal/any-band/band.ts";
 import type { Findings } from "../../tridiagonal/math/findings.ts";
 import { boundOn, checkInversePivot, checkLastPivot } from "../../tridiagonal/math/growth.ts";
 import { Num, precisionOf, type Real } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle } from "../../tridiagonal/math/strip.ts";
-import { widthOf } from "./band.ts";
 import { probeEntry } from "./front.ts";
 import { BandNode, solveRoot } from "./nodes.ts";
 import type { BandStrip } from "./strip.ts";

@@ -5,7 +5,7 @@ import { checkInteger } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { formatShape, packedStride, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
 import { solveBanded } from "../../banded/index.ts";
-import { maxDiagonals } from "../../banded/math/band.ts";
+import { maxDiagonals } from "../../tridiagonal/any-band/band.ts";
 import { copy, slice, zeros } from "../../call/index.ts";
 import { ownSlab, partOf, readArrayPart, writeArrayPart } from "../../io/array-file.ts";
 import type { ArrayPart } from "../../io/array-file.ts";

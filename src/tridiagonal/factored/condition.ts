@@ -7,8 +7,8 @@ import { product } from "../../array/arithmetic.ts";
 import type { DType } from "../../array/dtype.ts";
 import { freshArray } from "../../device/index.ts";
 import { f64, index, type Expr, type Index } from "../../kernel/index.ts";
-import { Num, type Real } from "../math/numbers.ts";
-import { defineSurvey, modulusOf, type Survey, type SurveyedSystem } from "../survey.ts";
+import { modulusOf, Num, type Real } from "../math/numbers.ts";
+import { defineSurvey, type Survey, type SurveyedSystem } from "../survey.ts";
 import type { Form, Setting } from "./form.ts";
 
 const maxSteps = 5;
@@ -26,32 +26,6 @@ function fill(system: SurveyedSystem, entry: (row: Expr<Index>) => Real): void {
   const size = sizeOf(system);
   system.eachRow((row) => system.write(row, new Num(entry(row).mul(size))));
 }
-
-/** In a ring of one or two rows, entries share a place and add up. */
-function columnSum(system: SurveyedSystem, column: Expr<Index>): Real {
-  const { field, share } = system;
-  const [last, zero] = [share.rows.sub(1), field.constant(0)];
-  const above = system.entry("upper", column.eq(0).select(last, column.sub(1)));
-  const below = system.entry("lower", column.eq(last).select(0, column.add(1)));
-  const diagonal = system.entry("diagonal", column);
-  const sumOf = (...entries: Num[]): Num =>
-    new Num(entries.map(modulusOf).reduce((sum, modulus) => sum.add(modulus)));
-  const sumInTinyRing = (): Num => {
-    const [beside, isAlone] = [above.add(below), last.eq(0)];
-    return sumOf(
-      diagonal.add(Num.select(isAlone, beside, zero)),
-      Num.select(isAlone, zero, beside),
-    );
-  };
-  return field.branch(last.gt(1), () => sumOf(above, diagonal, below), sumInTinyRing).re;
-}
-
-/** Its one note is the 1-norm of a tridiagonal matrix. */
-export const noteNorm = defineSurvey("norm", 1, (system) => {
-  const norm = system.k.variable(system.field.real(0));
-  system.eachRow((column) => norm.update((most) => columnSum(system, column).max(most)));
-  system.setNote(0, norm.get());
-});
 
 const startAtCentre = defineSurvey("centre", noteCount, (system) => {
   system.setNote(note.corner, system.field.real(-1));
@@ -126,7 +100,9 @@ export function estimateConditions(
     survey(measure);
   };
   if (shape[axis] === 0) return new Float64Array(systems);
-  form.norms(transposed).forEach((norm, system) => (notes[system * noteCount + note.norm] = norm));
+  transposed
+    .largestRowSums()
+    .forEach((norm, system) => (notes[system * noteCount + note.norm] = norm));
   survey(startAtCentre);
   tryRightSides();
   for (let step = 1; step < maxSteps && isSet(note.rose); step++) {

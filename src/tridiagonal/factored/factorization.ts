@@ -72,7 +72,7 @@ export class Factorization<D extends DType = DType> {
     const diagonals = given.diagonals.map((each, which) =>
       copyOfDiagonal(each, given.names[which]),
     );
-    const matrix = (this.#matrix = { diagonals, lower: given.lower });
+    const matrix = (this.#matrix = { diagonals, names: given.names, lower: given.lower });
     const misplaced = recordOf(Object.keys(factorOptions), () => `it in ${maker}`);
     this.#solveHints = { ...misplaced, signal: "solveAsync" };
     this.#makeForm = newForm;

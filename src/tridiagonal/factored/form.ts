@@ -1,12 +1,13 @@
 /** A factorization's matrix, or its transpose, in one dtype: what it keeps, and its solves. */
 import { product } from "../../array/arithmetic.ts";
-import { arrayClassOf, dtypes, isComplex, partsOf } from "../../array/dtype.ts";
+import { arrayClassOf, isComplex, partsOf } from "../../array/dtype.ts";
 import type { DType, FloatArray } from "../../array/dtype.ts";
-import type { NdArray } from "../../array/ndarray.ts";
+import type { CheckedArray, NdArray } from "../../array/ndarray.ts";
 import { copyOf, type AnyArray, type Operation } from "../../call/index.ts";
-import { markUnchanging, waitingDevice } from "../../device/index.ts";
+import { markUnchanging, threadLimit, waitingDevice } from "../../device/index.ts";
+import { HostMatrix, repeatedZero } from "../any-band/host-matrix.ts";
+import { wholeFrame } from "../any-band/systems.ts";
 import type { Experience } from "../failure.ts";
-import { recordOf } from "../math/strip.ts";
 import type { FactorChoices, TridiagonalOptions } from "../solver.ts";
 import type { Subject } from "../survey.ts";
 import type { Matrix } from "./matrix.ts";
@@ -18,19 +19,26 @@ export type FormCall = [
   options: FormOptions,
 ];
 
-const zeros = recordOf(dtypes, (dtype) => new (arrayClassOf(dtype))(partsOf(dtype)));
-
 /** What all forms of a factorization share. */
 export type Setting = Omit<Subject, "matrix"> & Pick<TridiagonalOptions, "cluster">;
 
 /** (re + i·im)·2^exponent. */
 export type Term = Readonly<Record<"re" | "im" | "exponent", number>>;
 
+function inDType(diagonal: CheckedArray | number, dtype: DType): CheckedArray {
+  if (typeof diagonal !== "number")
+    return diagonal.dtype === dtype ? diagonal : copyOf(diagonal, dtype);
+  const data = new (arrayClassOf(dtype))(partsOf(dtype)).fill(diagonal, 0, 1);
+  return { data, dtype, shape: [], stride: [], offset: 0 };
+}
+
 export abstract class Form implements Experience {
   firstMethod = 0;
   isCleared = false;
   /** From the lowest up. */
   protected readonly diagonals: readonly (NdArray | FloatArray | number)[];
+  /** The same, for surveys. Over ranks it is only this rank's rows, and serves none. */
+  protected readonly onHost: HostMatrix;
 
   constructor(
     private readonly solving: Pick<Operation<FormOptions, Experience>, "run" | "runAsync">,
@@ -38,24 +46,40 @@ export abstract class Form implements Experience {
     source: Matrix,
     protected readonly dtype: DType,
   ) {
-    this.diagonals = source.diagonals.map((each) => {
-      if (typeof each === "number") return each;
-      const own = each.dtype === dtype ? each : copyOf(each, dtype);
+    const arrays = source.diagonals.map((each) => inDType(each, dtype));
+    this.diagonals = arrays.map((own, which) => {
+      const given = source.diagonals[which];
+      if (typeof given === "number") return given;
       markUnchanging(own.data);
       // A call reads a bare typed array sooner.
       return own.shape.length === 1 && !isComplex(dtype) ? own.data : own;
     });
+    const { device, threads, frame } = setting;
+    const band = { lower: source.lower, upper: arrays.length - 1 - source.lower, block: 1 };
+    const named = Object.assign(wholeFrame(frame, band), { names: source.names });
+    this.onHost = new HostMatrix(named, arrays, device, threadLimit(device, threads));
   }
 
-  /** The 1-norm of each matrix. `transposed` is the form of its transpose. */
-  abstract norms(transposed: this): Float64Array;
+  /** Of the moduli, for each matrix. They are the 1-norms of the transposes. */
+  largestRowSums(): Float64Array {
+    return this.onHost.largest("norm");
+  }
 
   /** Gives the terms whose sum is a system's determinant. */
   abstract determinants(): (system: number) => Term[];
 
   /** Throws for any matrix that a solve would refuse. */
   check(): void {
+    const { cluster, frame } = this.setting;
+    const mayBeSurveyed = cluster === undefined && !frame.shape.includes(0);
+    // A matrix whose every row is clearly dominant is not singular, and needs no trial to show it.
+    if (mayBeSurveyed && !this.onHost.largest("weakness").includes(Infinity)) return;
     this.isCleared = false;
+    this.trySolving();
+  }
+
+  /** Until the matrix is cleared, a solve tries a random right side too. */
+  protected trySolving(): void {
     this.solveOnHost(this.zeros(), undefined);
   }
 
@@ -102,8 +126,7 @@ export abstract class Form implements Experience {
   }
 
   /** A right side that takes no memory. */
-  protected zeros(): NdArray {
-    const [{ dtype }, { shape }] = [this, this.setting.frame];
-    return { data: zeros[dtype], dtype, shape, stride: shape.map(() => 0) };
+  protected zeros(): CheckedArray {
+    return repeatedZero(this.dtype, this.setting.frame.shape);
   }
 }

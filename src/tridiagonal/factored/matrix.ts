@@ -11,6 +11,8 @@ import type { TridiagonalOptions } from "../solver.ts";
 export interface Matrix {
   /** From the lowest up. */
   readonly diagonals: readonly (CheckedArray | number)[];
+  /** What the caller calls each. */
+  readonly names?: readonly string[];
   /** How many of them lie below the main one. */
   readonly lower: number;
 }

@@ -6,10 +6,7 @@ import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Experience } from "../failure.ts";
 import { systemCount } from "../operands.ts";
 import { tridiagonalOptions, tridiagonalSolver } from "../solver.ts";
-import type { Survey } from "../survey.ts";
-import { noteNorm } from "./condition.ts";
 import { noteTerms, notesPerDeterminant, termsOf } from "./determinant.ts";
-import { findWeakRow } from "./dominance.ts";
 import { Form, type FormCall, type FormOptions, type Setting, type Term } from "./form.ts";
 import type { Matrix } from "./matrix.ts";
 import { emptyRecords, maxRecordedRows, maxRepeatedSystems, record, repeat } from "./records.ts";
@@ -18,9 +15,6 @@ const solving = new Operation<FormOptions, Experience>({
   ...tridiagonalSolver,
   options: { ...tridiagonalOptions, firstMethod: true, task: true, writesNotes: true },
 });
-
-/** Past this, a trial solve on every core is as quick as one core's look at the rows. */
-const maxSurveyedRows = 2 ** 17;
 
 export class TridiagonalForm extends Form {
   /** The number of rows, if this process holds all of just one matrix. Otherwise infinite. */
@@ -38,20 +32,17 @@ export class TridiagonalForm extends Form {
       this.#loneRows <= maxRecordedRows && !frame.joins.before && !hasThreadGroups(device.target);
   }
 
-  norms(): Float64Array {
-    return this.#survey(noteNorm, 1);
-  }
-
   determinants(): (system: number) => Term[] {
-    const notes = this.#survey(noteTerms, notesPerDeterminant);
-    return (system) => termsOf(notes, system, this.setting.frame);
+    const { device, threads, frame } = this.setting;
+    const [lower, diagonal, upper] = this.diagonals;
+    const notes = new Float64Array(systemCount(frame) * notesPerDeterminant);
+    noteTerms({ device, threads, frame, matrix: { lower, diagonal, upper } }, notes, this.zeros());
+    return (system) => termsOf(notes, system, frame);
   }
 
-  override check(): void {
-    if (this.#loneRows <= maxSurveyedRows && this.#survey(findWeakRow, 1)[0] === 0) return;
-    if (!this.#mayRecord) return super.check();
-    this.isCleared = false;
-    this.#record();
+  protected override trySolving(): void {
+    if (this.#mayRecord) this.#record();
+    else super.trySolving();
   }
 
   protected override call(
@@ -66,14 +57,6 @@ export class TridiagonalForm extends Form {
     const [lower, diagonal, upper] = this.diagonals;
     const inputs = [lower, diagonal, upper, rhs, this.#records ?? this.#record()];
     return [inputs, [out], { device, threads, axis, task: repeat }];
-  }
-
-  #survey(survey: Survey, noteCount: number): Float64Array {
-    const { device, threads, frame } = this.setting;
-    const [lower, diagonal, upper] = this.diagonals;
-    const notes = new Float64Array(systemCount(frame) * noteCount);
-    survey({ device, threads, frame, matrix: { lower, diagonal, upper } }, notes, this.zeros());
-    return notes;
   }
 
   #record(): FloatArray {

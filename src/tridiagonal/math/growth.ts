@@ -1,6 +1,6 @@
 /**
  * Cheap signs that a matrix may be singular to working precision. None is a proof: each only has
- * the host check the solution, in `accuracy.ts`.
+ * the host check the solution, in `failure.ts`.
  */
 import type { Expr, Float, Index } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";

@@ -1,10 +1,17 @@
 /** Staged numbers, so that each elimination is written once for real and complex matrices. */
 import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
-import { floatOf, Num, pack, precisionOf } from "../../kernel/index.ts";
+import { floatOf, Num, pack, precisionOf, scaleFor } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Position, Real } from "../../kernel/index.ts";
 
 export { Num, precisionOf, scaleFor, type Real } from "../../kernel/index.ts";
+
+/** For numbers of any size. */
+export function modulusOf(x: Num): Real {
+  if (x.im === undefined) return x.modulus();
+  const scale = scaleFor(x.size());
+  return x.scale(scale).modulus().div(scale);
+}
 
 /** The numbers of one dtype, `lanes` at a time, and how they lie in memory. */
 export class Field {

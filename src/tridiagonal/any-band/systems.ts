@@ -1,19 +1,18 @@
-/** Where a batch of banded systems lies in memory, and the lines that are cut from it. */
-import { tabulate } from "../array/arithmetic.ts";
-import type { DType } from "../array/dtype.ts";
-import type { Layout } from "../array/layout.ts";
-import type { Reference } from "../device/index.ts";
-import type { Buffer, Expr, Float, Index } from "../kernel/index.ts";
-import { linesOfCut, type Cut, type CutLines } from "../tridiagonal/cpu/tiling.ts";
-import type { Field, Num } from "../tridiagonal/math/numbers.ts";
-import { recordOf } from "../tridiagonal/math/strip.ts";
-import { diagonalView, type Frame, type Overhang } from "../tridiagonal/operands.ts";
-import { axesAlong, elementAt, stridesOf } from "../tridiagonal/systems.ts";
-import type { Axes, Axis, Places, Share, Spacing, SystemGroups } from "../tridiagonal/systems.ts";
-import type { Tree } from "../tridiagonal/windows.ts";
-import { diagonalCount, maxDiagonals, type Band } from "./math/band.ts";
-import type { Count } from "./math/loops.ts";
-import type { BandRow } from "./math/strip.ts";
+/** Where a batch of systems of any band lies in memory. */
+import { tabulate } from "../../array/arithmetic.ts";
+import type { DType } from "../../array/dtype.ts";
+import type { Layout } from "../../array/layout.ts";
+import type { Reference } from "../../device/index.ts";
+import type { Buffer, Expr, Float, Index } from "../../kernel/index.ts";
+import type { Field, Num } from "../math/numbers.ts";
+import { recordOf } from "../math/strip.ts";
+import { diagonalView, type Frame, type Overhang } from "../operands.ts";
+import { axesAlong, elementAt, stridesOf } from "../systems.ts";
+import type { Axes, Axis, Places, Share, Spacing } from "../systems.ts";
+import { diagonalCount, maxDiagonals, type Band } from "./band.ts";
+
+/** A position or a length that may be known only in the kernel. */
+export type Count = number | Expr<Index>;
 
 /** What kernels call the diagonals, from the lowest up. */
 export type DiagonalName = `diagonal${number}`;
@@ -35,12 +34,15 @@ export interface BandFrame extends Frame {
   readonly hasBlocks: boolean;
   /** The rows that come before and after these: on other ranks, or round the ring. */
   readonly margins: readonly [before: number, after: number];
+  /** What messages call the diagonals, if not as `labelOf` does. */
+  readonly names?: readonly string[];
 }
 
-/** For systems that one process holds whole. */
+/** For systems that one process holds whole, or whose band reaches no farther than the next rank. */
 export function wholeFrame(frame: Frame, band: Band, hasBlocks = false): BandFrame {
-  const margin = frame.joins.before ? maxDiagonals : 0;
-  return { ...frame, band, hasBlocks, margins: [margin, margin] };
+  const { shape, axis, joins } = frame;
+  const margins = [joins.before ? maxDiagonals : 0, joins.after ? maxDiagonals : 0] as const;
+  return { shape, axis, joins, band, hasBlocks, margins };
 }
 
 export interface BandSystems extends BandKind, Axes<DiagonalName> {
@@ -75,7 +77,7 @@ export type BlockSpacing = Spacing & { readonly inner: readonly [down: number, a
 export function diagonalSpacing(frame: BandFrame, operand: Placed, which: number): BlockSpacing {
   const end = frame.hasBlocks ? -2 : Infinity;
   const [shape, stride] = [operand.shape.slice(0, end), operand.stride.slice(0, end)];
-  const name = `${frame.hasBlocks ? "the array of blocks in " : ""}${labelOf(frame, which)}`;
+  const name = `${frame.hasBlocks ? "the array of blocks in " : ""}${frame.names?.[which] ?? labelOf(frame, which)}`;
   const [down = 0, across = 0] = operand.stride.slice(end);
   const view = diagonalView({ ...operand, shape, stride }, name, frame, overhangOf(frame, which));
   return { ...view, inner: [down, across] };
@@ -116,20 +118,6 @@ export function bandSystems(
   return { ...axes, dtype, band, joins, margins, inner, isInPlace, places };
 }
 
-/** For blocks of the merge tree: where their nodes go, and the numbers in each. */
-export interface BandCut extends Cut {
-  readonly tree?: Tree & { readonly fields: number };
-}
-
-export type BandLines = Omit<SystemGroups<DiagonalName>, "perGroup"> & CutLines<DiagonalName>;
-
-/** With `across` the axis that suits so many lanes best. */
-export function linesOf(systems: BandSystems, cut: BandCut, lanes: number): BandLines {
-  const lines = linesOfCut<DiagonalName>(systems, cut, lanes, cut.tree ?? { blocks: 0, fields: 0 });
-  const [before, after] = systems.margins;
-  return { ...systems, ...lines, margins: [before + lines.margins[0], after + lines.margins[1]] };
-}
-
 /** The rows of a line in which an operand counts. It is zero in the others, and is never read there. */
 export function rowsInMatrix(
   { rows, marginBefore, marginAfter }: Share<DiagonalName>,
@@ -154,6 +142,13 @@ export function blockEntryAt(
 ): Buffer<Float> {
   const block = elementAt(share[name], row, line);
   return within.reduce((at, i, axis) => at.at(share.innerStep(axis, name).mul(i)), block);
+}
+
+/** One row of the lines of a bundle. Whatever lies outside the matrix reads as zero. */
+export interface BandRow {
+  /** Entry (i, j) of the block on a diagonal, of which the lowest is number 0. */
+  entry(diagonal: number, i: Count, j: Count): Num;
+  rhs(i: Count): Num;
 }
 
 /** A row that is read straight from the caller's arrays. */
