@@ -9,19 +9,13 @@ import {
   solveTridiagonal,
   zeros,
 } from "../src/index.ts";
-import type { DeviceOptions, DType, NdArray } from "../src/index.ts";
+import type { DeviceOptions } from "../src/index.ts";
 import type { Contender, Suite } from "./case.ts";
 import { relativeError } from "./error.ts";
-import { fillWithNoise } from "./noise.ts";
+import { noise } from "./noise.ts";
 
 /** Makes the inputs, and returns a solve that gives its answer. */
 type Job = () => (options: DeviceOptions) => ArrayLike<number> | Promise<ArrayLike<number>>;
-
-function noise(dtype: DType, shape: number[], seed = 1): NdArray {
-  const array = zeros(dtype, shape);
-  fillWithNoise(array.data, seed);
-  return array;
-}
 
 function transform(shape: number[]): ReturnType<Job> {
   const [x, out] = [noise("complex128", shape), zeros("complex128", shape)];

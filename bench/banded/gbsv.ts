@@ -1,6 +1,4 @@
 /** LAPACK's banded solver, from OpenBLAS. */
-import { tabulate } from "../../src/array/arithmetic.ts";
-import { shareOf } from "../../src/array/communicator.ts";
 import { arrayClassOf, floatTypeOf } from "../../src/array/dtype.ts";
 import type { Contender, Missing } from "../case.ts";
 import { integer, lapack, missingLapack, onThreads } from "../tridiagonal/peers.ts";
@@ -26,18 +24,15 @@ export function gbsvPeer(band: Band, threads: number): Contender | Missing {
   }
   const [factors, x] = [columns.slice(), rhs.slice()];
   const count = rhs.length / rows;
-  const parts = Math.min(threads, count);
-  const calls = tabulate(parts, (part) => {
-    const share = shareOf(count, parts, part);
-    const [start, end] = [share.start * rows, share.end * rows];
+  const run = onThreads(lapack(dtype, "gbsv", 10), { count, threads }, (...systems) => {
+    const [start, end] = systems.map((system) => system * rows);
     const sizes = [end - start, below, diagonals.length - below - 1, 1].map(integer);
     const matrix = [factors.subarray(start * height), integer(height), new Int32Array(end - start)];
     return [...sizes, ...matrix, x.subarray(start), integer(end - start), integer(0)];
   });
-  const gbsv = lapack(dtype, "gbsv", 10);
   return {
     name: "gbsv",
-    run: parts === 1 ? () => gbsv(...calls[0]) : () => onThreads(gbsv, calls),
+    run,
     reset() {
       factors.set(columns);
       x.set(rhs);

@@ -1,14 +1,9 @@
 /** What only a new process can show: the time of a width's first call, and the peak of memory. */
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { Device } from "../../src/device/index.ts";
 import type { Case, Contender } from "../case.ts";
+import { runModule, runModuleCold } from "../process.ts";
 import type { Kind } from "./systems.ts";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
 const allowedFirstSeconds = 3;
 
 interface Solve {
@@ -23,7 +18,7 @@ interface Solve {
 function inNewProcess(
   { kind, rows, width, hasBlocks = false }: Solve,
   options: { device: string; threads: number },
-  { repeats = 0, cache = process.env.MANYCORE_CACHE } = {},
+  { repeats = 0, isCold = false } = {},
 ): { seconds: number[]; peakBytes: number } {
   const script = `import { realArray, solveBanded, solveBlockTridiagonal } from "manycore";
     const [n, m, hasBlocks, isDominant] = [${[rows, width, hasBlocks, kind === "dominant"]}];
@@ -41,9 +36,7 @@ function inNewProcess(
       return (performance.now() - start) / 1000;
     });
     console.log(JSON.stringify({ seconds, peakBytes: 1024 * process.resourceUsage().maxRSS }));`;
-  const env = { ...process.env, MANYCORE_CACHE: cache };
-  const args = ["--input-type=module", "-e", script];
-  return JSON.parse(execFileSync(process.execPath, args, { cwd: root, env, encoding: "utf8" }));
+  return isCold ? runModuleCold(script) : runModule(script);
 }
 
 function titleOf({ width, hasBlocks, kind }: Solve): string {
@@ -61,14 +54,8 @@ export function firstCall(device: Device, solve: Solve): Case {
     group: "first banded calls",
     isLong: true,
     setUp(threads) {
-      const run = (): number => {
-        const cache = mkdtempSync(join(tmpdir(), "manycore-bench-"));
-        try {
-          return inNewProcess(solve, { device: device.name, threads }, { cache }).seconds[0];
-        } finally {
-          rmSync(cache, { recursive: true });
-        }
-      };
+      const run = (): number =>
+        inNewProcess(solve, { device: device.name, threads }, { isCold: true }).seconds[0];
       const ours = { ...allowed(run), name: "manycore" };
       return { ours, peers: [allowed(() => allowedFirstSeconds)], tolerance: 0, rounds: 1 };
     },

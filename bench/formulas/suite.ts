@@ -1,17 +1,14 @@
 /** Formulas beside numexpr, and whole time steps beside NumPy and JAX or, on a GPU, CuPy. */
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { tabulate } from "../../src/array/arithmetic.ts";
 import { arrayClassOf, bytesOf, type RealDType } from "../../src/array/dtype.ts";
 import type { Device } from "../../src/device/index.ts";
-import { fuse, type Value, type Values } from "../../src/index.ts";
+import { fuse, realArray, type Value, type Values } from "../../src/index.ts";
 import { hasThreadGroups } from "../../src/kernel/index.ts";
 import type { Case, Comparison, Contender, Suite } from "../case.ts";
 import { relativeError, roundoffOf } from "../error.ts";
 import { fillWithNoise } from "../noise.ts";
 import { missingModule, Scipy } from "../peers/scipy.ts";
+import { runModuleCold } from "../process.ts";
 import { compareSteps } from "./taylor-green.ts";
 
 interface Sample {
@@ -94,10 +91,8 @@ async function compare(
   const missing = missingModule("numexpr", "numexpr");
   if (missing !== undefined) return { ...comparison, peers: [missing] };
 
-  const [python, folder] = [new Scipy(), mkdtempSync(join(tmpdir(), "formulas-"))];
-  for (const [name, data] of Object.entries({ x, y, out }))
-    await python.give(name, { data, dtype, shape: [length] }, folder);
-  rmSync(folder, { recursive: true });
+  const python = new Scipy();
+  await python.giveAll({ x: realArray(x), y: realArray(y), out: realArray(out) });
   await python.execute(
     `import numexpr; numexpr.set_num_threads(${threads}); a = np.${dtype}(${a})`,
   );
@@ -131,11 +126,7 @@ function firstCall({ ours, plain }: Sample, device: Device): Comparison {
     console.log(JSON.stringify([(performance.now() - start) / 1000, data[999]]));`;
   let last = NaN;
   const run = (): number => {
-    const folder = mkdtempSync(join(tmpdir(), "first-call-"));
-    const options = { env: { ...process.env, MANYCORE_CACHE: folder }, encoding: "utf8" } as const;
-    const printed = execFileSync(process.execPath, ["--input-type=module", "-e", program], options);
-    rmSync(folder, { recursive: true });
-    const [seconds, value] = JSON.parse(printed) as number[];
+    const [seconds, value] = runModuleCold<number[]>(program);
     last = value;
     return seconds;
   };

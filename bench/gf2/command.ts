@@ -1,11 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import type { BitMatrix } from "../../src/index.ts";
 import type { Contender } from "../case.ts";
+import { commandPath } from "../process.ts";
 import { kernelError } from "./jobs.ts";
-
-export const commandPath = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 export interface Job {
   readonly folder: string;

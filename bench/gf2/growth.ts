@@ -5,7 +5,7 @@ import { writeSieveLike, type GeneratedFormat } from "../../src/io/gf2/write-sie
 import { readBitMatrix } from "../../src/io/index.ts";
 import type { Case, Settings } from "../case.ts";
 import { growthSteps, type Growth } from "../scipy/growth.ts";
-import { scratchFolder } from "./jobs.ts";
+import { scratchFolder } from "../scratch.ts";
 
 const weight = 20;
 const matrixOf = (rows: number) => sieveLikeMatrix({ rows, weight });

@@ -1,14 +1,8 @@
 /** The matrices to solve, as files in a scratch folder, and the check of a kernel file. */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { planBitProduct, type BitMatrix } from "../../src/index.ts";
-
-export function scratchFolder(): { folder: string; dispose(): void } {
-  const folder = mkdtempSync(join(tmpdir(), "manycore-bench-"));
-  return { folder, dispose: () => rmSync(folder, { recursive: true, force: true }) };
-}
 
 /** The archive of CADO-NFS's RSA-100 matrix, if this machine has it. */
 export function rsa100Archive(): string | undefined {

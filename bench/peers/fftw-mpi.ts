@@ -1,20 +1,16 @@
 /** FFTW's MPI transforms in double precision, from a build with `--enable-mpi`. */
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import koffi, { type LibraryHandle } from "koffi";
 import type { MpiCommunicator } from "../../src/cluster/mpi-communicator.ts";
 import type { Missing } from "../case.ts";
-import type { FftwPlan } from "./fftw.ts";
+import { libraryPath, type FftwPlan } from "./fftw.ts";
 import { wisdomPath } from "./wisdom.ts";
 
 /** From fftw3.h and fftw3-mpi.h. FFTW_MEASURE is 0. */
 const [forward, destroyInput, transposedOut] = [-1, 1, 2 ** 30];
 
-const pathOf = (name: string): string =>
-  join(process.env.MANYCORE_FFTW ?? "", "lib", `lib${name}.so`);
-
 export function missingFftwMpi(): Missing | undefined {
-  if (existsSync(pathOf("fftw3_mpi"))) return undefined;
+  if (existsSync(libraryPath("fftw3_mpi"))) return undefined;
   return {
     name: "FFTW-MPI",
     missing: "set MANYCORE_FFTW to the prefix of a build with --enable-mpi",
@@ -34,7 +30,9 @@ export function planFftwMpi(
   [input, output]: readonly Float64Array[],
   transposed: boolean,
 ): FftwPlan {
-  libraries ??= ["fftw3", "fftw3_mpi"].map((name) => koffi.load(pathOf(name), { global: true }));
+  libraries ??= ["fftw3", "fftw3_mpi"].map((name) =>
+    koffi.load(libraryPath(name), { global: true }),
+  );
   const [serial, parallel] = libraries;
   const wisdom = wisdomPath("fftw3_mpi");
 

@@ -57,7 +57,7 @@ export function packedDimensions(
   };
 }
 
-function libraryPath(name: string): string {
+export function libraryPath(name: string): string {
   return join(process.env.MANYCORE_FFTW ?? "", "lib", `lib${name}.so`);
 }
 

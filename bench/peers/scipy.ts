@@ -7,6 +7,7 @@ import { bytesOf } from "../../src/array/dtype.ts";
 import { checkArray, type NdArray } from "../../src/array/ndarray.ts";
 import { writeNpy } from "../../src/io/index.ts";
 import type { Contender, Missing } from "../case.ts";
+import { scratchFolder } from "../scratch.ts";
 
 export const python = process.env.MANYCORE_PYTHON ?? "python3";
 
@@ -64,6 +65,12 @@ export class Scipy {
     await this.execute(
       `${name} = np.ndarray([${shape}], "${dtype}", ${memory}, ${start}, [${steps}])`,
     );
+  }
+
+  async giveAll(arrays: Record<string, NdArray>): Promise<void> {
+    const { folder, dispose } = scratchFolder();
+    for (const [name, array] of Object.entries(arrays)) await this.give(name, array, folder);
+    dispose();
   }
 
   /** A side whose answer is the reference. Each of its samples is a batch of about 10 ms. */

@@ -1,8 +1,5 @@
 /** Whole jobs on signals, beside NumPy and SciPy or, on a GPU, CuPy. */
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { product } from "../../src/array/arithmetic.ts";
+import { readFileSync } from "node:fs";
 import { arrayClassOf, type RealDType } from "../../src/array/dtype.ts";
 import type { Device } from "../../src/device/index.ts";
 import { convolve, copy, fuse, getWindow, planConvolution, realArray } from "../../src/index.ts";
@@ -10,7 +7,7 @@ import { stft, synchronize, toDevice, type DeviceOptions, type NdArray } from ".
 import { hasThreadGroups } from "../../src/kernel/index.ts";
 import type { Case, Comparison, Contender, Suite } from "../case.ts";
 import { relativeError, roundoffOf } from "../error.ts";
-import { fillWithNoise } from "../noise.ts";
+import { noise } from "../noise.ts";
 import { missingModule, Scipy } from "../peers/scipy.ts";
 
 const recipes = readFileSync(new URL("recipes.py", import.meta.url), "utf8");
@@ -37,11 +34,8 @@ async function compare(job: Job, threads: number): Promise<Comparison> {
   const missing = missingModule(Object.keys(job.peers)[0], module);
   if (missing !== undefined) return { ours, peers: [missing], tolerance };
 
-  const [python, folder] = [new Scipy(), mkdtempSync(join(tmpdir(), "signal-"))];
-  for (const [name, array] of Object.entries({ ...job.arrays, reference })) {
-    await python.give(name, array, folder);
-  }
-  rmSync(folder, { recursive: true });
+  const python = new Scipy();
+  await python.giveAll({ ...job.arrays, reference });
   await python.execute(recipes);
   await python.execute(`workers = scipy.fft.set_workers(${threads}); workers.__enter__()`);
   await python.execute(job.setUp ?? "");
@@ -57,10 +51,6 @@ async function compare(job: Job, threads: number): Promise<Comparison> {
 
 function inDouble(x: NdArray): NdArray {
   return copy(x, { dtype: "float64" });
-}
-
-function noise(dtype: RealDType, shape: number[], seed = 1): NdArray {
-  return realArray(fillWithNoise(new (arrayClassOf(dtype))(product(shape)), seed), shape);
 }
 
 /** Ten minutes at 16 kHz. */

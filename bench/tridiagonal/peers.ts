@@ -1,5 +1,7 @@
 /** LAPACK from OpenBLAS, and serial Thomas compiled like our own kernels. */
 import koffi from "koffi";
+import { tabulate } from "../../src/array/arithmetic.ts";
+import { shareOf } from "../../src/array/communicator.ts";
 import { bytesOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
 import { getDevice, launch, Program, slot } from "../../src/device/index.ts";
 import { buffer, defineKernel, family, floatOf, index } from "../../src/kernel/index.ts";
@@ -27,11 +29,26 @@ export function lapack(dtype: RealDType, name: string, parameters: number) {
   return routine as typeof routine & ((...args: Pointer[]) => void);
 }
 
-/** Runs a call on each of Node's pool threads at once, and the last on this one. */
-export async function onThreads(routine: ReturnType<typeof lapack>, calls: Pointer[][]) {
-  const others = calls.slice(1).map((args) => new Promise((done) => routine.async(...args, done)));
-  routine(...calls[0]);
-  await Promise.all(others);
+/**
+ * The work of a routine on equal runs of `count` systems, one run for each thread. The first is this
+ * thread's, and the others go to Node's pool. `argsOf` is asked beforehand.
+ */
+export function onThreads(
+  routine: ReturnType<typeof lapack>,
+  { count, threads }: { count: number; threads: number },
+  argsOf: (firstSystem: number, endSystem: number) => Pointer[],
+): () => void | Promise<void> {
+  const parts = Math.min(threads, count);
+  const [own, ...others] = tabulate(parts, (part) => {
+    const { start, end } = shareOf(count, parts, part);
+    return argsOf(start, end);
+  });
+  if (parts === 1) return () => routine(...own);
+  return async () => {
+    const running = others.map((args) => new Promise((done) => routine.async(...args, done)));
+    routine(...own);
+    await Promise.all(running);
+  };
 }
 
 /**
@@ -44,16 +61,12 @@ export function gtsvOnThreads(
   rows: number,
   threads: number,
 ) {
-  const gtsv = lapack(dtype, "gtsv", 8);
-  const systems = arrays[0].length / rows;
-  const parts = Math.min(threads, systems);
-  const calls = Array.from({ length: parts }, (_, part) => {
-    const [start, end] = [part, part + 1].map((i) => Math.floor((i * systems) / parts) * rows);
-    const [lower, ...others] = arrays.map((array) => array.subarray(start, end));
-    const n = integer(end - start);
+  const count = arrays[0].length / rows;
+  return onThreads(lapack(dtype, "gtsv", 8), { count, threads }, (first, end) => {
+    const [lower, ...others] = arrays.map((array) => array.subarray(first * rows, end * rows));
+    const n = integer(lower.length);
     return [n, integer(1), lower.subarray(1), ...others, n, integer(0)];
   });
-  return parts === 1 ? () => gtsv(...calls[0]) : () => onThreads(gtsv, calls);
 }
 
 const thomasKernel = family("Thomas peer", (dtype: RealDType) => {

@@ -5,6 +5,7 @@ import { planPoisson, realArray, type Boundary } from "../../src/index.ts";
 import { GridAxis } from "../../src/poisson/axis.ts";
 import { uniform } from "../../test/support/random.ts";
 import type { Case } from "../case.ts";
+import { roundoffOf } from "../error.ts";
 import { missingFftw, packedDimensions, planFftw, type FftwRealKind } from "../peers/fftw.ts";
 import { integer, lapack, missingLapack, onThreads } from "./peers.ts";
 
@@ -79,18 +80,14 @@ function peerOf(dtype: RealDType, boundary: Boundary[], rhs: FloatArray, threads
   const [gather, scatter] = [transpose(modes, lines, n, count), transpose(lines, modes, count, n)];
   input.set(rhs.map((value) => -value));
 
-  const share = Math.ceil(count / threads) * n;
-  const calls = Array.from({ length: threads }, (_, thread) => {
-    const own = [diagonal, beside, lines].map((array) =>
-      array.subarray(thread * share, (thread + 1) * share),
-    );
+  const solve = onThreads(lapack(dtype, "pttrs", 7), { count, threads }, (first, end) => {
+    const own = [diagonal, beside, lines].map((array) => array.subarray(first * n, end * n));
     return [integer(own[0].length), integer(1), ...own, integer(own[0].length), integer(0)];
   });
-  const pttrs = lapack(dtype, "pttrs", 7);
   const run = async () => {
     forward.run();
     gather.run();
-    await onThreads(pttrs, calls);
+    await solve();
     scatter.run();
     inverse.run();
   };
@@ -118,7 +115,7 @@ function residualOf(boundary: Boundary[], rhs: FloatArray, u: FloatArray): numbe
     residual = Math.max(residual, Math.abs(sum - rhs[at]));
     size = Math.max(size, Math.abs(u[at]));
   }
-  return residual / (12 * size * (u instanceof Float32Array ? 2 ** -24 : 2 ** -53));
+  return residual / (12 * size * roundoffOf(u));
 }
 
 export function poissonCases(device: Device, dtype: RealDType): Case[] {

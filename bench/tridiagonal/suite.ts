@@ -1,8 +1,7 @@
 import { bytesOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
-import { checkArray, realArray } from "../../src/array/ndarray.ts";
-import { packedData } from "../../src/call/index.ts";
+import { realArray } from "../../src/array/ndarray.ts";
 import type { Device } from "../../src/device/index.ts";
-import { factorTridiagonal, solveTridiagonal } from "../../src/index.ts";
+import { copy, factorTridiagonal, solveTridiagonal, transpose } from "../../src/index.ts";
 import type { Case, Contender, Suite } from "../case.ts";
 import { gtsvOnThreads, integer, lapack, missingLapack, onThreads, serialThomas } from "./peers.ts";
 import { poissonCases } from "./poisson.ts";
@@ -18,7 +17,7 @@ function gtsvPeer(dtype: RealDType, arrays: FloatArray[], rows: number, threads:
     missingLapack() ?? {
       name: "gtsv",
       run: gtsvOnThreads(dtype, copies, rows, threads),
-      reset: () => copies.forEach((copy, which) => copy.set(arrays[which])),
+      reset: () => copies.forEach((each, which) => each.set(arrays[which])),
       error: () => errorOf(arrays, copies[3]),
     }
   );
@@ -79,8 +78,7 @@ function changing(device: Device, dtype: RealDType, rows: number): Case {
 
 /** The same values with the axes swapped. LAPACK always gets its systems along the last axis. */
 function transposed(data: FloatArray, shape: number[]) {
-  const swapped = { ...realArray(data), shape: shape.toReversed(), stride: [1, shape[1]] };
-  return realArray(packedData(checkArray(swapped, "data")), swapped.shape);
+  return copy(transpose(realArray(data, shape)));
 }
 
 function batchLayout(rows: number, axis: number) {
@@ -119,15 +117,14 @@ function gttrsPeer(dtype: RealDType, matrix: FloatArray[], rhs: FloatArray, thre
   const factors = [lower.subarray(1), ...others, lower.slice(), new Int32Array(rows)];
   lapack(dtype, "gttrf", 7)(integer(rows), ...factors, integer(0));
   const x = rhs.slice();
-  const share = Math.ceil(rhs.length / rows / threads) * rows;
-  const calls = Array.from({ length: threads }, (_, thread) => {
-    const part = x.subarray(thread * share, (thread + 1) * share);
+  const count = rhs.length / rows;
+  const run = onThreads(lapack(dtype, "gttrs", 11), { count, threads }, (first, end) => {
+    const part = x.subarray(first * rows, end * rows);
     const head = [new TextEncoder().encode("N"), integer(rows), integer(part.length / rows)];
     return [...head, ...factors, part, integer(rows), integer(0)];
   });
-  const gttrs = lapack(dtype, "gttrs", 11);
   const error = () => errorOf([...matrix, rhs], x);
-  return { name: "gttrs", run: () => onThreads(gttrs, calls), reset: () => x.set(rhs), error };
+  return { name: "gttrs", run, reset: () => x.set(rhs), error };
 }
 
 function factored(device: Device, dtype: RealDType, rows: number, axis: number): Case {

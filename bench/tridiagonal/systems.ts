@@ -1,6 +1,7 @@
 /** The benchmark's matrices, and the check of an answer. */
 import { arrayClassOf, type FloatArray, type RealDType } from "../../src/array/dtype.ts";
 import { uniform } from "../../test/support/random.ts";
+import { roundoffOf } from "../error.ts";
 
 /**
  * tridiag(U, 4, U), tridiag(−1, 2, −1) and tridiag(U, U, U), with U uniform on (−1, 1). In float32 a
@@ -53,5 +54,5 @@ export function errorOf(
     );
     solutionNorm = Math.max(solutionNorm, Math.abs(x[row]));
   }
-  return residual / (matrixNorm * solutionNorm * (x instanceof Float32Array ? 2 ** -24 : 2 ** -53));
+  return residual / (matrixNorm * solutionNorm * roundoffOf(x));
 }

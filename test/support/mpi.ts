@@ -4,7 +4,7 @@ import { reportMissing } from "./devices.ts";
 import { launchers } from "./launchers.ts";
 
 /** The command line that starts `ranks` Node processes on `args`. */
-export function mpiCommand(family, ranks, args) {
+function mpiCommand(family, ranks, args) {
   return [...launchers[family], "-n", String(ranks), process.execPath, ...args];
 }
 

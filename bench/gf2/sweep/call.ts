@@ -19,6 +19,20 @@ export interface Drawer {
 export const entryCounts = [100, 5000, 1e5, 1e6];
 export const squareSides = [30, 150, 700, 2000, 6000];
 
+/** A call on the rows of a matrix of any kind, with about each of `sizes` entries. */
+export function onRows(
+  sizes: readonly number[],
+  sides: (rows: number[][], columns: number, folder: string) => Promise<Sides>,
+): Drawer {
+  return {
+    sizes,
+    draw(draw, size) {
+      const { title, rows, columnCount } = draw.withEntries(size);
+      return { title, sides: (_, folder) => sides(rows(), columnCount, folder) };
+    },
+  };
+}
+
 /** Our side of a comparison. */
 export function ours<T>(
   run: () => T | Promise<T>,

@@ -1,6 +1,6 @@
 /** Every public function and command beside a peer, on matrices that `--seed` draws. */
 import type { Case, Settings } from "../../case.ts";
-import { scratchFolder } from "../jobs.ts";
+import { scratchFolder } from "../../scratch.ts";
 import { codeDrawers } from "./codes.ts";
 import { commandDrawers } from "./commands.ts";
 import { echelonDrawers } from "./echelon.ts";

@@ -4,7 +4,7 @@ import { tabulate } from "../../../src/array/arithmetic.ts";
 import { bitMatrix, type BitMatrix } from "../../../src/index.ts";
 import { readBitMatrix, writeBitMatrix, writeNullBasis } from "../../../src/io/index.ts";
 import type { Contender } from "../../case.ts";
-import { entryCounts, ours, type Drawer } from "./call.ts";
+import { entryCounts, onRows, ours, type Drawer } from "./call.ts";
 import { onBasis, onesIn, unpacked } from "./files.ts";
 import { mismatch } from "./matrices.ts";
 import { scipySides } from "./python.ts";
@@ -20,25 +20,16 @@ function onMatrix(
   timed: string,
   contenderFor: (given: Given) => Contender | Promise<Contender>,
 ): Drawer {
-  return {
-    // An alist pads every list to the longest, so a few heavy ones make it as large as a dense matrix.
-    sizes: entryCounts.slice(0, -1),
-    draw(draw, size) {
-      const { title, rows: drawRows, columnCount: columns } = draw.withEntries(size);
-      return {
-        title,
-        async sides(_, folder) {
-          const [rows, path] = [drawRows(), join(folder, "m")];
-          const setUp = "matrix = from_lists(rows, columns)";
-          const data = { rows, columns, path };
-          return {
-            ours: await contenderFor({ matrix: bitMatrix(rows, columns), rows, path }),
-            peers: await scipySides(folder, { data, setUp, timed: { SciPy: timed } }),
-          };
-        },
-      };
-    },
-  };
+  // An alist pads every list to the longest, so a few heavy ones make it as large as a dense matrix.
+  return onRows(entryCounts.slice(0, -1), async (rows, columns, folder) => {
+    const path = join(folder, "m");
+    const setUp = "matrix = from_lists(rows, columns)";
+    const data = { rows, columns, path };
+    return {
+      ours: await contenderFor({ matrix: bitMatrix(rows, columns), rows, path }),
+      peers: await scipySides(folder, { data, setUp, timed: { SciPy: timed } }),
+    };
+  });
 }
 
 const reading = onMatrix("read_alist(path)", async ({ matrix, rows, path }) => {

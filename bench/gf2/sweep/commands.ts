@@ -6,7 +6,8 @@ import { writeSieveLike } from "../../../src/io/gf2/write-sieve-like.ts";
 import { readBitMatrix } from "../../../src/io/index.ts";
 import type { Contender } from "../../case.ts";
 import { missingScipy, python } from "../../peers/scipy.ts";
-import { commandPath, nullspaceCommand } from "../command.ts";
+import { commandPath } from "../../process.ts";
+import { nullspaceCommand } from "../command.ts";
 import { msieve } from "../peers.ts";
 import type { Drawer } from "./call.ts";
 

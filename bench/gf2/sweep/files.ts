@@ -5,7 +5,7 @@ import { tabulate } from "../../../src/array/arithmetic.ts";
 import { nullSpace, sieveLikeMatrix, type NullBasis } from "../../../src/index.ts";
 import { readBitMatrix, writeNullBasis, type BitMatrixFormat } from "../../../src/io/index.ts";
 import type { Contender } from "../../case.ts";
-import { entryCounts, ours, type Drawer } from "./call.ts";
+import { entryCounts, onRows, ours, type Drawer } from "./call.ts";
 import { mismatch } from "./matrices.ts";
 import { scipySides } from "./python.ts";
 
@@ -51,29 +51,19 @@ function writeMatrix(folder: string, format: Format, lines: number[][], width: n
 }
 
 function reading(format: Format): Drawer {
-  return {
-    sizes: entryCounts,
-    draw(draw, size) {
-      const { title, rows: drawRows, columnCount: columns } = draw.withEntries(size);
-      return {
-        title,
-        async sides(_, folder) {
-          const lines = drawRows();
-          const path = writeMatrix(folder, format, lines, columns);
-          const rows = format === "msieve" ? tabulate(columns, (): number[] => []) : lines;
-          if (rows !== lines) lines.forEach((line, j) => line.forEach((i) => rows[i].push(j)));
-          const timed = { SciPy: files[format].read };
-          return {
-            ours: ours(
-              () => readBitMatrix(path),
-              (matrix) => mismatch(matrix, rows),
-            ),
-            peers: await scipySides(folder, { data: { path, columns }, timed }),
-          };
-        },
-      };
-    },
-  };
+  return onRows(entryCounts, async (lines, columns, folder) => {
+    const path = writeMatrix(folder, format, lines, columns);
+    const rows = format === "msieve" ? tabulate(columns, (): number[] => []) : lines;
+    if (rows !== lines) lines.forEach((line, j) => line.forEach((i) => rows[i].push(j)));
+    const timed = { SciPy: files[format].read };
+    return {
+      ours: ours(
+        () => readBitMatrix(path),
+        (matrix) => mismatch(matrix, rows),
+      ),
+      peers: await scipySides(folder, { data: { path, columns }, timed }),
+    };
+  });
 }
 
 /** A call on 64 dense vectors, which Python has as `words`. */

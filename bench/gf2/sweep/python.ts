@@ -72,8 +72,7 @@ export async function scipySides(
   await python.execute(`globals().update(json.load(open(${JSON.stringify(path)})))\n${setUp}`);
   const sides: Contender[] = [];
   for (const [name, statement] of Object.entries(timed)) {
-    const count = Math.ceil(0.01 / (await python.time(statement, 1)));
-    sides.push({ name, run: () => python.time(statement, count), isBatch: true, error: () => 0 });
+    sides.push({ ...(await python.contender(statement)), name });
   }
   return sides;
 }

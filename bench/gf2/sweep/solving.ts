@@ -8,31 +8,21 @@ import {
   type NullSpaceOptions,
   type Side,
 } from "../../../src/index.ts";
-import { entryCounts, ours, squareSides, type Drawer, type Sides } from "./call.ts";
+import { entryCounts, onRows, ours, squareSides, type Drawer, type Sides } from "./call.ts";
 import { besideM4ri } from "./m4ri.ts";
 import { mismatch } from "./matrices.ts";
 import { scipySides } from "./python.ts";
 
-const construction: Drawer = {
-  sizes: entryCounts,
-  draw(draw, size) {
-    const { title, rows: drawRows, columnCount: columns } = draw.withEntries(size);
-    return {
-      title,
-      async sides(_, folder) {
-        const rows = drawRows();
-        const timed = { SciPy: "from_lists(rows, columns)" };
-        return {
-          ours: ours(
-            () => bitMatrix(rows, columns),
-            (matrix) => mismatch(matrix, rows),
-          ),
-          peers: await scipySides(folder, { data: { rows, columns }, timed }),
-        };
-      },
-    };
-  },
-};
+const construction = onRows(entryCounts, async (rows, columns, folder) => {
+  const timed = { SciPy: "from_lists(rows, columns)" };
+  return {
+    ours: ours(
+      () => bitMatrix(rows, columns),
+      (matrix) => mismatch(matrix, rows),
+    ),
+    peers: await scipySides(folder, { data: { rows, columns }, timed }),
+  };
+});
 
 /** M·block, or Mᵀ·block, with `halves` to a row. */
 function productOf(
