@@ -65,6 +65,7 @@ export function checkProductOptions({ side, gpuFormat }: ProductOptions): void {
 export function checkSolveOptions(options: BitSolveOptions): void {
   const { seed = 1, sequences = 1, checkpoint, checkpointEvery = 0, cluster } = options;
   checkProductOptions(options);
+  checkUnclaimed(cluster);
   if (options.method !== undefined) checkChoice(options.method, "method", methods);
   checkInteger(seed, "seed");
   const possible = [1, 2, 4, 8].filter((groups) => ranksOf(cluster).size % groups === 0);
@@ -79,7 +80,6 @@ export function checkSolveOptions(options: BitSolveOptions): void {
   }
   checkListener(options, "onProgress");
   checkListener(options, "onNotice");
-  checkUnclaimed(cluster);
   checkSignal(options.signal, cluster);
 }
 
