@@ -8,10 +8,8 @@ import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Dispatch } from "../../src/device/device.ts";
+import { definitionsOf } from "../../src/device/device.ts";
 import type { DeviceName } from "../../src/index.ts";
-import type { Procedure } from "../../src/kernel/ir.ts";
-import type { Target } from "../../src/kernel/target.ts";
 import { jobsOf, type Library } from "./jobs.ts";
 
 /** What each digest stands for. */
@@ -35,28 +33,17 @@ function isBuiltin(name: string): boolean {
   return ["group", "groups", "thread"].includes(name);
 }
 
-/** Some revisions give a device a kernel that is built already, with its routines inside. */
-type Built = { procedure: Procedure & { routines: Procedure[] } };
-
-function proceduresOf(call: Dispatch | Built, target: Target): Procedure[] {
-  if ("procedure" in call) return [call.procedure, ...call.procedure.routines];
-  return [call.kernel, ...call.rest].flatMap((each) => ("role" in each ? each.build(target) : []));
-}
-
 async function observe(root: string, name: DeviceName): Promise<Digests> {
   const library: Library = await import(pathToFileURL(resolve(root, "src/index.ts")).href);
   const digests: Digests = new Map();
   const { device } = library.toDevice([0], name);
   const prepare = device.prepare.bind(device);
-  const note = (procedure: Procedure): void => {
-    digests.set(
-      digestOf({ ...procedure, routines: undefined }),
-      `${procedure.role} ${procedure.name}`,
-    );
-  };
-  device.prepare = (calls) => {
-    for (const call of calls) proceduresOf(call, device.target).forEach(note);
-    return prepare(calls);
+  device.prepare = (dispatches) => {
+    for (const definition of definitionsOf(dispatches)) {
+      const procedure = definition.build(device.target);
+      digests.set(digestOf(procedure), `${procedure.role} ${procedure.name}`);
+    }
+    return prepare(dispatches);
   };
   for (const [title, job] of Object.entries(jobsOf(library))) {
     digests.set(digestOf([title, await job(name)]), `result of ${title}`);
