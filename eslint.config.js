@@ -21,7 +21,7 @@ const layerRules = layers.flatMap((row, level) =>
     const above = layers.slice(level).flat();
     const forbidden = above.filter((other) => other !== folder);
     const regex = `^(\\.\\./)+(${forbidden.join("|")})/`;
-    const message = `src/${folder} may import only from lower layers; see docs/architecture.md.`;
+    const message = `src/${folder} may import only from lower layers; see docs/internals/architecture.md.`;
     return {
       files: [`src/${folder}/**/*.ts`],
       rules: { "no-restricted-imports": ["error", { patterns: [{ regex, message }] }] },

@@ -12,6 +12,10 @@ export function decimal(text: string): number {
   return value;
 }
 
+export function numberOrPath(text: string): number | string {
+  return Number.isNaN(Number(text)) ? text : decimal(text);
+}
+
 export function positive(text: string): number {
   const value = decimal(text);
   if (value <= 0) throw new InvalidArgumentError("Expected a number above 0.");

@@ -1,17 +1,18 @@
 import type { Command } from "commander";
 import { tabulate } from "../../array/arithmetic.ts";
-import { wholeBox, withExtent, type Box } from "../../array/box.ts";
+import { wholeBox, withExtent } from "../../array/box.ts";
 import { checkInteger } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import { formatShape, packedStride, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
+import { formatShape, packedStride, type NdArray } from "../../array/ndarray.ts";
 import { solveBanded } from "../../banded/index.ts";
 import { maxDiagonals } from "../../tridiagonal/any-band/band.ts";
 import { copy, slice, zeros } from "../../call/index.ts";
-import { ownSlab, partOf, readArrayPart, writeArrayPart } from "../../io/array-file.ts";
+import { ownSlab, writeArrayPart } from "../../io/array-file.ts";
 import type { ArrayPart } from "../../io/array-file.ts";
 import { isMatrixMarket, readMarketArray, readMarketBand } from "../../io/market-values.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotCurves, plotOption } from "../plot/index.ts";
+import { inFile, inMemory, type Reader } from "../readers.ts";
 import { integer, listOf } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
 
@@ -22,8 +23,6 @@ interface Flags extends CommonFlags {
   periodic?: boolean;
   checkSingular: boolean;
 }
-
-type Reader = (choose: (whole: ArrayKind) => Box) => Promise<ArrayPart>;
 
 /** A matrix in SciPy's layout: a[i, j] is at [..., above + i − j, j]. */
 interface BandFile {
@@ -90,14 +89,6 @@ async function solveFiles(path: string, flags: Flags, { options }: Context): Pro
 /** As in SciPy, right sides are [n] or [..., n, count]. */
 function rowAxisOf(shape: readonly number[]): number {
   return Math.max(0, shape.length - 2);
-}
-
-function inFile(path: string): Reader {
-  return (choose) => readArrayPart(path, choose);
-}
-
-function inMemory(array: NdArray): Reader {
-  return (choose) => Promise.resolve(partOf(array, choose(array)));
 }
 
 async function openBand(path: string, { bands, periodic = false }: Flags): Promise<BandFile> {

@@ -9,7 +9,7 @@ import { solvePoisson, type Boundary, type BoundaryValues } from "../../poisson/
 import { checkGridAxes } from "../../poisson/settings.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotField, plotOption } from "../plot/index.ts";
-import { decimal, integer, listOf } from "../values.ts";
+import { decimal, integer, listOf, numberOrPath } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
 
 interface Flags extends CommonFlags {
@@ -22,9 +22,6 @@ interface Flags extends CommonFlags {
   shift?: number;
   values?: (number | string)[];
 }
-
-const numberOrPath = (text: string): number | string =>
-  Number.isNaN(Number(text)) ? text : decimal(text);
 
 export function poissonCommand(): Command {
   return newCommand("poisson", "solve ∇²u − shift·u = f on a grid of one to three axes")

@@ -4,7 +4,7 @@ import { wholeBox, withExtent, type Box } from "../../array/box.ts";
 import { checkAxis } from "../../array/checks.ts";
 import { ArgumentError } from "../../array/errors.ts";
 import { formatShape, type ArrayKind, type NdArray } from "../../array/ndarray.ts";
-import { ownSlab, partOf, readArrayPart, writeArrayPart } from "../../io/array-file.ts";
+import { ownSlab, writeArrayPart } from "../../io/array-file.ts";
 import type { ArrayPart } from "../../io/array-file.ts";
 import { readTridiagonalCsv } from "../../io/csv/system.ts";
 import { solveTridiagonal, TridiagonalError } from "../../tridiagonal/index.ts";
@@ -16,13 +16,13 @@ import {
 } from "../../tridiagonal/operands.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotCurves, plotOption } from "../plot/index.ts";
-import { integer } from "../values.ts";
+import { inFile, inMemory, type Reader } from "../readers.ts";
+import { integer, numberOrPath } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
 
 type InputName = DiagonalName | "rhs";
-type Reader = (name: InputName, choose: (whole: ArrayKind) => Box) => Promise<ArrayPart>;
 
-interface Flags extends CommonFlags, Partial<Record<InputName, string>> {
+interface Flags extends CommonFlags, Partial<Record<InputName, number | string>> {
   output: string;
   axis: number;
   periodic?: boolean;
@@ -31,9 +31,9 @@ interface Flags extends CommonFlags, Partial<Record<InputName, string>> {
 export function tridiagonalCommand(): Command {
   return newCommand("tridiagonal", "solve tridiagonal systems")
     .argument("[system]", "a CSV file with the columns lower, diagonal, upper and rhs")
-    .option("--lower <file|number>", "the diagonal below the main one")
-    .option("--diagonal <file|number>", "the main diagonal")
-    .option("--upper <file|number>", "the diagonal above it")
+    .option("--lower <file|number>", "the diagonal below the main one", numberOrPath)
+    .option("--diagonal <file|number>", "the main diagonal", numberOrPath)
+    .option("--upper <file|number>", "the diagonal above it", numberOrPath)
     .option("--rhs <file>", "the right sides")
     .requiredOption("-o, --output <file>", "where the solution goes (.npy, .npz or .csv)")
     .option("--axis <axis>", "the axis along which the rows run", integer, -1)
@@ -51,16 +51,16 @@ async function solveFiles(
 ): Promise<Outcome> {
   const { cluster } = options;
   const { output, periodic = false } = flags;
-  const read = await readerFor(system, flags);
+  const readerOf = await readersFor(system, flags);
   const readRhs = (): Promise<ArrayPart> =>
-    read("rhs", ({ shape }) => ownSlab(shape, checkAxis(flags.axis, shape.length), cluster));
+    readerOf("rhs")(({ shape }) => ownSlab(shape, checkAxis(flags.axis, shape.length), cluster));
   const rhs = await readRhs();
   const { shape } = rhs;
   const axis = checkAxis(flags.axis, shape.length);
   const coefficients = async (name: DiagonalName): Promise<number | NdArray> => {
-    const constant = numberIn(flags[name]);
-    if (constant !== undefined) return constant;
-    return (await read(name, (whole) => rowsBeside(rhs, name, whole, axis, periodic))).array;
+    const given = flags[name];
+    if (typeof given === "number") return given;
+    return (await readerOf(name)((whole) => rowsBeside(rhs, name, whole, axis, periodic))).array;
   };
   const matrix = {
     lower: await coefficients("lower"),
@@ -101,7 +101,10 @@ async function solveInPlace(
   }
 }
 
-async function readerFor(system: string | undefined, flags: Flags): Promise<Reader> {
+async function readersFor(
+  system: string | undefined,
+  flags: Flags,
+): Promise<(name: InputName) => Reader> {
   const names = [...diagonalNames, "rhs"] as const;
   const wrong = names.find((name) => (flags[name] === undefined) === (system === undefined));
   if (wrong !== undefined) {
@@ -109,13 +112,9 @@ async function readerFor(system: string | undefined, flags: Flags): Promise<Read
     const expected = "either a CSV system, or all of --lower, --diagonal, --upper and --rhs";
     throw new ArgumentError(`--${wrong} ${fault}; expected ${expected}`);
   }
-  if (system === undefined) return (name, choose) => readArrayPart(flags[name]!, choose);
+  if (system === undefined) return (name) => inFile(flags[name] as string);
   const columns = await readTridiagonalCsv(system, { periodic: flags.periodic });
-  return (name, choose) => Promise.resolve(partOf(columns[name], choose(columns[name])));
-}
-
-function numberIn(text = ""): number | undefined {
-  return text.trim() === "" || Number.isNaN(Number(text)) ? undefined : Number(text);
+  return (name) => inMemory(columns[name]);
 }
 
 /** The part of a diagonal that belongs to this rank's rows of the right side. */
