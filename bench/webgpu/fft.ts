@@ -1,12 +1,11 @@
 /** A transform of an array that is on the device. The CPU's answer is the reference. */
-import { product } from "../../src/array/arithmetic.ts";
-import { arrayClassOf, isComplex, partsOf } from "../../src/array/dtype.ts";
+import { isComplex, partsOf } from "../../src/array/dtype.ts";
 import type { Device } from "../../src/device/index.ts";
 import { fftn, rfftn, synchronizeAsync, toDevice } from "../../src/index.ts";
 import type { Comparison, Contender } from "../case.ts";
 import { relativeError, roundoffOf } from "../error.ts";
 import type { Shape } from "../gpu/fft.ts";
-import { fillWithNoise } from "../noise.ts";
+import { noise } from "../noise.ts";
 import { finished, openJax, type Pair } from "./jax.ts";
 
 /** jax-js takes its twiddles from WGSL's sine and cosine, which may be off by 2⁻¹¹. */
@@ -14,10 +13,9 @@ const tolerance = 1e-2;
 
 export async function compareTransforms(device: Device, problem: Shape): Promise<Comparison> {
   const { shape, axes, dtype } = problem;
-  const data = new (arrayClassOf(dtype))(product(shape) * partsOf(dtype));
-  fillWithNoise(data, 1);
+  const data = noise(dtype, shape).data as Float32Array<ArrayBuffer>;
   const transform = isComplex(dtype) ? fftn : rfftn;
-  const expected = transform({ data, dtype, shape }, { axes }).data;
+  const expected = transform({ data, dtype, shape }, { axes }).data as Float32Array;
   const x = toDevice({ data, dtype, shape }, device);
   const y = transform(x, { axes });
   const ours = {
