@@ -4,10 +4,9 @@ import type { DeviceMemory } from "./memory.ts";
 
 export interface Loan {
   readonly memory: DeviceMemory;
-  /** Whether the memory still holds what was left in it under the same `content`. */
-  readonly isFilled: boolean;
-  /** Gives the memory back. `isFilled` says that it now holds the `content` asked for. */
-  readonly release: (isFilled?: boolean) => void;
+  /** Whether the memory holds the `content` asked for. Whoever fills it sets this, for later loans. */
+  isFilled: boolean;
+  readonly release: () => void;
 }
 
 interface LoanTerms {
@@ -68,14 +67,14 @@ class MemoryPool {
         idle.memory.byteLength <= 1.25 * byteLength + 4096,
     );
     const whole = position >= 0 ? this.#take(position) : this.#allocateAnew(byteLength, place);
-    const wasFilled = position >= 0 && content !== undefined;
-    return {
+    const loan: Loan = {
       memory: whole.slice(0, byteLength),
-      isFilled: wasFilled,
-      release: (isFilled = wasFilled) => {
-        this.#keep({ memory: whole, stream, place, content: isFilled ? content : undefined });
+      isFilled: position >= 0 && content !== undefined,
+      release: () => {
+        this.#keep({ memory: whole, stream, place, content: loan.isFilled ? content : undefined });
       },
     };
+    return loan;
   }
 
   /** Frees idle memory, oldest first, until at most `keepBytes` of it is left. */
@@ -135,20 +134,14 @@ export class Arena {
 
   /** Memory of undefined content, until `release`. */
   borrow(byteLength: number, terms?: Omit<LoanTerms, "content">): DeviceMemory {
-    const loan = poolOf(this.device).borrow(byteLength, terms);
-    this.#loans.push(loan);
-    return loan.memory;
+    return this.loan(byteLength, terms).memory;
   }
 
-  /** Memory for constant data, which a later arena finds there once it has been marked as filled. */
-  borrowFor(
-    content: ArrayBufferView,
-    stream: number,
-  ): Omit<Loan, "release"> & { markFilled: () => void } {
-    const loan = poolOf(this.device).borrow(content.byteLength, { stream, content });
-    let { isFilled } = loan;
-    this.#loans.push({ ...loan, release: () => loan.release(isFilled) });
-    return { ...loan, markFilled: () => void (isFilled = true) };
+  /** The same on any terms. The arena gives it back. */
+  loan(byteLength: number, terms?: LoanTerms): Omit<Loan, "release"> {
+    const loan = poolOf(this.device).borrow(byteLength, terms);
+    this.#loans.push(loan);
+    return loan;
   }
 
   release(): void {

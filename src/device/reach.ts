@@ -1,7 +1,7 @@
 /** The one way in which host arrays come to a device that cannot work on them where they lie. */
 import type { TypedArray } from "../array/dtype.ts";
 import type { Memory } from "./device.ts";
-import type { Job } from "./job.ts";
+import { upload, type Job } from "./job.ts";
 import type { Slot } from "./launch.ts";
 import { DeviceMemory } from "./memory.ts";
 import type { Arena } from "./pool.ts";
@@ -20,13 +20,10 @@ export function snapshotOf(memory: Memory): Memory {
 
 /** The copy on the arena's device of an array that never changes. */
 export function* constantCopy(arena: Arena, array: TypedArray, stream: number): Job<DeviceMemory> {
-  const { memory, isFilled, markFilled } = arena.borrowFor(array, stream);
-  if (!isFilled) {
-    yield { kind: "copy", from: array, to: memory, stream };
-    yield { kind: "wait", stream };
-  }
-  markFilled();
-  return memory;
+  const loan = arena.loan(array.byteLength, { stream, content: array });
+  if (!loan.isFilled) yield* upload(array, loan.memory, stream);
+  loan.isFilled = true;
+  return loan.memory;
 }
 
 /**

@@ -11,7 +11,6 @@ export class CudaStream implements Stream {
   readonly handle: Handle;
   /** A launch copies its arguments, each from the address that `#pointers` gives for it. */
   readonly #words = new BigUint64Array(maxParameters);
-  readonly #bytes = new Uint8Array(this.#words.buffer);
   readonly #pointers: BigUint64Array;
 
   constructor(private readonly cu: Context) {
@@ -24,10 +23,10 @@ export class CudaStream implements Stream {
     { kernel, groups, groupSize, localBytes }: KernelCall,
     args: readonly KernelArgument[],
   ): void {
-    args.forEach((arg, position) => {
-      if (arg instanceof Uint8Array) this.#bytes.set(arg, 8 * position);
-      else this.#words[position] = addressOf(arg);
-    });
+    for (let position = 0; position < args.length; position++) {
+      const arg = args[position];
+      this.#words[position] = "bits" in arg ? arg.bits : addressOf(arg);
+    }
     const grid = [groups, 1, 1, groupSize, 1, 1] as const;
     this.cu.cuLaunchKernel(kernel, ...grid, localBytes, this.handle, this.#pointers, null);
   }

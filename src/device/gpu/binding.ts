@@ -97,12 +97,11 @@ function bindOne(
   const call = library.func(symbol, output === "status*" ? "void *" : "int32_t", types);
   const wide = new BigUint64Array(1);
   const narrow = new Int32Array(wide.buffer);
+  const outputPositions = [...parameters.keys()].filter((each) => !isInput(parameters[each]));
   return (...args) => {
     enter?.();
-    let next = 0;
-    const result: unknown = call(
-      ...parameters.map((each) => (isInput(each) ? args[next++] : wide)),
-    );
+    for (const position of outputPositions) args.splice(position, 0, wide);
+    const result: unknown = call(...args);
     const status = output === "status*" ? narrow[0] : (result as number);
     if (status !== 0) check(status, symbol);
     if (output === "int*") return narrow[0];

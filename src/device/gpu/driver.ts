@@ -44,8 +44,13 @@ export interface KernelCall {
   readonly localBytes: number;
 }
 
-/** A scalar as its bytes, or a buffer. */
-export type KernelArgument = Uint8Array | Location;
+/** A scalar argument, whose bytes are the low ones of `bits`. */
+export interface Word {
+  readonly bits: bigint;
+  readonly byteLength: number;
+}
+
+export type KernelArgument = Word | Location;
 
 /** A queue of work that runs in order. No method waits, and host addresses are of pinned memory. */
 export interface Stream {

@@ -16,7 +16,7 @@ import {
 } from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import { checkFits, maxLoadedKernels } from "./dispatch.ts";
-import type { Driver, LoadedKernel, Location, Resource, Stream } from "./driver.ts";
+import type { Driver, LoadedKernel, Location, Resource, Stream, Word } from "./driver.ts";
 import { Fence, poll, type Waiting } from "./fence.ts";
 import { IndexWidth, type IndexBits } from "./index-width.ts";
 import { PinnedBlocks } from "./pinned.ts";
@@ -35,7 +35,7 @@ interface PreparedDispatch extends Pick<Dispatch, "kernel" | "groups"> {
   readonly localBytes: number;
   readonly indexWidth: IndexWidth;
   /** An operand that is given to a `scalar` parameter is a host array of one number. */
-  readonly args: readonly (Uint8Array | (OperandPlace & { scalar?: ScalarType }))[];
+  readonly args: readonly (Word | (OperandPlace & { scalar?: ScalarType }))[];
 }
 
 /** All of a GPU's runtime that CUDA and OpenCL have in common. */
@@ -151,7 +151,7 @@ export class GpuDevice implements Device {
   #run(stream: Stream, dispatches: readonly PreparedDispatch[], operands: readonly Memory[]): void {
     for (const { kernel, groups, localBytes, indexWidth, args } of dispatches) {
       const located = args.map((arg) => {
-        if (!("operand" in arg)) return arg;
+        if ("bits" in arg) return arg;
         const memory = operands[arg.operand];
         if (arg.scalar === undefined) return this.locate(memory, arg.byteOffset);
         return encode((memory as FloatArray)[0], arg.scalar);
@@ -294,10 +294,11 @@ function waitQuietly(device: GpuDevice): void {
   }
 }
 
-function encode(value: number, type: ScalarType): Uint8Array {
+const encoding = new DataView(new ArrayBuffer(8));
+
+function encode(value: number, type: ScalarType): Word {
   // An index is passed in 64 bits, whatever the kernel counts in.
   const stored = type === index ? u64 : type;
-  const bytes = new Uint8Array(stored.bytes);
-  writeLanes(new DataView(bytes.buffer), 0, stored, [normalize(stored, value)]);
-  return bytes;
+  writeLanes(encoding, 0, stored, [normalize(stored, value)]);
+  return { bits: encoding.getBigUint64(0, true), byteLength: stored.bytes };
 }

@@ -21,12 +21,12 @@ export class OpenClStream implements Stream {
   ): void {
     const { cl } = this;
     let position = 0;
-    const pass = (bytes: ArrayBufferView): void => {
-      cl.clSetKernelArg(kernel, position++, bytes.byteLength, bytes);
+    const pass = (bits: bigint, byteLength = 8): void => {
+      cl.clSetKernelArg(kernel, position++, byteLength, this.#word.fill(bits));
     };
     for (const arg of args) {
-      if (arg instanceof Uint8Array) pass(arg);
-      else for (const word of [arg.handle, BigInt(arg.byteOffset)]) pass(this.#word.fill(word));
+      if ("bits" in arg) pass(arg.bits, arg.byteLength);
+      else for (const bits of [arg.handle, BigInt(arg.byteOffset)]) pass(bits);
     }
     // OpenCL allows no empty block.
     cl.clSetKernelArg(kernel, position, Math.max(16, localBytes), null);
