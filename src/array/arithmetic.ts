@@ -1,7 +1,9 @@
 /** Whole-number helpers. None uses bit operators, which wrap at 2³¹. */
 
-export function sum(terms: readonly number[]): number {
-  return terms.reduce((a, b) => a + b, 0);
+export function sum(terms: Iterable<number>): number {
+  let result = 0;
+  for (const term of terms) result += term;
+  return result;
 }
 
 export function product(factors: readonly number[]): number {

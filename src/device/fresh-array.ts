@@ -3,7 +3,7 @@ import { resultBuffer } from "#devices";
 import { product } from "../array/arithmetic.ts";
 import { arrayClassOf, bytesOf, partsOf, type DType, type FloatArray } from "../array/dtype.ts";
 import { OutOfMemoryError } from "../array/errors.ts";
-import { formatShape, type NdArray } from "../array/ndarray.ts";
+import { bytesIn, formatShape, type NdArray } from "../array/ndarray.ts";
 import type { Device } from "./device.ts";
 import type { Arena } from "./pool.ts";
 
@@ -23,7 +23,7 @@ export function freshArray(
   shape: readonly number[],
   content: "undefined" | "zeros" = "undefined",
 ): NdArray {
-  const byteLength = product(shape) * bytesOf(dtype);
+  const byteLength = bytesIn({ dtype, shape });
   const floats = arrayClassOf(dtype);
   try {
     if (byteLength <= smallBytes) {

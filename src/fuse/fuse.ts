@@ -1,5 +1,5 @@
 /** The public function: a formula as a function of arrays. */
-import { checkNoOptions } from "../array/checks.ts";
+import { checkChoice, checkNoOptions } from "../array/checks.ts";
 import { floatTypeOf, realOf } from "../array/dtype.ts";
 import type { ComplexOf, DType, RealDType, RealOf } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
@@ -120,11 +120,7 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
     inputs: formula.operandNames,
     takesNumbers: [...formula.operandNames.keys()],
     problemOf(inputs, { shape, precision }) {
-      if (precision !== undefined && precision !== "float32" && precision !== "float64") {
-        throw new ArgumentError(
-          `precision is ${describeValue(precision)}; expected "float32" or "float64"`,
-        );
-      }
+      if (precision !== undefined) checkChoice(precision, "precision", ["float32", "float64"]);
       if (shape !== undefined) checkShape(shape, "shape");
       if (shape !== undefined && !hasIndex(formula)) {
         const expected = "expected it only for a formula that uses index or length";

@@ -1,5 +1,5 @@
 /** One launch of a formula's kernel: its schedule, and the arguments that make it this launch. */
-import { ceilDiv, clamp, product } from "../array/arithmetic.ts";
+import { ceilDiv, clamp, product, sum } from "../array/arithmetic.ts";
 import { arrayClassOf, bytesOf, type DType, type RealDType } from "../array/dtype.ts";
 import { launch, placeOf, table, type Launch, type Reference } from "../device/index.ts";
 import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
@@ -72,7 +72,7 @@ export function launchOf({ target, threads }: Machine, work: Work): Launch {
     streams: reduction === undefined && paysToStream(target, work),
     reduction,
   });
-  const workPerElement = arrays.reduce((sum, dtype) => sum + bytesOf(dtype), costOf(expression));
+  const workPerElement = costOf(expression) + sum(arrays.map(bytesOf));
   const paying = Math.floor((sizeOf(nest) * workPerElement) / workPerThread);
   const grid = { groups: product(tiles), threads: clamp(paying, 1, threads) };
   return launch(kernel, grid, args as never);
@@ -144,7 +144,7 @@ function paysToStream(target: Target, { nest, walked, expression }: Work): boole
     target.features.has("streamingStores") &&
     columns.strides.slice(firstTarget).every((stride) => stride === 1) &&
     columns.length * Math.min(...bytes) >= minStreamedRunBytes &&
-    sizeOf(nest) * bytes.reduce((a, b) => a + b) >= target.cacheBytes.shared / 4 &&
+    sizeOf(nest) * sum(bytes) >= target.cacheBytes.shared / 4 &&
     !written.some((each) => read.includes(homeOf(each)))
   );
 }

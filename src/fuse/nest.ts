@@ -1,5 +1,5 @@
 /** The order in which a kernel walks a loop's axes, and the tile that one workgroup takes. */
-import { ceilDiv, clamp } from "../array/arithmetic.ts";
+import { ceilDiv, clamp, floorPowerOfTwo } from "../array/arithmetic.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
 
 /** An axis of a loop, with a stride and a shift for each array that is read or written. */
@@ -64,7 +64,7 @@ export function tileOf(nest: readonly Axis[], extents: readonly number[], size: 
   const [rows, columns] = [extents.at(-2) ?? 1, extents.at(-1)!];
   const isSquare = nest.length > 1 && crosses(nest.at(-2)!, nest.at(-1)!);
   const widest = isSquare ? Math.min(size, Math.max(256, size / rows)) : size;
-  const width = Math.min(columns, 2 ** Math.floor(Math.log2(widest)));
+  const width = Math.min(columns, floorPowerOfTwo(widest));
   const height = clamp(Math.floor(size / width), 1, rows);
   const evenHeight = ceilDiv(rows, ceilDiv(rows, height));
   return [...extents.map(() => 1), evenHeight, width].slice(-extents.length);

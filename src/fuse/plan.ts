@@ -1,9 +1,8 @@
 /** From a formula's problem and its arrays' places to launches, which any plan may hold. */
 import { ceilDiv, clamp, product, roundUp, tabulate } from "../array/arithmetic.ts";
-import { bytesOf, realOf } from "../array/dtype.ts";
-import { packedStride, type ArrayKind } from "../array/ndarray.ts";
+import { realOf } from "../array/dtype.ts";
 import { broadcastStride } from "../array/views.ts";
-import { temporary, type Launch, type StridedPlace } from "../device/index.ts";
+import { temporaryArray, type Launch, type StridedPlace } from "../device/index.ts";
 import { groupSizeOf, hasThreadGroups, type Target } from "../kernel/index.ts";
 import type { Expression } from "./expression.ts";
 import type { Formula, Reducer } from "./formula.ts";
@@ -45,17 +44,9 @@ export function problemLaunches(
   inputs: readonly PlacedArray[],
   outputs: readonly PlacedArray[],
 ): Launch[] {
-  const arrays = [...inputs, ...outputs, ...problem.temporaries.map(packedTemporary)];
+  const temporaries = problem.temporaries.map(({ dtype, shape }) => temporaryArray(dtype, shape));
+  const arrays = [...inputs, ...outputs, ...temporaries];
   return problem.loops.flatMap((loop) => loopLaunches(machine, problem, loop, arrays));
-}
-
-function packedTemporary({ dtype, shape }: ArrayKind): PlacedArray {
-  return {
-    dtype,
-    shape,
-    stride: packedStride(shape),
-    start: temporary(product(shape) * bytesOf(dtype)),
-  };
 }
 
 /** The results are the leaves, in order. */
@@ -134,7 +125,7 @@ function reductionLaunches(machine: Machine, work: Work, reducers: readonly Redu
 
   const count = reducers.length;
   const targets = walked.slice(-count);
-  const partials = targets.map(({ dtype }) => packedTemporary({ dtype, shape }));
+  const partials = targets.map(({ dtype }) => temporaryArray(dtype, shape));
   const partialStrides = (i: number): number[] => partials.map(({ stride }) => stride[i]);
   const first = {
     ...reducing,

@@ -1,5 +1,5 @@
 /** Sums, maxima and minima inside a kernel. The order of a sum depends on its length alone. */
-import { tabulate } from "../array/arithmetic.ts";
+import { ceilPowerOfTwo, tabulate } from "../array/arithmetic.ts";
 import { i32, index, maximum, minimum } from "../kernel/index.ts";
 import type { Builder, Expr, Float, Index, Real, Variable } from "../kernel/index.ts";
 import type { Reducer } from "./formula.ts";
@@ -98,7 +98,7 @@ export class Reducers {
       const { combine } = rules[this.quantities[i].reducer];
       k.barrier();
       cells.store(thread, value);
-      for (let half = 2 ** Math.ceil(Math.log2(k.groupSize) - 1); half >= 1; half /= 2) {
+      for (let half = ceilPowerOfTwo(k.groupSize) / 2; half >= 1; half /= 2) {
         k.barrier();
         k.when(thread.lt(Math.min(half, k.groupSize - half)), () =>
           cells.store(thread, combine(cells.load(thread), cells.load(thread.add(half)))),

@@ -1,4 +1,5 @@
 /** What a formula computes with while it is traced. Each method records one node. */
+import { checkFlag } from "../array/checks.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import { checkOptions } from "../call/index.ts";
 import { maxOperations, type Node, type Reducer } from "./formula.ts";
@@ -240,9 +241,7 @@ export class Value extends Traced {
     if (axes !== undefined && !(Array.isArray(axes) && axes.every(Number.isInteger))) {
       throw new ArgumentError(`axes is ${describeValue(axes)}; expected a list of whole numbers`);
     }
-    if (typeof keepDims !== "boolean") {
-      throw new ArgumentError(`keepDims is ${describeValue(keepDims)}; expected true or false`);
-    }
+    checkFlag(keepDims, "keepDims");
     const reduction = { reducer, axes: axes?.slice(), keepDims, args: [this.node] };
     return new Value(this.tape, this.tape.add({ kind: "reduce", ...reduction }));
   }

@@ -20,7 +20,7 @@ export interface Chunk {
 const prefetchBytes = 1024;
 
 /** Every value of a kernel has as many lanes as its widest floats do. */
-export function lanesFor(target: Architecture, dtypes: readonly DType[]): number {
+function lanesFor(target: Architecture, dtypes: readonly DType[]): number {
   return lanesOf(target, dtypes.some((dtype) => realOf(dtype) === "float64") ? f64 : f32);
 }
 

@@ -1,5 +1,5 @@
 /** Writes a result while the rest of it is being computed, and frees it as it goes. */
-import { product, tabulate } from "../array/arithmetic.ts";
+import { ceilDiv, product, tabulate } from "../array/arithmetic.ts";
 import { bytesOf } from "../array/dtype.ts";
 import type { ArrayKind, NdArray } from "../array/ndarray.ts";
 import { formatNpyHeader } from "./npy-header.ts";
@@ -17,7 +17,7 @@ function slabsOf(array: NdArray): NdArray[] {
   const { data, dtype, shape } = array;
   if (data.byteLength <= slabBytes) return [array];
   const [planes, planeLength] = [slabPlanes(array), data.length / shape[0]];
-  return tabulate(Math.ceil(shape[0] / planes), (slab) => {
+  return tabulate(ceilDiv(shape[0], planes), (slab) => {
     const [start, end] = [slab * planes, Math.min(shape[0], (slab + 1) * planes)];
     const part = data.subarray(start * planeLength, end * planeLength);
     return { data: part, dtype, shape: shape.with(0, end - start) };

@@ -6,7 +6,7 @@
  * where width[j] is the length that unknown j stands for, and gap[j] its distance from the unknown
  * before it or from the boundary.
  */
-import { clamp } from "../array/arithmetic.ts";
+import { clamp, sum } from "../array/arithmetic.ts";
 import type { FloatArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue } from "../array/errors.ts";
 import type { RealKind } from "../fft/plan/problem.ts";
@@ -118,8 +118,7 @@ export class GridAxis {
       const given = `the spacing of ${name} holds ${describeValue(width)}`;
       throw new ArgumentError(`${given}; expected positive numbers`);
     }
-    this.#meanPanel =
-      typeof spacing === "number" ? spacing : spacing.reduce((a, b) => a + b) / this.#panels;
+    this.#meanPanel = typeof spacing === "number" ? spacing : sum(spacing) / this.#panels;
   }
 
   /** Whether no side fixes u, so that constants have no second difference. */

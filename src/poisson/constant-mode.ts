@@ -2,7 +2,7 @@
 import { ceilDiv, ceilPowerOfTwo, product } from "../array/arithmetic.ts";
 import { ranksOf } from "../array/communicator.ts";
 import { arrayClassOf, bytesOf, type FloatArray } from "../array/dtype.ts";
-import { isPacked, packedStride } from "../array/ndarray.ts";
+import { bytesIn, isPacked, packedStride } from "../array/ndarray.ts";
 import { copyLaunch, launch, table } from "../device/index.ts";
 import type { Grid, Launch, Reference } from "../device/index.ts";
 import type { PlacedArray } from "../fuse/index.ts";
@@ -42,7 +42,7 @@ export function constantMode(
   // The lines are copied out, unless they are all of the grid, one after another.
   const inGrid = { ...grid, stride: [...problem.ofBatch(grid.stride), grid.stride[lineAxis]] };
   const isApart = problem.axes.length > 1 || !isPacked({ ...inGrid, shape });
-  const start = isApart ? allocate(product(shape) * bytesOf(dtype)) : grid.start;
+  const start = isApart ? allocate(bytesIn({ dtype, shape })) : grid.start;
   const apart = { start, dtype, stride: packedStride(shape) };
 
   const args = {

@@ -1,8 +1,7 @@
 /** The tridiagonal solves along the line axis: one for each mode, in place in the grid. */
-import { product } from "../array/arithmetic.ts";
 import { ranksOf } from "../array/communicator.ts";
-import { arrayClassOf, bytesOf } from "../array/dtype.ts";
-import { packedStride } from "../array/ndarray.ts";
+import { arrayClassOf } from "../array/dtype.ts";
+import { bytesIn, packedStride } from "../array/ndarray.ts";
 import { copyLaunch, table, type Launch } from "../device/index.ts";
 import { formulaLaunches, trace, type PlacedArray } from "../fuse/index.ts";
 import { mapDiagonals } from "../tridiagonal/operands.ts";
@@ -34,7 +33,7 @@ export function lineSystems(
   const { lineDType: dtype } = treatment;
   const joins = joinsOf(ranksOf(home.cluster), problem.line.isPeriodic);
   const packed = (shape: readonly number[]): PlacedArray =>
-    problem.planesAt(allocate(product(shape) * bytesOf(dtype)), { dtype, shape });
+    problem.planesAt(allocate(bytesIn({ dtype, shape })), { dtype, shape });
   const grid = dtype === floats.dtype ? modes : packed(floats.shape);
   const convert = (from: PlacedArray, to: PlacedArray): Launch[] =>
     from === to ? [] : [copyLaunch(home.target, floats.shape, from, to, home.threads)];

@@ -1,5 +1,5 @@
 /** A Poisson problem, and the tridiagonal systems that transforms turn it into. */
-import { product } from "../array/arithmetic.ts";
+import { product, sum } from "../array/arithmetic.ts";
 import { ranksOf, type Communicator } from "../array/communicator.ts";
 import { arrayClassOf, isComplex, realOf } from "../array/dtype.ts";
 import type { DType, FloatArray, RealDType } from "../array/dtype.ts";
@@ -45,10 +45,9 @@ export class PoissonProblem {
       const given = `rank ${this.shares.indexOf(0)} has no points along axis ${this.lineAxis}`;
       throw new ArgumentError(`${given}; expected one or more on every rank`);
     }
-    const sumOf = (shares: readonly number[]): number => shares.reduce((a, b) => a + b, 0);
-    this.start = sumOf(this.shares.slice(0, ranksOf(cluster).rank));
+    this.start = sum(this.shares.slice(0, ranksOf(cluster).rank));
     this.axes = axes.map((axis, which) => {
-      const length = axis === this.lineAxis ? sumOf(this.shares) : shape[axis];
+      const length = axis === this.lineAxis ? sum(this.shares) : shape[axis];
       const widths = isStretched(spacing[which])
         ? new Float64Array(spacing[which])
         : spacing[which];

@@ -1,6 +1,5 @@
 /** The solve of the lines on one process, with any iterative refinement. */
-import { product } from "../array/arithmetic.ts";
-import { bytesOf } from "../array/dtype.ts";
+import { bytesIn } from "../array/ndarray.ts";
 import { copyLaunch, temporary, type Launch, type Reference } from "../device/index.ts";
 import { formulaLaunches, trace, type Formula, type PlacedArray } from "../fuse/index.ts";
 import { methodsFor } from "../tridiagonal/schedule.ts";
@@ -24,7 +23,7 @@ export function refinedSolve(
 
   const likeGrid = (): PlacedArray => ({
     ...u,
-    start: temporary(product(u.shape) * bytesOf(u.dtype)),
+    start: temporary(bytesIn(u)),
   });
   const [f, correction] = [likeGrid(), likeGrid()];
   const stride = u.shape.map((_, axis) => Number(axis === problem.lineAxis));

@@ -2,6 +2,7 @@
 import { product } from "../array/arithmetic.ts";
 import { bytesOf, isComplex } from "../array/dtype.ts";
 import { packedLayout, type Layout } from "../array/layout.ts";
+import { bytesIn } from "../array/ndarray.ts";
 import { copyLaunch, offsetBy, temporary } from "../device/index.ts";
 import type { Launch, StridedPlace } from "../device/index.ts";
 import { fftLaunches } from "../fft/plan/passes.ts";
@@ -25,7 +26,7 @@ export class Transforms {
   ) {
     const { dtype, shape } = problem;
     this.#output = { ...packedLayout(problem), start: places.out };
-    this.workBytes = isComplex(dtype) ? product(shape) * bytesOf(dtype) : 0;
+    this.workBytes = isComplex(dtype) ? bytesIn({ dtype, shape }) : 0;
     const apart = home.cluster === undefined ? temporary(this.workBytes) : places.work;
     this.grid = problem.planesAt(isComplex(dtype) ? apart : places.out);
     this.inverse = [...this.#transform("inverse", this.grid), ...this.#joinParts()];

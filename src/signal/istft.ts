@@ -1,10 +1,10 @@
 /** The inverse of the short-time transform: each frame's inverse, and then their weighted overlap. */
 import { product } from "../array/arithmetic.ts";
 import { checkFlag, checkInteger } from "../array/checks.ts";
-import { bytesOf, complexOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
+import { complexOf, isComplex, partsOf, realOf } from "../array/dtype.ts";
 import type { ComplexOf, RealOf } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
-import { checkShape, formatShape, packedStride, type DTypeOf } from "../array/ndarray.ts";
+import { bytesIn, checkShape, formatShape, packedStride, type DTypeOf } from "../array/ndarray.ts";
 import { Operation } from "../call/index.ts";
 import type { AnyArray, Planner, Problem, Result, Solver } from "../call/index.ts";
 import { offsetBy, temporary, type Launch } from "../device/index.ts";
@@ -109,7 +109,7 @@ function launchesOf({ size, hop, window, lead }: Framing, planner: Planner): Lau
   const [type, parts] = [floatOf(dtype), partsOf(dtype)];
   const shape = input.shape.with(-1, size);
   const marginBytes = marginOf(device.target, type) * type.bytes;
-  const start = offsetBy(temporary(product(shape) * bytesOf(dtype) + 2 * marginBytes), marginBytes);
+  const start = offsetBy(temporary(bytesIn({ dtype, shape }) + 2 * marginBytes), marginBytes);
   // With a peak of 1, no square of the window leaves the range of float32.
   const peak = peakOf(window);
   const inverse = fftLaunches(device.target, threads, {

@@ -1,5 +1,12 @@
 /** How many lines a workgroup takes, with how many threads, and how they lie in local memory. */
-import { ceilDiv, product, roundUp, tabulate } from "../../array/arithmetic.ts";
+import {
+  ceilDiv,
+  floorPowerOfTwo,
+  product,
+  roundUp,
+  sum,
+  tabulate,
+} from "../../array/arithmetic.ts";
 import { tuningOf, type Float, type Target } from "../../kernel/index.ts";
 import { primeFactors } from "../math/lengths.ts";
 import type { Batch } from "./batch.ts";
@@ -42,7 +49,6 @@ export function mostCells(length: number): number {
 /** The fewest of the allowed radices whose product is `length`, and of those the most even. */
 export function radicesOf(length: number, allowed: readonly number[]): number[] {
   const known = new Map<number, number[]>([[1, []]]);
-  const sum = (radices: number[]): number => radices.reduce((a, b) => a + b, 0);
   const best = (rest: number): number[] => {
     if (!known.has(rest)) {
       const options = allowed.filter((r) => rest % r === 0).map((r) => [r, ...best(rest / r)]);
@@ -111,5 +117,5 @@ export function tileOf(
 }
 
 function powerOfTwoBelow(limit: number): number {
-  return 2 ** Math.max(0, Math.floor(Math.log2(limit)));
+  return floorPowerOfTwo(Math.max(1, limit));
 }

@@ -11,6 +11,7 @@
  * Zeros may pad a list to the largest weight. The rows repeat what the columns said, so they serve
  * as a check, and some programs leave them out.
  */
+import { sum } from "../../array/arithmetic.ts";
 import { FormatError } from "../../array/errors.ts";
 import type { BitMatrix, Side } from "../../gf2/bit-matrix.ts";
 import type { IndexLists } from "../../gf2/index-lists.ts";
@@ -134,7 +135,7 @@ class AlistReader {
     const [entries, inRows] = [
       this.#weights.subarray(0, columns),
       this.#weights.subarray(columns),
-    ].map((weights) => weights.reduce((a, b) => a + b, 0));
+    ].map(sum);
     if (entries !== inRows) {
       const sums = `the columns' weights add up to ${entries}, and the rows' to ${inRows}`;
       throw new FormatError(`${this.file.path}: ${sums}; expected one number`);

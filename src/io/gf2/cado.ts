@@ -1,5 +1,6 @@
 /** CADO-NFS's matrices. A row is a set of relations, and the left kernel is wanted. */
 import { existsSync, statSync } from "node:fs";
+import { sum } from "../../array/arithmetic.ts";
 import { FormatError } from "../../array/errors.ts";
 import { BitMatrix } from "../../gf2/bit-matrix.ts";
 import { ListsBuilder, maxDimension, type IndexLists } from "../../gf2/index-lists.ts";
@@ -109,7 +110,7 @@ function weightsIn(path: string): { path: string; count: number } | undefined {
 async function sumOf(file: OpenFile): Promise<number> {
   const weights = new Uint32Array(Math.floor(file.byteLength / 4));
   await readPiece(file, 0, weights);
-  return weights.reduce((a, b) => a + b, 0);
+  return sum(weights);
 }
 
 function hasRepeats(words: Uint32Array, start: number, end: number): boolean {
