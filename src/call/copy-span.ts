@@ -1,7 +1,7 @@
 /** Copies between two arrays that do not overlap, in any layouts and dtypes. */
 import { bytesOf, type FloatArray } from "../array/dtype.ts";
-import { layoutOf, packedLayout, type Layout } from "../array/layout.ts";
-import { isPacked, spannedData, type CheckedArray } from "../array/ndarray.ts";
+import { layoutOf, type Layout } from "../array/layout.ts";
+import { isPacked, packedStride, spannedData, type CheckedArray } from "../array/ndarray.ts";
 import { copyLaunch, DeviceMemory, freshArray, getDevice } from "../device/index.ts";
 import {
   offsetBy,
@@ -65,7 +65,7 @@ export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number
 /** A packed copy that shares nothing with `array`. */
 export function copyOf(array: CheckedArray, dtype = array.dtype): CheckedArray {
   const { data } = freshArray(getDevice(), dtype, array.shape);
-  const copy = { ...packedLayout({ dtype, shape: array.shape }), data };
+  const copy = { data, dtype, shape: array.shape, stride: packedStride(array.shape), offset: 0 };
   copyArray(array, copy);
   return copy;
 }

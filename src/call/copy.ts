@@ -23,12 +23,13 @@ import {
   getDevice,
   queueJob,
   runJob,
+  threadLimit,
   upload,
 } from "../device/index.ts";
 import type { Device, DeviceOptions, Job } from "../device/index.ts";
 import { copyOf, operandIn, packedData } from "./copy-span.ts";
 import {
-  asHostArray,
+  convertedArray,
   type IntegerArray,
   type IntegerNdArray,
   type NestedList,
@@ -133,12 +134,16 @@ export function copy(
   if (isSplit) inputLayout(out.im, "out.im");
   const given = out === undefined ? undefined : inputLayout(outs[0]!, "out");
   const asked = dtype === undefined ? given?.dtype : checkChoice(dtype, "dtype", dtypes);
-  let source =
-    x instanceof DeviceArray ? x : asHostArray(x, asked === undefined ? asked : realOf(asked));
+  const converted = convertedArray(x, asked === undefined ? asked : realOf(asked));
+  let source = converted ?? (x instanceof DeviceArray ? x : checkArray(x as ArrayInput, "x"));
   const wanted = { dtype: asked ?? source.dtype, shape: given?.shape ?? source.shape, isSplit };
   checkParts(source.dtype, wanted);
 
   const home = homeOf(x, outs, device);
+  if (converted !== undefined && out === undefined && home === undefined) {
+    threadLimit(getDevice(), threads);
+    if (isResult(converted, wanted)) return realArray(converted.data, converted.shape);
+  }
   if (source instanceof DeviceArray && source.device !== home) {
     if (home === undefined && isPlainCopy(source, given, wanted)) {
       const target = checkOutput(out as ArrayInput, wanted.dtype, wanted.shape);
@@ -156,7 +161,8 @@ export function copy(
       return target;
     }
   }
-  const [result] = copying.run([source], outs, { ...wanted, device: home, threads });
+  const all = { dtype: wanted.dtype, shape: wanted.shape, isSplit, device: home, threads };
+  const [result] = copying.run([source], outs, all);
   return isSplit ? out : result;
 }
 
@@ -200,6 +206,11 @@ function isPlainCopy(
   const isAlike =
     out?.dtype === dtype && source.dtype === dtype && sameShape(source.shape, out.shape);
   return isAlike && !isSplit && isPacked(out);
+}
+
+/** Whether converted numbers need no second copy: they are packed, and fill their memory. */
+function isResult(array: CheckedArray, { dtype }: Wanted): boolean {
+  return array.dtype === dtype && isPacked(array) && spannedData(array) === array.data;
 }
 
 /** Only an array's own elements cross the link, in the precision that the device is to hold. */

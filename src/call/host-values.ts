@@ -17,6 +17,7 @@ import {
   type CheckedArray,
   type NdArray,
 } from "../array/ndarray.ts";
+import { freshArray, getDevice } from "../device/index.ts";
 
 export type IntegerArray =
   Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array;
@@ -29,14 +30,23 @@ export interface IntegerNdArray extends Pick<NdArray, "shape" | "stride" | "offs
 /** Lists of equal lengths. The innermost may be typed arrays. */
 export type NestedList = number | ArrayLike<number> | readonly NestedList[];
 
-/** Other numbers than floats become `precision` if that is given, and otherwise float64. */
-export function asHostArray(x: unknown, precision?: RealDType): CheckedArray {
+/**
+ * Such numbers in new memory, as `precision` if that is given, and otherwise float64. Nothing, if `x`
+ * is none of these.
+ */
+export function convertedArray(x: unknown, precision?: RealDType): CheckedArray | undefined {
   if (typeof x === "number" || Array.isArray(x)) return flattened(x, precision);
   const described = (typedArrayName(x) === undefined ? x : { data: x }) as
-    Partial<IntegerNdArray & { dtype: DType }> | undefined;
+    Partial<IntegerNdArray & { dtype: DType; strides: unknown }> | undefined;
   const integers = described?.data;
-  if (!/^(Int|Uint)/.test(typedArrayName(integers) ?? "")) return checkArray(x as NdArray, "x");
-  const { shape = [integers!.length], stride, offset, dtype: named = "float64" } = described!;
+  if (!/^(Int|Uint)/.test(typedArrayName(integers) ?? "")) return undefined;
+  const {
+    shape = [integers!.length],
+    stride,
+    strides,
+    offset,
+    dtype: named = "float64",
+  } = described!;
   if (isComplex(named)) {
     const expected = "expected real values; complexArray(data, shape) takes pairs";
     throw new ArgumentError(`x has integers of dtype ${named}; ${expected}`);
@@ -45,10 +55,9 @@ export function asHostArray(x: unknown, precision?: RealDType): CheckedArray {
   if (integers !== x && described!.shape === undefined) {
     throw new ArgumentError("x has data but no shape; expected { data, shape }");
   }
-  return checkArray(
-    { ...described, stride, offset, data: new (arrayClassOf(dtype))(integers!), dtype, shape },
-    "x",
-  );
+  const { data } = freshArray(getDevice(), dtype, [integers!.length]);
+  data.set(integers!);
+  return checkArray({ data, dtype, shape, stride, offset, strides } as NdArray, "x");
 }
 
 function flattened(list: unknown, precision?: RealDType): CheckedArray {

@@ -60,6 +60,6 @@ function viewOf(x: AnyArray, change: (view: View) => View): AnyArray {
   const array = checkArray(x, "x");
   const view = change(array);
   const { dtype, shape, stride, offset } = layoutOf(view);
-  const data = spannedData({ ...view, data: array.data });
+  const data = spannedData({ data: array.data, dtype, shape, stride, offset: view.offset });
   return isPacked(view) ? { data, dtype, shape } : { data, dtype, shape, stride, offset };
 }

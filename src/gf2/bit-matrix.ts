@@ -38,12 +38,12 @@ export class BitMatrix {
   row(i: number): number[] {
     checkInteger(i, "i", 0, this.rowCount - 1);
     const rows = this.#storedBy === "rows" ? this.#lists : (this.#rows ??= this.listsFor("left"));
-    let columns: number[] = [];
-    rows.forEach(
-      (_, indices, start, end) => (columns = [...indices.slice(start, end).sort()]),
-      i,
-      i + 1,
-    );
+    const columns: number[] = [];
+    const collect = (_: number, indices: Uint32Array, start: number, end: number): void => {
+      const sorted = indices.slice(start, end).sort();
+      for (let entry = 0; entry < sorted.length; entry++) columns.push(sorted[entry]);
+    };
+    rows.forEach(collect, i, i + 1);
     return columns;
   }
 

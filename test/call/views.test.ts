@@ -135,6 +135,9 @@ describe("copy", () => {
       offset: 1,
     };
     expect(copy(green)).toEqual(realArray([2, 6]));
+    const data = Int8Array.of(1, 2, 3, 4);
+    expect(copy({ data, shape: [2] })).toEqual(realArray([1, 2]));
+    expect(copy({ data, shape: [2, 2], stride: [1, 2] })).toEqual(realArray([1, 3, 2, 4], [2, 2]));
   });
 
   it("takes parts in two shared buffers of one size", () => {
