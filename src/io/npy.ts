@@ -79,14 +79,14 @@ export class NpyArray implements StoredArray {
 
   /** A box of the array, packed; by default all of it. */
   async load(box?: Box): Promise<NdArray> {
-    const array = freshArray(getDevice(), this.dtype, box?.shape ?? this.shape);
-    const stored = { ...array, stride: packedLike(array.shape, this.stride) };
+    const { data, dtype, shape } = freshArray(getDevice(), this.dtype, box?.shape ?? this.shape);
+    const stored = { data, dtype, shape, stride: packedLike(shape, this.stride), offset: 0 };
     if (box === undefined && this.#isStoredAsIs()) {
-      await this.file.readAsync(this.#header.dataOffset, array.data);
+      await this.file.readAsync(this.#header.dataOffset, data);
     } else {
       moveBox("read", this, box ?? wholeBox(this.shape), stored);
     }
-    return { ...array, data: packedData(checkArray(stored, "array")) };
+    return { data: packedData(stored), dtype, shape };
   }
 
   #checkSize(): void {

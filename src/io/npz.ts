@@ -11,7 +11,7 @@ import { withInputFile, type ByteSource, type OpenFile } from "./files.ts";
 import { formatNpyHeader, maxHeaderBytes } from "./npy-header.ts";
 import { NpyArray } from "./npy.ts";
 import { withDraft } from "./output-file.ts";
-import { membersOf, writeZip, type ZipMember } from "./zip.ts";
+import { membersOf, writeZip, type Content, type ZipMember } from "./zip.ts";
 
 export interface ReadNpzOptions {
   /** The arrays to read. By default, all of them. */
@@ -43,9 +43,8 @@ export async function readNpz(
       chosen.reduce((sum, { byteLength }) => sum + byteLength, 0),
     );
     const arrays: [string, NdArray][] = [];
-    for (const member of new Set(chosen)) {
-      arrays.push([arrayName(member), await (await open(file, member)).load()]);
-    }
+    for (const member of new Set(chosen))
+      arrays.push([arrayName(member), await load(path, member)]);
     return Object.fromEntries(arrays);
   });
 }
@@ -66,9 +65,9 @@ export async function writeNpz(
     const expected = "an object of named arrays, such as { x }";
     throw new ArgumentError(`arrays is ${describeValue(arrays)}; expected ${expected}`);
   }
-  const sources = Object.entries(arrays).map(([name, x]): [string, ByteSource] => {
+  const sources = Object.entries(arrays).map(([name, x]): [string, Content] => {
     const array = checkArray(x, name);
-    return [name, inMemory(path, [formatNpyHeader(array.dtype, array.shape), packedData(array)])];
+    return [name, [formatNpyHeader(array.dtype, array.shape), packedData(array)]];
   });
   await addToNpz(path, sources, compressed);
 }
@@ -79,7 +78,12 @@ export async function openNpzArray(
   name?: string,
   memory?: number,
 ): Promise<NpyArray> {
-  return open(file, pick(await arraysIn(file), name, file.path), memory);
+  const member = pick(await arraysIn(file), name, file.path);
+  const path = `${file.path}:${arrayName(member)}`;
+  if (member.isCompressed) return unpack(path, member, memory);
+  const source = await member.open(path);
+  await source.verify();
+  return new NpyArray(source);
 }
 
 /** Two writes to one archive at once would each lose the other's arrays, so they take turns. */
@@ -88,7 +92,7 @@ let lastWrite: Promise<unknown> = Promise.resolve();
 /** Puts .npy files into an archive, under the names of their arrays. */
 export function addToNpz(
   path: string,
-  arrays: readonly (readonly [string, ByteSource])[],
+  arrays: readonly (readonly [string, Content])[],
   compressed = false,
 ): Promise<void> {
   const members = new Map(arrays.map(([name, source]) => [`${checkName(name)}.npy`, source]));
@@ -152,24 +156,24 @@ function pick(arrays: Map<string, ZipMember>, name: string | undefined, path: st
   throw new ArgumentError(`${path} holds ${held}; expected one, or a choice as in ${path}:NAME`);
 }
 
-/** A stored array is read where it lies. A compressed one is unpacked into memory. */
-async function open(file: OpenFile, member: ZipMember, memory?: number): Promise<NpyArray> {
-  const [path, { byteLength }] = [`${file.path}:${arrayName(member)}`, member];
-  if (!member.isCompressed) {
-    const start = await member.scan(() => {});
-    return new NpyArray({
-      path,
-      byteLength,
-      read: (byteOffset, target) => file.read(start + byteOffset, target),
-      readAsync: (byteOffset, target) => file.readAsync(start + byteOffset, target),
-    });
-  }
+/** A stored array is verified after it has been read, so that it is read only once. */
+async function load(archive: string, member: ZipMember): Promise<NdArray> {
+  const path = `${archive}:${arrayName(member)}`;
+  if (member.isCompressed) return (await unpack(path, member)).load();
+  const source = await member.open(path);
+  const array = await new NpyArray(source).load();
+  await source.verify();
+  return array;
+}
+
+async function unpack(path: string, member: ZipMember, memory?: number): Promise<NpyArray> {
+  const { byteLength } = member;
   checkRoom(path, byteLength, memory);
   const unpacked = new ArrayBuffer(byteLength);
-  const source = inMemory(path, [new DataView(unpacked)]);
+  const source = inMemory(path, unpacked);
   let array: NpyArray | undefined;
   let end = 0;
-  await member.scan((bytes) => {
+  await member.unpack((bytes) => {
     new Uint8Array(unpacked, end, bytes.length).set(bytes);
     end += bytes.length;
     // The header is checked as soon as it is there, and not after gigabytes.
@@ -189,22 +193,12 @@ function checkRoom(path: string, byteLength: number, memory?: number): void {
   );
 }
 
-/** The bytes of `parts`, one after another. No one view spans more than 4 GiB. */
-function inMemory(path: string, parts: readonly ArrayBufferView[]): ByteSource {
+function inMemory(path: string, buffer: ArrayBuffer): ByteSource {
   const read = (byteOffset: number, target: TypedArray): void => {
     for (const { start, bytes } of bytePieces(target, 2 ** 30)) {
-      let from = byteOffset + start;
-      for (const part of parts) {
-        const [first, end] = [Math.max(0, from), Math.min(part.byteLength, from + bytes.length)];
-        if (first < end)
-          bytes.set(
-            new Uint8Array(part.buffer, part.byteOffset + first, end - first),
-            first - from,
-          );
-        from -= part.byteLength;
-      }
+      bytes.set(new Uint8Array(buffer, byteOffset + start, bytes.length));
     }
   };
-  const byteLength = parts.reduce((sum, part) => sum + part.byteLength, 0);
+  const { byteLength } = buffer;
   return { path, byteLength, read, readAsync: (...range) => Promise.resolve(read(...range)) };
 }

@@ -1,4 +1,4 @@
 /** The libraries that zip.ts needs. They are large, so this module is loaded on demand. */
-export { pipeline } from "node:stream/promises";
 export { default as zlib } from "node:zlib";
 export { Reader, ZipReader, ZipWriter } from "@zip.js/zip.js/lib/zip-core-custom.js";
+export { deflated, inflated } from "./deflate.ts";

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { deflateRawSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { ArgumentError, complexArray, fftn, FormatError, realArray } from "../../src/index.ts";
@@ -39,17 +40,22 @@ def make(name, shape, zeros, claim=None):
   with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
     with archive.open("x.npy", "w", force_zip64=True) as member: member.write(header.getvalue() + bytes(zeros))
     if claim: archive.filelist[0].file_size = claim
+  if claim:
+    with open(name, "rb") as file: data = file.read()
+    with open(name, "wb") as file: file.write(data.replace((128 + zeros).to_bytes(8, "little"), claim.to_bytes(8, "little"), 1))
 make("shape.npz", (2**40,), 8)
 make("claim.npz", (2**40,), 8, 2**43 + 128)
 make("more.npz", (1,), 2**22)
 make("hidden.npz", (1,), 2**22, 136)
+make("long.npz", (2**17,), 2**22, 2**20 + 128)
 make("true.npz", (2**19,), 2**22)`;
     python(script, folder);
     const read = (name) => readNpz(join(folder, `${name}.npz`));
     await expect(read("shape")).rejects.toThrow("shape.npz:x is truncated");
     await expect(read("claim")).rejects.toThrow("x.npy claims 8796093022336 bytes");
     await expect(read("more")).rejects.toThrow("has more data than one array's");
-    await expect(read("hidden")).rejects.toThrow("cannot be unpacked");
+    await expect(read("hidden")).rejects.toThrow("does not have the 136 bytes that it claims");
+    await expect(read("long")).rejects.toThrow("does not have the 1048704 bytes that it claims");
     const transform = fftFile(join(folder, "true.npz"), join(folder, "y.npy"), { memory: 2 ** 21 });
     await expect(transform).rejects.toThrow("needs 4194432 bytes of memory");
   });
@@ -91,6 +97,27 @@ describe(".npz files", () => {
       await fc.assert(property, { seed: 1, numRuns: 150 });
     },
   );
+
+  it("are refused for one wrong bit anywhere in a long stored array", async () => {
+    const folder = scratchFolder();
+    const path = join(folder, "a.npz");
+    await writeNpz(path, { x: new Float64Array(600_000) });
+    const whole = fs.readFileSync(path);
+    for (const at of [200, 70_000, whole.length - 200]) {
+      fs.writeFileSync(path, Buffer.from(whole).fill(1, at, at + 1));
+      await expect(readNpz(path)).rejects.toThrow("its checksum is wrong");
+      await expect(fftFile(path, join(folder, "y.npy"))).rejects.toThrow("its checksum is wrong");
+    }
+  });
+
+  it("stay as short when they are compressed in pieces", async () => {
+    const path = join(scratchFolder(), "a.npz");
+    const period = uniform(2000);
+    const x = realArray(new Float64Array(200_000).map((_, i) => period[i % period.length]));
+    await writeNpz(path, { x }, { compressed: true });
+    expect(fs.statSync(path).size).toBeLessThan(1.05 * deflateRawSync(x.data).length);
+    expect((await readNpz(path)).x.data.every((value, i) => value === x.data[i])).toBe(true);
+  });
 
   it("are streamed through a transform", async () => {
     const folder = scratchFolder();
