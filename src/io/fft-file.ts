@@ -156,7 +156,7 @@ class FileTransform {
     const scratch: OpenFile[] = [];
     try {
       while (scratch.length < plan.scratchAreas.length)
-        scratch.push(await openScratchFile(npzPath(this.output)?.file ?? this.output));
+        scratch.push(openScratchFile(npzPath(this.output)?.file ?? this.output));
       await withNpyOutput(this.output, async (file) => {
         const { store, header } = npyOutput(file, recipe.output);
         file.write(0, header);
@@ -164,7 +164,7 @@ class FileTransform {
         await runInTurn(this.#device, job, signal);
       });
     } finally {
-      await Promise.all(scratch.map(({ handle }) => handle.close()));
+      await Promise.all(scratch.map((file) => file.close()));
     }
     return resultOf(recipe, plan.passes.length);
   }

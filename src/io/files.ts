@@ -1,7 +1,8 @@
 /** Opening, reading and writing files of any size, with errors that name the file. */
-import { fstatSync, readSync, writeSync } from "node:fs";
-import { open, type FileHandle } from "node:fs/promises";
+import { close, closeSync, fstatSync, fsync, openSync, read, readSync } from "node:fs";
+import { statSync, write, writeSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { promisify } from "node:util";
 import { ceilDiv, clamp } from "../array/arithmetic.ts";
 import { bytePieces, type TypedArray } from "../array/dtype.ts";
 import { FormatError, ManycoreError, messageOf } from "../array/errors.ts";
@@ -21,24 +22,34 @@ export class FileError extends ManycoreError {
 /** Less than this is moved sooner than Node's thread pool could wake for it. */
 const minPieceBytes = 2 ** 20;
 const maxPieceBytes = 2 ** 25;
+/** No file has this descriptor. */
+const closed = -1;
 
 /** Bytes to read at any place: a file, or a part of one. */
 export type ByteSource = Pick<OpenFile, "path" | "byteLength" | "read" | "readAsync">;
 
-/** An open file. As a `Store` it is read and written on this thread; the async forms use others. */
+/**
+ * An open file. As a `Store` it is read and written on this thread. The async forms use others for
+ * large amounts, and always give the event loop a turn.
+ */
 export class OpenFile implements Store {
-  /** @internal The declarations must need nothing of Node's. */
-  readonly handle: FileHandle;
+  #descriptor: number;
+  #writtenBytes = 0;
+  /** What other threads are doing with the descriptor, whose number is reused once it is closed. */
+  readonly #pending = new Set<Promise<unknown>>();
 
-  /** @internal */
   constructor(
     /** The name to show in messages. */
     readonly path: string,
-    handle: FileHandle,
+    descriptor: number,
     /** The size when it was opened. */
-    readonly byteLength: number,
+    readonly byteLength = 0,
   ) {
-    this.handle = handle;
+    this.#descriptor = descriptor;
+  }
+
+  get descriptor(): number {
+    return this.#descriptor;
   }
 
   read(byteOffset: number, target: TypedArray): void {
@@ -46,27 +57,51 @@ export class OpenFile implements Store {
   }
 
   write(byteOffset: number, source: TypedArray): void {
+    this.#writtenBytes += source.byteLength;
     this.#move("write", byteOffset, source);
   }
 
   async readAsync(byteOffset: number, target: TypedArray): Promise<void> {
     if (target.byteLength < minPieceBytes) return setImmediate(this.read(byteOffset, target));
-    const readPiece = async ([position, piece]: [number, Uint8Array]): Promise<void> => {
-      for (let done = 0; done < piece.length;) {
-        const reading = this.handle.read(piece, done, piece.length - done, position + done);
-        done += this.#someBytes((await reading.catch(failure("read", this.path))).bytesRead);
-      }
-    };
-    await Promise.all(piecesOf(target, byteOffset).map(readPiece));
+    await Promise.all(piecesOf(target, byteOffset).map((each) => this.#moveAsync("read", ...each)));
   }
 
   async writeAsync(byteOffset: number, source: TypedArray): Promise<void> {
     if (source.byteLength < minPieceBytes) return setImmediate(this.write(byteOffset, source));
-    for (const [position, piece] of piecesOf(source, byteOffset)) {
-      for (let done = 0; done < piece.length;) {
-        const writing = this.handle.write(piece, done, piece.length - done, position + done);
-        done += (await writing.catch(failure("write", this.path))).bytesWritten;
-      }
+    this.#writtenBytes += source.byteLength;
+    for (const each of piecesOf(source, byteOffset)) await this.#moveAsync("write", ...each);
+  }
+
+  /** Waits until what has been written is on the disk. */
+  sync(): Promise<void> {
+    return this.#await("write", promisify(fsync)(this.#descriptor));
+  }
+
+  /** A network file system may send what has been written only now. */
+  async close(): Promise<void> {
+    const descriptor = this.#descriptor;
+    this.#descriptor = closed;
+    await Promise.allSettled(this.#pending);
+    if (this.#writtenBytes >= minPieceBytes)
+      await this.#await("write", promisify(close)(descriptor));
+    else await setImmediate(attempt("write", this.path, () => closeSync(descriptor)));
+  }
+
+  #await<Result>(action: keyof Store, work: Promise<Result>): Promise<Result> {
+    this.#pending.add(work);
+    return work.catch(failure(action, this.path)).finally(() => this.#pending.delete(work));
+  }
+
+  async #moveAsync(action: keyof Store, position: number, piece: Uint8Array): Promise<void> {
+    for (let done = 0; done < piece.length;) {
+      const rest = [this.#descriptor, piece, done, piece.length - done, position + done] as const;
+      const moving = new Promise<number>((resolve, reject) => {
+        const settle = (error: Error | null, count: number): void =>
+          error ? reject(error) : resolve(count);
+        if (action === "read") read(...rest, settle);
+        else write(...rest, settle);
+      });
+      done += this.#someBytes(await this.#await(action, moving));
     }
   }
 
@@ -77,13 +112,10 @@ export class OpenFile implements Store {
 
   #move(action: keyof Store, byteOffset: number, array: TypedArray): void {
     for (const [position, piece] of piecesOf(array, byteOffset)) {
-      for (let done = 0, count; done < piece.length; done += this.#someBytes(count)) {
-        const rest = [this.handle.fd, piece, done, piece.length - done, position + done] as const;
-        try {
-          count = action === "read" ? readSync(...rest) : writeSync(...rest);
-        } catch (error) {
-          throw new FileError(action, this.path, error);
-        }
+      for (let done = 0; done < piece.length;) {
+        const rest = [this.#descriptor, piece, done, piece.length - done, position + done] as const;
+        const move = (): number => (action === "read" ? readSync(...rest) : writeSync(...rest));
+        done += this.#someBytes(attempt(action, this.path, move));
       }
     }
   }
@@ -94,16 +126,18 @@ export async function withInputFile<Result>(
   path: string,
   work: (file: OpenFile) => Promise<Result>,
 ): Promise<Result> {
-  const handle = await open(path, "r").catch(failure("read", path));
+  const file = attempt("read", path, () => {
+    // Before it is opened, since opening a pipe waits for its writer.
+    const stats = statSync(path);
+    if (!stats.isFile())
+      throw new Error(stats.isDirectory() ? "it is a folder" : "it is not a file");
+    const descriptor = openSync(path, "r");
+    return new OpenFile(path, descriptor, fstatSync(descriptor).size);
+  });
   try {
-    const stats = fstatSync(handle.fd);
-    if (!stats.isFile()) {
-      const reason = stats.isDirectory() ? "it is a folder" : "it is not a file";
-      throw new FileError("read", path, reason);
-    }
-    return await work(new OpenFile(path, handle, stats.size));
+    return await work(file);
   } finally {
-    await handle.close();
+    await file.close();
   }
 }
 
@@ -124,6 +158,15 @@ export function failure(action: string, path: string): (cause: unknown) => never
   return (cause) => {
     throw new FileError(action, path, cause);
   };
+}
+
+/** The same for a call that blocks. */
+export function attempt<Result>(action: string, path: string, call: () => Result): Result {
+  try {
+    return call();
+  } catch (cause) {
+    throw new FileError(action, path, cause);
+  }
 }
 
 /** An array is cut in four or more, which the thread pool reads side by side. */

@@ -1,11 +1,11 @@
 /** Output that appears whole or not at all: it is written as a draft, then renamed. */
 import { accessSync, chmodSync, constants, readlinkSync, realpathSync } from "node:fs";
-import { rmSync, statSync, lstatSync } from "node:fs";
-import { open, rename, stat } from "node:fs/promises";
+import { lstatSync, openSync, statSync } from "node:fs";
+import { rename, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, resolve, sep } from "node:path";
 import { ArgumentError } from "../array/errors.ts";
-import { newDraft, removeAbandonedDrafts } from "../device/host/drafts.ts";
-import { failure, FileError, OpenFile } from "./files.ts";
+import { newDraft, removeAbandonedDrafts, removeDraft } from "../device/host/drafts.ts";
+import { attempt, failure, FileError, OpenFile } from "./files.ts";
 
 const drafts = new Set<string>();
 
@@ -44,17 +44,19 @@ export async function withDraft<Result>(
   const { destination, mode } = destinationOf(path);
   const draft = draftBeside(destination);
   try {
-    const handle = await open(draft, "wx+", mode).catch(failure("write", path));
+    const file = create(path, draft, mode);
     let result: Result;
     try {
       if (mode !== undefined) chmodSync(draft, mode);
-      result = await work(new OpenFile(path, handle, 0), draft);
+      result = await work(file, draft);
     } finally {
-      await handle.close().catch(failure("write", path));
+      await file.close();
     }
+    if (keep === undefined) return result;
     await Promise.resolve()
-      .then(() => keep?.(draft, destination))
+      .then(() => keep(draft, destination))
       .catch(failure("write", path));
+    drafts.delete(draft);
     return result;
   } finally {
     discardDraft(draft);
@@ -62,13 +64,18 @@ export async function withDraft<Result>(
 }
 
 /** Opens an empty file beside `path` that has no name, so that it is gone however the process ends. */
-export async function openScratchFile(path: string): Promise<OpenFile> {
+export function openScratchFile(path: string): OpenFile {
   const draft = draftBeside(destinationOf(path).destination);
   try {
-    return new OpenFile(path, await open(draft, "wx+", 0o600).catch(failure("write", path)), 0);
+    return create(path, draft, 0o600);
   } finally {
     discardDraft(draft);
   }
+}
+
+function create(path: string, draft: string, mode?: number): OpenFile {
+  const descriptor = attempt("write", path, () => openSync(draft, "wx+", mode));
+  return new OpenFile(path, descriptor);
 }
 
 /** Follows links, so that they survive, and keeps the permissions of a file that is replaced. */
@@ -108,6 +115,5 @@ function draftBeside(destination: string): string {
 }
 
 function discardDraft(draft: string): void {
-  rmSync(draft, { force: true });
-  drafts.delete(draft);
+  if (drafts.delete(draft)) removeDraft(draft);
 }

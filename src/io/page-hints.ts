@@ -25,8 +25,8 @@ function systemFor(byteLength: number): typeof calls {
 }
 
 /** Claims a file's blocks at once, and not write by write. Any failure is left to the writes. */
-export function reserveBlocks({ handle }: OpenFile, byteLength: number): void {
-  systemFor(byteLength)?.fallocate(handle.fd, keepSize, 0, byteLength);
+export function reserveBlocks({ descriptor }: OpenFile, byteLength: number): void {
+  systemFor(byteLength)?.fallocate(descriptor, keepSize, 0, byteLength);
 }
 
 /** Gives an array's pages back, so that the file's cache can take them. Its content is lost. */

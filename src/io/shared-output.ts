@@ -1,8 +1,8 @@
 /** One output file that every rank writes its own part of. It appears whole or not at all. */
 import { spawn } from "node:child_process";
-import { open } from "node:fs/promises";
+import { openSync } from "node:fs";
 import type { Communicator } from "../array/communicator.ts";
-import { failure, OpenFile } from "./files.ts";
+import { attempt, OpenFile } from "./files.ts";
 import { withOutputFile, type OutputWriter } from "./output-file.ts";
 
 /** The longest path that Linux takes. */
@@ -20,13 +20,13 @@ export function withSharedOutputFile(
     const name = Buffer.alloc(pathBytes);
     name.write(draft);
     cluster.broadcast(name, 0);
-    const opening = open(name.subarray(0, name.indexOf(0)), "r+");
-    const handle = await opening.catch(failure(`reach, from rank ${cluster.rank},`, path));
+    const open = (): number => openSync(name.subarray(0, name.indexOf(0)), "r+");
+    const file = new OpenFile(path, attempt(`reach, from rank ${cluster.rank},`, path, open));
     try {
-      await work(new OpenFile(path, handle, 0));
+      await work(file);
     } finally {
       // A network file system publishes a rank's writes when it closes the file.
-      await handle.close().catch(failure("write", path));
+      await file.close();
     }
     cluster.barrier();
   };

@@ -1,7 +1,7 @@
 /** Checkpoints and the online check. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { copyFileSync, cpSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -107,13 +107,15 @@ describe("a checkpoint", () => {
     expect(readdirSync(checkpoint)).toEqual(before);
   });
 
-  it("that was half written is removed by the next run", async () => {
+  it("that was half written is removed by the next run, on any host", async () => {
     const checkpoint = scratchFolder();
     const child = spawn(process.execPath, [here("die-in-stage.mjs"), checkpoint, "saving"]);
     expect(await once(child, "exit")).toEqual([null, "SIGKILL"]);
     const [draft] = readdirSync(checkpoint);
     expect(draft).toMatch(/\.partial$/);
-    const foreign = ".manycore-0123456789abcdef.partial";
+    const onHost = (digit) => draft.replace(/-\w{16}_/, `-${digit.repeat(16)}_`);
+    const [ofAnotherHost, foreign] = [onHost("0"), onHost("1")];
+    copyFileSync(join(checkpoint, draft), join(checkpoint, ofAnotherHost));
     writeFileSync(join(checkpoint, foreign), "the output of another command");
     await finish({ checkpoint });
     expect(readdirSync(checkpoint)).toEqual([foreign]);

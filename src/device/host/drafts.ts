@@ -26,12 +26,23 @@ export function newDraft(folder: string): string {
 export function removeAbandonedDrafts(folder: string): void {
   if (clearedFolders.has(folder)) return;
   clearedFolders.add(folder);
-  for (const name of ifPermitted({ name: "read", path: folder }, () => readdirSync(folder)) ?? []) {
-    const owner = draftName.exec(name);
-    if (owner === null || owner[1] !== hostId() || !hasEnded(Number(owner[2]))) continue;
-    const path = join(folder, name);
-    ifPermitted({ name: "write", path }, () => rmSync(path, { recursive: true }));
+  for (const { path, host, pid } of draftsIn(folder)) {
+    if (host === hostId() && hasEnded(pid)) removeDraft(path);
   }
+}
+
+/** The drafts of every process, on any host. */
+export function draftsIn(folder: string): { path: string; host: string; pid: number }[] {
+  const names = ifPermitted({ name: "read", path: folder }, () => readdirSync(folder)) ?? [];
+  return names.flatMap((name) => {
+    const owner = draftName.exec(name);
+    return owner ? [{ path: join(folder, name), host: owner[1], pid: Number(owner[2]) }] : [];
+  });
+}
+
+/** One that is gone already, or may not be removed, is no reason to fail. */
+export function removeDraft(path: string): void {
+  ifPermitted({ name: "write", path }, () => rmSync(path, { recursive: true }));
 }
 
 function hasEnded(pid: number): boolean {

@@ -5,10 +5,11 @@
  */
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { checkNoOptions } from "../../array/checks.ts";
 import { FormatError } from "../../array/errors.ts";
+import { draftsIn, removeDraft } from "../../device/host/drafts.ts";
 import type { CheckpointStore, Snapshot } from "../../gf2/checkpoints.ts";
 import { failure, FileError, withInputFile, type OpenFile } from "../files.ts";
 import { checkWritable, withOutputFile } from "../output-file.ts";
@@ -20,7 +21,6 @@ const prefixBytes = 12;
 const digestBytes = 32;
 const maxHeaderBytes = 2 ** 16;
 const hashedLength = 2 ** 26;
-const draftName = /^\.manycore-\w+\.partial$/;
 
 interface Header {
   readonly version: number;
@@ -33,7 +33,7 @@ interface Header {
 export function checkpointFolder(folder: string): CheckpointStore {
   checkNoOptions(arguments, 1);
   const owned = new Set<string>();
-  const abandoned = new Set<string>();
+  const abandoned: string[] = [];
   const pathsOf = (run: string): string[] =>
     ["", ".previous"].map((age) => join(folder, `nullspace-${run}${age}.checkpoint`));
 
@@ -45,7 +45,7 @@ export function checkpointFolder(folder: string): CheckpointStore {
     const [latest, previous] = pathsOf(run);
     await makeFolder();
     // Not sooner: a draft seen by `load` may have been one that a live twin of this run was writing.
-    await removeAll(abandoned);
+    abandoned.splice(0).forEach(removeDraft);
     await withOutputFile(latest, async (file) => {
       await writeSnapshot(file, run, snapshot);
       if (!owned.has(latest) || !existsSync(latest)) return;
@@ -65,7 +65,7 @@ export function checkpointFolder(folder: string): CheckpointStore {
         if (!isFullDisk(error)) throw error;
         onDamage(goingOn(error));
       }
-      for (const draft of await draftsOf(folder, run)) abandoned.add(draft);
+      abandoned.push(...(await draftsOf(folder, run)));
       let latest: Snapshot | undefined;
       for (const path of paths.filter((each) => existsSync(each))) {
         const snapshot = await withInputFile(path, (file) => readSnapshot(file, run));
@@ -86,8 +86,9 @@ export function checkpointFolder(folder: string): CheckpointStore {
     },
 
     async clear() {
-      await removeAll(abandoned);
-      await removeAll(owned);
+      abandoned.splice(0).forEach(removeDraft);
+      for (const path of owned) await rm(path, { force: true }).catch(failure("remove", path));
+      owned.clear();
     },
   };
 }
@@ -101,20 +102,13 @@ function goingOn({ message }: FileError): string {
   return `${message}; the run goes on, and will try again at the next checkpoint`;
 }
 
-async function removeAll(paths: Set<string>): Promise<void> {
-  for (const path of paths) await rm(path, { force: true }).catch(failure("remove", path));
-  paths.clear();
-}
-
 /**
  * What this run left when it was killed while it saved. Any output clears away the drafts of its own
  * host, but a run often resumes on another host or after a reboot. The header tells whose a draft is.
  */
 async function draftsOf(folder: string, run: string): Promise<string[]> {
-  const names = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const drafts: string[] = [];
-  for (const { name } of names.filter((each) => each.isFile() && draftName.test(each.name))) {
-    const path = join(folder, name);
+  for (const { path } of draftsIn(folder)) {
     const start = await withInputFile(path, readStart).catch(() => undefined);
     if (start?.header.run === run) drafts.push(path);
   }
@@ -135,7 +129,7 @@ async function writeSnapshot(file: OpenFile, run: string, snapshot: Snapshot): P
     position += part.byteLength;
   }
   file.write(position, digestOf(parts));
-  await file.handle.sync().catch(failure("write", file.path));
+  await file.sync();
 }
 
 /** The header, and the file's bytes up to its end. Nothing, if they are damaged. */

@@ -5,7 +5,7 @@ import { checkOptions } from "../../call/index.ts";
 import { checkBitMatrix, type BitMatrix } from "../../gf2/bit-matrix.ts";
 import type { NullBasis } from "../../gf2/index.ts";
 import { Ranks } from "../../gf2/ranks/ranks.ts";
-import { failure, type OpenFile } from "../files.ts";
+import type { OpenFile } from "../files.ts";
 import { withOutputFile } from "../output-file.ts";
 import { withSharedOutputFile } from "../shared-output.ts";
 import { writeAlist } from "./alist.ts";
@@ -76,7 +76,7 @@ export async function writeNullBasis(
     else if (format === "alist") writeAlist(file, basis.toMatrix());
     else writeCoordinates(file, ranks, basis, [basis.length, basis.count]);
     // The caller may now drop its checkpoints, so the result has to outlast a power cut.
-    await file.handle.sync().catch(failure("write", path));
+    await file.sync();
   });
 }
 
