@@ -16,6 +16,7 @@ const builtins = `
 #define __forceinline__ inline
 #define __launch_bounds__(n)
 #define __align__(n) __attribute__((aligned(n)))
+#define __builtin_assume(condition) if (!(condition)) __builtin_trap()
 #define __ffs __builtin_ffs
 #define __ffsll __builtin_ffsll
 struct Place { unsigned x; };

@@ -56,6 +56,9 @@ export class CudaPrinter extends GpuPrinter {
       `extern "C" __global__ void __launch_bounds__(${groupSize})`,
       `${entryName(this.procedure)}(${list.join(", ")}) {`,
       `  extern __shared__ __align__(64) char ${localMemory}[];`,
+      // Unless told, the compiler takes these for any int, and corrects each index for its sign.
+      `  __builtin_assume(threadIdx.x < ${groupSize});`,
+      "  __builtin_assume(blockIdx.x < 0x7fffffff);",
     ];
   }
 
