@@ -18,6 +18,11 @@ import type { Operand } from "./solver.ts";
 /** Below this, finding a program takes longer than the engine's own copy. */
 const smallBytes = 2 ** 18;
 
+/** Whether a typed array's own `set` is the quickest copy. Wasm would take the data into its memory and out again. */
+export function suitsEngine({ byteLength }: Memory): boolean {
+  return byteLength < smallBytes || !getDevice().sharesHostMemory;
+}
+
 export function operandIn(home: Slot, layout: Layout): Operand {
   return { ...layout, slot: home, start: offsetBy(home, layout.offset * bytesOf(layout.dtype)) };
 }
@@ -39,7 +44,7 @@ export function copySpan(
 ): void {
   const isOnHost = !(source instanceof DeviceMemory || target instanceof DeviceMemory);
   const isPlain = from.dtype === to.dtype && isPacked(from) && isPacked(to);
-  if (isOnHost && isPlain && source.byteLength < smallBytes) {
+  if (isOnHost && isPlain && suitsEngine(source)) {
     return (target as FloatArray).set(source as FloatArray);
   }
   const device = isOnHost ? getDevice() : holder!;

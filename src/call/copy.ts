@@ -2,6 +2,7 @@
 import { tabulate } from "../array/arithmetic.ts";
 import { checkChoice, checkNoOptions } from "../array/checks.ts";
 import { bytesOf, complexOf, dtypes, isComplex, realOf, type DType } from "../array/dtype.ts";
+import type { FloatArray } from "../array/dtype.ts";
 import { ArgumentError } from "../array/errors.ts";
 import type { Layout } from "../array/layout.ts";
 import {
@@ -27,7 +28,7 @@ import {
   upload,
 } from "../device/index.ts";
 import type { Device, DeviceOptions, Job } from "../device/index.ts";
-import { copyOf, operandIn, packedData } from "./copy-span.ts";
+import { copyOf, operandIn, packedData, suitsEngine } from "./copy-span.ts";
 import {
   convertedArray,
   type IntegerArray,
@@ -140,15 +141,22 @@ export function copy(
   checkParts(source.dtype, wanted);
 
   const home = homeOf(x, outs, device);
-  if (converted !== undefined && out === undefined && home === undefined) {
+  if (home === undefined && !(source instanceof DeviceArray) && isPacked(source)) {
     threadLimit(getDevice(), threads);
-    if (isResult(converted, wanted)) return realArray(converted.data, converted.shape);
+    const data = spannedData(source);
+    const isFresh = out === undefined && source.dtype === wanted.dtype;
+    // Converted numbers are a copy already.
+    if (isFresh && data === converted?.data) return realArray(data, source.shape);
+    if (suitsEngine(data) && (isFresh || isPlainCopy(source, given, wanted))) {
+      const target =
+        (out as ArrayInput | undefined) ?? freshArray(getDevice(), source.dtype, source.shape);
+      return filled(target, wanted, (elements) => elements.set(data));
+    }
   }
   if (source instanceof DeviceArray && source.device !== home) {
     if (home === undefined && isPlainCopy(source, given, wanted)) {
-      const target = checkOutput(out as ArrayInput, wanted.dtype, wanted.shape);
-      runJob(source.device, source.readInto(spannedData(target)));
-      return "shape" in out! ? out : realArray(target.data);
+      const from = source;
+      return filled(out as ArrayInput, wanted, (data) => runJob(from.device, from.readInto(data)));
     }
     source = checkArray(source.read(), "x");
   }
@@ -197,7 +205,7 @@ function homeOf(
   );
 }
 
-/** Whether the bytes can cross the link straight into a packed `out`, with no kernel. */
+/** Whether the bytes can go straight into a packed `out`, with no kernel. */
 function isPlainCopy(
   source: ArrayKind,
   out: Layout | undefined,
@@ -208,9 +216,15 @@ function isPlainCopy(
   return isAlike && !isSplit && isPacked(out);
 }
 
-/** Whether converted numbers need no second copy: they are packed, and fill their memory. */
-function isResult(array: CheckedArray, { dtype }: Wanted): boolean {
-  return array.dtype === dtype && isPacked(array) && spannedData(array) === array.data;
+/** A packed `out` on the host, as a call returns it, once `fill` has written its elements. */
+function filled(
+  out: ArrayInput,
+  { dtype, shape }: ArrayKind,
+  fill: (data: FloatArray) => void,
+): NdArray {
+  const target = checkOutput(out, dtype, shape);
+  fill(spannedData(target));
+  return "shape" in out ? out : realArray(target.data);
 }
 
 /** Only an array's own elements cross the link, in the precision that the device is to hold. */

@@ -39,11 +39,14 @@ export class BitMatrix {
     checkInteger(i, "i", 0, this.rowCount - 1);
     const rows = this.#storedBy === "rows" ? this.#lists : (this.#rows ??= this.listsFor("left"));
     const columns: number[] = [];
-    const collect = (_: number, indices: Uint32Array, start: number, end: number): void => {
-      const sorted = indices.slice(start, end).sort();
-      for (let entry = 0; entry < sorted.length; entry++) columns.push(sorted[entry]);
-    };
-    rows.forEach(collect, i, i + 1);
+    rows.forEach(
+      (_, indices, start, end) => {
+        const sorted = indices.slice(start, end).sort();
+        for (let entry = 0; entry < sorted.length; entry++) columns.push(sorted[entry]);
+      },
+      i,
+      i + 1,
+    );
     return columns;
   }
 

@@ -140,6 +140,14 @@ describe("copy", () => {
     expect(copy({ data, shape: [2, 2], stride: [1, 2] })).toEqual(realArray([1, 3, 2, 4], [2, 2]));
   });
 
+  it("moves a packed array along its own memory, and never returns that memory as a copy", () => {
+    const x = counting([5]);
+    copy(slice(x, [0, 4]), { out: slice(x, [1]) });
+    copy(x).data.fill(9);
+    expect([...x.data]).toEqual([0, 0, 1, 2, 3]);
+    expect(() => copy(x, { threads: 0 })).toThrow(ArgumentError);
+  });
+
   it("takes parts in two shared buffers of one size", () => {
     const [re, im] = [0, 1].map(() => new Float64Array(new SharedArrayBuffer(8)));
     copy(complexArray([1, 2]), { out: { re, im } });
