@@ -26,6 +26,12 @@ export function missingScipy(): Missing | undefined {
   return missingModule("SciPy", "scipy");
 }
 
+/** For a case whose answer only SciPy can check. */
+export function requireScipy(): void {
+  const missing = missingScipy();
+  if (missing !== undefined) throw new Error(`this needs SciPy: ${missing.missing}`);
+}
+
 /** Each line is a statement and a count. The answer is the mean time of that many runs. */
 const server = `
 import json, sys, timeit

@@ -1,18 +1,16 @@
 /** Whole processes, from start to exit, beside a Python script that does the same. */
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { tabulate } from "../../src/array/arithmetic.ts";
 import { copy, slice, type NdArray } from "../../src/index.ts";
 import { writeNpy, writeNpz } from "../../src/io/index.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Contender, Settings } from "../case.ts";
-import { missingScipy, python } from "../peers/scipy.ts";
+import { python, requireScipy } from "../peers/scipy.ts";
+import { commandPath, runModule } from "../process.ts";
+import { scratchFolder } from "../scratch.ts";
 import { Draw, type View } from "./draw.ts";
-
-const root = fileURLToPath(new URL("../..", import.meta.url));
 
 interface Task {
   readonly title: string;
@@ -41,9 +39,7 @@ const importCase: Case = {
   setUp() {
     const script =
       'const t = performance.now(); await import("manycore"); console.log(`${performance.now() - t}`)';
-    const run = (): number =>
-      Number(execFileSync(process.execPath, ["--input-type=module", "-e", script], { cwd: root })) /
-      1000;
+    const run = (): number => runModule<number>(script) / 1000;
     return { ours: { name: "manycore", run, reset() {}, error: () => 0 }, peers: [], tolerance: 0 };
   },
 };
@@ -151,14 +147,13 @@ function taskCase({ title, inputs, args, script }: Task, device: string): Case {
     group: "commands",
     isLong: !title.includes("MiB"),
     async setUp(threads) {
-      const missing = missingScipy();
-      if (missing !== undefined) throw new Error(`this needs SciPy: ${missing.missing}`);
-      const cwd = mkdtempSync(join(tmpdir(), "manycore-bench-"));
+      requireScipy();
+      const { folder: cwd, dispose } = scratchFolder();
       for (const [name, view] of Object.entries(inputs)) await writeInput(join(cwd, name), view);
       const runPython = (modules: string, code: string): Buffer =>
         execFileSync(python, ["-c", `import ${modules}\nthreads = ${threads}\n${code}`], { cwd });
       const flags = ["-o", "ours.npy", "--device", device, "--threads", `${threads}`, "--quiet"];
-      const command = [join(root, "dist/cli/main.js"), ...args.split(" "), ...flags];
+      const command = [commandPath, ...args.split(" "), ...flags];
       const theirs: Contender = {
         name: "NumPy and SciPy",
         reset: () => rmSync(join(cwd, "theirs.npy"), { force: true }),
@@ -172,7 +167,6 @@ function taskCase({ title, inputs, args, script }: Task, device: string): Case {
         error: () => Number(runPython("numpy as np", printError)),
       };
       theirs.run();
-      const dispose = (): void => rmSync(cwd, { recursive: true });
       const tolerance = args.startsWith("fft") ? 1e-14 : 1e-9;
       return { ours, peers: [theirs], tolerance, rounds: 5, dispose };
     },

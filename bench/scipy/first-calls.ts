@@ -1,16 +1,13 @@
 /** A new process makes 25 calls, each of a new size. Importing is not timed; opening the device is. */
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { tabulate } from "../../src/array/arithmetic.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Comparison, Settings } from "../case.ts";
 import { relativeError } from "../error.ts";
-import { missingScipy, python } from "../peers/scipy.ts";
+import { python, requireScipy } from "../peers/scipy.ts";
+import { runModule } from "../process.ts";
+import { scratchFolder } from "../scratch.ts";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
 const callCount = 25;
 
 /** Each call has sizes `m` and `n` from these ranges. `x` is noise, and `d` is `x + 4`. */
@@ -89,26 +86,18 @@ function compare(
   isEmpty: boolean,
   options: { device: string; threads: number },
 ): Comparison {
-  const missing = missingScipy();
-  if (missing !== undefined) throw new Error(`this needs SciPy: ${missing.missing}`);
+  requireScipy();
   const random = randomSource(seed);
   const draw = (): number[] =>
     sweep.ranges.map(([least, end]) => Math.floor(least + random() * (end - least)));
   const sizes = JSON.stringify(tabulate(callCount, draw));
-  const cache = mkdtempSync(join(tmpdir(), "manycore-bench-"));
-  const clear = (): void => rmSync(cache, { recursive: true, force: true });
+  const { folder: cache, dispose: clear } = scratchFolder();
   const printed = { ours: [0], scipy: [0] };
-  const timed = (side: keyof typeof printed, program: string, args: string[]) => (): number => {
-    const env = { ...process.env, MANYCORE_CACHE: cache };
-    printed[side] = JSON.parse(execFileSync(program, args, { cwd: root, env, encoding: "utf8" }));
-    return printed[side][0];
-  };
-  const ours = timed("ours", process.execPath, [
-    "--input-type=module",
-    "-e",
-    ourScript(sweep.ours, sizes, options),
-  ]);
-  const scipy = timed("scipy", python, ["-c", scipyScript(sweep.scipy, sizes, options.threads)]);
+  const ours = (): number =>
+    (printed.ours = runModule<number[]>(ourScript(sweep.ours, sizes, options), cache))[0];
+  const args = ["-c", scipyScript(sweep.scipy, sizes, options.threads)];
+  const scipy = (): number =>
+    (printed.scipy = JSON.parse(execFileSync(python, args, { encoding: "utf8" })))[0];
   scipy();
   const answer = (all: number[]): Float64Array => Float64Array.from(all.slice(1));
   const error = (): number => relativeError(answer(printed.ours), answer(printed.scipy));

@@ -1,6 +1,4 @@
 /** Every public function on arrays beside SciPy, on shapes and layouts that `--seed` draws. */
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { checkArray } from "../../src/array/ndarray.ts";
 import { packedData } from "../../src/call/index.ts";
@@ -10,7 +8,8 @@ import { readNpy } from "../../src/io/index.ts";
 import { randomSource } from "../../test/support/random.ts";
 import type { Case, Comparison, Settings } from "../case.ts";
 import { relativeError } from "../error.ts";
-import { missingScipy, Scipy } from "../peers/scipy.ts";
+import { requireScipy, Scipy } from "../peers/scipy.ts";
+import { scratchFolder } from "../scratch.ts";
 import { arrayDrawers } from "./array-calls.ts";
 import { bandedDrawers } from "./banded-calls.ts";
 import { copyDrawers, viewDrawers } from "./copy-calls.ts";
@@ -59,14 +58,13 @@ export function sweepCases({ device, seed }: Settings): Case[] {
 let scipy: Scipy | undefined;
 
 async function compare(call: Call, options: DeviceOptions, tolerance: number): Promise<Comparison> {
-  const missing = missingScipy();
-  if (missing !== undefined) throw new Error(`the sweep needs SciPy: ${missing.missing}`);
+  requireScipy();
   const python = (scipy ??= new Scipy());
-  const folder = mkdtempSync(join(tmpdir(), "manycore-bench-"));
+  const { folder, dispose } = scratchFolder();
   const arrays = Object.fromEntries(
     Object.entries(call.views).map(([name, view]) => [name, view.make()]),
   );
-  for (const [name, array] of Object.entries(arrays)) await python.give(name, array, folder);
+  await python.giveAll(arrays);
   await python.execute(`threads, folder = ${options.threads}, ${JSON.stringify(folder)}`);
   await python.execute(call.scipySetUp ?? "");
   await python.execute(`np.save(folder + "/answer.npy", ${call.scipyAnswer ?? call.scipy})`);
@@ -93,7 +91,7 @@ async function compare(call: Call, options: DeviceOptions, tolerance: number): P
     tolerance,
     dispose() {
       setOpened("cpu", usual);
-      rmSync(folder, { recursive: true });
+      dispose();
     },
   };
 }

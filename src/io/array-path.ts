@@ -15,6 +15,10 @@ export function isCsv(path: string): boolean {
   return /\.(csv|tsv|txt)$/i.test(path) && npzPath(path) === undefined;
 }
 
+export function isNpy(path: string): boolean {
+  return !isCsv(path) && npzPath(path) === undefined;
+}
+
 export function npzPath(path: string): NpzPath | undefined {
   const match = /^(.*?\.npz)(?::(.*))?$/is.exec(path);
   return match === null ? undefined : { file: match[1], name: match[2] };

@@ -89,12 +89,12 @@ export async function transformFile(
   input: string,
   output: string,
   options: FftFileOptions,
-  checkAxes?: (count: number) => void,
+  checkAxisCount?: (count: number) => void,
 ): Promise<FileOutcome> {
   checkSignal(options.signal, options.cluster);
   checkMemory(options.memory);
   await checkArrayOutput(output, [input]);
-  const task = new FileTransform(output, options, checkAxes);
+  const task = new FileTransform(output, options, checkAxisCount);
   if (options.cluster !== undefined) return task.acrossRanks(input, options.cluster);
   if (isCsv(input)) {
     const { array, step } = await readTimedCsv(input);
@@ -116,7 +116,7 @@ class FileTransform {
   constructor(
     private readonly output: string,
     private readonly options: FftFileOptions,
-    private readonly checkAxes?: (count: number) => void,
+    private readonly checkAxisCount?: (count: number) => void,
   ) {
     this.#device = getDevice(options.device);
     this.#threads = threadLimit(this.#device, options.threads);
@@ -127,7 +127,7 @@ class FileTransform {
     const variant = fourierVariant(this.options);
     const recipe = recipeOf(variant, { dtype, shape }, { axes, norm, lengths: this.options.shape });
     if (isCsv(this.output)) checkCsvShape(recipe.output.shape);
-    this.checkAxes?.(recipe.transforms.length);
+    this.checkAxisCount?.(recipe.transforms.length);
     return recipe;
   }
 

@@ -4,7 +4,7 @@ import type { Device } from "../device/index.ts";
 import { fourierVariant, recipeOf, type Recipe } from "../fft/plan/recipe.ts";
 import { FftPlan } from "../fft/api/plan.ts";
 import { writeArray } from "./array-file.ts";
-import { isCsv, npzPath } from "./array-path.ts";
+import { isNpy } from "./array-path.ts";
 import { releasePages } from "./page-hints.ts";
 import { slabPlanes, writeInSlabs } from "./slab-writer.ts";
 
@@ -78,10 +78,6 @@ export class InMemoryTransform {
   #plan(recipe: Recipe, threads = this.options.threads): FftPlan {
     return new FftPlan(recipe, { ...this.options, threads }, keepsKind(recipe));
   }
-}
-
-function isNpy(path: string): boolean {
-  return !isCsv(path) && npzPath(path) === undefined;
 }
 
 /** Whether the result can take the input's place. */

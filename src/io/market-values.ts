@@ -107,7 +107,7 @@ function numberIn(line: TextLine, field: number): number {
   // Fortran writes a D for the exponent of a double.
   const value = plainNumber(text) ?? plainNumber(text.replace(/d/i, "e")) ?? NaN;
   if (Number.isFinite(value)) return value;
-  throw line.error(`the value is ${JSON.stringify(text.slice(0, 30))}; expected a finite number`);
+  throw line.unexpected(field, "the value", "a finite number");
 }
 
 class ArraySink extends ValueSink {

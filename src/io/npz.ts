@@ -1,10 +1,9 @@
 /** NumPy's .npz format: a zip archive of .npy files, each named after its array. */
 import { renameSync, statSync } from "node:fs";
-import { product } from "../array/arithmetic.ts";
 import { checkFlag } from "../array/checks.ts";
-import { bytePieces, bytesOf, type TypedArray } from "../array/dtype.ts";
+import { bytePieces, totalBytes, type TypedArray } from "../array/dtype.ts";
 import { ArgumentError, describeValue, OutOfMemoryError } from "../array/errors.ts";
-import { checkArray, type ArrayInput, type NdArray } from "../array/ndarray.ts";
+import { bytesIn, checkArray, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { checkOptions, packedData } from "../call/index.ts";
 import { hostFreeBytes } from "../device/host/processor.ts";
 import { withInputFile, type ByteSource, type OpenFile } from "./files.ts";
@@ -38,10 +37,7 @@ export async function readNpz(
   return withInputFile(path, async (file) => {
     const all = await arraysIn(file);
     const chosen = [...(names ?? all.keys())].map((name: string) => pick(all, name, path));
-    checkRoom(
-      path,
-      chosen.reduce((sum, { byteLength }) => sum + byteLength, 0),
-    );
+    checkRoom(path, totalBytes(chosen));
     const arrays: [string, NdArray][] = [];
     for (const member of new Set(chosen))
       arrays.push([arrayName(member), await load(path, member)]);
@@ -179,7 +175,7 @@ async function unpack(path: string, member: ZipMember, memory?: number): Promise
     // The header is checked as soon as it is there, and not after gigabytes.
     if (array !== undefined || end < Math.min(byteLength, maxHeaderBytes)) return;
     array = new NpyArray(source);
-    checkRoom(path, byteLength + product(array.shape) * bytesOf(array.dtype));
+    checkRoom(path, byteLength + bytesIn(array));
   });
   return array ?? new NpyArray(source);
 }

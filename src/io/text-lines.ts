@@ -148,12 +148,12 @@ export class TextLine {
   integer(field: number, name: string, least: number, most: number, mostText?: string): number {
     const value = this.isPlain ? this.numbers[field] : wholeNumber(this.#fields[field]);
     if (value >= least && value <= most) return value;
-    throw this.#outOfRange(field, name, `from ${least} to ${mostText ?? most}`);
+    throw this.unexpected(field, name, `a whole number from ${least} to ${mostText ?? most}`);
   }
 
-  #outOfRange(field: number, name: string, range: string): FormatError {
+  unexpected(field: number, name: string, expected: string): FormatError {
     const given = JSON.stringify(this.field(field).slice(0, 30));
-    return this.error(`${name} is ${given}; expected a whole number ${range}`);
+    return this.error(`${name} is ${given}; expected ${expected}`);
   }
 }
 

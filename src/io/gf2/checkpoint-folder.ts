@@ -7,6 +7,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { sum } from "../../array/arithmetic.ts";
 import { checkNoOptions } from "../../array/checks.ts";
 import { FormatError } from "../../array/errors.ts";
 import { draftsIn, removeDraft } from "../../device/host/drafts.ts";
@@ -147,7 +148,7 @@ async function readSnapshot(file: OpenFile, run: string): Promise<Snapshot | und
   const start = await readStart(file);
   if (start?.header.run !== run) return undefined;
   const { header, bytes } = start;
-  const arrayBytes = 4 * header.lengths.reduce((a, b) => a + b, 0);
+  const arrayBytes = 4 * sum(header.lengths);
   if (bytes.length + arrayBytes + digestBytes !== file.byteLength) return undefined;
 
   const arrays = header.lengths.map((length) => new Uint32Array(length));

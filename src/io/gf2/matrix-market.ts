@@ -27,7 +27,7 @@ class Parities implements EntrySink {
   }
 
   add(row: number, column: number, line: TextLine, firstValue: number): void {
-    this.addWhole(row, column, parityOf(line, line.field(firstValue)));
+    this.addWhole(row, column, parityOf(line, firstValue));
   }
 
   addWhole(row: number, column: number, value: number): void {
@@ -37,9 +37,10 @@ class Parities implements EntrySink {
   }
 }
 
-function parityOf(line: TextLine, text: string): number {
+function parityOf(line: TextLine, field: number): number {
+  const text = line.field(field);
   if (/^[+-]?\d+$/.test(text)) return Number(text.slice(-1)) % 2;
   const value = /^[+-]?[\d.]+(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN;
   if (Number.isSafeInteger(value)) return Math.abs(value % 2);
-  throw line.error(`the value is ${JSON.stringify(text.slice(0, 30))}; expected a whole number`);
+  throw line.unexpected(field, "the value", "a whole number");
 }
