@@ -106,8 +106,8 @@ export class Forest extends ForestOf<Node> {
   }
 
   protected solve(top: Node, findings: Findings, { locate, isRing, rows }: WholeSystem): void {
-    const { ends, probe, lastPivot } = solveRoot(top.reduced().pair);
-    checkLastPivot(findings, lastPivot, locate);
+    const { ends, probe, lastPivot, leastPivot } = solveRoot(top.reduced().pair);
+    checkLastPivot(findings, leastPivot, locate);
     findings.checkRing(isRing.eq(1).select(lastPivot, 1));
     const root = rows.to(lastPivot.type).sqrt();
     top.setEnds(

@@ -71,12 +71,21 @@ onEveryDevice("singular tridiagonal systems", (device) => {
     }
   });
 
+  // A right side of zeros makes nothing grow, and this null vector is zero at the last row.
+  it.each([
+    [100, true],
+    [9000, true],
+    [20_003, false],
+  ])("refuses a singular block at the start of %i rows, with periodic %s", (n, periodic) => {
+    const matrix = withNullVector(n, 0, 3, Floats);
+    expect(() => solveTridiagonal(matrix, new Floats(n), { periodic, device })).toThrow("singular");
+  });
+
   // These are so large that the marked parts are checked first, and a mark astray would clear them.
   it.each([
     [[1, 60_000], 1, false],
     [[20_000, 3], 0, true],
-    // In float32 every device misses the first block of this ring, whose solution is only near 10⁵.
-    ...(isDouble ? [[[600, 100], 1, true]] : []),
+    [[600, 100], 1, true],
     [[300, 200], 0, false],
   ])("finds a singular block anywhere in %j, along axis %i", (shape, axis, periodic) => {
     const [n, count] = [shape[axis], shape[1 - axis]];

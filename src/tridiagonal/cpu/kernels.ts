@@ -76,7 +76,7 @@ const blockTasks = {
       );
       const ifBalanced = balances(diagonal, lower, upper).select(root.lastPivot, 1);
       findings.checkRing(share.rows.lt(3).select(root.lastPivot, ifBalanced));
-      checkLastPivot(findings, root.lastPivot, tile.locate(bundle), share.rows);
+      checkLastPivot(findings, root.leastPivot, tile.locate(bundle), share.rows);
       ends.set(bundle, { ...root.ends, rhsSize });
     });
     expandBlocks(tile, findings, byThomas, (bundle) => ends.get(bundle));

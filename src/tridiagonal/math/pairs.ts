@@ -151,13 +151,19 @@ export function unmergeProbe(ends: Ends, { left, right }: Seam, factor: number):
 /**
  * Solves the pair of a whole system, where x[−1] is x[n−1] and x[n] is x[0]. That serves an
  * ordinary system too, as a ring whose corners are zero. See `checkProbe` for the probe.
+ * A null vector that is zero at the last row leaves the first pivot small, and not the last.
  */
-export function solveRoot(pair: Pair): { ends: Ends; probe: Ends; lastPivot: Real } {
+export function solveRoot(pair: Pair): {
+  ends: Ends;
+  probe: Ends;
+  lastPivot: Real;
+  leastPivot: Real;
+} {
   const sum = (a?: Num, b?: Num): Num | undefined => (b === undefined ? a : (a?.add(b) ?? b));
   const [top, bottom] = pair.map(({ before, first, last, after, value }) => {
     return { first: sum(first, after), last: sum(last, before), value };
   });
-  const { solved, rest } = rotate(top, bottom, "first");
+  const { solved, rest, inverseLength } = rotate(top, bottom, "first");
   const pivot = rest.last!;
   const endsFor = (value: Num, last: Num): Ends => {
     const first = evaluate({ ...solved, value }, { last });
@@ -167,5 +173,6 @@ export function solveRoot(pair: Pair): { ends: Ends; probe: Ends; lastPivot: Rea
     ends: endsFor(solved.value!, rest.value!.div(pivot)),
     probe: endsFor(pivot.constant(0), pivot.reciprocal()),
     lastPivot: pivot.size(),
+    leastPivot: pivot.size().min(inverseLength.reciprocal()),
   };
 }
