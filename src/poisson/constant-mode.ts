@@ -6,12 +6,13 @@ import { bytesIn, isPacked, packedStride } from "../array/ndarray.ts";
 import { copyLaunch, launch, table } from "../device/index.ts";
 import type { Grid, Launch, Reference } from "../device/index.ts";
 import type { PlacedArray } from "../fuse/index.ts";
-import { groupSizeOf } from "../kernel/index.ts";
+import { floatOf, groupSizeOf, hasThreadGroups, lanesOf } from "../kernel/index.ts";
 import { threadsFor } from "../tridiagonal/cpu/tiling.ts";
-import { expandKernel, joinKernel, leastPerGroup, reduceKernel } from "./constant-kernels.ts";
-import { responseFields, startFields, sumFields } from "./constant-kernels.ts";
-import type { PoissonProblem } from "./problem.ts";
+import { readRoutine, writeRoutine } from "../tridiagonal/cpu/transfer.ts";
+import { expandKernel, joinKernel, reduceKernel } from "./constant-kernels.ts";
+import { leastPerGroup, responseFields, startFields, sumFields } from "./constant-lines.ts";
 import { places, type Allocator, type Home } from "./places.ts";
+import type { PoissonProblem } from "./problem.ts";
 
 const leastBlockRows = 64;
 
@@ -64,21 +65,34 @@ export function constantMode(
     isRing: Number(line.isPeriodic),
   };
   const groupSize = groupSizeOf(target);
+  const lanes = lineCount > 1 && !hasThreadGroups(target) ? lanesOf(target, floatOf(dtype)) : 1;
+  const bundles = ceilDiv(lineCount, lanes);
+  const moves =
+    lanes === 1 ? [] : [readRoutine(dtype, "along"), writeRoutine(dtype, "along", false)];
   const gridFor = (items: number, rowsOfEach: number): Grid => ({
     groups: ceilDiv(items, Math.max(leastPerGroup, groupSize)),
-    threads: threadsFor(dtype, items * rowsOfEach, threads),
+    threads: threadsFor(dtype, items * lanes * rowsOfEach, threads),
   });
-  const onBlocks = gridFor(lineCount * blocks, Math.min(rows, blockRows));
+  const onBlocks = {
+    ...gridFor(bundles * blocks, Math.min(rows, blockRows)),
+    // Transposes overrun by a vector's lanes.
+    scratchBytes: lanes === 1 ? 0 : (blockRows + lanes) * lanes * bytesOf(dtype),
+  };
   return {
     sumsLength: lineCount * blocks * sumFields.length,
     // Over ranks, the program of this half has no slot for the offsets.
     reduce: (sums) => [
       ...(isApart ? [copyLaunch(target, shape, inGrid, apart, threads)] : []),
-      launch(reduceKernel(dtype, groupSize), onBlocks, { ...args, sums, offsets: sums }),
+      launch(
+        reduceKernel(dtype, groupSize, lanes),
+        onBlocks,
+        { ...args, sums, offsets: sums },
+        moves,
+      ),
     ],
     expand: (sums) => [
-      launch(joinKernel(dtype, groupSize), gridFor(lineCount, blocks), { ...args, sums }),
-      launch(expandKernel(dtype, groupSize), onBlocks, { ...args, sums }),
+      launch(joinKernel(dtype, groupSize, lanes), gridFor(bundles, blocks), { ...args, sums }),
+      launch(expandKernel(dtype, groupSize, lanes), onBlocks, { ...args, sums }, moves),
       ...(isApart ? [copyLaunch(target, shape, apart, inGrid, threads)] : []),
     ],
   };
