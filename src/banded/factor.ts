@@ -7,23 +7,28 @@ import {
   type Factored,
   type FactorOptions,
 } from "../tridiagonal/factored/factorization.ts";
-import { Form, type Setting, type Term } from "../tridiagonal/factored/form.ts";
+import { Form, formOptions, type Setting, type Term } from "../tridiagonal/factored/form.ts";
 import type { Matrix } from "../tridiagonal/factored/matrix.ts";
 import { TridiagonalForm } from "../tridiagonal/factored/tridiagonal-form.ts";
 import { systemCount } from "../tridiagonal/operands.ts";
-import { tridiagonalOptions } from "../tridiagonal/solver.ts";
 import { determinantLaunch, notesPerDeterminant } from "./determinant.ts";
 import { checkBanded, diagonalsOf, widened } from "./operands.ts";
 import type { BandedMatrix, DTypeWithBand } from "./operands.ts";
+import { bandRecorder, type RecordsTask } from "./records.ts";
 import { operationsWith } from "./solver.ts";
 
-const solvingBands = operationsWith({ options: { ...tridiagonalOptions, firstMethod: true } });
+const solvingBands = operationsWith({ options: formOptions });
 
-/** L and U would take at least as many bytes as the matrix, so each solve eliminates again. */
-class BandedForm extends Form {
+class BandedForm extends Form<RecordsTask> {
   constructor(setting: Setting, source: Matrix, dtype: DType) {
     const [lower, upper] = [source.lower, source.diagonals.length - 1 - source.lower];
-    super(solvingBands(lower, upper), setting, source, dtype);
+    super(
+      solvingBands(lower, upper),
+      bandRecorder({ lower, upper, block: 1 }),
+      setting,
+      source,
+      dtype,
+    );
   }
 
   determinants(): (system: number) => Term[] {

@@ -16,11 +16,17 @@ import { explain, isOnlyDoubtful, isSuspect } from "../tridiagonal/failure.ts";
 import type { Experience, Failure } from "../tridiagonal/failure.ts";
 import { findingCount } from "../tridiagonal/math/findings.ts";
 import { planAmongHolders, shareFindings } from "../tridiagonal/ranks.ts";
-import { planMethods, tridiagonalOptions, type TridiagonalOptions } from "../tridiagonal/solver.ts";
+import {
+  planMethods,
+  tridiagonalOptions,
+  type FactorChoices,
+  type TridiagonalOptions,
+} from "../tridiagonal/solver.ts";
 import { positionsOf, reportLengthOf } from "../tridiagonal/suspects.ts";
 import { examined, readSolved } from "./examine.ts";
 import { checkBlocks } from "./operands.ts";
 import { frameAmong, rankPlanOf } from "./ranks.ts";
+import type { RecordsTask } from "./records.ts";
 import { BandSchedule } from "./schedule.ts";
 import { gatherSuspects, type SolvedBands } from "./suspects.ts";
 
@@ -36,13 +42,11 @@ export interface BandedOptions extends TridiagonalOptions {
 
 export type BlockTridiagonalOptions = Omit<BandedOptions, "axis">;
 
-/** `firstMethod` is a factorization's. */
-export type SolveOptions = BandedOptions & { out?: AnyArray; firstMethod?: number };
+export type SolveOptions = BandedOptions & FactorChoices<RecordsTask> & { out?: AnyArray };
 export type BandOperation = Operation<SolveOptions, Experience | void>;
 
-interface BandProblem extends Problem {
+interface BandProblem extends Problem, FactorChoices<RecordsTask> {
   readonly frame: BandFrame;
-  readonly firstMethod?: number;
 }
 
 export const bandedOptions = { ...tridiagonalOptions, checkSingular: true } as const;
@@ -54,6 +58,7 @@ function solverFor(sides: Omit<Band, "block">, hasBlocks: boolean): Omit<BandSol
   const count = diagonalCount(band);
   const problemOf = (inputs: readonly InputKind[], options: SolveOptions): BandProblem => {
     const [dtype, rhs] = [commonDType(inputs), inputs[count]];
+    const written = options.writesNotes === true ? inputs.slice(count + 1) : [];
     const block = hasBlocks ? checkBlocks(inputs) : 1;
     const shape = hasBlocks ? rhs.shape.slice(0, -1) : rhs.shape;
     const isRing = checkFlag(options.periodic ?? false, "periodic");
@@ -62,18 +67,19 @@ function solverFor(sides: Omit<Band, "block">, hasBlocks: boolean): Omit<BandSol
     return {
       frame: wholeFrame(frame, { ...sides, block }, hasBlocks),
       reportLength: options.cluster === undefined ? reportLengthOf(frame) : findingCount,
-      inputDTypes: inputs.map(() => dtype),
-      outputs: [{ dtype, shape: rhs.shape }],
+      inputDTypes: tabulate(count + 1, () => dtype),
+      outputs: [{ dtype, shape: rhs.shape }, ...written],
       followedInput: count,
       cluster: options.cluster,
       firstMethod: options.firstMethod,
+      task: options.task,
     };
   };
   return {
-    inputs: [...tabulate(count, (which) => labelOf({ band, hasBlocks }, which)), "rhs"],
+    inputs: [...tabulate(count, (which) => labelOf({ band, hasBlocks }, which)), "rhs", "notes"],
     takesNumbers: hasBlocks ? [] : tabulate(count, Number),
     problemOf,
-    worksInPlace: (_, input, from, to) => input === count && sameLayout(from, to),
+    worksInPlace: (_, input, from, to) => input >= count && sameLayout(from, to),
     plan: (problem, planner) =>
       problem.cluster === undefined
         ? planWhole(problem, planner)
@@ -81,11 +87,19 @@ function solverFor(sides: Omit<Band, "block">, hasBlocks: boolean): Omit<BandSol
   };
 }
 
-function planWhole({ frame, firstMethod }: BandProblem, planner: Planner): Plan<Experience | void> {
+function planWhole(
+  { frame, firstMethod, task }: BandProblem,
+  planner: Planner,
+): Plan<Experience | void> {
   const { device, threads, inputs, outputs, report } = planner;
-  const systems = bandSystems(frame, [...inputs, ...outputs], report, positionsOf(frame));
+  const count = diagonalCount(frame.band);
+  const operands = [...inputs.slice(0, count + 1), outputs[0]];
+  const systems = bandSystems(frame, operands, report, positionsOf(frame));
   if (outputs[0].shape.includes(0)) return {};
-  const methods = new BandSchedule(device.target, systems, threads).methods();
+  const methods =
+    task === undefined
+      ? new BandSchedule(device.target, systems, threads).methods()
+      : [() => task(systems, threads, inputs[count + 1].slot)];
   return planMethods(planner, methods, firstMethod, function* (run, experience) {
     const whole = yield* readSolved(run, planner, frame);
     const failureOf = (solved: SolvedBands): Failure | undefined =>

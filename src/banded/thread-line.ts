@@ -7,6 +7,7 @@ import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../kerne
 import { widthOf, type Band } from "../tridiagonal/any-band/band.ts";
 import {
   blockEntryAt,
+  diagonalNamesOf,
   rowInArrays,
   type BandKind,
   type DiagonalName,
@@ -18,7 +19,14 @@ import type { Count, Loops } from "./math/loops.ts";
 import { matrixAt, matrixInRegisters, type Matrix } from "./math/matrix.ts";
 import { nodeSize } from "./math/nodes.ts";
 import { roomNames, roomSizes, sweepLoops } from "./math/strip.ts";
-import type { BandStrip, ChunkDown, ChunkUp, RoomName } from "./math/strip.ts";
+import type {
+  BandStrip,
+  ChunkDown,
+  ChunkUp,
+  EntriesVisitor,
+  RoomName,
+  RowOfDiagonal,
+} from "./math/strip.ts";
 
 export const keepParameters = { keepStart: index, keepEnd: index };
 
@@ -85,6 +93,15 @@ export class ThreadLine implements BandStrip {
   treeNode(): Matrix {
     const { share, line } = this.place;
     return matrixAt(this.#field, elementAt(share.nodes, 0, line), nodeSize(widthOf(this.band))[1]);
+  }
+
+  readEntries(rowOf: RowOfDiagonal, body: EntriesVisitor): void {
+    const { share, line } = this.place;
+    const entries = diagonalNamesOf(this.band).map((name, which) => {
+      const row = rowOf(which);
+      return row && this.#field.load(elementAt(share[name], row, line));
+    });
+    this.eachBundle((bundle) => body(bundle, entries));
   }
 
   down(count: Expr<Index>, body: (chunk: ChunkDown) => void, isFutile?: () => Expr<Bool>): void {

@@ -30,9 +30,9 @@ export const tridiagonalOptions: OptionNames<TridiagonalOptions> = {
 };
 
 /** What a factorization adds. A task's notes are one more input, and if it writes them, an output in place. */
-export interface FactorChoices {
+export interface FactorChoices<T = Task> {
   firstMethod?: number;
-  task?: Task;
+  task?: T;
   writesNotes?: boolean;
 }
 

@@ -57,6 +57,37 @@ describe("a banded factorization", () => {
       }
   });
 
+  it.each([
+    { lower: 2, upper: 2 },
+    { lower: 3, upper: 0, dtype: "float32" },
+    { lower: 1, upper: 2, dtype: "complex128" },
+    { lower: 8, upper: 8 },
+  ])("of one short matrix %j solves from its records, to the bits of a plain solve", (shape) => {
+    const options = { device: "wasm" };
+    const alone = ({ shape, ...array }) => ({ ...array, shape: shape.slice(1) });
+    // The rows differ in scale. The first kind is dominant, and reflections swap the last kind's.
+    const entries = [random(40), random(1.5), toeplitz(1, 1, 1e-3, 1, 1)];
+    for (const rows of [1, 3, 37])
+      for (const own of entries.slice(0, shape.lower === 2 ? 3 : 2)) {
+        const entry = (offset, row, place) => own(offset, row, place) * 7 ** (row % 5);
+        const systems = new Systems({ ...shape, rows, entry });
+        const factors = factorBanded(systems.matrix(alone), options);
+        const out = { ...systems.rhs, data: systems.rhs.data.slice() };
+        expect(factors.solve(out, { out }).data).toEqual(systems.solve(options).data);
+        const x = factors.solve(systems.rhs, { transposed: true });
+        expect(systems.backwardError(x, { transposed: true })).toBeLessThan(30);
+      }
+  });
+
+  it("names the right side that is not finite, and a matrix that rounding makes singular", () => {
+    const factors = factorBanded({ lower: [1, 1], diagonal: 9, upper: [1, 1] }, { size: 3 });
+    expect(() => factors.solve(realArray([1, 2, 3, 4, NaN, 6], [2, 3]))).toThrow(
+      "system [1] has NaN in rhs, at row 1",
+    );
+    const near = factorBanded({ lower: [1, 1], diagonal: 1 + 1e-9, upper: [1, 1] }, { size: 3 });
+    expect(() => near.solve(new Float32Array(3))).toThrow("is singular");
+  });
+
   it("gives determinants far beyond the range of a float, and of no rows", () => {
     const matrix = { lower: [0, 0], diagonal: -1e200, upper: [1, 1] };
     const { sign, logAbs } = factorBanded(matrix, { size: 1001 }).logDeterminant();

@@ -54,6 +54,34 @@ onEveryDevice("a banded solve", (device) => {
     const systems = new Systems({ ...shape, rows, count: 2, entry });
     expectRefusal(() => systems.solve({ device }), /is singular/, [1]);
   });
+
+  it.each([
+    ["rows", false],
+    ["columns", false],
+    ["columns", true],
+  ])("refuses drift that balances all %s, with periodic %s", (kind, periodic) => {
+    const rows = 120;
+    // The drift is away from the middle, or toward it.
+    for (const way of [1, -1]) {
+      const link = (from, by) => {
+        if (!periodic && (from + by < 0 || from + by >= rows)) return 0;
+        const at = (from + rows) % rows;
+        return [1, 7, 0, 2, 1][2 + (at < rows / 2 ? way : -way) * by] + (at % 3);
+      };
+      const withLeak = (leak) => (offset, row, place) => {
+        if (offset !== 0)
+          return kind === "rows" ? -link(row, offset) : -link(row + offset, -offset);
+        const own = place.system !== 5 ? 1 : row % 10 === 5 ? leak : 0;
+        return own + link(row, -2) + link(row, -1) + link(row, 1) + link(row, 2);
+      };
+      const [singular, regular] = [0, 1].map(
+        (leak) => new Systems({ ...shape, rows, count: 9, periodic, entry: withLeak(leak) }),
+      );
+      singular.rhs.data.fill(0);
+      expectRefusal(() => singular.solve({ device }), /is singular/, [5]);
+      expect(regular.backwardError(regular.solve({ device }))).toBeLessThan(30);
+    }
+  });
 });
 
 describe("a singular matrix", () => {
@@ -117,6 +145,7 @@ describe("a singular matrix", () => {
         : -link(row, offset);
     const systems = new Systems({ ...penta, rows, entry });
     expectRefusal(() => systems.solve(), /is singular/);
+    expectRefusal(() => consistent(systems).solve(), /is singular/);
     expectRefusal(() => factorBanded(systems.matrix()), /is singular/);
   });
 

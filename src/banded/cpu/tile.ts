@@ -31,7 +31,14 @@ import { plus, times, type Count, type Loops } from "../math/loops.ts";
 import { matrixAt, type Matrix, type Size } from "../math/matrix.ts";
 import { nodeSize } from "../math/nodes.ts";
 import { cellEntries, roomEntries, roomNames, roomSizes, sweepLoops } from "../math/strip.ts";
-import type { BandStrip, ChunkDown, ChunkUp, RoomName } from "../math/strip.ts";
+import type {
+  BandStrip,
+  ChunkDown,
+  ChunkUp,
+  EntriesVisitor,
+  RoomName,
+  RowOfDiagonal,
+} from "../math/strip.ts";
 
 /** The operands that have planes. A kernel's rest arguments are the routines that move them. */
 type MovedName = DiagonalName | "rhs" | "out";
@@ -67,6 +74,8 @@ export class BandTile extends TileBase<Share<DiagonalName>> implements BandStrip
   readonly #cells: Buffer<Float>;
   /** For how many lines the next share has been fetched. */
   readonly #fetched: Variable<Index>;
+  /** The first row of the chunk that is in the planes. */
+  readonly #heldFrom: Variable<Index>;
 
   constructor(
     k: Builder,
@@ -96,6 +105,7 @@ export class BandTile extends TileBase<Share<DiagonalName>> implements BandStrip
     });
     this.#cells = this.take(0);
     this.#fetched = k.variable(index, 0);
+    this.#heldFrom = k.variable(this.rows);
   }
 
   room(name: RoomName, bundle: Bundle): Matrix {
@@ -122,6 +132,30 @@ export class BandTile extends TileBase<Share<DiagonalName>> implements BandStrip
     };
   }
 
+  /** The last rows are mostly still in the planes. */
+  readEntries(rowOf: RowOfDiagonal, body: EntriesVisitor): void {
+    const names = diagonalNamesOf(this.band);
+    const rows = names.map((_, which) => rowOf(which));
+    const start = this.#heldFrom.get();
+    const areHeld = rows
+      .reduce<Expr<Index>>((least, row) => least.min(row ?? least), this.rows)
+      .ge(start);
+    this.k.when(areHeld.not(), () => {
+      this.#heldFrom.set(this.rows);
+      rows.forEach((row, which) => {
+        if (row !== undefined)
+          this.#move(names[which], this.#planes[names[which]], row, row.add(1));
+      });
+    });
+    const places = rows.map((row) => row && areHeld.select(row.sub(start), 0));
+    this.eachBundle((bundle) =>
+      body(
+        bundle,
+        places.map((place, which) => place && this.load(this.#planes[names[which]], place, bundle)),
+      ),
+    );
+  }
+
   down(count: Expr<Index>, body: (chunk: ChunkDown) => void, isFutile?: () => Expr<Bool>): void {
     const { k, band } = this;
     const visit = (start: Expr<Index>, end: Expr<Index>): void => {
@@ -129,6 +163,7 @@ export class BandTile extends TileBase<Share<DiagonalName>> implements BandStrip
         this.#read(name, band.lower - which, start, end),
       );
       this.#read("rhs", 0, start, end);
+      this.#heldFrom.set(start);
       body((bundle, visitRow) =>
         k.loop(start, end, (row) => {
           this.#fetch();

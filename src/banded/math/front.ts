@@ -124,9 +124,15 @@ export const reflect: Elimination<Front> = (front, done, pivotRow) => {
  */
 export const maxLoad = 16;
 
+/** `norm` is that of its row over the pivot. It is infinite for a pivot that may be mostly rounding error. */
+export function strainOfPivot(pivot: Num, norm: Real): Real {
+  const isTiny = pivot.size().lt(Math.sqrt(precisionOf(norm.type).roundoff));
+  return isTiny.select(Infinity, pivot.size().mul(norm));
+}
+
 /**
  * By Gauss's elimination without pivoting. `loads` has what was added to each equation so far, and
- * the strain is the largest of them. A pivot that may be mostly rounding error makes it infinite.
+ * the strain is the largest of them.
  */
 export const eliminate: Elimination<Front & { readonly loads: Vector }> = (
   front,
@@ -156,9 +162,7 @@ export const eliminate: Elimination<Front & { readonly loads: Vector }> = (
     rows.each(others, (i) => matrix.set(i, column, other(i, plus(column, 1))));
   });
 
-  const isTiny = pivot.size().lt(Math.sqrt(precisionOf(field.type).roundoff));
-  const own = isTiny.select(Infinity, pivot.size().mul(norm));
-  const strain = rows.foldReal(others, own, (most, i) => {
+  const strain = rows.foldReal(others, strainOfPivot(pivot, norm), (most, i) => {
     const load = multiplier(i)
       .size()
       .mulAdd(norm, loads.get(skipping(i, carried)).re);
@@ -167,6 +171,9 @@ export const eliminate: Elimination<Front & { readonly loads: Vector }> = (
   });
   return { strain, factor: pivot };
 };
+
+export const steps = { elimination: eliminate, reflections: reflect };
+export type Method = keyof typeof steps;
 
 /** The rows that `count` steps left, in the order of the steps. */
 export interface PivotRows extends Columns {

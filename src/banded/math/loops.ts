@@ -114,6 +114,12 @@ export function rolledLoops(field: Field): Loops {
   return { field, rows: loop, columns: loop };
 }
 
+/** For work that is small in any band. */
+export function unrolledLoops(field: Field): Loops {
+  const loop = new Loop(field, false);
+  return { field, rows: loop, columns: loop };
+}
+
 /** For the elimination of `pivots` unknowns from a matrix of about this size. */
 export function loopsFor(
   field: Field,

@@ -48,6 +48,9 @@ export type ChunkUp = Chunk<Solved>;
 /** Takes the i-th unknown of a row. */
 export type Solved = (i: Count, x: Num) => void;
 
+export type RowOfDiagonal = (diagonal: number) => Expr<Index> | undefined;
+export type EntriesVisitor = (bundle: Bundle, entries: readonly (Num | undefined)[]) => void;
+
 /** Equally long lines of rows, one in each lane: whole systems, or blocks of them. */
 export interface BandStrip {
   readonly band: Band;
@@ -62,6 +65,11 @@ export interface BandStrip {
   cell(row: Expr<Index>, bundle: Bundle, columns: number): Matrix;
   /** The lines' nodes in the merge tree. */
   treeNode(bundle: Bundle): Matrix;
+  /**
+   * After a way down that reached the end, gives each bundle one entry of each diagonal for which `rowOf` names a row. They must
+   * lie in the matrix, whose blocks must be 1 × 1.
+   */
+  readEntries(rowOf: RowOfDiagonal, body: EntriesVisitor): void;
   /** Visits `count` rows, which may be up to `band.lower` too many. It may stop once `isFutile` holds. */
   down(count: Expr<Index>, body: (chunk: ChunkDown) => void, isFutile?: () => Expr<Bool>): void;
   /** Visits them from the last to the first whose unknowns are written. */

@@ -9,15 +9,16 @@ import { diagonalCount, widthOf } from "../../tridiagonal/any-band/band.ts";
 import type { BandRow } from "../../tridiagonal/any-band/systems.ts";
 import { Num, scaleFor, type Real } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle } from "../../tridiagonal/math/strip.ts";
-import { eliminate, maxLoad, reflect, substitute } from "./front.ts";
-import type { Columns, Front } from "./front.ts";
-import { minus, plus, type Count, type Vector } from "./loops.ts";
-import { columnOf, fillMatrix, matrixInRegisters, partOf, rowOf, withMatrix } from "./matrix.ts";
+import { cellColumnsByRows, eliminateByRow, startByRows, type RowCells } from "./by-rows.ts";
+import { maxLoad, steps, substitute } from "./front.ts";
+import type { Columns, Front, Method } from "./front.ts";
+import type { Journal, JournalEntry } from "./journal.ts";
+import { forgetLargest, largestOf, noting, type Measure, type Note } from "./largest.ts";
+import { loopsFor, minus, plus, type Count, type Vector } from "./loops.ts";
+import { columnOf, fillMatrix, partOf, rowOf, withMatrix } from "./matrix.ts";
 import type { Matrix } from "./matrix.ts";
 import type { BandNode } from "./nodes.ts";
 import type { BandStrip, ChunkDown, ChunkUp, Solved } from "./strip.ts";
-
-export type Method = "elimination" | "reflections";
 
 export interface SweepDesign {
   readonly method: Method;
@@ -33,15 +34,12 @@ export interface SweepDesign {
   readonly isOneWay?: boolean;
   /** Gets each factor that the way down takes out of the determinant. */
   readonly onFactor?: (factor: Num) => void;
+  /** Gets the steps of a whole system whose blocks are 1 × 1. It must start as zeros. */
+  readonly journal?: Journal;
 }
 
 /** An end of the lines of a bundle. Side 1 is the probe. */
 export type EndsOf = (bundle: Bundle, side: number, i: Count) => Num;
-
-/** The largest of each that a line has met. Right sides are those of scaled rows. */
-const measures = ["strain", "rhs", "unknown", "probe"] as const;
-type Measure = (typeof measures)[number];
-type Note = (what: Measure, size: Real) => void;
 
 /** A merge passes the rounding errors of a large equation on to small ones, so none may be left larger. */
 const maxLeft = 4;
@@ -53,6 +51,7 @@ export class Sweep {
   readonly #columns: Columns;
   readonly #shape: Pick<Front, "rows" | "carried" | "window">;
   readonly #rows: Expr<Index>;
+  readonly #isByRows: boolean;
 
   constructor(
     private readonly strip: BandStrip,
@@ -68,10 +67,12 @@ export class Sweep {
       reach: design.method === "elimination" ? (upper + 1) * block : window,
     };
     this.#rows = design.isWhole === true ? strip.rows.add(lower) : strip.rows;
+    this.#isByRows =
+      design.method === "elimination" && design.isWhole === true && strip.loops.columns.isRolled;
   }
 
   largest(what: Measure, bundle: Bundle): Real {
-    return this.strip.room("largest", bundle).get(0, measures.indexOf(what)).re;
+    return largestOf(this.strip, what, bundle);
   }
 
   /** After a way down that kept all first ends as spikes, copies what is left to a node. */
@@ -93,10 +94,15 @@ export class Sweep {
     strip.eachBundle((bundle) => this.#start(bundle, firstEnds));
     const visit = (chunk: ChunkDown): void =>
       strip.eachBundle((bundle) => {
-        this.#descend(chunk, bundle);
+        if (this.#isByRows) this.#descendByRows(chunk, bundle);
+        else this.#descend(chunk, bundle);
         if (mayFail) checkLoad(this.largest("strain", bundle));
       });
-    strip.down(this.#rows, visit, mayFail ? () => isLost.get() : undefined);
+    strip.down(
+      this.#isByRows ? strip.rows : this.#rows,
+      visit,
+      mayFail ? () => isLost.get() : undefined,
+    );
     if (mayFail && this.design.carries === true)
       strip.eachBundle((bundle) => checkLoad(this.#largestLeft(bundle).mul(maxLoad / maxLeft)));
     return isLost.get().not();
@@ -134,17 +140,18 @@ export class Sweep {
     const { sides, spikes } = this.#columns;
     const { rows, carried, window } = this.#shape;
     const [zero, one] = [0, 1].map((value) => loops.field.constant(value));
+    const endAt = (side: number, i: Count): Num => firstEnds?.(bundle, side, i) ?? zero;
+    forgetLargest(strip, bundle);
+    if (this.#isByRows) return startByRows(this.#cellsOf(strip.rows.constant(0), bundle), endAt);
     const front = strip.room("front", bundle);
     fillMatrix(loops, front, [rows, sides + spikes + window], () => zero);
     fillMatrix(loops, strip.room("loads", bundle), [rows, 1], () => zero);
-    measures.forEach((_, which) => strip.room("largest", bundle).set(0, which, zero));
     const setEnds = (count: number, firstRow: number, firstEnd: number): void =>
       loops.columns.each(count, (i) => {
         const [row, end] = [plus(firstRow, i), plus(firstEnd, i)];
         front.set(row, plus(sides + spikes, end), one);
         if (firstEnd < spikes) return front.set(row, plus(sides, end), one.neg());
-        for (let side = 0; side < sides; side++)
-          front.set(row, side, firstEnds?.(bundle, side, end) ?? zero);
+        for (let side = 0; side < sides; side++) front.set(row, side, endAt(side, end));
       });
     setEnds(band.lower * band.block, carried, 0);
     setEnds(carried, 0, band.lower * band.block);
@@ -155,12 +162,15 @@ export class Sweep {
     const { loops, band } = strip;
     const { sides, spikes } = this.#columns;
     const { rows, window } = this.#shape;
-    const step = design.method === "elimination" ? eliminate : reflect;
+    const step = steps[design.method];
     const sweep = (matrix: Matrix, loads: Vector, note: Note): void => {
       const spare = columnOf(strip.room("spare", bundle), 0);
       const front = { ...this.#columns, ...this.#shape, loops, matrix, spare, loads };
       chunk(bundle, (row, given) => {
-        this.#enter(front, given, note);
+        const entry = design.journal?.(row);
+        this.#enter(front, given, note, entry);
+        if (entry !== undefined)
+          loops.rows.each(rows, (i) => entry.column.set(i, matrix.get(i, sides)));
         const cell = design.isOneWay === true ? undefined : this.#cell(row, bundle);
         loops.rows.each(band.block, (done) => {
           const outcome = step(front, done, (column, entry) => cell?.set(done, column, entry));
@@ -170,16 +180,42 @@ export class Sweep {
         this.#flush(matrix, row);
       });
     };
-    const loadsSize = [step === eliminate ? rows : 0, 1] as const;
+    const loadsSize = [design.method === "elimination" ? rows : 0, 1] as const;
     withMatrix(loops, strip.room("front", bundle), [rows, sides + spikes + window], (matrix) =>
       withMatrix(loops, strip.room("loads", bundle), loadsSize, (loads) =>
-        this.#noting(bundle, (note) => sweep(matrix, columnOf(loads, 0), note)),
+        noting(this.strip, bundle, (note) => sweep(matrix, columnOf(loads, 0), note)),
       ),
     );
   }
 
+  #descendByRows(chunk: ChunkDown, bundle: Bundle): void {
+    const { loops, band } = this.strip;
+    noting(this.strip, bundle, (note) =>
+      chunk(bundle, (row, given) => {
+        const cells = this.#cellsOf(row, bundle);
+        loops.columns.each(band.block, (i) => eliminateByRow(cells, given, i, note));
+      }),
+    );
+  }
+
+  #cellsOf(row: Expr<Index>, bundle: Bundle): RowCells {
+    const [{ loops, band }, { journal }] = [this.strip, this.design];
+    return {
+      loops,
+      band,
+      sides: this.#columns.sides,
+      cell: (diagonal) => this.#cell(row.add(diagonal), bundle),
+      step: journal && ((diagonal) => journal(row.add(diagonal))),
+    };
+  }
+
   /** Each equation is scaled by a power of two, so that its largest entry, or its pivot, is near 1. */
-  #enter({ matrix, loads }: { matrix: Matrix; loads: Vector }, row: BandRow, note: Note): void {
+  #enter(
+    { matrix, loads }: { matrix: Matrix; loads: Vector },
+    row: BandRow,
+    note: Note,
+    journalEntry?: JournalEntry,
+  ): void {
     const { loops, band } = this.strip;
     const { field, rows, columns } = loops;
     const { block } = band;
@@ -199,6 +235,7 @@ export class Sweep {
       const scale = scaleFor(size);
       const [equation, rhs] = [rowOf(matrix, plus(old, i)), row.rhs(i).scale(scale)];
       this.design.onFactor?.(new Num(size.eq(0).select(1, scale.reciprocal())));
+      journalEntry?.setScale(scale);
       equation.set(0, rhs);
       note("rhs", rhs.size());
       entries.forEach((entry, which) => {
@@ -224,9 +261,12 @@ export class Sweep {
 
   #ascend(chunk: ChunkUp, bundle: Bundle): void {
     const { strip } = this;
-    const { loops, band } = strip;
+    const { band } = strip;
+    const [width, { sides, spikes, reach }] = [widthOf(band), this.#columns];
+    // The way up has far less work than the way down, and so unrolls for wider bands.
+    const work = { pivots: band.block, rows: 1, columns: spikes + reach };
+    const loops = loopsFor(strip.loops.field, work);
     const { rows, columns } = loops;
-    const [width, { sides, spikes }] = [widthOf(band), this.#columns];
     const solveRow = (row: Expr<Index>, solved: Solved, unknowns: Matrix, note: Note): void => {
       const pivotRows = { ...this.#columns, count: band.block, matrix: this.#cell(row, bundle) };
       const windows = tabulate(sides, (side) => rowOf(unknowns, side));
@@ -248,7 +288,7 @@ export class Sweep {
     };
     const size = [sides + spikes > 1 ? 2 : 1, width + band.block] as const;
     withMatrix(loops, strip.room("unknowns", bundle), size, (unknowns) =>
-      this.#noting(bundle, (note) =>
+      noting(this.strip, bundle, (note) =>
         chunk(bundle, (row, solved) => solveRow(row, solved, unknowns, note)),
       ),
     );
@@ -256,19 +296,8 @@ export class Sweep {
 
   #cell(row: Expr<Index>, bundle: Bundle): Matrix {
     const { sides, spikes, reach } = this.#columns;
-    return this.strip.cell(row, bundle, sides + spikes + reach - 1);
-  }
-
-  /** A NaN is passed over, and reaches the solution. */
-  #noting(bundle: Bundle, body: (note: Note) => void): void {
-    const home = this.strip.room("largest", bundle);
-    const held = matrixInRegisters(this.strip.loops.field, [1, measures.length], home);
-    const noted = new Set<number>();
-    body((what, size) => {
-      const which = measures.indexOf(what);
-      held.set(0, which, new Num(size.max(held.get(0, which).re)));
-      noted.add(which);
-    });
-    for (const which of noted) home.set(0, which, held.get(0, which));
+    const { strip } = this;
+    const byRows = cellColumnsByRows(strip.band, sides);
+    return strip.cell(row, bundle, this.#isByRows ? byRows : sides + spikes + reach - 1);
   }
 }

@@ -5,7 +5,9 @@ import type { Findings } from "../../tridiagonal/math/findings.ts";
 import { boundOn, checkInversePivot, checkLastPivot } from "../../tridiagonal/math/growth.ts";
 import { Num, precisionOf, type Real } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle } from "../../tridiagonal/math/strip.ts";
+import { checkBalance } from "./balance.ts";
 import { probeEntry } from "./front.ts";
+import type { Journal } from "./journal.ts";
 import { BandNode, solveRoot } from "./nodes.ts";
 import type { BandStrip } from "./strip.ts";
 import { Sweep, type EndsOf } from "./sweep.ts";
@@ -68,22 +70,27 @@ function inTree(strip: BandStrip): NodeOf {
   return (bundle) => new BandNode(widthOf(strip.band), strip.treeNode(bundle));
 }
 
+/** Solves each line as a system of its own. Returns whether elimination served. */
+export function solveWhole(strip: BandStrip, findings: Findings, journal?: Journal): Expr<Bool> {
+  const sweep = new Sweep(strip, { method: "elimination", isWhole: true, journal });
+  const reflecting = (): void => {
+    const stable = new Sweep(strip, { method: "reflections", isWhole: true, journal });
+    stable.down();
+    strip.eachBundle((bundle) => {
+      const pivot = stable.largest("strain", bundle).reciprocal();
+      checkLastPivot(findings, pivot, strip.locate(bundle), strip.rows);
+    });
+    stable.up();
+  };
+  const isSafe = sweep.down();
+  strip.loops.field.k.when(isSafe, () => sweep.up(), reflecting);
+  checkUnknowns(strip, findings, sweep);
+  checkBalance(strip, findings, false);
+  return isSafe;
+}
+
 export const tasks = {
-  /** Solves each line as a system of its own. */
-  whole(strip: BandStrip, findings: Findings): void {
-    const sweep = new Sweep(strip, { method: "elimination", isWhole: true });
-    const reflecting = (): void => {
-      const stable = new Sweep(strip, { method: "reflections", isWhole: true });
-      stable.down();
-      strip.eachBundle((bundle) => {
-        const pivot = stable.largest("strain", bundle).reciprocal();
-        checkLastPivot(findings, pivot, strip.locate(bundle), strip.rows);
-      });
-      stable.up();
-    };
-    strip.loops.field.k.when(sweep.down(), () => sweep.up(), reflecting);
-    checkUnknowns(strip, findings, sweep);
-  },
+  whole: (strip: BandStrip, findings: Findings): void => void solveWhole(strip, findings),
 
   /**
    * Solves each line as if the unknowns beyond it were zero. It declines unless elimination is safe,
@@ -132,6 +139,7 @@ export const tasks = {
       });
     });
     expand(strip, findings, nodeOf, isSafe);
+    checkBalance(strip, findings, true);
   },
 };
 

@@ -20,7 +20,7 @@ import { tridiagonalOptions, type TridiagonalOptions } from "../solver.ts";
 import { estimateConditions } from "./condition.ts";
 import { logDeterminants } from "./determinant.ts";
 import type { Form, Setting } from "./form.ts";
-import { copyOfDiagonal, frameOf, transposeOf, type Matrix } from "./matrix.ts";
+import { copiesOf, frameOf, transposeOf, type Matrix } from "./matrix.ts";
 
 export interface FactorOptions extends TridiagonalOptions {
   /** The number of rows. Needed only where `diagonal` is constant, and so does not show it. */
@@ -69,9 +69,7 @@ export class Factorization<D extends DType = DType> {
     const options = checkOptions(unchecked, factorOptions, factorHints);
     const { axis, threads, cluster } = options;
     const device = deviceFor(options.device, given.diagonals);
-    const diagonals = given.diagonals.map((each, which) =>
-      copyOfDiagonal(each, given.names[which]),
-    );
+    const diagonals = copiesOf(given.diagonals, given.names);
     const matrix = (this.#matrix = { diagonals, names: given.names, lower: given.lower });
     const misplaced = recordOf(Object.keys(factorOptions), () => `it in ${maker}`);
     this.#solveHints = { ...misplaced, signal: "solveAsync" };

@@ -3,21 +3,44 @@ import { product } from "../../array/arithmetic.ts";
 import { arrayClassOf, isComplex, partsOf } from "../../array/dtype.ts";
 import type { DType, FloatArray } from "../../array/dtype.ts";
 import type { CheckedArray, NdArray } from "../../array/ndarray.ts";
-import { copyOf, type AnyArray, type Operation } from "../../call/index.ts";
-import { markUnchanging, threadLimit, waitingDevice } from "../../device/index.ts";
+import { copyOf, type AnyArray, type Operation, type OptionNames } from "../../call/index.ts";
+import { freshArray, markUnchanging, threadLimit, waitingDevice } from "../../device/index.ts";
+import { hasThreadGroups } from "../../kernel/index.ts";
 import { HostMatrix, repeatedZero } from "../any-band/host-matrix.ts";
 import { wholeFrame } from "../any-band/systems.ts";
 import type { Experience } from "../failure.ts";
-import type { FactorChoices, TridiagonalOptions } from "../solver.ts";
+import { tridiagonalOptions, type FactorChoices, type TridiagonalOptions } from "../solver.ts";
 import type { Subject } from "../survey.ts";
 import type { Matrix } from "./matrix.ts";
 
-export type FormOptions = TridiagonalOptions & FactorChoices;
-export type FormCall = [
+export type FormOptions<Task> = TridiagonalOptions & FactorChoices<Task>;
+export const formOptions: OptionNames<FormOptions<unknown>> = {
+  ...tridiagonalOptions,
+  firstMethod: true,
+  task: true,
+  writesNotes: true,
+};
+
+type FormCall<Task> = [
   inputs: (AnyArray | number)[],
   outs: (AnyArray | undefined)[],
-  options: FormOptions,
+  options: FormOptions<Task>,
 ];
+
+/** How a short matrix on a CPU keeps its elimination on record. The records are the tasks' notes. */
+export interface Recorder<Task> {
+  /** Solves one system, and fills in the records, which start as zeros. */
+  readonly record: Task;
+  /** Solves any systems of that matrix from them. */
+  readonly repeat: Task;
+  /** The most systems that it solves sooner than a tile does. */
+  readonly maxSystems: number;
+  /** The numbers on record. */
+  lengthFor(rows: number): number;
+}
+
+/** A longer system is solved sooner by splitting it. */
+const maxRecordedRows = 4096;
 
 /** What all forms of a factorization share. */
 export type Setting = Omit<Subject, "matrix"> & Pick<TridiagonalOptions, "cluster">;
@@ -32,16 +55,20 @@ function inDType(diagonal: CheckedArray | number, dtype: DType): CheckedArray {
   return { data, dtype, shape: [], stride: [], offset: 0 };
 }
 
-export abstract class Form implements Experience {
+export abstract class Form<Task = unknown> implements Experience {
   firstMethod = 0;
   isCleared = false;
   /** From the lowest up. */
   protected readonly diagonals: readonly (NdArray | FloatArray | number)[];
   /** The same, for surveys. Over ranks it is only this rank's rows, and serves none. */
   protected readonly onHost: HostMatrix;
+  /** The number of rows, if this is one matrix that may go on record. Otherwise 0. */
+  readonly #recordedRows: number;
+  #records?: FloatArray;
 
   constructor(
-    private readonly solving: Pick<Operation<FormOptions, Experience>, "run" | "runAsync">,
+    private readonly solving: Pick<Operation<FormOptions<Task>, Experience>, "run" | "runAsync">,
+    private readonly recorder: Recorder<Task>,
     protected readonly setting: Setting,
     source: Matrix,
     protected readonly dtype: DType,
@@ -50,14 +77,18 @@ export abstract class Form implements Experience {
     this.diagonals = arrays.map((own, which) => {
       const given = source.diagonals[which];
       if (typeof given === "number") return given;
-      markUnchanging(own.data);
+      if (!setting.device.sharesHostMemory) markUnchanging(own.data);
       // A call reads a bare typed array sooner.
       return own.shape.length === 1 && !isComplex(dtype) ? own.data : own;
     });
-    const { device, threads, frame } = setting;
+    const { device, threads, frame, cluster } = setting;
     const band = { lower: source.lower, upper: arrays.length - 1 - source.lower, block: 1 };
     const named = Object.assign(wholeFrame(frame, band), { names: source.names });
     this.onHost = new HostMatrix(named, arrays, device, threadLimit(device, threads));
+    const rows = frame.shape[frame.axis];
+    const isLone = cluster === undefined && product(frame.shape) === rows;
+    const isShort = rows <= maxRecordedRows && !frame.joins.before;
+    this.#recordedRows = isLone && isShort && !hasThreadGroups(device.target) ? rows : 0;
   }
 
   /** Of the moduli, for each matrix. They are the 1-norms of the transposes. */
@@ -75,54 +106,63 @@ export abstract class Form implements Experience {
     // A matrix whose every row is clearly dominant is not singular, and needs no trial to show it.
     if (mayBeSurveyed && !this.onHost.largest("weakness").includes(Infinity)) return;
     this.isCleared = false;
-    this.trySolving();
-  }
-
-  /** Until the matrix is cleared, a solve tries a random right side too. */
-  protected trySolving(): void {
-    this.solveOnHost(this.zeros(), undefined);
+    // Until the matrix is cleared, a solve tries a random right side too.
+    if (this.#recordedRows > 0) this.#record();
+    else this.solveOnHost(this.zeros(), undefined);
   }
 
   /** A solve of the factorization's own, on arrays of the frame's shape, that waits on any device. */
   solveOnHost(rhs: NdArray, out: NdArray | undefined): void {
     const { device, frame } = this.setting;
-    const [inputs, outs, options] = this.call(rhs, product(frame.shape), out, frame.axis);
+    const [inputs, outs, options] = this.#call(rhs, product(frame.shape), out, frame.axis);
     const { firstMethod } = this;
-    this.run([inputs, outs, { ...options, device: waitingDevice(device) }]);
+    this.#run([inputs, outs, { ...options, device: waitingDevice(device) }]);
     // Another device has other methods.
     if (waitingDevice(device) !== device) this.firstMethod = firstMethod;
   }
 
   /** `rhs` has `length` elements. */
   solve(rhs: AnyArray, length: number, out: AnyArray | undefined, axis?: number): AnyArray {
-    return this.run(this.call(rhs, length, out, axis));
+    return this.#run(this.#call(rhs, length, out, axis));
   }
 
   async solveAsync(
     signal: AbortSignal | undefined,
     ...given: Parameters<Form["solve"]>
   ): Promise<AnyArray> {
-    const [x] = await this.solving.runAsync(...this.call(...given), signal, this);
+    const [x] = await this.solving.runAsync(...this.#call(...given), signal, this);
     return x;
   }
 
-  protected run(call: FormCall): AnyArray {
+  #run(call: FormCall<Task>): AnyArray {
     return this.solving.run(call[0], call[1], call[2], this)[0];
   }
 
-  protected call(
-    rhs: AnyArray,
-    _length: number,
-    out: AnyArray | undefined,
-    axis?: number,
-  ): FormCall {
+  #call(rhs: AnyArray, length: number, out: AnyArray | undefined, axis?: number): FormCall<Task> {
     const { device, threads, frame, cluster } = this.setting;
+    const { repeat, maxSystems } = this.recorder;
+    if (length > 0 && length <= maxSystems * this.#recordedRows) {
+      const inputs = [...this.diagonals, rhs, this.#records ?? this.#record()];
+      return [inputs, [out], { device, threads, axis, task: repeat }];
+    }
     const [periodic, { firstMethod }] = [frame.joins.before, this];
     return [
       [...this.diagonals, rhs],
       [out],
       { device, threads, axis, periodic, cluster, firstMethod },
     ];
+  }
+
+  #record(): FloatArray {
+    const [{ device, threads, frame }, { recorder }] = [this.setting, this];
+    const length = recorder.lengthFor(this.#recordedRows);
+    const records = freshArray(device, this.dtype, [length], "zeros").data;
+    this.#run([
+      [...this.diagonals, this.zeros(), records],
+      [undefined, records],
+      { device, threads, axis: frame.axis, task: recorder.record, writesNotes: true },
+    ]);
+    return (this.#records = records);
   }
 
   /** A right side that takes no memory. */

@@ -1,10 +1,19 @@
 /** A factorization's own copy of a matrix: the systems that it makes, and its transpose. */
-import { tabulate } from "../../array/arithmetic.ts";
+import { product, roundUp, sum, tabulate } from "../../array/arithmetic.ts";
 import { checkAxis, checkFlag, checkInteger } from "../../array/checks.ts";
+import { arrayClassOf, partsOf } from "../../array/dtype.ts";
 import { ArgumentError } from "../../array/errors.ts";
-import { checkArray, type CheckedArray } from "../../array/ndarray.ts";
+import {
+  bytesIn,
+  checkArray,
+  isPacked,
+  packedStride,
+  spannedData,
+  type CheckedArray,
+} from "../../array/ndarray.ts";
 import { copyArray, copyOf } from "../../call/index.ts";
-import { DeviceArray } from "../../device/index.ts";
+import { DeviceArray, freshArray, getDevice } from "../../device/index.ts";
+import { rowsOf } from "../any-band/host-matrix.ts";
 import type { Coefficients, Frame } from "../operands.ts";
 import type { TridiagonalOptions } from "../solver.ts";
 
@@ -17,12 +26,34 @@ export interface Matrix {
   readonly lower: number;
 }
 
-/** A checked copy, on the host. */
-export function copyOfDiagonal(given: Coefficients, name: string): CheckedArray | number {
-  if (typeof given === "number") return given;
-  return given instanceof DeviceArray
-    ? checkArray(given.read(), name)
-    : copyOf(checkArray(given, name));
+/** Up to this size, allocating a copy takes longer than filling it. */
+const smallBytes = 2 ** 15;
+
+/** Checked copies, on the host. Small ones share one allocation. */
+export function copiesOf(
+  given: readonly Coefficients[],
+  names: readonly string[],
+): Matrix["diagonals"] {
+  const checked = given.map((each, which) => {
+    if (typeof each === "number") return each;
+    return checkArray(each instanceof DeviceArray ? each.read() : each, names[which]);
+  });
+  const roomFor = (each: CheckedArray | number): number =>
+    typeof each === "number" || bytesIn(each) > smallBytes ? 0 : roundUp(bytesIn(each), 8);
+  const sizes = checked.map(roomFor);
+  const { buffer } = freshArray(getDevice(), "float64", [sum(sizes) / 8]).data;
+  let used = 0;
+  return checked.map((array, which) => {
+    if (typeof array === "number" || given[which] instanceof DeviceArray) return array;
+    if (sizes[which] === 0) return copyOf(array);
+    const { dtype, shape } = array;
+    const data = new (arrayClassOf(dtype))(buffer, used, product(shape) * partsOf(dtype));
+    const copy = { data, dtype, shape, stride: packedStride(shape), offset: 0 };
+    used += sizes[which];
+    if (isPacked(array)) data.set(spannedData(array));
+    else copyArray(array, copy);
+    return copy;
+  });
 }
 
 /** The smallest right side that the matrix can be given. */
@@ -60,11 +91,8 @@ function rolled(entries: CheckedArray | number, by: number, frame: Frame): Check
   const rows = frame.shape[frame.axis];
   if (entries.shape[axis] !== rows || rows < 2 || by === 0) return entries;
   const result = copyOf(entries);
-  const part = (array: CheckedArray, start: number, length: number): CheckedArray => {
-    return { ...array, shape: array.shape.with(axis, length), offset: start * array.stride[axis] };
-  };
   const cut = (rows + (by % rows)) % rows;
-  copyArray(part(entries, 0, rows - cut), part(result, cut, rows - cut));
-  copyArray(part(entries, rows - cut, cut), part(result, 0, cut));
+  copyArray(rowsOf(entries, axis, 0, rows - cut), rowsOf(result, axis, cut, rows - cut));
+  copyArray(rowsOf(entries, axis, rows - cut, cut), rowsOf(result, axis, 0, cut));
   return result;
 }

@@ -2,8 +2,8 @@
  * The factors of one short matrix, on a CPU. A solve for a few right sides waits for a division in
  * every row, and with the elimination on record it does not. Any other solve waits for memory.
  */
-import type { DType, FloatArray } from "../../array/dtype.ts";
-import { freshArray, launch, type Device } from "../../device/index.ts";
+import type { DType } from "../../array/dtype.ts";
+import { launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, floatOf, index } from "../../kernel/index.ts";
 import { fewLines, gatheredLine } from "../cpu/few-lines.ts";
 import { Findings } from "../math/findings.ts";
@@ -12,15 +12,7 @@ import { Field, Num } from "../math/numbers.ts";
 import { recordOf, registerStrip } from "../math/strip.ts";
 import type { Task } from "../schedule.ts";
 import { lineArguments, lineParameters, shareOfGroup } from "../systems.ts";
-
-/** A longer system is solved sooner by splitting it. */
-export const maxRecordedRows = 4096;
-/** More would fill a tile's vectors. */
-export const maxRepeatedSystems = 8;
-
-export function emptyRecords(device: Device, dtype: DType, rows: number): FloatArray {
-  return freshArray(device, dtype, [rows + 1, stepNames.length]).data;
-}
+import type { Recorder } from "./form.ts";
 
 const sweeps = { record: solveByPivoting, repeat: repeatPivoting };
 
@@ -61,7 +53,10 @@ function taskOf(task: keyof typeof sweeps): Task {
   };
 }
 
-/** Solves one system, and fills in its notes, which are `emptyRecords`. */
-export const record = taskOf("record");
-/** Solves any systems of that matrix from those notes. */
-export const repeat = taskOf("repeat");
+export const tridiagonalRecorder: Recorder<Task> = {
+  record: taskOf("record"),
+  repeat: taskOf("repeat"),
+  // More would fill a tile's vectors.
+  maxSystems: 8,
+  lengthFor: (rows) => (rows + 1) * stepNames.length,
+};

@@ -1,5 +1,6 @@
 /** Sums of products in float64 that stay accurate where the terms cancel. */
 import { f64, u64 } from "../../kernel/index.ts";
+import { exactSum } from "../../kernel/math/double-word.ts";
 import { Num, type Real } from "./numbers.ts";
 
 /** The leading 26 bits, so that the product of two is exact. */
@@ -12,10 +13,7 @@ function realSum(factors: readonly (readonly [Real, Real])[]): Real {
   for (const [a, b] of factors) {
     const [headOfA, headOfB] = [headOf(a), headOf(b)];
     const term = headOfA.mul(headOfB);
-    // Knuth's two-sum, which finds the rounding error of an addition exactly.
-    const next = sum.add(term);
-    const taken = next.sub(sum);
-    const lost = sum.sub(next.sub(taken)).add(term.sub(taken));
+    const { high: next, low: lost } = exactSum(sum, term);
     rest = rest.add(a.sub(headOfA).mulAdd(b, b.sub(headOfB).mulAdd(headOfA, lost)));
     sum = next;
   }
