@@ -5,7 +5,7 @@
 const slow = {
   "banded/accuracy": /./,
   "banded/solve": /5003 rows, 2 at once, with periodic true|700 rows|block|3000 rows/,
-  "banded/singular": /5003/,
+  "banded/singular": /5003|periodic true/,
   "call/calls": /of (solve|solveTridiagonal|poisson) lets out|of solveTridiagonal/,
   "call/views": /process ends|by (convolve|tridiagonal|poisson)|queue their/,
   "device/tune": /./,
@@ -22,7 +22,8 @@ const slow = {
   "gf2/null-space": /tall, with repeated/,
   "signal/convolution-plan": /x(30000|65536|90000) /,
   "signal/stft": /110000|70000/,
-  "tridiagonal/singular": /of 2000[13] rows|\[(1,60000|20000,3)\], along|among 9000/,
+  "tridiagonal/singular":
+    /of 2000[13] rows|\[(1,60000|20000,3)\], along|among 9000|start of (9000|20003)/,
   "tridiagonal/solve":
     /complex64|gathers no error along tridiag\((?!-1, 1)|thread count|2000[01] rows|4100|every size|writes over|junk|stable on tridiag\((?!U, U|-1, 2,|1, 0)/,
 };
