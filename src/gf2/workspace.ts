@@ -68,11 +68,17 @@ export class Workspace implements Machine {
     }
   }
 
+  /** The same, but for a GPU that workspace is on the CPU. */
+  scopedOnCpu<Result>(work: (cpu: Workspace) => Promise<Result>): Promise<Result> {
+    if (!hasThreadGroups(this.target)) return this.scoped(work);
+    const { device, threads } = cpuBeside(this);
+    return new Workspace(device, threads, this.signal).scoped(work);
+  }
+
   /** The packed block that `work` makes of `given`. For a GPU it runs on the CPU, on copies. */
   onCpu(given: Block, work: (cpu: Workspace, given: Block) => Promise<Block>): Promise<Block> {
     if (!hasThreadGroups(this.target)) return work(this, given);
-    const { device, threads } = cpuBeside(this);
-    return new Workspace(device, threads, this.signal).scoped(async (cpu) =>
+    return this.scopedOnCpu(async (cpu) =>
       this.#copyFrom(cpu, await work(cpu, await cpu.#copyFrom(this, given))),
     );
   }

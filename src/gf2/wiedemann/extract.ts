@@ -21,14 +21,17 @@ export interface Extraction {
   readonly rank: number;
 }
 
-/** One elimination finds the combinations whose images cancel, and another the independent ones. */
+/**
+ * One elimination finds the combinations whose images cancel, and another the independent ones.
+ * Each has a strip or two, which would occupy only one of a GPU's processors.
+ */
 export function extractKernel(
   outer: Workspace,
   { rowCount, columnCount }: { rowCount: number; columnCount: number },
   found: KernelVectors,
   candidates: readonly Candidates[],
 ): Promise<Extraction> {
-  return outer.scoped(async (workspace) => {
+  return outer.scopedOnCpu(async (workspace) => {
     const blocks = [{ ...found, images: new Uint32Array(0) }, ...candidates];
     const images = await sideBySide(workspace, blocks, "images", rowCount);
     const imagePivots = await reduceBlock(workspace, images);

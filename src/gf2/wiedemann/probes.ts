@@ -67,7 +67,7 @@ export class Probes {
   }
 }
 
-/** Mᵀ·block, for a whole block of one word to a row. */
+/** Mᵀ·block, for a whole block of one word to a row. A GPU would spend longer on fetching M. */
 async function multiplyTransposed(
   workspace: Workspace,
   { ranks, columns, positions }: SharedMatrix,
@@ -78,7 +78,7 @@ async function multiplyTransposed(
     byPosition[2 * positions[row]] = block[2 * row];
     byPosition[2 * positions[row] + 1] = block[2 * row + 1];
   }
-  const share = await workspace.scoped(async (scratch) => {
+  const share = await workspace.scopedOnCpu(async (scratch) => {
     const source = new Block(scratch.keep(byPosition), columns.width, 1);
     const target = scratch.block(columns.count, 1);
     for (const { first, count, weight, starts, indices } of columns.spans()) {
