@@ -13,8 +13,18 @@ export interface Machine {
   readonly threads: number;
 }
 
+/** A machine that can run kernels. */
+export interface MachineWithDevice extends Machine {
+  readonly device: Device;
+}
+
+/** The machine itself or, for a GPU, the CPU beside it. */
+export function cpuOf(machine: MachineWithDevice): MachineWithDevice {
+  return hasThreadGroups(machine.target) ? cpuBeside(machine) : machine;
+}
+
 /** The CPU that works beside a GPU. */
-export function cpuBeside({ threads }: Machine): Machine & { readonly device: Device } {
+export function cpuBeside({ threads }: Machine): MachineWithDevice {
   const device = getDevice("cpu");
   return {
     device,

@@ -23,7 +23,7 @@ import { checkBitMatrix, type BitMatrix } from "./bit-matrix.ts";
 import { Block } from "./dense/block.ts";
 import { choiceLists, copy, sumRows, type RowLists } from "./dense/sum-rows.ts";
 import type { IndexLists } from "./index-lists.ts";
-import type { Machine } from "./machine.ts";
+import type { Machine, MachineWithDevice } from "./machine.ts";
 import { checkProductOptions, productOptions, type ProductOptions } from "./options.ts";
 import { SharedMatrix } from "./ranks/shared-matrix.ts";
 import { Ranks } from "./ranks/ranks.ts";
@@ -52,7 +52,11 @@ export class BitProductPlan {
     const { side = matrix.side, width = 64, gpuFormat } = options;
     const words = checkChoice(width, "width", [64, 128, 256, 512]) / 64;
     const device = getDevice(options.device);
-    const machine = { target: device.target, threads: threadLimit(device, options.threads) };
+    const machine = {
+      device,
+      target: device.target,
+      threads: threadLimit(device, options.threads),
+    };
     const { equations, unknowns } = matrix.systemFor(side);
 
     const slots = [slot("read"), slot("write")];
@@ -128,7 +132,7 @@ function plainProduct(machine: Machine, rows: IndexLists, output: Block, input: 
 }
 
 function packedProduct(
-  machine: Machine,
+  machine: MachineWithDevice,
   columns: IndexLists,
   output: Block,
   input: Block,

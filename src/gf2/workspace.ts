@@ -17,7 +17,7 @@ import type { Place } from "../device/launch.ts";
 import { hasThreadGroups, type Target } from "../kernel/index.ts";
 import { Block } from "./dense/block.ts";
 import { clear } from "./dense/sum-rows.ts";
-import { cpuBeside, type Machine } from "./machine.ts";
+import { cpuBeside, type MachineWithDevice } from "./machine.ts";
 
 /** Smaller blocks come and go often, so the pool lends them. Larger ones must not linger in it. */
 const maxLoanBytes = 2 ** 23;
@@ -36,7 +36,7 @@ export interface KeptProgram {
 }
 
 /** A device, and the memory that one long computation holds on it. */
-export class Workspace implements Machine {
+export class Workspace implements MachineWithDevice {
   readonly target: Target;
   /** Each piece of memory, and how to let go of it. */
   readonly #held = new Map<Place, () => void>();

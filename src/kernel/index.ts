@@ -27,7 +27,7 @@ export {
 export type { Architecture, Feature, Target } from "./target.ts";
 export { bool, f32, f64, floatOf, i32, index, u16, u32, u64, u8 } from "./types.ts";
 export type { Bool, F32, F64, Float, I32, Index, Integer, ScalarType } from "./types.ts";
-export type { U32, U64, U8 } from "./types.ts";
+export type { U16, U32, U64, U8 } from "./types.ts";
 export { concat, shuffleBlockBytes, slice, transpose, transposeSquares } from "./vectors.ts";
 export { defaultTuning, isTuning, tuningCandidates, tuningOf } from "./tuning.ts";
 export type { Tuning, TuningChoice } from "./tuning.ts";

@@ -36,6 +36,7 @@ export type F64 = typeof f64;
 export type Float = F32 | F64;
 export type I32 = typeof i32;
 export type U8 = typeof u8;
+export type U16 = typeof u16;
 export type U32 = typeof u32;
 export type U64 = typeof u64;
 export type Index = typeof index;

@@ -104,6 +104,12 @@ describe("planBitProduct", () => {
     checkProduct(matrix, { device: referenceDevice(target), gpuFormat, width: 128 });
   });
 
+  it("packs a stripe of more columns than an entry has bits for", () => {
+    // Stripes do not pay when most rows are this light.
+    const rows = [...randomRows(3, 1_200_000, 20_000), ...randomRows(700, 1_200_000, 1)];
+    checkProduct(bitMatrix(rows, 1_200_000), { threads: 3 });
+  });
+
   it("refuses a block of the wrong kind or length", () => {
     const plan = planBitProduct(bitMatrix([[0, 1]], 2));
     expect(() => plan.run(new BigUint64Array(3))).toThrow("block is 3 words; expected");
@@ -153,7 +159,7 @@ describe("sieveLikeMatrix", () => {
 it("gives sixteen threads several chunks each of the light rows, and no copies of them", () => {
   const matrix = sieveLikeMatrix({ rows: 70_000, weight: 10 });
   const sorted = new SharedMatrix(new Ranks(), matrix.listsFor("left"));
-  const machine = { target: getDevice("cpu").target, threads: 16 };
+  const machine = { device: getDevice("cpu"), target: getDevice("cpu").target, threads: 16 };
   const block = Block.temporary(70_016, 8);
   const { grid, args } = new PackedMatrix(machine, sorted, { words: 8, keep: table })
     .multiply(block, block)

@@ -1,10 +1,10 @@
 /** The CPU's kernel for sliced ELL. The sums of a slice's rows stay in registers. */
 import { clamp, tabulate } from "../../array/arithmetic.ts";
 import { buffer, defineKernel, family, index, u16, u32, u64 } from "../../kernel/index.ts";
-import type { Buffer, Builder, Expr, Index, Staged, U32, U64 } from "../../kernel/index.ts";
+import type { Buffer, Builder, Expr, Index, Staged, U64 } from "../../kernel/index.ts";
 import { rowVectors } from "../machine.ts";
 import { sliceParameters } from "./slices.ts";
-import { tileParameters } from "./tiles.ts";
+import { rangeAt, tileParameters } from "./tiles.ts";
 
 export const sliceHeight = 8;
 
@@ -22,16 +22,13 @@ const parameters = {
   target: buffer(u64),
   source: buffer(u64),
   accumulates: index,
+  tileStarts: buffer(u32),
   ...sliceParameters,
   columns: buffer(u16),
   partStarts: buffer(u32),
   parts: index,
   ...tileParameters,
 };
-
-function rangeAt(starts: Buffer<U32>, i: Expr<Index>): [Expr<Index>, Expr<Index>] {
-  return [starts.load(i).to(index), starts.load(i.add(1)).to(index)];
-}
 
 /** Adds tiles to the sums of one chunk, which lie in scratch memory with a spare row after them. */
 class ChunkSums {

@@ -8,7 +8,7 @@ import { launch } from "../../device/index.ts";
 import { Block } from "../dense/block.ts";
 import { sumTerms } from "../dense/sum-rows.ts";
 import { threadsFor, type Machine } from "../machine.ts";
-import { tuningOf } from "../../kernel/index.ts";
+import { tuningOf, u16 } from "../../kernel/index.ts";
 import { multiplySlices, sliceHeight, type Prefetch } from "./cpu-gathers.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Format, Keep, Piece, Schedule } from "./schedule.ts";
@@ -49,11 +49,11 @@ export function cpuSchedule(machine: Machine, words: number, rows: number): Sche
 /** A region with few chunks is also split by columns, into parts whose sums are then added. */
 function packSlices(machine: Machine, tiles: Tiles, keep: Keep, prefetch: Prefetch): Piece {
   const { rows, chunks, chunkRows, bands, bandColumns, starts } = tiles;
-  const slices = sliceTiles(tiles, sliceHeight, Uint16Array, keep);
+  const slices = sliceTiles(tiles, sliceHeight, u16, keep);
   const threads = threadsFor(machine, starts[starts.length - 1] - starts[0]);
   const parts = chunks >= chunksPerThread * threads ? 1 : Math.min(bands, threads);
-  const partStarts = keep(shareBands(tiles, parts));
-  const stored = { ...slices, partStarts, parts, rows, chunkRows, bands, bandColumns };
+  const [tileStarts, partStarts] = [slices.tileStarts, shareBands(tiles, parts)].map(keep);
+  const stored = { ...slices, tileStarts, partStarts, parts, rows, chunkRows, bands, bandColumns };
   return (target, source, update) => {
     const { words } = target;
     const scratchBytes = 8 * words * (chunkRows + 1);

@@ -21,7 +21,9 @@ export function denseFormat(machine: Machine): Format {
   };
 }
 
-function bitsOf({ rows, chunks, bands, entries, starts }: Tiles, words: number): Uint32Array {
+function bitsOf(tiles: Tiles, words: number): Uint32Array {
+  const { rows, chunks, bands, starts } = tiles;
+  const entries = tiles.entries.view(Uint32Array);
   const halves = 2 * words;
   const bits = new Uint32Array(rows * halves);
   for (let tile = 0; tile < chunks * bands; tile++) {

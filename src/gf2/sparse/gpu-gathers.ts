@@ -35,6 +35,7 @@ const parameters = {
   halves: index,
   bands: index,
   bandColumns: index,
+  tileStarts: buffer(u32),
   ...sliceParameters,
   columns: buffer(u32),
 };
@@ -77,7 +78,8 @@ const gatherSlices = family(
 
 function packGathers(machine: Machine, tiles: Tiles, keep: Keep): Piece {
   const { chunks, bands, bandColumns } = tiles;
-  const stored = { ...sliceTiles(tiles, sliceHeight, Uint32Array, keep), bands, bandColumns };
+  const sliced = sliceTiles(tiles, sliceHeight, u32, keep);
+  const stored = { ...sliced, tileStarts: keep(sliced.tileStarts), bands, bandColumns };
   return (target, source, update) => {
     const halves = 2 * target.words;
     const kernel = gatherSlices(Math.min(4, halves), groupSizeOf(machine.target), bands > 1);

@@ -16,7 +16,14 @@ import { clear } from "../dense/sum-rows.ts";
 import type { Machine } from "../machine.ts";
 import { denseFormat } from "./dense-format.ts";
 import type { Format, Keep, Piece, Schedule } from "./schedule.ts";
-import { maxBandColumns, maxChunkRows, rowBits, tileParameters, type Tiles } from "./tiles.ts";
+import {
+  maxBandColumns,
+  maxChunkRows,
+  rangeAt,
+  rowBits,
+  tileParameters,
+  type Tiles,
+} from "./tiles.ts";
 
 type SliceSize = "small" | "medium" | "large";
 
@@ -78,7 +85,7 @@ const accumulateEntries = family("gf2 accumulate entries", (isShared: boolean, g
 
     k.loop(thread, rows.mul(rowHalves), (i) => sums.store(i, 0), { step: groupSize });
     k.barrier();
-    const [start, end] = [0, 1].map((i) => p.tileStarts.at(k.group).load(i).to(index));
+    const [start, end] = rangeAt(p.tileStarts, k.group);
     eachOwn(start, end, (i) => {
       const entry = p.entries.load(i);
       const column = entry.shr(rowBits).to(index).and(p.bandColumns.sub(1));
@@ -101,7 +108,7 @@ const accumulateEntries = family("gf2 accumulate entries", (isShared: boolean, g
 function packEntries(machine: Machine, size: SliceSize, tiles: Tiles, keep: Keep): Piece {
   const { rows, chunks, chunkRows, bands, bandColumns, starts } = tiles;
   const tileStarts = keep(starts.map((start) => start - starts[0]));
-  const entries = keep(tiles.entries.slice(starts[0], starts[starts.length - 1]));
+  const entries = keep(tiles.entries.view(Uint32Array).slice(starts[0], starts[starts.length - 1]));
   const stored = { tileStarts, entries, rows, chunkRows, bands, bandColumns };
   const kernel = accumulateEntries(size !== "small", groupSizeOf(machine.target));
   return (target, source, update) => {

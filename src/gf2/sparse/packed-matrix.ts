@@ -5,7 +5,7 @@ import { hasThreadGroups } from "../../kernel/index.ts";
 import type { Block } from "../dense/block.ts";
 import { clear } from "../dense/sum-rows.ts";
 import type { IndexLists } from "../index-lists.ts";
-import type { Machine } from "../machine.ts";
+import { cpuOf, type Machine, type MachineWithDevice } from "../machine.ts";
 import { cpuSchedule } from "./cpu-schedule.ts";
 import { gatherSchedule } from "./gpu-gathers.ts";
 import { slicedCooSchedule } from "./gpu-sliced-coo.ts";
@@ -50,21 +50,25 @@ export class PackedMatrix {
   readonly #pieces: { region: Region; firstColumn: number; piece: Piece }[] = [];
 
   constructor(
-    private readonly machine: Machine,
+    private readonly machine: MachineWithDevice,
     matrix: SortedMatrix,
     { words, gpuFormat, keep }: Packing,
   ) {
-    const { columns, weights, positions } = matrix;
+    const { columns, positions } = matrix;
     this.rows = columns.count === 0 ? 0 : positions.length;
     const regions = regionsOf(matrix, scheduleFor(machine, words, this.rows, gpuFormat));
-    const cutter = new TileCutter(columns, positions, regions);
+    if (this.rows === 0) return;
     const stripe = stripeColumns(machine, matrix, words);
-    for (let first = 0; first < columns.count && this.rows > 0; first += stripe) {
-      const end = Math.min(first + stripe, columns.count);
-      cutter.cut(first, end, stripe >= columns.count ? weights : undefined).forEach((tiles, i) => {
-        const region = regions[i];
-        this.#pieces.push({ region, firstColumn: first, piece: region.pack(tiles, keep) });
-      });
+    const cutter = new TileCutter(cpuOf(machine), columns, positions, regions);
+    try {
+      for (let first = 0; first < columns.count; first += stripe) {
+        cutter.cut(first, Math.min(first + stripe, columns.count)).forEach((tiles, i) => {
+          const region = regions[i];
+          this.#pieces.push({ region, firstColumn: first, piece: region.pack(tiles, keep) });
+        });
+      }
+    } finally {
+      cutter.free();
     }
   }
 
