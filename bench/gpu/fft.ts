@@ -3,12 +3,12 @@ import { product } from "../../src/array/arithmetic.ts";
 import { complexOf, isComplex, type DType, type FloatArray } from "../../src/array/dtype.ts";
 import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import { toDevice } from "../../src/call/index.ts";
-import { DeviceArray, freshArray, type Command } from "../../src/device/index.ts";
+import { DeviceArray, type Command } from "../../src/device/index.ts";
 import { fftn, fuse, pinnedArray, planConvolution, planFft, rfftn } from "../../src/index.ts";
 import { synchronize, type NdArray } from "../../src/index.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { relativeError, roundoffOf } from "../error.ts";
-import { fillWithNoise } from "../noise.ts";
+import { fillWithNoise, noise } from "../noise.ts";
 import { cufft, loadPeer, pointerTo, streamOf } from "./libraries.ts";
 
 /** A real dtype means a real transform. */
@@ -57,21 +57,26 @@ function finish(device: GpuDevice, ...commands: Command[]): void {
   for (const command of [...commands, { kind: "wait" } as const]) device.perform(command);
 }
 
-/** The next contender must not find the answer in place. */
-function takeError(
+/** Makes sides that queue their work `calls` times, wait once, and leave their answer in `y`. */
+function contendersFor(
   device: GpuDevice,
   y: DeviceArray,
   errorOf: (data: FloatArray) => number,
-): number {
-  const result = errorOf(y.read().data);
-  finish(device, { kind: "clear", memory: y.memory });
-  return result;
-}
-
-function noise(device: GpuDevice, dtype: DType, shape: readonly number[], seed: number): NdArray {
-  const array = freshArray(device, dtype, shape, "zeros");
-  fillWithNoise(array.data, seed);
-  return array;
+  calls = 1,
+) {
+  return (name: string, queue: () => unknown): Contender => ({
+    name,
+    run() {
+      for (let call = 0; call < calls; call++) queue();
+      synchronize(device);
+    },
+    error() {
+      const error = errorOf(y.read().data);
+      // The next side must not find the answer in place.
+      finish(device, { kind: "clear", memory: y.memory });
+      return error;
+    },
+  });
 }
 
 function disposeAll(...all: (undefined | Missing | { dispose(): unknown })[]): void {
@@ -84,16 +89,10 @@ function disposeAll(...all: (undefined | Missing | { dispose(): unknown })[]): v
  */
 export function onDevice(device: GpuDevice, problem: Shape, calls = 1): Comparison {
   const { shape, axes, dtype } = problem;
-  const host = noise(device, dtype, shape, 1);
+  const host = noise(dtype, shape, 1);
   const { spectrumShape, errorOf, tolerance } = referenceOf(host, problem);
   const [x, y] = [toDevice(host, device), new DeviceArray(device, complexOf(dtype), spectrumShape)];
-  const contender = (name: string, queue: () => unknown): Contender => {
-    const run = (): void => {
-      for (let call = 0; call < calls; call++) queue();
-      synchronize(device);
-    };
-    return { name, run, error: () => takeError(device, y, errorOf) };
-  };
+  const contender = contendersFor(device, y, errorOf, calls);
   const plan = planFft({ shape, dtype, axes, real: !isComplex(dtype), device });
   const peer = axes.at(-1) === shape.length - 1 ? planCufft(device, problem, x, y) : undefined;
   return {
@@ -111,9 +110,8 @@ const multiply = fuse(({ a, b }) => a.mul(b));
 /** Circular and complex, with a kept filter. cuFFT's two transforms have a formula between them. */
 export function convolution(device: GpuDevice, problem: Shape): Comparison {
   const { shape, axes, dtype } = problem;
-  const signal = noise(device, dtype, shape, 1);
+  const signal = noise(dtype, shape, 1);
   const filter = noise(
-    device,
     dtype,
     shape.map(() => 9),
     2,
@@ -121,11 +119,7 @@ export function convolution(device: GpuDevice, problem: Shape): Comparison {
   const options = { shape, mode: "circular" } as const;
   const expected = planConvolution(filter, options).run(signal).data;
   const [x, y] = [toDevice(signal, device), new DeviceArray(device, dtype, shape)];
-  const contender = (name: string, queue: () => unknown): Contender => ({
-    name,
-    run: () => (queue(), synchronize(device)),
-    error: () => takeError(device, y, (data) => relativeError(data, expected)),
-  });
+  const contender = contendersFor(device, y, (data) => relativeError(data, expected));
   const plan = planConvolution(filter, { ...options, device });
   const spectrum = toDevice(fftn(filter, { shape, axes, norm: "forward" }), device);
   const peer = planCufft(device, problem, x, y);

@@ -3,12 +3,12 @@ import { product, tabulate } from "../../src/array/arithmetic.ts";
 import type { FloatArray } from "../../src/array/dtype.ts";
 import type { GpuDevice } from "../../src/device/gpu/runtime.ts";
 import { toDevice } from "../../src/call/index.ts";
-import { DeviceArray, freshArray } from "../../src/device/index.ts";
+import { DeviceArray } from "../../src/device/index.ts";
 import { solveBanded, solveTridiagonal } from "../../src/index.ts";
 import { matrixOf } from "../banded/systems.ts";
 import type { Comparison, Contender, Missing } from "../case.ts";
 import { roundoffOf } from "../error.ts";
-import { fillWithNoise } from "../noise.ts";
+import { noise } from "../noise.ts";
 import { cusparse, loadPeer, pointerTo, streamOf } from "./libraries.ts";
 
 /** One system, or a batch along either axis of a matrix. */
@@ -21,9 +21,9 @@ export interface Systems {
 }
 
 /** cuSPARSE wants zeros where a row has no neighbour. */
-function dominantSystems(device: GpuDevice, { shape, axis, dtype, width }: Systems) {
-  const arrays = tabulate(2 * width + 2, () => freshArray(device, dtype, shape, "zeros"));
-  const diagonals = arrays.map(({ data }, seed) => fillWithNoise(data, seed + 1));
+function dominantSystems({ shape, axis, dtype, width }: Systems) {
+  const arrays = tabulate(2 * width + 2, (seed) => noise(dtype, shape, seed + 1));
+  const diagonals = arrays.map(({ data }) => data);
   const rhs = diagonals.pop()!;
   const [rows, step] = [shape[axis], product(shape.slice(axis + 1))];
   const diagonal = diagonals[width].fill(4 * width);
@@ -97,7 +97,7 @@ function planCusparse(
 
 export function dominantSolve(device: GpuDevice, systems: Systems): Comparison {
   const { shape, axis, dtype, width } = systems;
-  const { arrays, errorOf } = dominantSystems(device, systems);
+  const { arrays, errorOf } = dominantSystems(systems);
   const system = arrays.map((array) => toDevice(array, device));
   const [band, rhs] = [matrixOf(system.slice(0, -1), width), system.at(-1)!];
   const [lower, diagonal, upper] = system;

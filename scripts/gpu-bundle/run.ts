@@ -6,6 +6,7 @@ import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
+import { deviceSuites } from "../../test/support/project.ts";
 import type { Outcome } from "./reporter.ts";
 
 const flags = new Command("run")
@@ -110,16 +111,10 @@ function writeReport(): void {
   fs.writeFileSync(reportPath, JSON.stringify(report, null, 2));
 }
 
-/** The other files need no GPU, and some of them need tools that the bundle leaves out. */
-function deviceTests(): string[] {
-  return fs
-    .readdirSync("test", { recursive: true, encoding: "utf8" })
-    .map((name) => join("test", name))
-    .filter(
-      (path) => path.endsWith(".test.ts") && /onEveryDevice\(|onWebGpu\(/.test(readIfThere(path)!),
-    )
-    .filter((path) => !path.startsWith("test/hosts"));
-}
+/** The other files need no GPU, or need tools that the bundle leaves out. */
+const deviceTests = [...deviceSuites(), ...deviceSuites("onWebGpu")].filter(
+  (path) => !path.startsWith("test/hosts"),
+);
 
 function suiteResults(): unknown {
   const lines = readIfThere(env.MANYCORE_OUTCOMES)?.split("\n").slice(0, -1) ?? [];
@@ -140,7 +135,7 @@ const suite = [
   `--maxWorkers=${Math.min(12, availableParallelism())}`,
   // Its kernels are kept in no cache, so files that follow each other in a worker share them.
   ...(flags.device === "webgpu" ? ["--no-isolate"] : []),
-  ...deviceTests(),
+  ...deviceTests,
 ];
 await runPart("suite", suite, suiteShare * secondsLeft(), suiteResults);
 

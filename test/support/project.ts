@@ -5,12 +5,12 @@ import { fileURLToPath } from "node:url";
 
 export const repository = fileURLToPath(new URL("../../", import.meta.url));
 
-/** The test files that have a suite for each device, from the repository. */
-export function deviceSuites() {
+/** The test files that have a suite for each device, or one of another kind, from the repository. */
+export function deviceSuites(declaration = "onEveryDevice") {
   return readdirSync(join(repository, "test"), { recursive: true, encoding: "utf8" })
     .map((name) => join("test", name))
     .filter((path) => path.endsWith(".test.ts"))
-    .filter((path) => readFileSync(join(repository, path), "utf8").includes("onEveryDevice("));
+    .filter((path) => readFileSync(join(repository, path), "utf8").includes(`${declaration}(`));
 }
 
 /** A user's project: a temporary copy of these folders, with the built package in node_modules. */

@@ -7,6 +7,7 @@ import type { Driver, LoadedKernel, Resource, Stream } from "../gpu/driver.ts";
 import { Owner } from "../gpu/owner.ts";
 import { entryName } from "../gpu/printer.ts";
 import { GpuDevice } from "../gpu/runtime.ts";
+import { gpuTarget } from "../gpu/target.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { localRank } from "../host/launcher.ts";
 import { bindContext, bindSetup, constants as c, type Context, type Setup } from "./api.ts";
@@ -101,16 +102,12 @@ function chooseOrdinal(count: number, setting = ""): number {
 
 function targetOf(setup: Setup, gpu: number): Target {
   const attribute = (name: number): number => setup.cuDeviceGetAttribute(name, gpu);
-  const localBytes = attribute(c.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-  const shared = attribute(c.CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-  return {
-    vectorBytes: 0,
-    vectorRegisters: 128,
+  const limits = {
     maxGroupSize: attribute(c.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
     subgroupSize: attribute(c.CU_DEVICE_ATTRIBUTE_WARP_SIZE),
-    localBytes,
-    cacheBytes: { l1: localBytes, l2: localBytes, shared },
+    localBytes: attribute(c.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
     processors: attribute(c.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-    features: new Set(["float64", "fma"]),
+    features: new Set(["float64", "fma"] as const),
   };
+  return gpuTarget(limits, attribute(c.CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE));
 }

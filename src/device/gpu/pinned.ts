@@ -1,13 +1,11 @@
 import { roundUp } from "../../array/arithmetic.ts";
 import type { TypedArray } from "../../array/dtype.ts";
+import { pageBytes, useHugePages } from "../host/huge-pages.ts";
 import { koffi } from "../host/koffi.ts";
 import { hostFreeBytes } from "../host/processor.ts";
 import { shortage } from "../memory.ts";
 import type { Handle } from "./binding.ts";
 import type { Driver, Resource } from "./driver.ts";
-
-/** The largest page in common use. Two blocks must not share one. */
-const pageBytes = 2 ** 16;
 
 /** Its handle is the address of the pinned pages. */
 export interface PinnedBlock extends Resource {
@@ -29,7 +27,9 @@ export class PinnedBlocks {
     if (byteLength > 2 ** 26 && byteLength > hostFreeBytes()) {
       throw shortage(this.driver.name, "pinned host memory", byteLength, hostFreeBytes());
     }
+    // Two blocks must not share a page.
     const buffer = new ArrayBuffer(byteLength + pageBytes);
+    useHugePages(buffer);
     const start = koffi().address(new Uint8Array(buffer, 0, 1));
     const byteOffset = pageBytes - Number(start % BigInt(pageBytes));
     const address = start + BigInt(byteOffset);

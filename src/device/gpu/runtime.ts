@@ -14,6 +14,7 @@ import {
   shortage,
   type Allocation,
 } from "../memory.ts";
+import { useHugePages } from "../host/huge-pages.ts";
 import type { Handle } from "./binding.ts";
 import { checkFits, maxLoadedKernels } from "./dispatch.ts";
 import type { Driver, LoadedKernel, Location, Resource, Stream, Word } from "./driver.ts";
@@ -44,10 +45,11 @@ export class GpuDevice implements Device {
   readonly description: string;
   readonly target: Target;
   readonly sharesHostMemory = false;
+  readonly adviseFresh = useHugePages;
   readonly #kernels = { 32: this.#kernelCache(), 64: this.#kernelCache() };
   readonly #streams = new Map<number, Stream>();
   /** The last fence that was set to limit the queue, and the launches since. */
-  #backlog: { launches: number; fence?: Fence } = { launches: 0 };
+  #lead: { launches: number; fence?: Fence } = { launches: 0 };
   readonly #pinned: PinnedBlocks;
   readonly #staging: Staging;
   /** Queued work that fails takes other calls' work with it, so no later result can be trusted. */
@@ -135,7 +137,7 @@ export class GpuDevice implements Device {
     switch (command.kind) {
       case "run":
         this.#run(stream, command.prepared as PreparedDispatch[], command.operands);
-        return yield* this.#limitBacklog(stream);
+        return yield* this.#limitLead(stream);
       case "copy":
         if (command.rows === undefined) return yield* this.#copy(stream, command.from, command.to);
         return this.#copyRows(stream, command.from, command.to, command.rows);
@@ -160,15 +162,15 @@ export class GpuDevice implements Device {
       stream.launch({ kernel: handle, groups, groupSize, localBytes }, located);
     }
     stream.flush?.();
-    this.#backlog.launches += dispatches.length;
+    this.#lead.launches += dispatches.length;
     waitAtExit(this);
   }
 
   /** A loop of queued calls stays a few hundred launches ahead, so that its queue takes no more memory. */
-  *#limitBacklog(stream: Stream): Waiting {
-    const { launches, fence } = this.#backlog;
+  *#limitLead(stream: Stream): Waiting {
+    const { launches, fence } = this.#lead;
     if (launches < launchesBetweenFences) return;
-    this.#backlog = { launches: 0, fence: new Fence(stream.record()) };
+    this.#lead = { launches: 0, fence: new Fence(stream.record()) };
     if (fence !== undefined) yield fence;
   }
 

@@ -1,4 +1,4 @@
-import { bytePieces, type TypedArray } from "../../array/dtype.ts";
+import { bytePieces, byteView, type TypedArray } from "../../array/dtype.ts";
 import type { Location, Stream } from "./driver.ts";
 import { Fence, type Waiting } from "./fence.ts";
 import type { PinnedBlock, PinnedBlocks } from "./pinned.ts";
@@ -31,7 +31,7 @@ export class Staging {
     yield* this.deliverTo(from);
     for (const [piece, location] of piecesOf(from, from.byteLength, to)) {
       const block = yield* this.#idleBlock();
-      bytesOf(block, piece.length).set(piece);
+      byteView(block, 0, piece.length).set(piece);
       stream.upload(block.handle, location, piece.length);
       this.#send(block, stream);
     }
@@ -79,7 +79,7 @@ export class Staging {
       if (!this.#passages.delete(passage)) continue;
       const { block, destination } = passage;
       this.#idle.push(block);
-      if (destination !== undefined) destination.set(bytesOf(block, destination.length));
+      if (destination !== undefined) destination.set(byteView(block, 0, destination.length));
     }
   }
 }
@@ -94,8 +94,4 @@ function piecesOf(
     bytes,
     { handle: place.handle, byteOffset: place.byteOffset + start },
   ]);
-}
-
-function bytesOf({ buffer, byteOffset }: PinnedBlock, length: number): Uint8Array {
-  return new Uint8Array(buffer, byteOffset, length);
 }

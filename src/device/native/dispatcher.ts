@@ -72,18 +72,10 @@ void manycore_run(uintptr_t address) {
 
 double manycore_address(void* pointer) { return (uintptr_t)pointer; }
 
-static void advise(uintptr_t start, uintptr_t length, int advice) {
+void manycore_discard(uintptr_t start, uintptr_t length) {
   uintptr_t mask = sysconf(_SC_PAGESIZE) - 1, first = (start + mask) & ~mask;
   uintptr_t end = (start + length) & ~mask;
-  if (first < end) madvise((void*)first, end - first, advice);
-}
-
-void manycore_discard(uintptr_t start, uintptr_t length) { advise(start, length, MADV_DONTNEED); }
-
-void manycore_use_huge_pages(uintptr_t start, uintptr_t length) {
-#ifdef MADV_HUGEPAGE
-  advise(start, length, MADV_HUGEPAGE);
-#endif
+  if (first < end) madvise((void*)first, end - first, MADV_DONTNEED);
 }
 `;
 
@@ -94,7 +86,6 @@ export interface Dispatcher {
   readonly addressOf: (data: ArrayBufferView | ArrayBuffer) => number;
   /** Returns the whole pages of a range to the system. */
   readonly discard: (address: number, byteLength: number) => void;
-  readonly useHugePages: (address: number, byteLength: number) => void;
 }
 
 export function loadDispatcher(libraries: Libraries): Dispatcher {
@@ -104,6 +95,5 @@ export function loadDispatcher(libraries: Libraries): Dispatcher {
     run: library.func("void manycore_run(uintptr_t)"),
     addressOf: library.func("double manycore_address(void*)"),
     discard: library.func("void manycore_discard(uintptr_t, uintptr_t)"),
-    useHugePages: library.func("void manycore_use_huge_pages(uintptr_t, uintptr_t)"),
   };
 }

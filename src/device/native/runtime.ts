@@ -5,6 +5,7 @@ import { totalBytes, type TypedArray } from "../../array/dtype.ts";
 import { ArgumentError, DeviceError } from "../../array/errors.ts";
 import type { Target } from "../../kernel/target.ts";
 import type { Command, Device, Memory, Patch, Shortcut, Dispatch } from "../device.ts";
+import { hugePageBytes, useHugePages } from "../host/huge-pages.ts";
 import { KernelCache } from "../host/kernel-cache.ts";
 import { hostFreeBytes, hostProcessor, hostProcessorName } from "../host/processor.ts";
 import type { Place } from "../launch.ts";
@@ -24,7 +25,6 @@ import { loadDispatcher, dispatchHeaderLength, type Dispatcher } from "./dispatc
 import { Libraries } from "./libraries.ts";
 import { instructionSetOf, nativeTarget } from "./target.ts";
 
-const hugePageBytes = 2 ** 21;
 /** Scratch up to this size is kept between synchronous runs; more is borrowed. */
 const keptScratchBytes = 2 ** 24;
 /** Work on this little memory is over sooner than another thread and its team could wake for it. */
@@ -55,6 +55,7 @@ export function openNative(): Device {
 export class NativeDevice implements Device {
   readonly name = "native";
   readonly sharesHostMemory = true;
+  readonly adviseFresh = useHugePages;
   readonly target: Target;
   readonly #instructions: InstructionSet;
   readonly #dispatcher: Dispatcher;
@@ -99,18 +100,13 @@ export class NativeDevice implements Device {
     const buffer = isHuge ? reserve(usable + alignment) : new ArrayBuffer(usable + alignment);
     const start = this.#dispatcher.addressOf(buffer);
     const address = roundUp(start, alignment);
-    if (isHuge) this.#dispatcher.useHugePages(address, usable);
+    if (isHuge) useHugePages(buffer);
     const allocation: NativeAllocation = {
       address,
       host: () => ({ buffer, byteOffset: address - start }),
       free: () => this.#dispatcher.discard(address, Math.min(usable, buffer.byteLength)),
     };
     return new DeviceMemory(this, allocation, byteLength);
-  }
-
-  adviseFresh(buffer: ArrayBuffer): void {
-    if (buffer.byteLength < 2 * hugePageBytes) return;
-    this.#dispatcher.useHugePages(this.#dispatcher.addressOf(buffer), buffer.byteLength);
   }
 
   prepare(dispatches: readonly Dispatch[]): Script {

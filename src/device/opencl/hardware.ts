@@ -3,6 +3,7 @@ import { clamp, floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Feature, Target } from "../../kernel/target.ts";
 import { cString, type Handle } from "../gpu/binding.ts";
+import { gpuTarget } from "../gpu/target.ts";
 import { localRank } from "../host/launcher.ts";
 import { constants as c, howToInstall, query, statuses, type OpenCl } from "./api.ts";
 
@@ -96,17 +97,17 @@ function describe(cl: OpenCl, platform: Handle, handle: Handle): Hardware {
     maxBufferBytes: number(c.CL_DEVICE_MAX_MEM_ALLOC_SIZE),
     maxThreads,
     roundsCorrectly: has(c.CL_DEVICE_SINGLE_FP_CONFIG, c.CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-    target: {
-      vectorBytes: 0,
-      vectorRegisters: 128,
-      // Larger groups fit only kernels with few registers. Schedules want a power of two and two
-      // subgroups at least; where that is too many, threads take turns.
-      maxGroupSize: clamp(floorPowerOfTwo(maxThreads), 64, 256),
-      subgroupSize: 32,
-      localBytes,
-      cacheBytes: { l1: localBytes, l2: localBytes, shared: sharedCache },
-      processors: number(c.CL_DEVICE_MAX_COMPUTE_UNITS),
-      features,
-    },
+    target: gpuTarget(
+      {
+        // Larger groups fit only kernels with few registers. Schedules want a power of two and two
+        // subgroups at least; where that is too many, threads take turns.
+        maxGroupSize: clamp(floorPowerOfTwo(maxThreads), 64, 256),
+        subgroupSize: 32,
+        localBytes,
+        processors: number(c.CL_DEVICE_MAX_COMPUTE_UNITS),
+        features,
+      },
+      sharedCache,
+    ),
   };
 }

@@ -3,6 +3,7 @@ import { floorPowerOfTwo } from "../../array/arithmetic.ts";
 import { DeviceError } from "../../array/errors.ts";
 import type { Target } from "../../kernel/target.ts";
 import { defaultTuning } from "../../kernel/tuning.ts";
+import { gpuTarget } from "../gpu/target.ts";
 
 /** A device gets the defaults, which are far lower, unless it asks. */
 const usedLimits = [
@@ -37,20 +38,21 @@ export function targetOf(limits: GPUSupportedLimits): Target {
   );
   // A shader may keep a few words for itself.
   const localBytes = limits.maxComputeWorkgroupStorageSize - 64;
-  return {
-    vectorBytes: 0,
-    vectorRegisters: 128,
-    maxGroupSize: floorPowerOfTwo(threads),
-    localBytes,
-    // WebGPU tells none of these. They are those of a modest GPU.
-    subgroupSize: 32,
-    cacheBytes: { l1: localBytes, l2: localBytes, shared: 2 ** 22 },
-    processors: 32,
-    // WGSL's fma may round twice.
-    features: new Set(),
-    // A shader compiles quickly, and a page runs the same small job for every frame.
-    specialisesFrom: 2 ** 14,
-    // The local memory of a larger tile would leave many GPUs room for only one at a time.
-    tuning: { ...defaultTuning, fftGroupSize: 64 },
-  };
+  // WebGPU tells none of these. They are those of a modest GPU.
+  const [subgroupSize, processors, sharedCacheBytes] = [32, 32, 2 ** 22];
+  return gpuTarget(
+    {
+      maxGroupSize: floorPowerOfTwo(threads),
+      localBytes,
+      subgroupSize,
+      processors,
+      // WGSL's fma may round twice.
+      features: new Set(),
+      // A shader compiles quickly, and a page runs the same small job for every frame.
+      specialisesFrom: 2 ** 14,
+      // The local memory of a larger tile would leave many GPUs room for only one at a time.
+      tuning: { ...defaultTuning, fftGroupSize: 64 },
+    },
+    sharedCacheBytes,
+  );
 }
