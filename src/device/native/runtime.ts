@@ -147,12 +147,13 @@ export class NativeDevice implements Device {
     const words = script.words.slice();
     const address = this.#dispatcher.addressOf(words);
     const bound = new Float64Array(places.length);
+    const patchesOf = places.map((_, position) =>
+      patches.filter(({ operand }) => operand === position),
+    );
     const point = (position: number, start: number): void => {
       if (start === bound[position]) return;
       bound[position] = start;
-      for (const { word, operand, byteOffset } of patches) {
-        if (operand === position) words[word] = start + byteOffset;
-      }
+      for (const { word, byteOffset } of patchesOf[position]) words[word] = start + byteOffset;
     };
     const bind = (position: number, memory: Memory): void =>
       point(position, this.#addressOf(memory));

@@ -38,9 +38,10 @@ export function copiesOf(
     if (typeof each === "number") return each;
     return checkArray(each instanceof DeviceArray ? each.read() : each, names[which]);
   });
-  const roomFor = (each: CheckedArray | number): number =>
-    typeof each === "number" || bytesIn(each) > smallBytes ? 0 : roundUp(bytesIn(each), 8);
-  const sizes = checked.map(roomFor);
+  const sizes = checked.map((each) => {
+    const bytes = typeof each === "number" ? 0 : bytesIn(each);
+    return bytes > smallBytes ? 0 : roundUp(bytes, 8);
+  });
   const { buffer } = freshArray(getDevice(), "float64", [sum(sizes) / 8]).data;
   let used = 0;
   return checked.map((array, which) => {
