@@ -9,17 +9,12 @@ import {
   type BandSystems,
 } from "../tridiagonal/any-band/systems.ts";
 import { threadsFor } from "../tridiagonal/cpu/tiling.ts";
+import { eachSystem, lineArguments, lineParameters, shareOfGroup } from "../tridiagonal/groups.ts";
 import { Findings } from "../tridiagonal/math/findings.ts";
 import { Field, type Num } from "../tridiagonal/math/numbers.ts";
 import { inRegisters } from "../tridiagonal/math/strip.ts";
 import { Wide } from "../tridiagonal/math/wide.ts";
-import {
-  countOf,
-  eachSystem,
-  lineArguments,
-  lineParameters,
-  shareOfGroup,
-} from "../tridiagonal/systems.ts";
+import { countOf } from "../tridiagonal/systems.ts";
 import { BandNode, solveRoot } from "./math/nodes.ts";
 import { roomEntries, type BandStrip } from "./math/strip.ts";
 import { Sweep } from "./math/sweep.ts";

@@ -1,7 +1,7 @@
 /** The lines that are cut from a batch of banded systems. */
 import type { BandSystems, DiagonalName } from "../tridiagonal/any-band/systems.ts";
 import { linesOfCut, type Cut, type CutLines } from "../tridiagonal/cpu/tiling.ts";
-import type { SystemGroups } from "../tridiagonal/systems.ts";
+import type { SystemGroups } from "../tridiagonal/groups.ts";
 import type { Tree } from "../tridiagonal/windows.ts";
 
 /** For blocks of the merge tree: where their nodes go, and the numbers in each. */

@@ -12,9 +12,9 @@ import {
   type BandKind,
   type DiagonalName,
 } from "../tridiagonal/any-band/systems.ts";
+import { elementAt, locatorOf, type Share } from "../tridiagonal/groups.ts";
 import { Field, type Num } from "../tridiagonal/math/numbers.ts";
 import { recordOf, type Bundle, type Locator } from "../tridiagonal/math/strip.ts";
-import { elementAt, locatorOf, type Share } from "../tridiagonal/systems.ts";
 import type { Count, Loops } from "./math/loops.ts";
 import { matrixAt, matrixInRegisters, type Matrix } from "./math/matrix.ts";
 import { nodeSize } from "./math/nodes.ts";

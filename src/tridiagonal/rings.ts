@@ -7,10 +7,11 @@ import type { DType } from "../array/dtype.ts";
 import { launch, type Launch } from "../device/index.ts";
 import { bool, defineKernel, family, index } from "../kernel/index.ts";
 import type { Bool, Expr, Index, Target } from "../kernel/index.ts";
+import { elementAt, groupsOf, lineArguments, lineParameters, shareOfGroup } from "./groups.ts";
+import type { Share } from "./groups.ts";
 import { balances, Findings } from "./math/findings.ts";
 import { Field } from "./math/numbers.ts";
-import { elementAt, groupsOf, lineArguments, lineParameters, noAxis } from "./systems.ts";
-import { shareOfGroup, type Places, type Share, type Systems } from "./systems.ts";
+import { noAxis, type Places, type Systems } from "./systems.ts";
 
 const ringsPerGroup = 256;
 const groupsPerThread = 8;

@@ -7,12 +7,13 @@ import { getDevice, launch, waitingDevice } from "../device/index.ts";
 import type { Device, DeviceOptions } from "../device/index.ts";
 import { buffer, defineKernel, f64, family, hasThreadGroups } from "../kernel/index.ts";
 import type { Builder, Expr, F64, Index } from "../kernel/index.ts";
+import { eachSystem, elementAt, lineArguments, lineParameters, shareOfGroup } from "./groups.ts";
+import type { Share } from "./groups.ts";
 import { Field, type Num, type Real } from "./math/numbers.ts";
 import type { Row } from "./math/strip.ts";
 import { inputNames, placesOf, systemsOfCall, type Diagonals, type Frame } from "./operands.ts";
 import type { Task } from "./schedule.ts";
-import { countOf, eachSystem, elementAt, lineArguments, lineParameters } from "./systems.ts";
-import { shareOfGroup, type Share } from "./systems.ts";
+import { countOf } from "./systems.ts";
 
 /** One system, as a survey's kernel sees it. */
 export class SurveyedSystem {

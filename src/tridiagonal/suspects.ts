@@ -12,11 +12,11 @@ import { buffer, defineKernel, family, floatOf, groupSizeOf, index, u64 } from "
 import { maxLineRows } from "./cpu/schedule.ts";
 import { threadsFor } from "./cpu/tiling.ts";
 import { splitTrial, usualTrial, type Solved } from "./finished.ts";
+import { eachSystem, elementAt, lineArguments, lineParameters, shareOfGroup } from "./groups.ts";
 import { finding, rowsPerMark } from "./math/findings.ts";
 import { Field } from "./math/numbers.ts";
 import { diagonalNames, placesOf, systemCount, systemsOfCall, type Frame } from "./operands.ts";
 import { oneHolder } from "./singular.ts";
-import { eachSystem, elementAt, lineArguments, lineParameters, shareOfGroup } from "./systems.ts";
 import type { Spacing } from "./systems.ts";
 
 const windowRows = 3 * rowsPerMark;

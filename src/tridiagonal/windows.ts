@@ -9,14 +9,21 @@
 import type { DType } from "../array/dtype.ts";
 import { launch, type Launch, type Reference } from "../device/index.ts";
 import { defineKernel, family, floatOf } from "../kernel/index.ts";
+import {
+  eachSystem,
+  elementAt,
+  groupsOf,
+  lineArguments,
+  lineParameters,
+  shareOfGroup,
+} from "./groups.ts";
+import type { SystemGroups } from "./groups.ts";
 import type { Findings } from "./math/findings.ts";
 import { Field, Num, precisionOf, scaleFor, type Real } from "./math/numbers.ts";
 import { endNames, solveRoot } from "./math/pairs.ts";
 import { recordOf, type Strip } from "./math/strip.ts";
 import type { Split } from "./methods.ts";
-import { advanced, eachSystem, elementAt, groupsOf, lineArguments } from "./systems.ts";
-import { lineParameters, shareOfGroup, withNodeSpacing } from "./systems.ts";
-import type { Places, SystemGroups, Systems } from "./systems.ts";
+import { advanced, withNodeSpacing, type Places, type Systems } from "./systems.ts";
 import { Node, nodeFields } from "./tree.ts";
 
 /** If no row passes on more than `limit` of a neighbour's error, `halo` rows shrink it to roundoff. */

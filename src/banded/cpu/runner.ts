@@ -8,13 +8,8 @@ import { diagonalNamesOf } from "../../tridiagonal/any-band/systems.ts";
 import type { BandKind, BandSystems } from "../../tridiagonal/any-band/systems.ts";
 import { tileParameters } from "../../tridiagonal/cpu/tile-base.ts";
 import { tilesOf } from "../../tridiagonal/cpu/tiling.ts";
+import { groupsOf, lineArguments, lineParameters, shareOfGroup } from "../../tridiagonal/groups.ts";
 import { Findings } from "../../tridiagonal/math/findings.ts";
-import {
-  groupsOf,
-  lineArguments,
-  lineParameters,
-  shareOfGroup,
-} from "../../tridiagonal/systems.ts";
 import { linesOf, type BandCut } from "../lines.ts";
 import { cellEntries } from "../math/strip.ts";
 import { tasks, type BandTask } from "../math/tasks.ts";

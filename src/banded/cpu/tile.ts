@@ -24,9 +24,9 @@ import {
 } from "../../tridiagonal/any-band/systems.ts";
 import { TileBase, type tileParameters } from "../../tridiagonal/cpu/tile-base.ts";
 import { transferParameters, type Sides } from "../../tridiagonal/cpu/transfer.ts";
+import { elementsAt, type Share } from "../../tridiagonal/groups.ts";
 import type { Num } from "../../tridiagonal/math/numbers.ts";
 import { recordOf, type Bundle } from "../../tridiagonal/math/strip.ts";
-import { elementsAt, type Share } from "../../tridiagonal/systems.ts";
 import { plus, times, type Count, type Loops } from "../math/loops.ts";
 import { matrixAt, type Matrix, type Size } from "../math/matrix.ts";
 import { nodeSize } from "../math/nodes.ts";

@@ -10,13 +10,8 @@ import {
   type BandKind,
   type BandSystems,
 } from "../../tridiagonal/any-band/systems.ts";
+import { groupsOf, lineArguments, lineParameters, shareOfGroup } from "../../tridiagonal/groups.ts";
 import { Findings } from "../../tridiagonal/math/findings.ts";
-import {
-  groupsOf,
-  lineArguments,
-  lineParameters,
-  shareOfGroup,
-} from "../../tridiagonal/systems.ts";
 import { linesOf, type BandCut } from "../lines.ts";
 import { cellEntries, roomEntries } from "../math/strip.ts";
 import { tasks, type BandTask } from "../math/tasks.ts";

@@ -8,10 +8,11 @@ import { launch, type Launch, type Reference } from "../../device/index.ts";
 import { buffer, defineKernel, f64, family, floatOf, index, u32 } from "../../kernel/index.ts";
 import type { Bool, Expr, F64, Float, Index, U32 } from "../../kernel/index.ts";
 import { threadsFor } from "../cpu/tiling.ts";
+import { eachSystem, lineArguments, lineParameters, shareOfGroup } from "../groups.ts";
 import { sumOfProducts } from "../math/compensated.ts";
 import { balanceTolerance } from "../math/findings.ts";
 import { Field, modulusOf, Num, precisionOf, scaleFor, type Real } from "../math/numbers.ts";
-import { countOf, eachSystem, lineArguments, lineParameters, shareOfGroup } from "../systems.ts";
+import { countOf } from "../systems.ts";
 import { blockEntryAt, diagonalNamesOf, rowInArrays } from "./systems.ts";
 import type { BandKind, BandSystems } from "./systems.ts";
 

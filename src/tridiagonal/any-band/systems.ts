@@ -4,11 +4,12 @@ import type { DType } from "../../array/dtype.ts";
 import type { Layout } from "../../array/layout.ts";
 import type { Reference } from "../../device/index.ts";
 import type { Buffer, Expr, Float, Index } from "../../kernel/index.ts";
+import { elementAt, type Share } from "../groups.ts";
 import type { Field, Num } from "../math/numbers.ts";
 import { recordOf } from "../math/strip.ts";
 import { diagonalView, type Frame, type Overhang } from "../operands.ts";
-import { axesAlong, elementAt, stridesOf } from "../systems.ts";
-import type { Axes, Axis, Places, Share, Spacing } from "../systems.ts";
+import { axesAlong, stridesOf } from "../systems.ts";
+import type { Axes, Axis, Places, Spacing } from "../systems.ts";
 import { diagonalCount, maxDiagonals, type Band } from "./band.ts";
 
 /** A position or a length that may be known only in the kernel. */

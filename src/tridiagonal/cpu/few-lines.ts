@@ -6,13 +6,14 @@ import { bytesOf } from "../../array/dtype.ts";
 import type { Grid } from "../../device/index.ts";
 import { floatOf, index, lanesOf } from "../../kernel/index.ts";
 import type { Bool, Buffer, Expr, Float, Index, Target } from "../../kernel/index.ts";
+import { elementsAt, groupsOf, locatorOf, surroundingsOf } from "../groups.ts";
+import type { Share, SystemGroups } from "../groups.ts";
 import type { Findings } from "../math/findings.ts";
 import type { Field, Num, Real } from "../math/numbers.ts";
 import { cellFields, fromBothEnds, registerStrip } from "../math/strip.ts";
 import type { CellField, Line, Row } from "../math/strip.ts";
 import { meet, sweepUp, tryThomas } from "../math/thomas.ts";
-import { countOf, elementsAt, groupsOf, locatorOf, noAxis, surroundingsOf } from "../systems.ts";
-import type { SystemGroups, OperandName, Share, Systems } from "../systems.ts";
+import { countOf, noAxis, type OperandName, type Systems } from "../systems.ts";
 import { laneAxis, threadsFor } from "./tiling.ts";
 
 /** More lanes would take longer to gather than a row's division takes. */

@@ -1,6 +1,8 @@
 /** The CPU's kernels: each puts the sweeps on a tile of lines, or on one line. */
 import type { DType } from "../../array/dtype.ts";
 import { bool, defineKernel, family, floatOf, index, type Bool } from "../../kernel/index.ts";
+import { elementsAt, lineParameters, shareOfGroup } from "../groups.ts";
+import type { LineSignature, Share } from "../groups.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { balances, Findings } from "../math/findings.ts";
 import { solveByPivoting } from "../math/general.ts";
@@ -11,8 +13,6 @@ import { recordOf, registerStrip, type Strip } from "../math/strip.ts";
 import { sweepUp, tryThomas } from "../math/thomas.ts";
 import { diagonalNames } from "../operands.ts";
 import { checkRingColumns } from "../rings.ts";
-import { elementsAt, lineParameters, shareOfGroup } from "../systems.ts";
-import type { LineSignature, Share } from "../systems.ts";
 import { treeFields } from "../tree.ts";
 import { gatheredLine, tryFromBothEnds } from "./few-lines.ts";
 import { tileParameters } from "./tile-base.ts";

@@ -15,7 +15,7 @@ import { ceilDiv } from "../../array/arithmetic.ts";
 import type { LaunchArguments } from "../../device/index.ts";
 import { index } from "../../kernel/index.ts";
 import type { Bool, Builder, Expr, Index, Staged, Variable } from "../../kernel/index.ts";
-import type { Strided } from "../systems.ts";
+import type { Strided } from "../groups.ts";
 import { pageBytes } from "./tile-shape.ts";
 
 export const lookaheadParameters = {

@@ -5,9 +5,9 @@
 import type { DType } from "../../array/dtype.ts";
 import { cacheLineBytes, floatOf, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import { elementAt, locatorOf, type Share, type Strided } from "../groups.ts";
 import { Field, type Num } from "../math/numbers.ts";
 import type { Bundle, Locator } from "../math/strip.ts";
-import { elementAt, locatorOf, type Share, type Strided } from "../systems.ts";
 import { Lookahead, lookaheadParameters } from "./lookahead.ts";
 import type { Sides } from "./transfer.ts";
 

@@ -5,10 +5,10 @@
 import { partsOf, type DType } from "../../array/dtype.ts";
 import { cacheLineBytes, floatOf } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, Index, Staged } from "../../kernel/index.ts";
+import { elementsAt, surroundingsOf, type Share } from "../groups.ts";
 import type { Num } from "../math/numbers.ts";
 import { cellFields, recordOf, rowNames } from "../math/strip.ts";
 import type { Bundle, Carried, Cell, Row, RowVisitor, Strip } from "../math/strip.ts";
-import { elementsAt, surroundingsOf, type Share } from "../systems.ts";
 import { Node } from "../tree.ts";
 import { TileBase, type tileParameters } from "./tile-base.ts";
 import { transferParameters } from "./transfer.ts";

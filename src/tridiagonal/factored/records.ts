@@ -6,12 +6,12 @@ import type { DType } from "../../array/dtype.ts";
 import { launch } from "../../device/index.ts";
 import { buffer, defineKernel, family, floatOf, index } from "../../kernel/index.ts";
 import { fewLines, gatheredLine } from "../cpu/few-lines.ts";
+import { lineArguments, lineParameters, shareOfGroup } from "../groups.ts";
 import { Findings } from "../math/findings.ts";
 import { repeatPivoting, solveByPivoting, stepNames, type Journal } from "../math/general.ts";
 import { Field, Num } from "../math/numbers.ts";
 import { recordOf, registerStrip } from "../math/strip.ts";
 import type { Task } from "../schedule.ts";
-import { lineArguments, lineParameters, shareOfGroup } from "../systems.ts";
 import type { Recorder } from "./form.ts";
 
 const sweeps = { record: solveByPivoting, repeat: repeatPivoting };

@@ -8,12 +8,12 @@ import { tabulate } from "../../array/arithmetic.ts";
 import { partsOf, type DType } from "../../array/dtype.ts";
 import { bool, defineKernel, family, floatOf, i32, index } from "../../kernel/index.ts";
 import type { Bool, Buffer, Builder, Expr, Float, I32, Index, Staged } from "../../kernel/index.ts";
+import { elementAt, lineParameters, locatorOf, shareOfGroup, surroundingsOf } from "../groups.ts";
+import type { Share, Strided } from "../groups.ts";
 import { expandBlocks, reduceBlocks } from "../math/blocks.ts";
 import { finding, Findings, setAtomically } from "../math/findings.ts";
 import { Field, type Num } from "../math/numbers.ts";
 import { recordOf, rowNames, registerStrip, type Locator, type Strip } from "../math/strip.ts";
-import { elementAt, lineParameters, locatorOf, shareOfGroup, surroundingsOf } from "../systems.ts";
-import type { Share, Strided } from "../systems.ts";
 import { Forest, Node, nodeFields, treeFields } from "../tree.ts";
 import { checkFading, solveWindow } from "../windows.ts";
 
