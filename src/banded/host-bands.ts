@@ -2,10 +2,11 @@
 import { checkArray, type CheckedArray, type NdArray } from "../array/ndarray.ts";
 import { runJob, waitingDevice, type Device } from "../device/index.ts";
 import { fuse, type Fused, type Values } from "../fuse/index.ts";
+import { shareFindings } from "../tridiagonal/any-band/holders.ts";
 import { HostMatrix } from "../tridiagonal/any-band/host-matrix.ts";
+import type { Ranks } from "../tridiagonal/any-band/rank-plan.ts";
 import type { BandFrame } from "../tridiagonal/any-band/systems.ts";
 import { findingCount } from "../tridiagonal/math/findings.ts";
-import { shareFindings, type Holdings } from "../tridiagonal/ranks.ts";
 import { rankPlanOf } from "./ranks.ts";
 import { BandSchedule } from "./schedule.ts";
 
@@ -13,7 +14,7 @@ import { BandSchedule } from "./schedule.ts";
 export interface Setting {
   readonly device: Device;
   readonly threads: number;
-  readonly ranks?: Holdings;
+  readonly ranks?: Ranks;
   /** Trials then split every system into blocks of so many rows. */
   readonly blockRows?: number;
 }
@@ -52,13 +53,13 @@ export class HostBands extends HostMatrix {
       return findings;
     }
     const { systems, slots } = this.systemsWith(arrays);
-    const plan = rankPlanOf(device, systems, slots, { ...ranks, threads });
+    const plan = rankPlanOf(device, systems, slots, ranks);
     runJob(device, plan.job(this.bindingsWith(arrays, findings), findings));
     shareFindings(ranks.holders, findings);
     return findings;
   }
 
-  /** As `Tested` has them, from every row. */
+  /** As `Examined` has them, from every row. */
   errorsOf(x: NdArray): Float64Array {
     return this.relativeErrors(x, (rhs) => this.trial(rhs));
   }

@@ -1,6 +1,7 @@
 /** The lines that are cut from a batch of banded systems. */
+import type { Cut } from "../tridiagonal/any-band/cuts.ts";
 import type { BandSystems, DiagonalName } from "../tridiagonal/any-band/systems.ts";
-import { linesOfCut, type Cut, type CutLines } from "../tridiagonal/cpu/tiling.ts";
+import { linesOfCut, type CutLines } from "../tridiagonal/cpu/tiling.ts";
 import type { SystemGroups } from "../tridiagonal/groups.ts";
 import type { Tree } from "../tridiagonal/windows.ts";
 

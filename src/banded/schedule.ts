@@ -3,6 +3,7 @@ import { ceilDiv, clamp, roundUp } from "../array/arithmetic.ts";
 import type { Launch, Reference } from "../device/index.ts";
 import { floatOf, hasThreadGroups, precisionOf, type Target } from "../kernel/index.ts";
 import { widthOf, type Band } from "../tridiagonal/any-band/band.ts";
+import { blockCuts, windowCuts } from "../tridiagonal/any-band/cuts.ts";
 import type { BandSystems } from "../tridiagonal/any-band/systems.ts";
 import type { NodeKind } from "../tridiagonal/forest.ts";
 import type { Split } from "../tridiagonal/methods.ts";
@@ -85,7 +86,6 @@ export class BandSchedule {
     );
   }
 
-  /** The first and last blocks stand apart, since their rows may lack entries. So they are kept short. */
   split(blockRows?: number): Split {
     const { band } = this.systems;
     const [head, leastTail] = endRows(band);
@@ -94,16 +94,8 @@ export class BandSchedule {
     const wanted = clamp(ceilDiv(body * this.#count, this.#runner.amplyManyLines), least, most);
     const rows = body < least ? this.#rows : (blockRows ?? spacingFor(body, wanted));
     const count = body < least ? 0 : Math.floor(body / rows);
-    const end = head + count * rows;
-    const cuts =
-      count === 0
-        ? [{ start: 0, rows, firstBlock: 0 }]
-        : [
-            { start: 0, rows: head, firstBlock: 0 },
-            { start: head, rows, count, spacing: rows, firstBlock: 1 },
-            { start: end, rows: this.#rows - end, firstBlock: count + 1 },
-          ];
-    const [blocks, { fields }] = [cuts.at(-1)!.firstBlock + 1, this.kind];
+    const cuts = blockCuts(this.#rows, head, rows, count);
+    const [blocks, { fields }] = [count > 0 ? count + 2 : 1, this.kind];
     const inTree = (nodes: Reference): BandCut[] =>
       cuts.map((cut) => ({ ...cut, tree: { nodes, fields, blocks } }));
     return {
@@ -135,14 +127,7 @@ export class BandSchedule {
       body,
       clamp(share, 4 * halo, Math.max(8 * halo, windowEquations / block)),
     );
-    const count = Math.floor(body / spacing);
-    const tailStart = lower + count * spacing;
-    const tailRows = this.#rows - tailStart;
-    return [
-      { start: lower, rows: spacing + 2 * halo, count, spacing, keep: [halo, halo + spacing] },
-      { start: 0, rows: lower + 2 * halo, keep: [0, lower + halo] },
-      { start: tailStart, rows: tailRows, keep: [halo, tailRows] },
-    ];
+    return windowCuts(this.#rows, { halo, head: lower, start: lower, spacing, spare: upper });
   }
 
   #launches(task: BandTask, cuts: readonly BandCut[]): Launch[] {

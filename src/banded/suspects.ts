@@ -3,29 +3,18 @@ import { tabulate } from "../array/arithmetic.ts";
 import { checkArray, type CheckedArray } from "../array/ndarray.ts";
 import { copyArray } from "../call/index.ts";
 import { freshArray, getDevice } from "../device/index.ts";
-import {
-  diagonalSpacing,
-  overhangOf,
-  vectorSpacing,
-  wholeFrame,
-} from "../tridiagonal/any-band/systems.ts";
-import type { BandFrame, BlockSpacing } from "../tridiagonal/any-band/systems.ts";
+import type { Solved } from "../tridiagonal/any-band/examine.ts";
+import { diagonalSpacing, overhangOf, vectorSpacing } from "../tridiagonal/any-band/systems.ts";
+import type { BlockSpacing } from "../tridiagonal/any-band/systems.ts";
 import { systemNumbered } from "../tridiagonal/bands.ts";
 import { systemCount, type Overhang } from "../tridiagonal/operands.ts";
-import { markedParts, type Part } from "../tridiagonal/suspects.ts";
-
-/** Matrices and their solutions, on the host. */
-export interface SolvedBands {
-  readonly frame: BandFrame;
-  readonly diagonals: readonly CheckedArray[];
-  readonly x: CheckedArray;
-}
+import { frameOfParts, markedParts, type Part } from "../tridiagonal/suspects.ts";
 
 /** Fewer numbers than this are checked sooner than a system can be gathered. */
 const leastGatheredRows = 64;
 
 /** Nothing, if the marked systems are a large share of the whole. */
-export function gatherSuspects(whole: SolvedBands, findings: Int32Array): SolvedBands | undefined {
+export function gatherSuspects(whole: Solved, findings: Int32Array): Solved | undefined {
   const { frame } = whole;
   const rows = frame.shape[frame.axis];
   const marked = [...new Set(markedParts(findings, frame).map(([system]) => system))];
@@ -39,11 +28,7 @@ export function gatherSuspects(whole: SolvedBands, findings: Int32Array): Solved
 }
 
 /** `length` rows from the start of each part. Corners that do not count become zeros. */
-export function gatherParts(
-  whole: SolvedBands,
-  parts: readonly Part[],
-  length: number,
-): SolvedBands {
+export function gatherParts(whole: Solved, parts: readonly Part[], length: number): Solved {
   const { frame, diagonals, x } = whole;
   const { shape, axis, band, hasBlocks } = frame;
   const rows = shape[axis];
@@ -70,10 +55,8 @@ export function gatherParts(
     }
     return result;
   };
-  const batch = { ...frame, shape: [parts.length, length], axis: 1 };
-  const cut = { ...batch, joins: { before: false, after: false } };
   return {
-    frame: length === rows ? batch : wholeFrame(cut, band, hasBlocks),
+    frame: frameOfParts(frame, parts.length, length),
     diagonals: diagonals.map((array, which) =>
       gather(array, diagonalSpacing(frame, array, which), 2, overhangOf(frame, which)),
     ),

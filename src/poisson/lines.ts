@@ -5,7 +5,6 @@ import { bytesIn, packedStride } from "../array/ndarray.ts";
 import { copyLaunch, table, type Launch } from "../device/index.ts";
 import { formulaLaunches, trace, type PlacedArray } from "../fuse/index.ts";
 import { mapDiagonals } from "../tridiagonal/operands.ts";
-import { joinsOf } from "../tridiagonal/ranks.ts";
 import { systemsAlong, type Places, type Systems } from "../tridiagonal/systems.ts";
 import type { Treatment } from "./conditioning.ts";
 import type { PoissonProblem } from "./problem.ts";
@@ -31,7 +30,8 @@ export function lineSystems(
 ): LineSystems {
   const { lineAxis, floats } = problem;
   const { lineDType: dtype } = treatment;
-  const joins = joinsOf(ranksOf(home.cluster), problem.line.isPeriodic);
+  const [{ rank, size }, { isPeriodic }] = [ranksOf(home.cluster), problem.line];
+  const joins = { before: isPeriodic || rank > 0, after: isPeriodic || rank < size - 1 };
   const packed = (shape: readonly number[]): PlacedArray =>
     problem.planesAt(allocate(bytesIn({ dtype, shape })), { dtype, shape });
   const grid = dtype === floats.dtype ? modes : packed(floats.shape);

@@ -33,8 +33,12 @@ export function isSuspect(findings: Int32Array, experience: Experience | void): 
   return mayHaveChain(findings) || isDoubtful(findings);
 }
 
-/** Whether all that was found is marked, so that a look at those parts may settle it. */
-export function isOnlyDoubtful(findings: Int32Array): boolean {
+/**
+ * Whether all that was found is marked, so that a look at those parts may clear the solve. Only the
+ * whole of it is ever refused, and only the whole clears a matrix for other right sides.
+ */
+export function isOnlyDoubtful(findings: Int32Array, experience: Experience | void): boolean {
+  if (experience !== undefined) return false;
   return findings[finding.notFinite] === 0 && !mayHaveChain(findings) && isDoubtful(findings);
 }
 
@@ -46,8 +50,8 @@ function isDoubtful(findings: Int32Array): boolean {
   return findings[finding.growth] !== 0 || findings[finding.smallPivot] !== 0;
 }
 
-/** A solution on the host, for a band of any width, and the ways to test it. */
-export interface Tested {
+/** A solution on the host, for a band of any width: the ways to test it, and to name the cause of a failure. */
+export interface Examined {
   readonly frame: Frame;
   readonly x: NdArray;
   /** Solves in place for a packed host array, and judges nothing. Its findings last until the next. */
@@ -56,10 +60,6 @@ export interface Tested {
   randomRightSide(): NdArray;
   /** Each system's error over the size of a solution, or 0 or NaN if that is zero or not finite. */
   relativeErrors(x: NdArray): Float64Array;
-}
-
-/** The same for a whole call, with what it takes to name the cause of a failure. */
-export interface Examined extends Tested {
   readonly holders: Holders;
   /** Whether `inputsOf` has the right side, which it may lack if nothing was found not finite. */
   readonly hasRhs: boolean;
@@ -91,7 +91,7 @@ export function explain(
   return failures.filter((failure) => failure !== undefined).sort(precedence)[0];
 }
 
-export function inaccuracies(solve: Tested, findings: Int32Array, isForAnyRhs = false): Failure[] {
+function inaccuracies(solve: Examined, findings: Int32Array, isForAnyRhs: boolean): Failure[] {
   const failures = isDoubtful(findings) ? inaccuracyOf(solve, solve.x, noDigit) : [];
   // A right side that a singular matrix can produce may hide it, and a factorization has none yet.
   if (!isForAnyRhs && findings[finding.smallPivot] === 0) return failures;
@@ -110,7 +110,7 @@ function failureOf(frame: Frame, system: SystemIndex, reason: string, isCertain 
   return { error: new TridiagonalError(system.toSpliced(frame.axis, 1), reason), isCertain };
 }
 
-function inaccuracyOf(solve: Tested, x: NdArray, limit: number): [Failure] | [] {
+function inaccuracyOf(solve: Examined, x: NdArray, limit: number): [Failure] | [] {
   const reason = `is singular to working precision: no digit of a solution in ${x.dtype} is right`;
   const number = solve.relativeErrors(x).findIndex((error) => error > limit);
   return number < 0 ? [] : [failureOf(solve.frame, systemNumbered(solve.frame, number), reason)];

@@ -1,7 +1,8 @@
 import type { DTypeOf } from "../array/ndarray.ts";
 import { Operation, type AnyArray, type Result } from "../call/index.ts";
+import type { TridiagonalOptions } from "./any-band/solver.ts";
 import { checkMatrix, type DTypeWith, type Output, type TridiagonalMatrix } from "./operands.ts";
-import { tridiagonalSolver, type TridiagonalOptions } from "./solver.ts";
+import { tridiagonalSolver } from "./solver.ts";
 
 const solving = new Operation(tridiagonalSolver);
 

@@ -7,16 +7,17 @@ import { ceilDiv, product, roundUp, tabulate } from "../array/arithmetic.ts";
 import { partsOf, type DType } from "../array/dtype.ts";
 import { checkArray, packedStride, type CheckedArray, type NdArray } from "../array/ndarray.ts";
 import type { Planner, Run } from "../call/index.ts";
-import { freshArray, launch, Program, slot, type Job } from "../device/index.ts";
+import { freshArray, launch, Program, slot, type Device, type Job } from "../device/index.ts";
 import { buffer, defineKernel, family, floatOf, groupSizeOf, index, u64 } from "../kernel/index.ts";
+import { wholeFrame, type BandFrame } from "./any-band/systems.ts";
 import { maxLineRows } from "./cpu/schedule.ts";
 import { threadsFor } from "./cpu/tiling.ts";
-import { splitTrial, usualTrial, type Solved } from "./finished.ts";
+import { examined, splitTrial, usualTrial } from "./examine.ts";
+import type { Examined } from "./failure.ts";
 import { eachSystem, elementAt, lineArguments, lineParameters, shareOfGroup } from "./groups.ts";
 import { finding, rowsPerMark } from "./math/findings.ts";
 import { Field } from "./math/numbers.ts";
 import { diagonalNames, placesOf, systemCount, systemsOfCall, type Frame } from "./operands.ts";
-import { oneHolder } from "./singular.ts";
 import type { Spacing } from "./systems.ts";
 
 const windowRows = 3 * rowsPerMark;
@@ -70,6 +71,12 @@ export function batchOf(parts: readonly Part[], length: number, whole: Frame): P
   return tabulate(count, (part) => parts[part % parts.length]);
 }
 
+/** That of `count` gathered parts of `length` rows. Windows are joined to nothing. */
+export function frameOfParts(whole: BandFrame, count: number, length: number): BandFrame {
+  const joins = length === whole.shape[whole.axis] ? whole.joins : { before: false, after: false };
+  return wholeFrame({ shape: [count, length], axis: 1, joins }, whole.band, whole.hasBlocks);
+}
+
 const gatheredNames = [...diagonalNames, "out"] as const;
 
 /** Rows wrap round the ends of a system. Corners that do not count become zeros. */
@@ -101,7 +108,11 @@ const gatherKernel = family("tridiagonal gather", (dtype: DType, groupSize: numb
 });
 
 /** Nothing, if the parts would be a large share of the whole, or do not stand for it. */
-export function* gatherSuspects(run: Run, planner: Planner, whole: Frame): Job<Solved | undefined> {
+export function* gatherSuspects(
+  run: Run,
+  planner: Planner,
+  whole: BandFrame,
+): Job<Examined | undefined> {
   const { device, threads } = planner;
   const { dtype } = planner.outputs[0];
   const areWindows = whole.shape[whole.axis] > maxLineRows;
@@ -127,32 +138,28 @@ export function* gatherSuspects(run: Run, planner: Planner, whole: Frame): Job<S
   const [lower, diagonal, upper, x] = gatheredNames.map((name, plane) =>
     checkArray({ data: data.subarray(plane * floats, (plane + 1) * floats), dtype, shape }, name),
   );
-  const periodic = whole.joins.before && !areWindows;
-  const suspects: Solved = {
-    device,
-    threads,
-    dtype,
-    matrix: { lower, diagonal, upper },
-    x,
-    frame: { shape, axis: 1, joins: { before: periodic, after: periodic } },
-    periodic,
-    holders: oneHolder,
-    trial: areWindows ? splitTrial : usualTrial,
-  };
-  return !areWindows || areInsulated(suspects, lower, upper) ? suspects : undefined;
+  const frame = frameOfParts(whole, count, length);
+  const solved = { frame, diagonals: [lower, diagonal, upper], x };
+  const suspects = examined(solved, planner, areWindows ? splitTrial : usualTrial);
+  return !areWindows || areInsulated(suspects, device, lower, upper) ? suspects : undefined;
 }
 
 /** Whether what lies beyond each window fades before it reaches the marked rows. */
-function areInsulated(windows: Solved, lower: CheckedArray, upper: CheckedArray): boolean {
-  const influence = freshArray(windows.device, windows.dtype, windows.frame.shape, "zeros");
-  const [{ data }, parts] = [influence, partsOf(windows.dtype)];
+function areInsulated(
+  windows: Examined,
+  device: Device,
+  lower: CheckedArray,
+  upper: CheckedArray,
+): boolean {
+  const influence = freshArray(device, lower.dtype, lower.shape, "zeros");
+  const [{ data }, parts] = [influence, partsOf(lower.dtype)];
   const third = rowsPerMark * parts;
   for (let start = 0; start < data.length; start += 3 * third) {
     const last = start + 3 * third - parts;
     data.set(lower.data.subarray(start, start + parts), start);
     data.set(upper.data.subarray(last, last + parts), last);
   }
-  windows.trial(windows, influence);
+  windows.trial(influence);
   return hasFaded(influence, rowsPerMark);
 }
 

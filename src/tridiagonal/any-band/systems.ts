@@ -35,15 +35,20 @@ export interface BandFrame extends Frame {
   readonly hasBlocks: boolean;
   /** The rows that come before and after these: on other ranks, or round the ring. */
   readonly margins: readonly [before: number, after: number];
-  /** What messages call the diagonals, if not as `labelOf` does. */
+  /** What messages call the diagonals, if not `lower[0]` and so on. */
   readonly names?: readonly string[];
 }
 
-/** For systems that one process holds whole, or whose band reaches no farther than the next rank. */
-export function wholeFrame(frame: Frame, band: Band, hasBlocks = false): BandFrame {
+/** For systems that one process holds whole. */
+export function wholeFrame(
+  frame: Frame,
+  band: Band,
+  hasBlocks = false,
+  names?: readonly string[],
+): BandFrame {
   const { shape, axis, joins } = frame;
   const margins = [joins.before ? maxDiagonals : 0, joins.after ? maxDiagonals : 0] as const;
-  return { shape, axis, joins, band, hasBlocks, margins };
+  return { shape, axis, joins, band, hasBlocks, margins, names };
 }
 
 export interface BandSystems extends BandKind, Axes<DiagonalName> {
@@ -57,9 +62,10 @@ export interface BandSystems extends BandKind, Axes<DiagonalName> {
 
 /** What callers call a diagonal. */
 export function labelOf(
-  { band, hasBlocks }: Pick<BandFrame, "band" | "hasBlocks">,
+  { band, hasBlocks, names }: Pick<BandFrame, "band" | "hasBlocks" | "names">,
   which: number,
 ): string {
+  if (names !== undefined) return names[which];
   const distance = Math.abs(which - band.lower);
   if (distance === 0) return "diagonal";
   return `${which < band.lower ? "lower" : "upper"}${hasBlocks ? "" : `[${distance - 1}]`}`;
@@ -78,7 +84,7 @@ export type BlockSpacing = Spacing & { readonly inner: readonly [down: number, a
 export function diagonalSpacing(frame: BandFrame, operand: Placed, which: number): BlockSpacing {
   const end = frame.hasBlocks ? -2 : Infinity;
   const [shape, stride] = [operand.shape.slice(0, end), operand.stride.slice(0, end)];
-  const name = `${frame.hasBlocks ? "the array of blocks in " : ""}${frame.names?.[which] ?? labelOf(frame, which)}`;
+  const name = `${frame.hasBlocks ? "the array of blocks in " : ""}${labelOf(frame, which)}`;
   const [down = 0, across = 0] = operand.stride.slice(end);
   const view = diagonalView({ ...operand, shape, stride }, name, frame, overhangOf(frame, which));
   return { ...view, inner: [down, across] };

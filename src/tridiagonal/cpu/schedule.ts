@@ -3,6 +3,7 @@ import { ceilDiv, clamp, roundUp } from "../../array/arithmetic.ts";
 import { bytesOf, partsOf } from "../../array/dtype.ts";
 import { launch, type Launch, type Reference } from "../../device/index.ts";
 import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
+import { blockCuts, type Cut } from "../any-band/cuts.ts";
 import { lineArguments } from "../groups.ts";
 import { precisionOf } from "../math/numbers.ts";
 import type { Schedule, Shortcut, Split } from "../methods.ts";
@@ -13,7 +14,7 @@ import { fewLines } from "./few-lines.ts";
 import { blocksKernel, fewLinesKernel, linesKernel } from "./kernels.ts";
 import type { BlockTask } from "./kernels.ts";
 import { pageBytes } from "./tile-shape.ts";
-import { isLarge, threadsFor, Tiler, type Cut } from "./tiling.ts";
+import { isLarge, threadsFor, Tiler } from "./tiling.ts";
 import { otherWindows, packedWindows } from "./windows.ts";
 
 /** A lone system gains from being split once its floats, times the lanes, are more than this. */
@@ -31,7 +32,7 @@ export class CpuSchedule implements Schedule {
   readonly blocks: number;
   readonly blockRows: Split["blockRows"];
   readonly #tiler: Tiler;
-  readonly #bodyBlocks: number;
+  readonly #blockCuts: readonly Cut[];
   readonly #lanes: number;
   readonly #length: number;
   readonly #roundoff: number;
@@ -49,8 +50,9 @@ export class CpuSchedule implements Schedule {
     this.#length = systems.rows.length;
     const rowsPerLane = ceilDiv(this.#length * countOf(systems.batch), 8 * this.#lanes);
     this.blockRows = [leastBlockRows, clamp(roundUp(rowsPerLane, 8), 32, maxBlockRows)];
-    this.#bodyBlocks = Math.floor((this.#length - 2 * leastBlockRows) / this.blockRows[1]);
-    this.blocks = this.#bodyBlocks > 0 ? this.#bodyBlocks + 2 : 1;
+    const count = Math.floor((this.#length - 2 * leastBlockRows) / this.blockRows[1]);
+    this.#blockCuts = blockCuts(this.#length, ...this.blockRows, count);
+    this.blocks = count > 0 ? count + 2 : 1;
   }
 
   shortcuts(): Shortcut[] {
@@ -87,27 +89,15 @@ export class CpuSchedule implements Schedule {
   }
 
   reduce(nodes: Reference): Launch[] {
-    return this.#blockCuts().map((cut) =>
+    return this.#blockCuts.map((cut) =>
       this.#onBlocks("reduce", cut, { nodes, blocks: this.blocks }),
     );
   }
 
   expand(nodes: Reference): Launch[] {
-    return this.#blockCuts().map((cut) =>
+    return this.#blockCuts.map((cut) =>
       this.#onBlocks("expand", cut, { nodes, blocks: this.blocks }),
     );
-  }
-
-  /** The first and last blocks stand apart, since they may lack a corner. So they are kept short. */
-  #blockCuts(): Cut[] {
-    if (this.blocks === 1) return [{ start: 0, rows: this.#length }];
-    const [rows, count] = [this.blockRows[1], this.#bodyBlocks];
-    const end = leastBlockRows + count * rows;
-    return [
-      { start: 0, rows: leastBlockRows },
-      { start: leastBlockRows, rows, count, spacing: rows, firstBlock: 1 },
-      { start: end, rows: this.#length - end, firstBlock: count + 1 },
-    ];
   }
 
   /** Many systems side by side fill whole pages at each row, if their tiles are short enough. */

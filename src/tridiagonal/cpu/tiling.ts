@@ -4,26 +4,18 @@ import { bytesOf, type DType } from "../../array/dtype.ts";
 import type { Grid, LaunchArguments } from "../../device/index.ts";
 import { cacheLineBytes, floatOf, lanesOf, outgrowsCaches, tuningOf } from "../../kernel/index.ts";
 import type { Routine, Target } from "../../kernel/index.ts";
+import type { Cut } from "../any-band/cuts.ts";
 import { groupsOf, lineArguments, type LineSignature, type SystemGroups } from "../groups.ts";
 import { rowNames } from "../math/strip.ts";
 import { advanced, countOf, withNodeSpacing } from "../systems.ts";
 import type { Axes, Axis, MatrixName, Places, Strides, Systems } from "../systems.ts";
 import { nodeFields } from "../tree.ts";
-import type { Block, Tree } from "../windows.ts";
+import type { Tree } from "../windows.ts";
 import { lookaheadArguments } from "./lookahead.ts";
 import type { tileParameters } from "./tile-base.ts";
 import { tileShapeOf, tridiagonalRow, type TileWork } from "./tile-shape.ts";
 import { tileScratchBytes, type TileKind } from "./tile.ts";
 import { readRoutine, writeRoutine, type Order } from "./transfer.ts";
-
-/** `count` equal lines cut from each system, the first of them starting at row `start`. */
-export interface Cut extends Block {
-  readonly count?: number;
-  /** Rows from the start of one line to that of the next. */
-  readonly spacing?: number;
-  /** The rows of each line that are written, if not all. */
-  readonly keep?: readonly [start: number, end: number];
-}
 
 interface Tiling {
   readonly kind: TileKind;

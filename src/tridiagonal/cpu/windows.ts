@@ -3,13 +3,14 @@ import { clamp } from "../../array/arithmetic.ts";
 import { bytesOf, partsOf } from "../../array/dtype.ts";
 import { launch, type Launch } from "../../device/index.ts";
 import { floatOf, lanesOf, type Target } from "../../kernel/index.ts";
+import { windowCuts, type Cut } from "../any-band/cuts.ts";
 import { groupsOf, lineArguments } from "../groups.ts";
 import { rowNames } from "../math/strip.ts";
 import { advanced, countOf, noAxis, type Places, type Systems } from "../systems.ts";
 import type { Fading } from "../windows.ts";
 import { packedScratchBytes, packedWindowsKernel } from "./packed-windows.ts";
 import { pageBytes, residentPlanes, tridiagonalRow } from "./tile-shape.ts";
-import { streamsOut, threadsFor, type Cut } from "./tiling.ts";
+import { streamsOut, threadsFor } from "./tiling.ts";
 
 /** Two vectors of windows keep the divider busy, and more would not fit 16 registers. */
 const packedBundles = 2;
@@ -68,17 +69,10 @@ export function packedWindows(
 }
 
 /**
- * The windows for all but the rows that `packedWindows` keeps. The first and the last keep the
- * rows at the ends too, and so stand apart. `halos` is about how many of those a window keeps.
+ * The windows for all but the rows that `packedWindows` keeps.
+ * `halos` is about how many of those a window keeps.
  */
 export function otherWindows(length: number, halo: number, halos: number, packed: number): Cut[] {
   const [start, spacing] = [halo + packed, spacingNear(halos * halo)];
-  const count = Math.floor((length - start - 2 * halo) / spacing);
-  const tailRows = length - start - count * spacing;
-  const cuts: Cut[] = [
-    { start, rows: spacing + 2 * halo, count, spacing, keep: [halo, halo + spacing] },
-    { start: 0, rows: 3 * halo, keep: [0, 2 * halo] },
-    { start: length - tailRows, rows: tailRows, keep: [halo, tailRows] },
-  ];
-  return cuts.filter((cut) => cut.count !== 0);
+  return windowCuts(length, { halo, head: halo, start, spacing, spare: 0 });
 }

@@ -14,9 +14,9 @@ import type {
   Result,
   Widened,
 } from "../../call/index.ts";
+import { tridiagonalOptions, type TridiagonalOptions } from "../any-band/solver.ts";
 import { recordOf } from "../math/strip.ts";
 import type { Coefficients, Output } from "../operands.ts";
-import { tridiagonalOptions, type TridiagonalOptions } from "../solver.ts";
 import { estimateConditions } from "./condition.ts";
 import { logDeterminants } from "./determinant.ts";
 import type { Form, Setting } from "./form.ts";

@@ -7,9 +7,10 @@ import { copyOf, type AnyArray, type Operation, type OptionNames } from "../../c
 import { freshArray, markUnchanging, threadLimit, waitingDevice } from "../../device/index.ts";
 import { hasThreadGroups } from "../../kernel/index.ts";
 import { HostMatrix, repeatedZero } from "../any-band/host-matrix.ts";
+import { tridiagonalOptions } from "../any-band/solver.ts";
+import type { FactorChoices, TridiagonalOptions } from "../any-band/solver.ts";
 import { wholeFrame } from "../any-band/systems.ts";
 import type { Experience } from "../failure.ts";
-import { tridiagonalOptions, type FactorChoices, type TridiagonalOptions } from "../solver.ts";
 import type { Subject } from "../survey.ts";
 import type { Matrix } from "./matrix.ts";
 
@@ -83,7 +84,7 @@ export abstract class Form<Task = unknown> implements Experience {
     });
     const { device, threads, frame, cluster } = setting;
     const band = { lower: source.lower, upper: arrays.length - 1 - source.lower, block: 1 };
-    const named = Object.assign(wholeFrame(frame, band), { names: source.names });
+    const named = wholeFrame(frame, band, false, source.names);
     this.onHost = new HostMatrix(named, arrays, device, threadLimit(device, threads));
     const rows = frame.shape[frame.axis];
     const isLone = cluster === undefined && product(frame.shape) === rows;

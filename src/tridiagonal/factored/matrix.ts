@@ -14,8 +14,8 @@ import {
 import { copyArray, copyOf } from "../../call/index.ts";
 import { DeviceArray, freshArray, getDevice } from "../../device/index.ts";
 import { rowsOf } from "../any-band/host-matrix.ts";
+import type { TridiagonalOptions } from "../any-band/solver.ts";
 import type { Coefficients, Frame } from "../operands.ts";
-import type { TridiagonalOptions } from "../solver.ts";
 
 export interface Matrix {
   /** From the lowest up. */
