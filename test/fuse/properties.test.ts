@@ -3,13 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { tabulate } from "../../src/array/arithmetic.ts";
-import { arrayClassOf, elementsOf, realOf } from "../../src/array/dtype.ts";
+import { arrayClassOf, realOf } from "../../src/array/dtype.ts";
 import { fuse } from "../../src/index.ts";
 import { onEveryDevice, precisionOn } from "../support/devices.ts";
 import { python, withScipy } from "../support/python.ts";
 import { randomSource } from "../support/random.ts";
 import { bareTarget, gpuTarget, referenceDevice } from "../support/reference-device.ts";
-import { randomCase } from "./random-formulas.ts";
+import { listedElements, randomCase } from "./random-formulas.ts";
 
 /** Each formula costs a compilation. MANYCORE_TEST_FORMULAS=first,count tries others. */
 const [first, count] = (process.env.MANYCORE_TEST_FORMULAS ?? "1,12").split(",").map(Number);
@@ -24,7 +24,7 @@ function caseOf(seed, narrow) {
   const inBuffer = (view) => ({ ...view, data: new (arrayClassOf(view.dtype))(buffer) });
   const arrays = drawn.operands.map(inBuffer);
   for (const array of arrays) {
-    const places = elementsOf({
+    const places = listedElements({
       ...array,
       data: new Float64Array(array.data.length).map((_, i) => i),
     });
@@ -38,7 +38,7 @@ function numpyResults(narrow) {
     .map((seed) => caseOf(seed, narrow))
     .map(({ shape, arrays, results }) => ({
       shape,
-      x: arrays.map((array) => [array.dtype, array.shape, elementsOf(array)]),
+      x: arrays.map((array) => [array.dtype, array.shape, listedElements(array)]),
       results: results.map(({ numpy }) => numpy),
     }));
   const folder = mkdtempSync(join(tmpdir(), "formulas-"));
@@ -80,7 +80,7 @@ withScipy("random formulas", () => {
       const isSingle = arrays.some(({ dtype }) => realOf(dtype) === "float32");
       for (const [i, { data }] of truths.entries()) {
         const size = data.reduce((most, x) => Math.max(most, Math.abs(x)), 1);
-        const error = elementsOf(outs[i]).reduce(
+        const error = listedElements(outs[i]).reduce(
           (most, x, j) => Math.max(most, Math.abs(x - data[j])),
           0,
         );
@@ -89,7 +89,7 @@ withScipy("random formulas", () => {
       const after = new Uint32Array(buffer);
       for (const out of outs) {
         const words = out.data.BYTES_PER_ELEMENT / 4;
-        for (const place of elementsOf({
+        for (const place of listedElements({
           ...out,
           data: new Float64Array(out.data.length).map((_, i) => i),
         })) {

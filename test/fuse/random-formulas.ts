@@ -145,7 +145,7 @@ export function randomCase(random, narrow) {
 }
 
 /** The numbers of a view, in row-major order. */
-export function elementsOf({ data, dtype, shape, stride, offset }) {
+export function listedElements({ data, dtype, shape, stride, offset }) {
   const starts = shape.reduce(
     (outer, length, axis) => outer.flatMap((at) => tabulate(length, (i) => at + i * stride[axis])),
     [offset],
