@@ -121,6 +121,18 @@ describe("a checkpoint", () => {
     expect(readdirSync(checkpoint)).toEqual([foreign]);
   });
 
+  it("that release 0.1.0 left half written is removed too", async () => {
+    const checkpoint = scratchFolder();
+    const whole = readFileSync(
+      here("fixtures/version-1-krylov/nullspace-b6e6322b0ca9eb0c.checkpoint"),
+    );
+    const [draft, foreign] = ["0", "1"].map((digit) => `.manycore-${digit.repeat(16)}.partial`);
+    writeFileSync(join(checkpoint, draft), whole.subarray(0, whole.length / 2));
+    writeFileSync(join(checkpoint, foreign), "the output of another command");
+    await finish({ checkpoint }, smallMatrix());
+    expect(readdirSync(checkpoint)).toEqual([foreign]);
+  });
+
   it("that meets a full disk is a notice, and leaves the last one to resume from", async () => {
     const checkpoint = scratchFolder();
     await interrupt("krylov", { checkpoint });

@@ -8,7 +8,8 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { ifPermitted, systemFile } from "./system.ts";
 
-const draftName = /^\.manycore-([\da-f]{16})_(\d+)_[\da-f]{16}\.partial$/;
+/** Those of release 0.1.0 name no host and no process. */
+const draftName = /^\.manycore-(?:([\da-f]{16})_(\d+)_)?[\da-f]{16}\.partial$/;
 const clearedFolders = new Set<string>();
 let ownHost: string | undefined;
 
@@ -32,7 +33,7 @@ export function removeAbandonedDrafts(folder: string): void {
 }
 
 /** The drafts of every process, on any host. */
-export function draftsIn(folder: string): { path: string; host: string; pid: number }[] {
+export function draftsIn(folder: string): { path: string; host?: string; pid: number }[] {
   const names = ifPermitted({ name: "read", path: folder }, () => readdirSync(folder)) ?? [];
   return names.flatMap((name) => {
     const owner = draftName.exec(name);
