@@ -3,7 +3,7 @@ import type { OpenFile } from "./files.ts";
 
 const allowedInAnyFile = 2 ** 24;
 
-export interface DimensionLimit {
+interface DimensionLimit {
   readonly most: number;
   /** The number and its reason, for a message. */
   readonly text: string;

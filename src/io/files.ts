@@ -33,6 +33,8 @@ export type ByteSource = Pick<OpenFile, "path" | "byteLength" | "read" | "readAs
  * large amounts, and always give the event loop a turn.
  */
 export class OpenFile implements Store {
+  /** Where `append` writes next. No other write moves it. */
+  position = 0;
   #descriptor: number;
   #writtenBytes = 0;
   /** What other threads are doing with the descriptor, whose number is reused once it is closed. */
@@ -72,6 +74,14 @@ export class OpenFile implements Store {
     for (const each of piecesOf(source, byteOffset)) await this.#moveAsync("write", ...each);
   }
 
+  append(source: TypedArray): void {
+    this.write(this.#advance(source), source);
+  }
+
+  appendAsync(source: TypedArray): Promise<void> {
+    return this.writeAsync(this.#advance(source), source);
+  }
+
   /** Waits until what has been written is on the disk. */
   sync(): Promise<void> {
     return this.#await("write", promisify(fsync)(this.#descriptor));
@@ -85,6 +95,10 @@ export class OpenFile implements Store {
     if (this.#writtenBytes >= minPieceBytes)
       await this.#await("write", promisify(close)(descriptor));
     else await setImmediate(attempt("write", this.path, () => closeSync(descriptor)));
+  }
+
+  #advance({ byteLength }: TypedArray): number {
+    return (this.position += byteLength) - byteLength;
   }
 
   #await<Result>(action: keyof Store, work: Promise<Result>): Promise<Result> {

@@ -1,6 +1,5 @@
 /** The structure of a Matrix Market file: its banner, its size and where each entry lies. */
 import { FormatError } from "../array/errors.ts";
-import { dimensionLimitOf } from "./dimension-limit.ts";
 import type { OpenFile } from "./files.ts";
 import { forEachLine, type TextLine } from "./text-lines.ts";
 
@@ -82,7 +81,7 @@ function parseSize(line: TextLine, banner: Banner, file: OpenFile): MarketHeader
   const { format, symmetry } = banner;
   if (format === "array") line.expectFields(2, "the numbers of rows and columns");
   else line.expectFields(3, "the numbers of rows, columns and entries");
-  const { rows, columns } = line.dimensions(dimensionLimitOf(file));
+  const [rows, columns] = line.dimensions("rows", "columns");
   if (symmetry !== "general" && rows !== columns) {
     throw line.error(`a ${symmetry} matrix is ${rows} × ${columns}; expected a square`);
   }

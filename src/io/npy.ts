@@ -31,8 +31,8 @@ export async function writeNpy(path: string, x: ArrayInput): Promise<void> {
   await withOutputFile(path, async (file) => {
     const data = packedData(array);
     reserveBlocks(file, header.length + data.byteLength);
-    file.write(0, header);
-    await file.writeAsync(header.length, data);
+    file.append(header);
+    await file.appendAsync(data);
   });
 }
 

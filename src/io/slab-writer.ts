@@ -38,7 +38,7 @@ export function writeInSlabs(
   const header = formatNpyHeader(dtype, shape);
   return withOutputFile(path, async (file) => {
     reserveBlocks(file, header.length + data.byteLength);
-    let writing = file.writeAsync(0, header);
+    let writing = file.appendAsync(header);
     for (const slab of slabsOf(array)) {
       const start = slab.data.byteOffset - data.byteOffset;
       const finishing = finish(slab);
@@ -46,7 +46,7 @@ export function writeInSlabs(
       await Promise.allSettled([writing, finishing]);
       await Promise.all([writing, finishing]);
       signal?.throwIfAborted();
-      writing = file.writeAsync(header.length + start, slab.data);
+      writing = file.appendAsync(slab.data);
       releasePages(data.subarray(0, start / data.BYTES_PER_ELEMENT));
     }
     await writing;

@@ -1,7 +1,7 @@
 import { FormatError } from "../array/errors.ts";
 import { grown } from "../gf2/index-lists.ts";
 import { readPiece, type OpenFile } from "./files.ts";
-import type { DimensionLimit } from "./dimension-limit.ts";
+import { dimensionLimitOf } from "./dimension-limit.ts";
 
 const chunkBytes = 2 ** 20;
 const maxLineLength = 2 ** 26;
@@ -32,7 +32,7 @@ export class TextLine {
   #limit = 0;
   #fields: string[] = [];
 
-  constructor(private readonly path: string) {}
+  constructor(private readonly file: OpenFile) {}
 
   get text(): string {
     return this.#bytes.toString("utf8", this.#start, this.#end).trim();
@@ -125,7 +125,7 @@ export class TextLine {
   }
 
   error(problem: string): FormatError {
-    return new FormatError(`${this.path}, line ${this.number}: ${problem}`);
+    return new FormatError(`${this.file.path}, line ${this.number}: ${problem}`);
   }
 
   expectFields(count: number, meaning: string): void {
@@ -136,12 +136,10 @@ export class TextLine {
     return this.error(`${JSON.stringify(this.text.slice(0, 60))} is not ${meaning}`);
   }
 
-  /** The first two fields, as the size of a matrix. */
-  dimensions(limit: DimensionLimit): { rows: number; columns: number } {
-    const [rows, columns] = ["rows", "columns"].map((noun, field) =>
-      this.integer(field, `the number of ${noun}`, 0, limit.most, limit.text),
-    );
-    return { rows, columns };
+  /** The first fields, as the size of a matrix. */
+  dimensions(...nouns: ("rows" | "columns")[]): number[] {
+    const { most, text } = dimensionLimitOf(this.file);
+    return nouns.map((noun, field) => this.integer(field, `the number of ${noun}`, 0, most, text));
   }
 
   /** A field that is a whole number in a range. */
@@ -163,7 +161,7 @@ function wholeNumber(text: string): number {
 
 /** Streams a file of UTF-8, with any line ending. */
 export async function forEachLine(file: OpenFile, visit: (line: TextLine) => void): Promise<void> {
-  const line = new TextLine(file.path);
+  const line = new TextLine(file);
   // One more byte ends the last line.
   let bytes = Buffer.allocUnsafe(Math.min(chunkBytes, file.byteLength) + 1);
   for (let position = 0; position < file.byteLength;) {

@@ -147,9 +147,7 @@ export async function writeZip(
   { earlier, compressed }: { earlier?: OpenFile; compressed: boolean },
 ): Promise<void> {
   const loaded = await library();
-  let end = 0;
-  const write = (bytes: Uint8Array): Promise<void> =>
-    file.writeAsync((end += bytes.length) - bytes.length, bytes);
+  const write = (bytes: Uint8Array): Promise<void> => file.appendAsync(bytes);
   // With NumPy's fixed date, the same arrays make the same file.
   const dates = { lastModDate: new Date(1980, 0), extendedTimestamp: false };
   const archive = new loaded.ZipWriter(new WritableStream({ write }), {

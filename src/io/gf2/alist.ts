@@ -17,7 +17,6 @@ import type { BitMatrix, Side } from "../../gf2/bit-matrix.ts";
 import type { IndexLists } from "../../gf2/index-lists.ts";
 import { mix } from "../../gf2/random.ts";
 import type { Ranks } from "../../gf2/ranks/ranks.ts";
-import { dimensionLimitOf } from "../dimension-limit.ts";
 import type { OpenFile } from "../files.ts";
 import { forEachLine, type TextLine } from "../text-lines.ts";
 import { NumberWriter } from "./coordinates.ts";
@@ -65,9 +64,7 @@ class AlistReader {
       throw line.isNot("an alist's size over GF(2); a third number names a larger field");
     }
     line.expectFields(2, "an alist's numbers of columns and rows");
-    const { most, text } = dimensionLimitOf(file);
-    this.#columns = line.integer(0, "the number of columns", 0, most, text);
-    this.#rows = line.integer(1, "the number of rows", 0, most, text);
+    [this.#columns, this.#rows] = line.dimensions("columns", "rows");
     this.#weights = new Uint32Array(this.#checkRoomFor(this.#columns + this.#rows, "weights"));
     this.#differences = new Int32Array(this.#rows);
     this.#listings = new Uint32Array(this.#rows);
@@ -159,7 +156,7 @@ export function writeAlist(file: OpenFile, matrix: BitMatrix): void {
   const both = [rows.transposed(), rows];
   const weights = both.map(lengthsOf);
   const largest = weights.map((each) => each.reduce((a, b) => Math.max(a, b), 0));
-  const writer = new NumberWriter(file, 0);
+  const writer = new NumberWriter(file);
   for (const line of [[matrix.columnCount, matrix.rowCount], largest, ...weights]) {
     writer.addLine(line.length, (i) => line[i]);
   }

@@ -146,7 +146,8 @@ const readTextRows: RowReader = async (file, sink) => {
     if (line.startsWith("#")) return;
     if (size === undefined) {
       line.expectFields(2, "CADO-NFS's numbers of rows and columns, nor a %%MatrixMarket banner");
-      size = line.dimensions(dimensionLimitOf(file));
+      const [rows, columns] = line.dimensions("rows", "columns");
+      size = { rows, columns };
       return;
     }
     if (row === size.rows) throw line.error(`there are more than the ${row} rows declared`);

@@ -124,12 +124,8 @@ async function writeSnapshot(file: OpenFile, run: string, snapshot: Snapshot): P
   prefix.write(magic);
   prefix.writeUInt32LE(text.length, magic.length);
   const parts = [Buffer.concat([prefix, text]), ...arrays];
-  let position = 0;
-  for (const part of parts) {
-    file.write(position, part);
-    position += part.byteLength;
-  }
-  file.write(position, digestOf(parts));
+  for (const part of parts) file.append(part);
+  file.append(digestOf(parts));
   await file.sync();
 }
 

@@ -15,15 +15,12 @@ export function coordinateBytes(row: number, column: number): number {
   return digitsOf(row + 1) + digitsOf(column + 1) + 2;
 }
 
-/** Writes digits straight into bytes, which is many times quicker than joining strings. */
+/** Appends to a file. It writes digits straight into bytes, which is many times quicker than joining strings. */
 export class NumberWriter {
   readonly #bytes = Buffer.allocUnsafe(bufferBytes);
   #length = 0;
 
-  constructor(
-    private readonly file: OpenFile,
-    private position: number,
-  ) {}
+  constructor(private readonly file: OpenFile) {}
 
   addCoordinates(row: number, column: number): void {
     this.#makeRoom();
@@ -41,8 +38,7 @@ export class NumberWriter {
   }
 
   flush(): void {
-    this.file.write(this.position, this.#bytes.subarray(0, this.#length));
-    this.position += this.#length;
+    this.file.append(this.#bytes.subarray(0, this.#length));
     this.#length = 0;
   }
 

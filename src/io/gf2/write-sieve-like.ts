@@ -54,13 +54,9 @@ export function writeSieveLike(
 
 /** With no dense rows, msieve's columns are laid out as CADO-NFS's rows are. */
 function binaryEncoder(file: OpenFile, format: "cado" | "msieve"): Encoder {
-  let position = format === "msieve" ? 4 * msieveHeaderWords : 0;
+  if (format === "msieve") file.position = 4 * msieveHeaderWords;
   return {
-    add(relations) {
-      const words = encodeCadoRows(relations);
-      file.write(position, words);
-      position += words.byteLength;
-    },
+    add: (relations) => file.append(encodeCadoRows(relations)),
     finish({ rows, columns }) {
       if (format === "msieve") file.write(0, Uint32Array.of(columns, 0, rows));
     },
@@ -68,7 +64,8 @@ function binaryEncoder(file: OpenFile, format: "cado" | "msieve"): Encoder {
 }
 
 function textEncoder(file: OpenFile): Encoder {
-  const writer = new NumberWriter(file, textHeaderBytes);
+  file.position = textHeaderBytes;
+  const writer = new NumberWriter(file);
   return {
     add(relations, first) {
       relations.forEach((relation, ideals, start, end) => {

@@ -95,7 +95,8 @@ function writeCoordinates(
   });
   const header = matrixMarketHeader(rows.total, columnCount, ranks.prefixSum(entries).total);
   if (ranks.isRoot) file.write(0, Buffer.from(header));
-  const writer = new NumberWriter(file, header.length + ranks.prefixSum(bytes).before);
+  file.position = header.length + ranks.prefixSum(bytes).before;
+  const writer = new NumberWriter(file);
   ones.forEachEntry((row, column) => writer.addCoordinates(rows.before + row, column));
   writer.flush();
 }
