@@ -2,7 +2,7 @@
 import { clamp, product } from "./arithmetic.ts";
 import { checkAxis, checkInteger } from "./checks.ts";
 import { isComplex, realOf } from "./dtype.ts";
-import { ArgumentError, describeValue, unexpected } from "./errors.ts";
+import { ArgumentError, unexpected } from "./errors.ts";
 import { checkShape, formatShape, packedStride, type CheckedArray } from "./ndarray.ts";
 
 /** Where an array's elements lie in its memory. */
@@ -41,9 +41,8 @@ function rangeOf(
   const isBound = (each: unknown): boolean =>
     each === undefined || each === null || Number.isInteger(each);
   if (!Array.isArray(given) || given.length > 3 || !given.every(isBound) || given[2] === 0) {
-    const expected =
-      "expected an index, or [start, stop, step] of whole numbers with a step that is not 0";
-    throw new ArgumentError(`the slice of axis ${axis} is ${describeValue(given)}; ${expected}`);
+    const expected = "an index, or [start, stop, step] of whole numbers with a step that is not 0";
+    throw unexpected(`the slice of axis ${axis}`, given, expected);
   }
   const [first, last, by] = given as (number | undefined | null)[];
   const step = by ?? 1;

@@ -1,6 +1,6 @@
 /** A caller's banded or block-tridiagonal matrix, as a list of diagonals. */
 import type { DType } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, unexpected } from "../array/errors.ts";
 import { formatShape, type ArrayKind, type NdArray } from "../array/ndarray.ts";
 import type { Widened } from "../call/index.ts";
 import type { DeviceArray } from "../device/index.ts";
@@ -44,10 +44,8 @@ export function checkBanded(matrix: BandedMatrix): void {
 }
 
 function checkSide(side: readonly Coefficients[], name: string): void {
-  if (!Array.isArray(side)) {
-    const expected = "expected a list of diagonals, the nearest to the main one first";
-    throw new ArgumentError(`${name} is ${describeValue(side)}; ${expected}`);
-  }
+  if (!Array.isArray(side))
+    throw unexpected(name, side, "a list of diagonals, the nearest to the main one first");
   if (side.length > maxDiagonals)
     throw new ArgumentError(
       `${name} has ${side.length} diagonals; expected at most ${maxDiagonals}`,

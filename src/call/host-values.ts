@@ -8,7 +8,7 @@ import {
   type DType,
   type RealDType,
 } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, unexpected } from "../array/errors.ts";
 import {
   asFloats,
   checkArray,
@@ -67,8 +67,8 @@ function flattened(list: unknown, precision?: RealDType): CheckedArray {
   const rows: ArrayLike<number>[] = [];
   const collect = (item: unknown, axis: number, name: string): void => {
     if (!isList(item) || item.length !== shape[axis]) {
-      const expected = `expected a list of ${shape[axis]}, since the first entries give shape ${formatShape(shape)}`;
-      throw new ArgumentError(`${name} is ${describeValue(item)}; ${expected}`);
+      const expected = `a list of ${shape[axis]}, since the first entries give shape ${formatShape(shape)}`;
+      throw unexpected(name, item, expected);
     }
     if (axis === shape.length - 1) rows.push(asFloats(item, name));
     else for (let i = 0; i < item.length; i++) collect(item[i], axis + 1, `${name}[${i}]`);

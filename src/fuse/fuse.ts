@@ -2,7 +2,7 @@
 import { checkChoice, checkNoOptions } from "../array/checks.ts";
 import { floatTypeOf, realOf } from "../array/dtype.ts";
 import type { ComplexOf, DType, RealDType, RealOf } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue, unexpected } from "../array/errors.ts";
 import { sameLayout } from "../array/layout.ts";
 import { checkShape, type DTypeOf, type NdArray } from "../array/ndarray.ts";
 import { asyncOptions, checkOptions, deviceOptions, Operation } from "../call/index.ts";
@@ -122,10 +122,8 @@ function solverOf(formula: Formula): Solver<FormulaOptions, FormulaProblem> {
     problemOf(inputs, { shape, precision }) {
       if (precision !== undefined) checkChoice(precision, "precision", ["float32", "float64"]);
       if (shape !== undefined) checkShape(shape, "shape");
-      if (shape !== undefined && !hasIndex(formula)) {
-        const expected = "expected it only for a formula that uses index or length";
-        throw new ArgumentError(`shape is ${describeValue(shape)}; ${expected}`);
-      }
+      if (shape !== undefined && !hasIndex(formula))
+        throw unexpected("shape", shape, "it only for a formula that uses index or length");
       return formulaProblem(formula, inputs, { shape: shape?.slice(), precision });
     },
     worksInPlace: (problem, input, from, to) => problem.overwritable[input] && sameLayout(from, to),

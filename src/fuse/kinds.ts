@@ -1,7 +1,7 @@
 /** The dtype and shape of each node of a formula, by NumPy's rules. */
 import { tabulate } from "../array/arithmetic.ts";
 import { complexOf, isComplex, realOf, type RealDType } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue, unexpected } from "../array/errors.ts";
 import { commonDType, type InputKind } from "../call/index.ts";
 import type { Formula, Node } from "./formula.ts";
 import { operators } from "./operators.ts";
@@ -84,7 +84,7 @@ type Reduction = Extract<Node, { kind: "reduce" }>;
 export function reducedAxes(shape: Shape, { axes, reducer }: Reduction): number[] {
   const positions = axes?.map((axis) => axisIn(shape, axis, reducer)) ?? [...shape.keys()];
   if (new Set(positions).size === positions.length) return positions.sort((a, b) => a - b);
-  throw new ArgumentError(`axes is ${describeValue(axes)}; expected each axis once`);
+  throw unexpected("axes", axes, "each axis once");
 }
 
 function reducedShape(shape: Shape, node: Reduction): Shape {

@@ -1,5 +1,5 @@
 /** Runs a user's function once, on stand-ins, to learn its formula. */
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue, unexpected } from "../array/errors.ts";
 import type { Formula, Node } from "./formula.ts";
 import { checkWhole, Tape, Traced, Value } from "./value.ts";
 
@@ -19,12 +19,8 @@ export interface FormulaTools {
 export type Definition = (operands: Values, tools: FormulaTools) => Value | Values;
 
 export function trace(definition: Definition): Formula {
-  if (typeof definition !== "function") {
-    const example = "such as ({ x, y }) => x.add(y)";
-    throw new ArgumentError(
-      `the formula is ${describeValue(definition)}; expected a function, ${example}`,
-    );
-  }
+  if (typeof definition !== "function")
+    throw unexpected("the formula", definition, "a function, such as ({ x, y }) => x.add(y)");
   const tape = new Tape();
   const operandNames: string[] = [];
   const returned: unknown = definition(operandsOn(tape, operandNames), toolsOn(tape));

@@ -1,6 +1,6 @@
 /** What a formula computes with while it is traced. Each method records one node. */
 import { checkFlag } from "../array/checks.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue, unexpected } from "../array/errors.ts";
 import { checkOptions } from "../call/index.ts";
 import { maxOperations, type Node, type Reducer } from "./formula.ts";
 import type { Operator } from "./operators.ts";
@@ -239,7 +239,7 @@ export class Value extends Traced {
     }
     const { axes, keepDims = false } = checkOptions(options, { axes: true, keepDims: true });
     if (axes !== undefined && !(Array.isArray(axes) && axes.every(Number.isInteger))) {
-      throw new ArgumentError(`axes is ${describeValue(axes)}; expected a list of whole numbers`);
+      throw unexpected("axes", axes, "a list of whole numbers");
     }
     checkFlag(keepDims, "keepDims");
     const reduction = { reducer, axes: axes?.slice(), keepDims, args: [this.node] };

@@ -2,7 +2,7 @@
 import { renameSync, statSync } from "node:fs";
 import { checkFlag } from "../array/checks.ts";
 import { bytePieces, totalBytes, type TypedArray } from "../array/dtype.ts";
-import { ArgumentError, describeValue, OutOfMemoryError } from "../array/errors.ts";
+import { ArgumentError, OutOfMemoryError, unexpected } from "../array/errors.ts";
 import { bytesIn, checkArray, type ArrayInput, type NdArray } from "../array/ndarray.ts";
 import { checkOptions, packedData } from "../call/index.ts";
 import { hostFreeBytes } from "../device/host/processor.ts";
@@ -31,9 +31,8 @@ export async function readNpz(
   options: ReadNpzOptions = {},
 ): Promise<Record<string, NdArray>> {
   const { names } = checkOptions(options, { names: true });
-  if (names !== undefined && !Array.isArray(names)) {
-    throw new ArgumentError(`names is ${describeValue(names)}; expected a list of names`);
-  }
+  if (names !== undefined && !Array.isArray(names))
+    throw unexpected("names", names, "a list of names");
   return withInputFile(path, async (file) => {
     const all = await arraysIn(file);
     const chosen = [...(names ?? all.keys())].map((name: string) => pick(all, name, path));
@@ -58,8 +57,7 @@ export async function writeNpz(
     Symbol.iterator in arrays ||
     (ArrayBuffer.isView(arrays.data) && "dtype" in arrays)
   ) {
-    const expected = "an object of named arrays, such as { x }";
-    throw new ArgumentError(`arrays is ${describeValue(arrays)}; expected ${expected}`);
+    throw unexpected("arrays", arrays, "an object of named arrays, such as { x }");
   }
   const sources = Object.entries(arrays).map(([name, x]): [string, Content] => {
     const array = checkArray(x, name);
@@ -130,7 +128,7 @@ function versionOf(path: string): string {
 function checkName(name: string): string {
   if (/^[^\s/\\\0][^\\\0]{0,999}$/.test(name) && !name.split("/").includes("..")) return name;
   const expected = 'up to 1,000 characters, with no "\\" or "..", and no space or "/" in front';
-  throw new ArgumentError(`an array's name is ${describeValue(name)}; expected ${expected}`);
+  throw unexpected("an array's name", name, expected);
 }
 
 async function arraysIn(file: OpenFile): Promise<Map<string, ZipMember>> {

@@ -1,7 +1,7 @@
 /** Moves boundary values to the right side, at the unknowns next to each face. */
 import { product } from "../array/arithmetic.ts";
 import { arrayClassOf, bytesOf, isComplex, partsOf, type FloatArray } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, unexpected } from "../array/errors.ts";
 import { packedLayout } from "../array/layout.ts";
 import { checkArray, formatShape, sameShape } from "../array/ndarray.ts";
 import type { ArrayInput } from "../array/ndarray.ts";
@@ -127,8 +127,7 @@ function checkFace(
 
 function checkPairs(values: unknown, { axes }: PoissonProblem): void {
   if (!Array.isArray(values) || values.length > axes.length || !values.every(isPair)) {
-    const expected = `expected a pair [low, high] for each of up to ${axes.length} axes`;
-    throw new ArgumentError(`values is ${describeValue(values)}; ${expected}`);
+    throw unexpected("values", values, `a pair [low, high] for each of up to ${axes.length} axes`);
   }
   (values as BoundaryValues).forEach((pair, axis) => {
     if (!axes[axis].isPeriodic || (pair?.[0] === undefined && pair?.[1] === undefined)) return;

@@ -2,7 +2,7 @@
 import { checkAxes, checkChoice } from "../array/checks.ts";
 import { checkCluster, type ClusterOptions } from "../array/communicator.ts";
 import { dtypes, isComplex, type DType, type FloatArray } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, describeValue, unexpected } from "../array/errors.ts";
 import { checkArray, checkShape, formatShape } from "../array/ndarray.ts";
 import { deviceOptions, packedData, type OptionNames } from "../call/index.ts";
 import type { DeviceOptions } from "../device/index.ts";
@@ -96,7 +96,7 @@ export function checkSettings(
 
 export function checkShift(shift = 0): number {
   if (Number.isFinite(shift)) return shift;
-  throw new ArgumentError(`shift is ${describeValue(shift)}; expected a finite number`);
+  throw unexpected("shift", shift, "a finite number");
 }
 
 export function checkGridAxes(given: unknown, shape: readonly number[]): number[] {

@@ -1,7 +1,7 @@
 /** Windows by name, with the values of `scipy.signal.get_window`. */
 import { checkChoice, checkFlag, checkInteger } from "../array/checks.ts";
 import type { RealDType } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { unexpected } from "../array/errors.ts";
 import { realArray, type NdArray } from "../array/ndarray.ts";
 import { checkOptions } from "../call/index.ts";
 
@@ -69,7 +69,7 @@ function shapeOf(window: unknown): Shape {
   const isInRange = (most: number): boolean =>
     parameters.length === 1 && typeof value === "number" && value >= 0 && value <= most;
   const refuse = (expected: string): never => {
-    throw new ArgumentError(`window is ${describeValue(window)}; expected ${expected}`);
+    throw unexpected("window", window, expected);
   };
   if (name === "kaiser") {
     if (!isInRange(maxBeta)) refuse(`["kaiser", beta], with beta from 0 to ${maxBeta}`);

@@ -1,7 +1,7 @@
 /** A caller's coefficients and right side, and how they make systems. */
 import { product } from "../array/arithmetic.ts";
 import type { DType, FloatArray } from "../array/dtype.ts";
-import { ArgumentError, describeValue } from "../array/errors.ts";
+import { ArgumentError, unexpected } from "../array/errors.ts";
 import { formatShape } from "../array/ndarray.ts";
 import type { ArrayInput, CheckedArray, NdArray } from "../array/ndarray.ts";
 import type { Planner, Widened } from "../call/index.ts";
@@ -63,14 +63,15 @@ const misplaced = new Set([
 ]);
 
 export function checkMatrix(matrix: Diagonals<unknown>): void {
-  const expected = "expected { lower, diagonal, upper }";
-  if (typeof matrix !== "object" || matrix === null) {
-    throw new ArgumentError(`the matrix is ${describeValue(matrix)}; ${expected}`);
-  }
+  const expected = "{ lower, diagonal, upper }";
+  if (typeof matrix !== "object" || matrix === null)
+    throw unexpected("the matrix", matrix, expected);
   for (const name in matrix) {
     if (name === "lower" || name === "diagonal" || name === "upper") continue;
     if (!misplaced.has(name) || matrix[name as keyof object] === undefined) continue;
-    throw new ArgumentError(`the matrix has ${name}; ${expected}, and ${name} among the options`);
+    throw new ArgumentError(
+      `the matrix has ${name}; expected ${expected}, and ${name} among the options`,
+    );
   }
 }
 
