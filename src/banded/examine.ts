@@ -10,8 +10,7 @@ import { errorsAtPeaks } from "./peaks.ts";
 export function examined(solved: Solved, setting: Setting): Examined {
   const { frame, diagonals } = solved;
   const matrix = new HostBands(frame, diagonals, setting);
-  return {
-    ...examinedBy(matrix, solved),
+  return examinedBy(matrix, solved, {
     trial: (side) => matrix.trial(side),
     relativeErrors(tested) {
       const solution = checkArray(tested, "x");
@@ -23,5 +22,5 @@ export function examined(solved: Solved, setting: Setting): Examined {
       const number = matrix.largest("imbalance").indexOf(0);
       return number < 0 ? undefined : systemNumbered(frame, number);
     },
-  };
+  });
 }

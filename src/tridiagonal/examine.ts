@@ -46,8 +46,7 @@ export function examined(
   const subject = { device, threads, frame, matrix: { lower, diagonal, upper } };
   const trial: Examined["trial"] = (rhs) => anyTrial(subject, rhs);
   const matrix = new HostMatrix(frame, diagonals, device, threads, holders);
-  return {
-    ...examinedBy(matrix, solved),
+  return examinedBy(matrix, solved, {
     trial,
     relativeErrors: (x) => matrix.relativeErrors(x, trial),
     findChain(findings) {
@@ -58,5 +57,5 @@ export function examined(
       const searched = holders.size > 1 ? frame : matrices.distinct;
       return findChain(matrices, searched, { periodic, roundoff, holders });
     },
-  };
+  });
 }

@@ -33,12 +33,14 @@ export function* readSolved(run: Run, planner: Planner, frame: BandFrame): Job<S
   return { frame, diagonals, x, rhs: hasRhs ? yield* run.read(count) : undefined };
 }
 
-/** All that needs no solver. */
+/** A solver gives the tests that it makes in its own way. */
 export function examinedBy(
   matrix: HostMatrix,
   { frame, diagonals, x, rhs }: Solved,
-): Omit<Examined, "trial" | "relativeErrors" | "findChain"> {
-  const solution = linesOf(frame, "x", x, vectorSpacing(frame, x));
+  { trial, relativeErrors, findChain }: Pick<Examined, "trial" | "relativeErrors" | "findChain">,
+): Examined {
+  let solution: NamedLines | undefined;
+  const found = (): NamedLines => (solution ??= linesOf(frame, "x", x, vectorSpacing(frame, x)));
   const given = (): NamedLines => [
     ...diagonals.flatMap((array, which) => {
       const [before, after] = overhangOf(frame, which);
@@ -58,8 +60,11 @@ export function examinedBy(
     holders: matrix.holders,
     x,
     hasRhs: rhs !== undefined,
-    solutionOf: (system) => solution.map(([, entries]) => entries(system)),
+    solutionOf: (system) => found().map(([, entries]) => entries(system)),
     inputsOf: (system) => given().map(([name, entries]) => [name, entries(system)]),
+    trial,
+    relativeErrors,
+    findChain,
     randomRightSide: () => matrix.randomRightSide(),
   };
 }
