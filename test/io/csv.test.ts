@@ -63,6 +63,24 @@ describe("a signal in CSV", () => {
     ["with carriage returns", "value\r1.5\r-2\r1000.25"],
     ["with the decimal comma only in its times", "t;y\n0,5;1,500\n1,0;-2\n1,5;1000,250"],
     ["of durations", "seconds\n1.5\n-2\n1000.25"],
+    ["beside labels", "site,level\nOslo,1.5\nS2,-2\n3rd Ave,1000.25"],
+    ["beside its count and its times", "sample,time,y\n1,0,1.5\n2,0.5,-2\n3,1,1000.25"],
+    ["beside pandas' index and its times", ",t,level\n0,0.0,1.5\n1,0.5,-2\n2,1.0,1000.25"],
+    ["beside its times, on the right", "level,time_ms\n1.5,0\n-2,10\n1000.25,20"],
+    ["of durations beside dates", "date,time_ms\n2027-01,1.5\n2027-02,-2\n2027-03,1000.25"],
+    ["with a note on its peak", "time,level,note\n0,1.5,\n1,-2,min\n2,1000.25,"],
+    ["with one note in all rows", "t,y,mode\n0,1.5,Average\n1,-2,Average\n2,1000.25,Average"],
+    ["with a note that has no heading", "time,y\n0,1.5\n1,-2,late\n2,1000.25"],
+    ["with units between spaces", "t (s) value (V)\n0 1.5\n1 -2\n2 1000.25"],
+    ["below any names and their units", "site,level\n-,°C\nOslo,1.5\nRome,-2\nBern,1000.25"],
+    [
+      "below a setting with a known name",
+      "Signal,Sine\nTag,Wert\n1.1.27,1.5\n2.1.27,-2\n3.1.27,1000.25",
+    ],
+    ["below a log", `${"09:00 warming up\n".repeat(20)}t,y\n0,1.5\n1,-2\n2,1000.25`],
+    ["below settings, with no header", "Signal,Sine\nGain,2\n1.5\n-2\n1000.25"],
+    ["below a setting that could be a header", "Date,Monday\n1.5\n-2\n1000.25"],
+    ["below a comment with a known name", "# data\nVoltage\n1.5\n-2\n1000.25"],
     ["beside times that are labels", "time,value\ndawn,1.5\nnoon,-2\ndusk,1000.25"],
   ])("is read %s", async (_, text) => {
     expect(await read(readCsv, text)).toEqual(realArray([1.5, -2, 1000.25]));
@@ -74,6 +92,21 @@ describe("a signal in CSV", () => {
     ["t;value\n0,5;1.234\n1,0;987", [1234, 987]],
   ])("has its separators understood in %j", async (text, values) => {
     expect(await read(readCsv, text)).toEqual(realArray(values));
+  });
+
+  it("has its decimal mark shown by a cell far down", async () => {
+    for (const [cell, value] of [
+      ["1,234", 1.234],
+      ["1.234", 1234],
+    ]) {
+      const signal = await read(readCsv, `value\n${`${cell}\n`.repeat(12_000)}0,5`);
+      expect(signal).toEqual(realArray([...Array(12_000).fill(value), 0.5]));
+    }
+  });
+
+  it("may be a spectrum whose bins turn negative", async () => {
+    const rows = Array.from({ length: 1000 }, (_, k) => `${k < 500 ? k : k - 1000},1,2`);
+    expect((await read(readCsv, `k,re,im\n${rows.join("\n")}`)).shape).toEqual([1000]);
   });
 
   it.each([
@@ -94,7 +127,26 @@ describe("a signal in CSV", () => {
     ["left,right,rear\n1,2,3", "line 1: nothing says what the 3 columns are"],
     ["value\n1\nn/a\n3", 'line 3: "n/a" is not a number'],
     ["0\n1.5\n2.0", "line 1: this row may be data, or the column numbers that pandas writes"],
-    ["I,V\n3,1\n2,5", "line 1: nothing says what the 2 columns are"],
+    ["I,V\n3,1\n2,5\n4,6", "line 1: nothing says what the 2 columns are"],
+    ["x,re,im\n3,1,0\n2,5,0", "line 3: the time does not rise"],
+    ["timestamp,time_ms,size\n0,9,1\n1,3,2\n2,7,3", "line 1: nothing says what the 3 columns are"],
+    ["sensor,level\nS1,1\nS2,#DIV/0!\nS3,3", 'line 3: "#DIV/0!" is not a number'],
+    ["sensor,level\nS1,1\nS2,E05\nS3,3", 'line 3: "E05" is not a number'],
+    ["base,level\nA,1\nT,ERR\nC,3", 'line 3: "ERR" is not a number'],
+    ["wind,speed\nE,1\nN,calm\nS,3", 'line 3: "calm" is not a number'],
+    [`id,y\n${"1,7\n".repeat(400)}2,"1,234"`, 'line 402: the comma in "1,234" may mark decimals'],
+    ["t,x,y\n0,0,1\n1,1,2", "line 1: nothing says what the 3 columns are"],
+    ["left,right\n0,1\n1,2\n2", "line 1: nothing says what the 2 columns are"],
+    ["price,count\n$5,1\n$6,2", "line 1: nothing says what the 2 columns are"],
+    ["time,value\n0,1,5\n1,2,5", "line 1: nothing says what the 3 columns are"],
+    ["re,im\n1,2\n1,5,2\n3,4", "line 3: it has 3 cells; expected 2"],
+    ["Monat;Wert\nMärz;1\nFebruar;2", "line 3: the time does not rise"],
+    ["value,note\noops,bad\n1,ok\n2,ok", 'line 2: "oops" is not a number'],
+    ["id,level\nA,1\nB,2\n,3", "line 4: its label suggests a summary"],
+    ["id,level\nA,\nB,2", "line 2: it may be units, or lack its value"],
+    ["level,time\n,0\n1,1\n2,2", "line 2: column 1 is empty"],
+    ["ERR\n# data\n2\n3", 'line 1: "ERR" is not a number'],
+    [`id,level,gain\n${"1,warming,2\n".repeat(400)}2,5,2`, "line 402: column 2 has a number too"],
     ['value\n1.5\n""\n3.5', "line 3: column 1 is empty"],
     ["date,level\n2027-01-01,\n2027-01-02,2.5", "line 2: column 2 is empty"],
     ["date,value\nJan,missing\nFeb,2.5", 'line 2: "missing" is not a number'],
@@ -103,7 +155,7 @@ describe("a signal in CSV", () => {
     ["re,im\n1,2\n3,\n5,6", "line 3: column 2 is empty"],
     ["time,value\n0,\n1,", "line 2: column 2 is empty"],
     ["t;value\n0;1,234\n1;7", 'line 2: the comma in "1,234" may mark decimals or thousands'],
-    ["t;value\n0;1,5\n1;2.5", 'line 2: "1,5" has a decimal comma, but "2.5" on line 3'],
+    ["t;value\n0;1,5\n1;2.5", 'line 3: "2.5" has a decimal point, but the values before it'],
     ["time,value\n0,1\n1,2\n2,3\nTotal,6", "line 5: its label suggests a summary"],
     ["time,value\n0,1\n1,2\nGesamt,3", "line 4: its label suggests a summary"],
     ["date,value\nJan,1\nFeb,2\nMean,1.5", "line 4: its label suggests a summary"],
@@ -119,7 +171,7 @@ describe("a signal in CSV", () => {
     ['value\n""\n1.5\n3.5', "line 2: column 1 is empty"],
     ["OVLD\n2.0\n3.0", 'line 1: "OVLD" is not a number'],
     ["value\nbad\n2.0\n3.0", 'line 2: "bad" is not a number'],
-    ["re,im\n-,-\n1,2", "line 2: its dashes may be units"],
+    ["re,im\n-,-\n1,2", "line 2: it may be units, or lack its value"],
     ["date,day,night\n2027-01-01,5,1\n2027-01-02,7,2", "nothing says what the 3 columns are"],
     ["about 1.5\n2.0\n3.0", 'line 1: "about 1.5" is not a number'],
     ["time,level,channel\n0,ERR,1\n1,ERR,1", "nothing says what the 3 columns are"],
@@ -260,6 +312,8 @@ describe("a tridiagonal system in CSV", () => {
     ["row,l,d,u,rhs\n1,0,5,3,1\n2,1,6,0,2\nSum,1,11,3,3", "line 4: its label suggests a summary"],
     ["p,q,r,s\n1,2,3,4", "line 1: the columns are p, q, r, s"],
     ["0,4,1,7\n,5,2,8\n3,6,0,9", "line 2: column 1 is empty"],
+    ["l,d,u,rhs\n0,4,1,7\n1,5,5,0,8\n1,5,0,8", "line 3: it has 5 cells; expected 4"],
+    [",4,1,7\n1,5,,8\nEnd", 'line 3: "End" is not a number'],
     ["0,4,1,7\n1,5,2,", "line 2: column 4 is empty"],
   ])("is refused, with the cause, in %j", async (text, message) => {
     await expect(read(readTridiagonalCsv, text)).rejects.toThrow(message);

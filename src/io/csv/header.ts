@@ -1,129 +1,123 @@
-/**
- * Finds a CSV file's header among its first rows.
- *
- * 1. The header stands above the first full row of numbers that does not start with a word.
- * 2. All that is above the header is titles and settings. All below it is data, but a row of units.
- * 3. With no header, only rows that start with a word and do not fit the columns are titles.
- */
-import { looksNumeric } from "./numbers.ts";
+/** Tells the titles, the header and the units at the top of a CSV file from its data. */
+import { isNumber } from "./numbers.ts";
 import { isComment, widthOf, type Row } from "./rows.ts";
-import { isDamaged, isUnits, nameIn } from "./words.ts";
+import { isText, isUnits, nameIn } from "./words.ts";
 
-/** Whether a row of names is one that the reader knows. */
+/** Whether a header has names that the reader knows. */
 export type Recogniser = (names: readonly string[]) => boolean;
 
-export interface SampleRow extends Row {
-  /** The share of its cells that are numbers. Labels and dates may stand beside them. */
-  readonly share: number;
+/** A file's first rows under one delimiter. */
+export interface Sample {
+  readonly delimiter: string;
+  /** All that are not blank. */
+  readonly rows: readonly Row[];
+  /** Those with a number in them, but for comments. There is at least one. */
+  readonly numeric: readonly Row[];
+  /** The usual width of the data. */
+  readonly width: number;
+  readonly recognises: Recogniser;
 }
 
-/** The first rows of a file, whose data is `width` cells wide. */
-export class Sample {
-  /** All rows but comments. */
-  readonly #rows: readonly SampleRow[];
-  /** The first row that can only be data. There is none if every row has a label. */
-  readonly #numbers?: SampleRow;
-
-  constructor(
-    private readonly all: readonly SampleRow[],
-    private readonly width: number,
-    private readonly delimiter: string,
-    private readonly recognises: Recogniser,
-  ) {
-    this.#rows = all.filter((row) => !isComment(row));
-    this.#numbers = all.find(
-      (row) => row.share > 0 && widthOf(row.cells) >= width && !startsWithWord(row),
-    );
-  }
-
-  header(): SampleRow | undefined {
-    const numbers = this.#numbers;
-    const above = this.all.filter(({ line }) => line < (numbers?.line ?? Infinity));
-    const known = above.filter((row) => this.#isKnown(row) && !this.isUnits(row));
-    const named = known.filter((row) => !isComment(row));
-    const comment = known.findLast(isComment);
-    const nearest = numbers && this.#headingAbove(numbers, this.#rows);
-    const unknown = (): SampleRow | undefined => comment ?? this.#headerOfFirstData();
-    if (numbers === undefined) {
-      // Labelled rows look like settings, so none that follows a known header is passed over.
-      const data = above.find(({ line, share }) => share > 0 && line > named[0]?.line);
-      return named.findLast(({ line }) => line < (data?.line ?? Infinity)) ?? unknown();
-    }
-    if (this.width === 1) {
-      // Below a single column's known name, a word is a damaged value.
-      const fits = (row: Row): boolean =>
-        row === nearest || row.cells.length <= numbers.cells.length;
-      return named.find(fits) ?? unknown();
-    }
-    if (nearest !== undefined && !named.includes(nearest)) return comment ?? nearest;
-    return named.at(-1) ?? unknown();
-  }
-
-  /** Where the data starts if no header says so. A damaged row counts, so that it is reported. */
-  firstData(): SampleRow {
-    const { width } = this;
-    const isTitle = (row: Row): boolean =>
-      startsWithWord(row) && (width === 1 || widthOf(row.cells) < width);
-    const isDamagedData = (row: SampleRow): boolean =>
-      row.cells.length >= width && isDamaged(row.cells);
-    let first = Math.max(
-      0,
-      this.#rows.findIndex((row) => row.share > 0 && !isTitle(row)),
-    );
-    while (first > 0 && this.#rows[first - 1].share === 0 && isDamagedData(this.#rows[first - 1]))
-      first--;
-    return this.#rows[first];
-  }
-
-  /** A row's cells, if it has one for each column. */
-  headingsOf({ cells, line }: Row): readonly string[] | undefined {
-    const isSpaced = this.delimiter === " ";
-    // Between spaces, the mark of NumPy's `# re im` is no column, and a sentence is no header.
-    const headings = isSpaced && cells[0] === "#" ? cells.slice(1) : cells;
-    const extra = widthOf(headings.map(nameIn)) - this.width;
-    if (extra >= 0) return isSpaced && this.width === 1 && extra > 0 ? undefined : headings;
-    // R numbers its rows, and gives that column no name. But 1,5 and 2,5 may each be one number.
-    const below = this.#rows.filter((row) => row.line > line).map((row) => row.cells);
-    const isNumbered = below.every(([first], i) => first === String(i + 1));
-    const isSplit = below.every((row) => looksNumeric(row.join(this.delimiter)));
-    const isOfR = headings.length === this.width - 1 && isNumbered && !isSplit;
-    return isOfR ? ["", ...headings] : undefined;
-  }
-
-  /** Only brackets tell units from names, unless the names above them are known. */
-  isUnits(row: SampleRow): boolean {
-    const previous = this.#rows[this.#rows.indexOf(row) - 1] as SampleRow | undefined;
-    if (row.share > 0 || previous?.share !== 0 || !isUnits(row.cells)) return false;
-    const isBracketed = row.cells.every((cell) => nameIn(cell) === "") && row.cells[0] !== "-";
-    return this.#isKnown(previous) || (isBracketed && this.headingsOf(previous) !== undefined);
-  }
-
-  #headerOfFirstData(): SampleRow | undefined {
-    const first = this.firstData();
-    // pandas heads its index with nothing, and its columns with their numbers.
-    const isOfPandas = first.cells[0] === "" && countsFrom(0, first.cells.slice(1));
-    return isOfPandas ? first : this.#headingAbove(first, this.all);
-  }
-
-  /** A setting such as `Date,2027-01-04` has a known name too. */
-  #isKnown(row: SampleRow): boolean {
-    if (row.share > 0 || row.cells.some((cell) => /^\d\P{L}*$/u.test(cell))) return false;
-    return this.recognises(this.headingsOf(row)?.map(nameIn) ?? []);
-  }
-
-  /** The row before `row` among `rows`, if it could name the columns. */
-  #headingAbove(row: SampleRow, rows: readonly SampleRow[]): SampleRow | undefined {
-    const above = rows[rows.indexOf(row) - 1] as SampleRow | undefined;
-    if (above === undefined || above.share > 0) return undefined;
-    if (this.isUnits(above)) return this.#rows[this.#rows.indexOf(above) - 1];
-    const isHeading =
-      this.#isKnown(above) || (!isDamaged(above.cells) && this.headingsOf(above) !== undefined);
-    return isHeading ? above : undefined;
-  }
+export interface Header extends Row {
+  readonly names: readonly string[];
+  readonly isKnown: boolean;
+  readonly isComment: boolean;
 }
 
-function startsWithWord({ cells: [cell] }: Row): boolean {
-  return /^[#%*/\s]*\p{L}/u.test(cell) && !looksNumeric(cell);
+/** The header, the row of units and the rows of data. All else is titles, settings and comments. */
+export function splitSample(sample: Sample): { header?: Header; units?: Row; data: Row[] } {
+  const header = findHeader(sample);
+  const rows = sample.rows.filter((row) => !isComment(row) && row.line > (header?.line ?? 0));
+  while (header === undefined && rows.length > 0 && isTitle(rows[0], sample.width)) rows.shift();
+  const hasUnits = header !== undefined && rows.length > 1 && isUnits(rows[0].cells);
+  return { header, units: hasUnits ? rows.shift() : undefined, data: rows };
+}
+
+/** The header is the nearest row of names above the data. */
+function findHeader(sample: Sample): Header | undefined {
+  const { rows, width } = sample;
+  const candidates = rows.map((row, i) => asHeader(row, rows[i + 1], sample));
+  const data = firstSureData(sample, candidates.find((row) => row?.isKnown === true)?.line);
+  const above = candidates
+    .filter((row, i): row is Header => row !== undefined && !areUnitsOf(candidates[i - 1], row))
+    .filter(({ line }) => line < data.line);
+  const plain = above.filter(({ isComment }) => !isComment);
+  const nearest = plain.at(-1);
+
+  // In one column, or beside notes, a row of words below known names may be a failed reading.
+  const mayHaveFailed = width === 1 || !data.cells.every(isNumberOrDate);
+  const known = plain.findLast(
+    ({ isKnown, cells }) => isKnown && cells.length <= data.cells.length,
+  );
+  if (known !== undefined && (known === nearest || mayHaveFailed)) return known;
+
+  // A comment can be the header, as NumPy writes it, if only titles stand above it.
+  const start = rows.find(
+    (row) => !isComment(row) && !isText(row.cells[0]) && !isTitle(row, width),
+  );
+  const comments = above.filter(
+    ({ line }) => line > (nearest?.line ?? 0) && line < (start ?? data).line,
+  );
+  return comments.findLast(({ isKnown }) => isKnown) ?? nearest ?? comments.at(-1);
+}
+
+/**
+ * The first full row of numbers that does not start with a word, as a setting does. If all do, they
+ * are labelled, and the first below any known names is taken.
+ */
+function firstSureData({ numeric, width }: Sample, knownLine = 0): Row {
+  const isSure = ({ cells }: Row): boolean =>
+    widthOf(cells) >= width && cells[0] !== "" && !isText(cells[0]);
+  return numeric.find(isSure) ?? numeric.find(({ line }) => line > knownLine) ?? numeric[0];
+}
+
+/** A row as a header, if it holds names, and about as many as there are columns. */
+function asHeader(row: Row, next: Row | undefined, sample: Sample): Header | undefined {
+  const { delimiter, numeric, width, recognises } = sample;
+  const isOfPandas = isPandasHeader(row, sample);
+  if (!isOfPandas && row.cells.some(isNumberOrDate)) return undefined;
+  // Between spaces, `#` and `(s)` head no column.
+  let cells = delimiter === " " ? row.cells.filter((cell) => nameIn(cell) !== "") : row.cells;
+  if (cells.length === width - 1 && hasRowNumbersBelow(row, sample)) cells = ["", ...cells];
+  const names = cells.slice(0, widthOf(cells)).map(nameIn);
+  // Only text counts, so that `T,ERR` among labelled rows is no header.
+  const isKnown = isOfPandas || recognises(names.filter((_, i) => isText(cells[i])));
+  const header = { cells, line: row.line, names, isKnown, isComment: isComment(row) };
+
+  const isSentence = header.isComment && names.length > numeric.at(-1)!.cells.length;
+  const isNames = isKnown || header.isComment || cells.every((cell) => cell === "" || isText(cell));
+  if (names.length >= width) return isNames && !isSentence ? header : undefined;
+  // Too few known names just above the data are no title: the rows have cells that they should not.
+  const isAboveData = next !== undefined && numeric.includes(next) && widthOf(next.cells) >= width;
+  return isKnown && isAboveData && names.length > 1 && delimiter !== " " ? header : undefined;
+}
+
+/** pandas heads its index with nothing, and its columns with their numbers. */
+function isPandasHeader(row: Row, { rows, width }: Sample): boolean {
+  if (row.cells[0] !== "" || !countsFrom(0, row.cells.slice(1))) return false;
+  return row === rows.find((each) => !isComment(each) && !isTitle(each, width));
+}
+
+function isNumberOrDate(cell: string): boolean {
+  return isNumber(cell) || /^\d\P{L}*$/u.test(cell);
+}
+
+/** R numbers its rows, and gives that column no heading. But 1,5 and 2,5 may each be one number. */
+function hasRowNumbersBelow({ line }: Row, { numeric, delimiter }: Sample): boolean {
+  const below = numeric.filter((row) => row.line > line).map(({ cells }) => cells);
+  const firsts = below.map(([first]) => first);
+  return countsFrom(1, firsts) && !below.every((cells) => isNumber(cells.join(delimiter)));
+}
+
+/** `T,V` could be units, but below a title they are the names. */
+function areUnitsOf(header: Header | undefined, row: Header): boolean {
+  if (header === undefined || header.isComment) return false;
+  return (header.isKnown || !row.isKnown) && isUnits(row.cells);
+}
+
+/** With no header, a title is narrower than the data, and is no row of it that was cut short. */
+function isTitle({ cells }: Row, width: number): boolean {
+  return widthOf(cells) < width && (cells.length === 1 ? !isNumber(cells[0]) : isText(cells[0]));
 }
 
 export function countsFrom(start: number, cells: readonly string[]): boolean {

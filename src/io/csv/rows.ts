@@ -11,7 +11,7 @@ export interface Row {
 }
 
 /** A piece's rows are garbage before the collector would have to move them. */
-const pieceBytes = 2 ** 16;
+const pieceBytes = 2 ** 15;
 const maxRowLength = 2 ** 24;
 /** Of a row with a line break in quotes, which is parsed anew with each piece until it ends. */
 const maxOpenRowLength = 2 ** 20;
@@ -51,49 +51,52 @@ function withNewlines(text: string): string {
   return text.includes("\r") ? text.replace(/\r\r?\n|\r/g, "\n") : text;
 }
 
-/** Splits text into rows, and passes over empty lines. A space as the delimiter means any run of them. */
-export class RowParser {
-  /** The line on which the next row starts. */
-  line = 1;
-  /** The start of a row whose quote is still open. */
-  #rest = "";
-  readonly #parser: Papa.Parser;
-  /** Before `""` alone, which is pandas' missing value, and before a cell such as `"5" of 6`. */
-  readonly #literalQuotes: RegExp;
-
-  constructor(
-    private readonly delimiter: string,
-    private readonly onRow: (row: Row) => void,
-  ) {
-    this.#parser = new Papa.Parser({ delimiter, newline: "\n", fastMode: false });
-    const goesOn = `"[^"\\n]*"(?! *(?:[${delimiter}]|$))[^"]`;
-    this.#literalQuotes = new RegExp(`^(?=""$)|(?<=^|[${delimiter}])(?=${goesOn})`, "gm");
+/** The file's rows, a piece at a time. */
+export async function* rowsOf(file: OpenFile, delimiter: string): AsyncGenerator<Row[]> {
+  let parsed: Parsed = { rows: [], line: 1, rest: "" };
+  for await (const text of textOf(file)) {
+    parsed = parseRows(parsed.rest + text, delimiter, parsed.line);
+    yield parsed.rows;
+    if (parsed.isStuck === true || parsed.rest.length > maxOpenRowLength) break;
   }
+  if (parsed.rest !== "") throw refusal(file.path, parsed.line, "a quote in it is not closed");
+}
 
-  /** Whether all the text so far has become rows. */
-  get isComplete(): boolean {
-    return this.#rest === "";
-  }
+interface Parsed {
+  readonly rows: Row[];
+  /** The text from a quote's row on, if that is still open, and the line on which it starts. */
+  readonly rest: string;
+  readonly line: number;
+  /** No later text can close the quote. */
+  readonly isStuck?: boolean;
+}
 
-  /** Gives `onRow` each row that ends in `lines`. Returns false at a quote that cannot be closed. */
-  parse(lines: string): boolean {
-    let text = this.#rest + (this.delimiter === " " ? lines.replaceAll("\t", " ") : lines);
-    const hasQuotes = text.includes('"');
-    // A quote opens a cell only as its first character, and this space is trimmed away below.
-    if (hasQuotes) text = text.replace(this.#literalQuotes, "\u00a0");
-    const hasSpaces =
-      hasQuotes || spaces.some((space) => space !== this.delimiter && text.includes(space));
-    const { data, errors, meta } = this.#parser.parse(text, 0, true) as Papa.ParseResult<string[]>;
-    for (const record of data.slice(0, errors.at(0)?.row)) {
-      const line = this.line++;
-      if (hasQuotes) for (const cell of record) this.line += cell.split("\n").length - 1;
-      const trimmed = hasSpaces ? record.map((cell) => cell.trim()) : record;
-      const cells = this.delimiter === " " ? trimmed.filter((cell) => cell !== "") : trimmed;
-      if (cells.length > 1 || widthOf(cells) > 0) this.onRow({ cells, line });
-    }
-    this.#rest = errors.length > 0 ? text : text.slice(meta.cursor);
-    return errors.length === 0 && this.#rest.length <= maxOpenRowLength;
+/** Splits whole lines into rows. A space as the delimiter means any run of spaces and tabs. */
+export function parseRows(lines: string, delimiter: string, line = 1): Parsed {
+  let text = delimiter === " " ? lines.replaceAll("\t", " ") : lines;
+  const hasQuotes = text.includes('"');
+  if (hasQuotes) text = keepLiteralQuotes(text, delimiter);
+  const hasSpaces = spaces.some((space) => space !== delimiter && text.includes(space));
+  const parser = new Papa.Parser({ delimiter, newline: "\n", fastMode: false });
+  const { data, errors, meta } = parser.parse(text, 0, true) as Papa.ParseResult<string[]>;
+  const rows: Row[] = [];
+  for (const record of data.slice(0, errors.at(0)?.row)) {
+    const trimmed = hasSpaces || hasQuotes ? record.map((cell) => cell.trim()) : record;
+    const cells = delimiter === " " ? trimmed.filter((cell) => cell !== "") : trimmed;
+    rows.push({ cells, line: line++ });
+    if (hasQuotes) for (const cell of record) line += cell.match(/\n/g)?.length ?? 0;
   }
+  const isStuck = errors.length > 0;
+  return { rows, line, rest: isStuck ? text : text.slice(meta.cursor), isStuck };
+}
+
+/**
+ * Keeps the quotes of a cell such as `"5" of 6`, and of pandas' missing value, a lone `""`. A quote
+ * opens a cell only as its first character, so a space goes before it, to be trimmed later.
+ */
+function keepLiteralQuotes(text: string, delimiter: string): string {
+  const goesOn = `"[^"\\n]*"(?! *(?:[${delimiter}]|$))[^"]`;
+  return text.replace(new RegExp(`^(?=""$)|(?<=^|[${delimiter}])(?=${goesOn})`, "gm"), "\u00a0");
 }
 
 /** Cells up to the last that is not empty. */
@@ -104,5 +107,5 @@ export function widthOf(cells: readonly string[]): number {
 }
 
 export function isComment({ cells }: Row): boolean {
-  return cells[0][0] === "#" && /^#(\s|$)/.test(cells[0]);
+  return cells[0]?.[0] === "#" && /^#(\s|$)/.test(cells[0]);
 }

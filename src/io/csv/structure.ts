@@ -1,112 +1,120 @@
 /** Finds, from the start of a CSV file, its separator, its header and where its data begins. */
 import { FormatError } from "../../array/errors.ts";
 import type { OpenFile } from "../files.ts";
-import { countsFrom, Sample, type Recogniser, type SampleRow } from "./header.ts";
-import { looksNumeric } from "./numbers.ts";
-import { isComment, refusal, RowParser, textOf, widthOf, type Row } from "./rows.ts";
-import { nameIn } from "./words.ts";
+import { countsFrom, splitSample, type Recogniser } from "./header.ts";
+import { isNumber } from "./numbers.ts";
+import { isComment, parseRows, refusal, textOf, widthOf, type Row } from "./rows.ts";
+import { isText } from "./words.ts";
 
-export interface CsvStructure {
+export interface Structure {
+  readonly path: string;
   readonly delimiter: string;
-  /** The header's cells, and the names in them. */
-  readonly headings?: readonly string[];
-  readonly header?: readonly string[];
-  readonly units?: readonly string[];
-  /** The line that holds the header, or where one would go. */
-  readonly headerLine: number;
-  /** The first rows of data. */
+  /** If there is none, it has no cells, and the line where it would go. */
+  readonly header: Row;
+  /** The names in the header's cells. */
+  readonly names: readonly string[];
+  readonly units?: Row;
+  /** The first rows of data, and the width of the widest. */
   readonly rows: readonly Row[];
   readonly width: number;
 }
 
 interface Candidate {
-  readonly structure: CsvStructure;
+  readonly structure: Structure;
   /** The greater, in dictionary order, the better the structure fits. */
-  readonly rank: number[];
+  readonly rank: readonly number[];
 }
 
+const [maxLines, dataLines] = [300, 16];
+/** Where lines are so long that they fill this much text, a few must do. */
+const [longText, fewLines] = [2 ** 16, 4];
+/** Enough of a wide row to tell what it holds. */
+const sampleCells = 64;
 /** In the order of preference. */
 const delimiters = ["\t", ";", "|", ",", " "];
-const [sampleLines, leastLines] = [300, 4];
+/** The delimiter of a single column: one that text does not hold. */
+const noDelimiter = "\x1f";
 
-/** The separator is the one that shows a header with known names, and then the most numbers. */
-export async function findStructure(file: OpenFile, recognises: Recogniser): Promise<CsvStructure> {
-  const sample = await readStart(file);
-  // Delimiters that are absent all give one column, so the first of them stands for the rest.
-  const absent = delimiters.filter(
-    (each) => !sample.includes(each) && !(each === " " && sample.includes("\t")),
-  );
-  const candidates = delimiters
-    .filter((each) => absent.indexOf(each) <= 0)
-    .flatMap((delimiter) => structureOf(rowsOf(sample, delimiter), delimiter, recognises) ?? []);
-  const difference = (a: number[], b: number[]): number =>
-    a.map((value, i) => value - b[i]).find((value) => value !== 0) ?? 0;
-  const structure = candidates.sort((a, b) => difference(b.rank, a.rank)).at(0)?.structure;
-  if (structure === undefined) {
-    const where = `in its first ${sampleLines} lines, outside quotes`;
+/** The separator is the one that shows known names, or else the one that leaves the most numbers. */
+export async function findStructure(file: OpenFile, recognises: Recogniser): Promise<Structure> {
+  const start = await readStart(file);
+  const best = [noDelimiter, ...delimiters.filter((each) => start.includes(each))]
+    .flatMap((delimiter) => candidateFor(file.path, start, delimiter, recognises) ?? [])
+    .sort((a, b) => b.rank.map((value, i) => value - a.rank[i]).find(Boolean) ?? 0)
+    .at(0);
+  if (best === undefined) {
+    const where = `in its first ${maxLines} lines, outside quotes`;
     throw new FormatError(`${file.path} has no row of numbers ${where}`);
   }
-  if (mayBeColumnNumbers(structure)) {
-    const doubt = "this row may be data, or the column numbers that pandas writes as a header";
-    const fix = "replace it with the columns' names, or add them above it";
-    throw refusal(file.path, structure.headerLine, `${doubt}; ${fix}`);
-  }
-  return structure;
+  checkNotColumnNumbers(best.structure);
+  return best.structure;
 }
 
-/** The first lines: as many as one piece holds, but at least a few, however wide they are. */
+/** The first lines, up to `dataLines` that start with a number and have no words. */
 async function readStart(file: OpenFile): Promise<string> {
-  let sample = "";
+  const lines: string[] = [];
+  let [length, dataCount] = [0, 0];
   for await (const text of textOf(file)) {
-    sample += text;
-    if (sample.split("\n", leastLines + 1).length > leastLines) break;
+    for (const [line] of text.matchAll(/[^\n]*\n/g)) {
+      lines.push(line);
+      length += line.length;
+      if (/^[^\w#%]{0,20}\d/.test(line) && !/[a-z]{3}/i.test(line)) dataCount++;
+      const enough = length < longText ? maxLines : fewLines;
+      if (dataCount === dataLines || lines.length >= enough) return lines.join("");
+    }
   }
-  return `${sample.split(/(?<=[^\n])\n/, sampleLines).join("\n")}\n`;
+  return lines.join("");
 }
 
-function rowsOf(sample: string, delimiter: string): SampleRow[] {
-  const rows: SampleRow[] = [];
-  const parser = new RowParser(delimiter, (row) => {
-    const filled = row.cells.slice(0, 64).filter((cell) => cell !== "");
-    const share = isComment(row) ? 0 : filled.filter(looksNumeric).length / (filled.length || 1);
-    if (widthOf(row.cells) > 0) rows.push({ cells: row.cells, line: row.line, share });
-  });
-  parser.parse(sample);
-  return rows;
-}
-
-/** The structure under one delimiter, if it finds any numbers. */
-function structureOf(
-  all: readonly SampleRow[],
+/** The structure under one delimiter, if that finds any numbers. */
+function candidateFor(
+  path: string,
+  start: string,
   delimiter: string,
   recognises: Recogniser,
 ): Candidate | undefined {
+  const all = parseRows(start, delimiter).rows.filter(({ cells }) => widthOf(cells) > 0);
+  const numeric = all.filter((row) => !isComment(row) && shareOfNumbers(row) > 0);
+  if (numeric.length === 0) return undefined;
   // Settings may outnumber the data, so the last rows say how wide that is.
-  const last = all.filter(({ share }) => share > 0).slice(-3);
-  if (last.length === 0) return undefined;
-  const usualWidth = last.map(({ cells }) => widthOf(cells)).sort((a, b) => a - b)[
-    last.length >> 1
-  ];
-  const sample = new Sample(all, usualWidth, delimiter, recognises);
-  const headerRow = sample.header();
-  const headings = headerRow && sample.headingsOf(headerRow);
-  const firstLine = headerRow === undefined ? sample.firstData().line : headerRow.line + 1;
-  const rows = all.filter((row) => row.line >= firstLine && !isComment(row));
-  const units = rows.length > 1 && sample.isUnits(rows[0]) ? rows.shift()?.cells : undefined;
-  if (rows.length === 0) return undefined;
+  const lastWidths = numeric.slice(-3).map(({ cells }) => widthOf(cells));
+  const usualWidth = lastWidths.sort((a, b) => a - b)[lastWidths.length >> 1];
+  if (usualWidth === 1 && delimiter === " ") return undefined;
 
-  const width = Math.max(...rows.map(({ cells }) => widthOf(cells)));
-  const [header, headerLine] = [headings?.map(nameIn), (headerRow ?? rows[0]).line];
-  const usual = rows.filter(({ cells }) => widthOf(cells) === usualWidth);
-  const fit = usual.reduce((sum, { share }) => sum + share, 0);
-  return {
-    structure: { delimiter, headings, header, units, headerLine, rows, width },
-    rank: [Number(header !== undefined && recognises(header)), fit, usualWidth],
+  const sample = { delimiter, rows: all, numeric, width: usualWidth, recognises };
+  const { header, units, data: rows } = splitSample(sample);
+  // Under `left,right`, 1,5 is two cells.
+  const isMisjoined = delimiter === noDelimiter && /,\p{L}/u.test(header?.cells[0] ?? "");
+  if (rows.length === 0 || isMisjoined) return undefined;
+
+  const structure = {
+    path,
+    delimiter,
+    header: header ?? { cells: [], line: rows[0].line },
+    names: header?.names ?? [],
+    units,
+    rows,
+    width: Math.max(...rows.map(({ cells }) => widthOf(cells))),
   };
+  const usualRows = rows.slice(-dataLines).filter(({ cells }) => widthOf(cells) === usualWidth);
+  const numbers = usualRows.reduce((sum, row) => sum + shareOfNumbers(row), 0);
+  // Above plain numbers, `Signal,Sine` and `Gain,2` are settings, and no header and first row.
+  const [first, last] = [rows[0], numeric.at(-1)!];
+  const isSetting = numeric.includes(first) && isText(first.cells[0]) && !isText(last.cells[0]);
+  const isKnown = header?.isKnown === true && !isSetting;
+  return { structure, rank: [Number(isKnown), numbers, usualWidth] };
+}
+
+function shareOfNumbers({ cells }: Row): number {
+  const filled = cells.slice(0, sampleCells).filter((cell) => cell !== "");
+  return filled.filter(isNumber).length / (filled.length || 1);
 }
 
 /** pandas writes every float with a point, so bare 0, 1, 2 above such rows may be its header. */
-function mayBeColumnNumbers({ header, rows: [first, ...rest] }: CsvStructure): boolean {
-  const hasPoints = rest.every(({ cells }) => cells.every((cell) => /^$|[.e]/.test(cell)));
-  return header === undefined && countsFrom(0, first.cells) && rest.length > 0 && hasPoints;
+function checkNotColumnNumbers({ path, names, rows: [first, ...rest] }: Structure): void {
+  if (names.length > 0 || rest.length === 0 || !countsFrom(0, first.cells)) return;
+  if (!rest.every(({ cells }) => cells.every((cell) => /^$|[.e]/.test(cell)))) return;
+  const doubt = "this row may be data, or the column numbers that pandas writes as a header";
+  const fix = "replace it with the columns' names, or add them above it";
+  throw refusal(path, first.line, `${doubt}; ${fix}`);
 }

@@ -3,7 +3,7 @@ import { checkFlag } from "../../array/checks.ts";
 import { complexArray, realArray, type NdArray } from "../../array/ndarray.ts";
 import { checkOptions } from "../../call/index.ts";
 import { refusal } from "./rows.ts";
-import type { CsvStructure } from "./structure.ts";
+import type { Structure } from "./structure.ts";
 import { readTable, type Table } from "./table.ts";
 import { findColumns } from "./words.ts";
 
@@ -44,7 +44,7 @@ export async function readTridiagonalCsv(
   const recognises = (names: readonly string[]): boolean =>
     findColumns(names, namings) !== undefined;
   const table = await readTable(path, recognises, (structure) => {
-    const columns = systemColumns(structure, path);
+    const columns = systemColumns(structure);
     return { columns, mayLackAnEnd: [columns[0], columns[2]] };
   });
   if (!periodic) checkPadding(table, path);
@@ -52,33 +52,33 @@ export async function readTridiagonalCsv(
   return { lower, diagonal, upper, rhs };
 }
 
-function systemColumns({ header, headerLine, width, rows }: CsvStructure, path: string): number[] {
+function systemColumns({ path, header, names, width, rows }: Structure): number[] {
   const refuse = (reason: string): never => {
     const expected = "one each of lower, diagonal, upper and rhs";
-    throw refusal(path, headerLine, `${reason}; expected ${expected}`);
+    throw refusal(path, header.line, `${reason}; expected ${expected}`);
   };
-  if (header === undefined && width === 4) {
+  if (names.length === 0 && width === 4) {
     if (rows[0].cells.join() !== "0,1,2,3") return [0, 1, 2, 3];
     refuse("this row may be an equation, or the column numbers that pandas writes as a header");
   }
-  const found = header?.slice(0, 12).join(", ") ?? `${width} unnamed`;
-  const columns = findColumns(header ?? [], namings) ?? refuse(`the columns are ${found}`);
+  const found = `the columns are ${names.slice(0, 12).join(", ") || `${width} unnamed`}`;
+  const columns = findColumns(names, namings) ?? refuse(found);
   const [a, b, c, d] = columns;
-  const isInOrder = a < b && b < c && (c < d || header?.[d] !== "d");
-  if (header?.[a] === "a" && !isInOrder)
-    refuse(`the columns are ${found}, and books differ on what these letters mean`);
+  const isInOrder = a < b && b < c && (c < d || names[d] !== "d");
+  if (names[a] === "a" && !isInOrder)
+    refuse(`${found}, and books differ on what these letters mean`);
   return columns;
 }
 
 /** LAPACK's and SciPy's layouts put a 0 at the other end from the entry that we do not read. */
-function checkPadding({ rows, columns, lines, re, im, gaps }: Table, path: string): void {
+function checkPadding({ rows, lines, re, im, gaps }: Table, path: string): void {
   const ends = [
     { name: "lower", column: 0, unread: 0, other: rows - 1 },
     { name: "upper", column: 2, unread: rows - 1, other: 0 },
   ];
   for (const { name, column, unread, other } of ends) {
     const isZero = (row: number): boolean =>
-      re[row * columns + column] === 0 && (im?.[row * columns + column] ?? 0) === 0;
+      re[4 * row + column] === 0 && (im?.[4 * row + column] ?? 0) === 0;
     if (gaps[column] !== undefined || isZero(unread) || !isZero(other)) continue;
     const [end, line] = other === 0 ? ["first", lines[0]] : ["last", lines[1]];
     const doubt = `the 0 in the ${end} row of ${name} may be padding or an entry`;
@@ -87,12 +87,12 @@ function checkPadding({ rows, columns, lines, re, im, gaps }: Table, path: strin
   }
 }
 
-function columnOf({ rows, columns, re, im, gaps }: Table, column: number): NdArray {
+function columnOf({ rows, re, im, gaps }: Table, column: number): NdArray {
   const gap = gaps[column];
   const [first, length] = [gap === 0 ? 1 : 0, gap === undefined ? rows : rows - 1];
   const pick = (part: Float64Array): Float64Array => {
     const values = new Float64Array(length);
-    for (let row = 0; row < length; row++) values[row] = part[(first + row) * columns + column];
+    for (let row = 0; row < length; row++) values[row] = part[4 * (first + row) + column];
     return values;
   };
   return im === undefined ? realArray(pick(re)) : complexArray({ re: pick(re), im: pick(im) });

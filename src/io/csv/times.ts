@@ -1,8 +1,8 @@
 /** A signal's time column: whether it rises in even steps, and how long a step is. */
-import type { Doubt, RowCheck } from "./checks.ts";
 import { dateReadings, daySeconds, type TimeReading } from "./dates.ts";
-import { plainNumber, readingsOf, type DecimalMark } from "./numbers.ts";
-import { quote, type Row } from "./rows.ts";
+import { marks, numberIn } from "./numbers.ts";
+import { quote, refusal, type Row } from "./rows.ts";
+import type { Structure } from "./structure.ts";
 import { timeUnitIn } from "./words.ts";
 
 /** The time from one sample to the next. The unit is a symbol such as `s` or a word such as `day`. */
@@ -12,25 +12,23 @@ export interface TimeStep {
 }
 
 /** Reads the times in every way that fits the first rows. One of the ways must give even steps. */
-export class TimeColumn implements RowCheck {
+export class TimeColumn {
   readonly #numbers: Steps[];
   readonly #all: Steps[];
 
   /** `columns` hold one time between them, as a date and a time of day do. */
   constructor(
+    private readonly structure: Structure,
     private readonly columns: readonly number[],
-    firstRows: readonly Row[],
-    private unit?: string,
+    private readonly unit?: string,
   ) {
-    const cells = firstRows.slice(0, 3).map((row) => this.#cellOf(row));
+    const cells = structure.rows.slice(0, 3).map((row) => this.#cellOf(row));
     const fitting = (readings: TimeReading[]): Steps[] =>
       readings
         .filter(({ read }) => cells.some((cell) => Number.isFinite(read(cell))))
         .map((reading) => new Steps(reading));
-    const hasCommas = firstRows.some((row) => this.#cellOf(row).includes(","));
-    const marks: DecimalMark[] = hasCommas ? [".", ","] : ["."];
     const suffix = /(?<=\d ?)\p{L}*$/u.exec(cells[0].slice(0, 40))?.[0] ?? "";
-    this.#numbers = fitting(marks.map((mark) => numberReading(mark, suffix)));
+    this.#numbers = fitting(numberReadings(suffix));
     this.#all = [...fitting(dateReadings()), ...this.#numbers];
     this.unit ??= timeUnitIn(suffix);
   }
@@ -45,19 +43,17 @@ export class TimeColumn implements RowCheck {
     for (const steps of this.#all) steps.add(cell, row.line);
   }
 
-  doubt(): Doubt | undefined {
-    if (this.#all.some((steps) => steps.doubt() === undefined)) return undefined;
-    // The reading that understood the most rows is the one that was meant.
-    const reach = ({ unread }: Steps): number => unread?.line ?? Number.MAX_SAFE_INTEGER;
-    return this.#all.toSorted((a, b) => reach(b) - reach(a))[0].doubt();
-  }
-
-  /** Absent if two readings give even steps of different sizes, as 01/01, 01/02 and 01/03 do. */
-  step(): TimeStep | undefined {
-    const even = this.#all.filter((steps) => steps.doubt() === undefined);
-    const size = even.at(0)?.mean ?? NaN;
-    const isAgreed = size > 0 && even.every(({ mean }) => Math.abs(mean / size - 1) < 0.1);
-    if (!isAgreed) return undefined;
+  /** The step. There is none if two readings give different ones, as 01/01, 01/02 and 01/03 do. */
+  finish(): TimeStep | undefined {
+    const even = this.#all.filter((steps) => steps.fault() === undefined);
+    if (even.length === 0) {
+      // The reading that understood the most rows is the one that was meant.
+      const { line, reason } = this.#all.toSorted((a, b) => b.count - a.count)[0].fault()!;
+      const wayRound = 'head the column "index" to take the rows as evenly spaced, in their order';
+      throw refusal(this.structure.path, line, `${reason}, or ${wayRound}`);
+    }
+    const size = even[0].mean;
+    if (!even.every(({ mean }) => Math.abs(mean / size - 1) < 0.1)) return undefined;
     if (this.#numbers.includes(even[0])) return { size, unit: this.unit };
     if (size < 60) return { size, unit: "s" };
     const days = size / daySeconds;
@@ -72,78 +68,67 @@ export class TimeColumn implements RowCheck {
   }
 }
 
-/** Numbers, which may all end in one unit. */
-function numberReading(mark: DecimalMark, suffix: string): TimeReading {
-  const read = (cell: string): number => {
-    if (!cell.endsWith(suffix)) return NaN;
-    const text = suffix === "" ? cell : cell.slice(0, -suffix.length).trim();
-    return plainNumber(text, mark) ?? readingsOf(text)[mark] ?? NaN;
-  };
-  return { read };
+/** Numbers under either decimal mark, which may all end in one unit. */
+function numberReadings(suffix: string): TimeReading[] {
+  const bare = (cell: string): string =>
+    suffix === "" ? cell : cell.endsWith(suffix) ? cell.slice(0, -suffix.length).trim() : "";
+  return marks.map((mark) => ({ read: (cell) => numberIn(bare(cell), mark) ?? NaN }));
+}
+
+interface Fault {
+  readonly line: number;
+  readonly reason: string;
 }
 
 /** The steps of the times under one reading. */
 class Steps {
-  /** The first cell that this reading cannot read. */
-  unread?: Doubt;
+  count = -1;
+  #elapsed = 0;
+  #previous = NaN;
   #shortest = { size: Infinity, line: 0 };
   #longest = { size: -Infinity, line: 0 };
   /** The bounds of an even step that leaves each time so far within half a step of its place. */
-  #lower = 0;
-  #upper = Infinity;
-  #firstFall?: number;
-  #firstDrift?: number;
-  #first = NaN;
-  #previous = NaN;
-  #periods = 0;
-  #count = -1;
+  #least = 0;
+  #most = Infinity;
+  #unread?: Fault;
+  #fall?: Fault;
+  #driftLine?: number;
 
   constructor(private readonly reading: TimeReading) {}
 
   get mean(): number {
-    return (this.#previous - this.#first) / this.#count;
+    return this.#elapsed / this.count;
   }
 
   add(cell: string, line: number): void {
-    if (this.unread !== undefined) return;
+    if (this.#unread !== undefined) return;
     const { read, period = Infinity } = this.reading;
-    const shown = read(cell);
-    if (!Number.isFinite(shown)) {
-      this.unread = doubtAt(line, `${quote(cell)} is not a time like the others; mend it`);
+    const time = read(cell);
+    if (!Number.isFinite(time)) {
+      this.#unread = { line, reason: `${quote(cell)} is not a time like the others; mend it` };
       return;
     }
-    if (this.#previous - (shown + this.#periods) >= period / 2) this.#periods += period;
-    const [time, count] = [shown + this.#periods, ++this.#count];
-    const size = time - this.#previous;
+    const hasStartedAgain = this.#previous - time >= period / 2;
+    const size = time - this.#previous + (hasStartedAgain ? period : 0);
     this.#previous = time;
-    if (count === 0) {
-      this.#first = time;
-      return;
-    }
-    if (size <= 0) this.#firstFall ??= line;
+    if (++this.count === 0) return;
+    this.#elapsed += size;
+    if (size <= 0) this.#fall ??= { line, reason: "the time does not rise; sort the rows" };
     if (size < this.#shortest.size) this.#shortest = { size, line };
     if (size > this.#longest.size) this.#longest = { size, line };
-    this.#lower = Math.max(this.#lower, (time - this.#first) / (count + 0.5));
-    this.#upper = Math.min(this.#upper, (time - this.#first) / (count - 0.5));
-    if (this.#lower > this.#upper) this.#firstDrift ??= line;
+    this.#least = Math.max(this.#least, this.#elapsed / (this.count + 0.5));
+    this.#most = Math.min(this.#most, this.#elapsed / (this.count - 0.5));
+    if (this.#least > this.#most) this.#driftLine ??= line;
   }
 
-  doubt(): Doubt | undefined {
+  fault(): Fault | undefined {
     // Among few rows a gap pulls the mean towards itself, so a step is held against the others.
     const isUneven = ({ size }: { size: number }): boolean => {
-      const others = (this.#previous - this.#first - size) / (this.#count - 1);
-      return this.#count > 1 && Math.abs(size - others) > others / 2;
+      const others = (this.#elapsed - size) / (this.count - 1);
+      return this.count > 1 && Math.abs(size - others) > others / 2;
     };
-    const jump = [this.#longest, this.#shortest].find(isUneven)?.line;
-    return (
-      this.unread ??
-      doubtAt(this.#firstFall, "the time does not rise; sort the rows") ??
-      doubtAt(jump ?? this.#firstDrift, "the time steps unevenly; resample")
-    );
+    const line = [this.#longest, this.#shortest].find(isUneven)?.line ?? this.#driftLine;
+    const reason = "the time steps unevenly; resample";
+    return this.#unread ?? this.#fall ?? (line === undefined ? undefined : { line, reason });
   }
-}
-
-function doubtAt(line: number | undefined, fault: string): Doubt | undefined {
-  const wayRound = 'head the column "index" to take the rows as evenly spaced, in their order';
-  return line === undefined ? undefined : { line, reason: `${fault}, or ${wayRound}` };
 }

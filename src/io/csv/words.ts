@@ -1,40 +1,33 @@
-/** What the cells that are no numbers can mean: a column's name, a unit or a missing value. */
+/** What a cell that is no number can be: a name, a unit, or the mark of a failed reading. */
+import { isNumber } from "./numbers.ts";
+
+/** The start of a number, or a spreadsheet's error such as #DIV/0!. */
+const damagedNumber = /^((about |approx\.? ?|ca\.? )?[-+−.$€£(<>~]*\p{N}|#\w+[!?/]|#NV$)/iu;
+/** What instruments and programs write in a value's place, without its punctuation. */
+const failure =
+  /^(n[ad]|null|none|missing|invalid|undefined|fail(ed)?|err\d*|ol|ovld|ovf|over(flow|load|range)?)$/i;
+/** In lower case and with no code, "error" is a heading. */
+const errorCode = /^(ERROR$|(Error|ERROR|error):\d)/;
+
+/** Whether a cell is text: neither a number nor what stands in the place of one. */
+export function isText(cell: string): boolean {
+  if (!/[\p{L}%°]/u.test(cell) || damagedNumber.test(cell) || isNumber(cell)) return false;
+  return !failure.test(cell.replace(/[^\p{L}\d]/gu, "")) && !errorCode.test(cell);
+}
 
 /** A column's name without its case, its unit in brackets and its punctuation. */
 export function nameIn(cell: string): string {
-  const name = cell.toLowerCase().replace(/[([].*/s, "");
-  return name.replace(/[^\p{L}\p{N}]/gu, "");
-}
-
-export function columnsNamed(header: readonly string[], name: RegExp): number[] {
-  return header.flatMap((each, column) => (name.test(each) ? [column] : []));
+  return cell.toLowerCase().replace(/[([].*|[^\p{L}\p{N}]/gsu, "");
 }
 
 /** The column of each name, from the first naming of which the header has exactly one of each. */
-export function findColumns(
-  header: readonly string[],
-  namings: readonly (readonly RegExp[])[],
-): number[] | undefined {
+export function findColumns(names: readonly string[], namings: RegExp[][]): number[] | undefined {
+  const columnsNamed = (name: RegExp): number[] =>
+    [...names.keys()].filter((column) => name.test(names[column]));
   return namings
-    .map((names) => names.map((name) => columnsNamed(header, name)))
+    .map((naming) => naming.map(columnsNamed))
     .find((matches) => matches.every((columns) => columns.length === 1))
     ?.flat();
-}
-
-/** The start of a number, or a spreadsheet's error such as #DIV/0!. */
-const damagedValue = /^((about |approx\.? ?|ca\.? )?[-+−.$€£(<>~]*\p{N}|#\w+[!?/]|#NV$|\?$)/iu;
-/** What instruments and programs write in a value's place, without its punctuation. */
-const absence =
-  /^(n[ad]|null|none|missing|invalid|undefined|fail(ed)?|err\d*|ol|ovld|ovf|over(flow|load|range)?)$/i;
-
-/** Whether a row with no number in it was meant to hold some, and so is no title. */
-export function isDamaged(cells: readonly string[]): boolean {
-  // In lower case and with no code, "error" is a heading.
-  const isFailure = (cell: string): boolean =>
-    damagedValue.test(cell) ||
-    /^(ERROR$|(Error|ERROR|error):\d)/.test(cell) ||
-    absence.test(cell.replace(/[^\p{L}\d]/gu, ""));
-  return cells.some(isFailure) || cells.every((cell) => !/[\p{L}%]/u.test(cell));
 }
 
 /** The usual spellings of the units of time, by their symbols. */
@@ -63,15 +56,22 @@ const unitWord =
 
 /** A cell such as `mV`, `m/s²` or anything in brackets. */
 function isUnit(cell: string): boolean {
+  if (/^[([].*[)\]]$/.test(cell)) return isText(cell) || /^\W*$/.test(cell);
   const factors = cell.split(/[\s/·*°%^\d²³-]+/).filter((factor) => factor !== "");
   const isKnown = (factor: string): boolean =>
     symbol.test(factor) || unitWord.test(factor) || timeUnitIn(factor) !== undefined;
-  return /^[([].*[)\]]$/.test(cell) || factors.every(isKnown);
+  return isText(cell) && factors.every(isKnown);
 }
 
-/** Every cell is a unit, a dash or empty or, beside a unit of time in the first column, any word. */
+/** What a row of units has for a column with none. */
+export function isEmptyOrDash(cell: string): boolean {
+  return cell === "" || cell === "-";
+}
+
+/** Whether a row could be one of units. After a first cell such as `ms`, any word is a unit. */
 export function isUnits(cells: readonly string[]): boolean {
-  const isTimed = cells.length > 1 && /^\p{L}+$/u.test(cells[0]) && timeUnitIn(cells[0]);
-  if (cells.length > 1 && cells.every((cell) => cell === "-")) return true;
-  return !isDamaged(cells) && (Boolean(isTimed) || cells.every(isUnit));
+  const startsWithTime = /^\p{L}+$/u.test(cells[0]) && timeUnitIn(cells[0]) !== undefined;
+  return cells.every(
+    (cell) => isEmptyOrDash(cell) || isUnit(cell) || (startsWithTime && isText(cell)),
+  );
 }
