@@ -81,6 +81,23 @@ describe("a signal in CSV", () => {
     ["below settings, with no header", "Signal,Sine\nGain,2\n1.5\n-2\n1000.25"],
     ["below a setting that could be a header", "Date,Monday\n1.5\n-2\n1000.25"],
     ["below a comment with a known name", "# data\nVoltage\n1.5\n-2\n1000.25"],
+    [
+      "in German",
+      "Datum;Uhrzeit;Druck\n4.1.27;9:00:00;1,5\n4.1.27;9:00:01;-2\n4.1.27;9:00:02;1000,25",
+    ],
+    ["in French", "Temps (s);Tension (V)\n0;1,5\n0,1;-2\n0,2;1000,25"],
+    ["of temperatures", "day,temps\n1,1.5\n2,-2\n3,1000.25"],
+    ["in Windows-1252", Buffer.from("Time;T\nµs;°C\n0;1,5\n1;-2\n2;1000,25", "latin1")],
+    ["from an Arduino", "millis,level\n1000,1.5\n1011,-2\n1020,1000.25"],
+    ["from LabVIEW", "Delta_X\t0.1\t\nX_Value\tVoltage\tComment\n\t1.5\n\t-2\n\t1000.25"],
+    [
+      "below a wider setting",
+      "Segment,At,Since\n#1,4-Jan-2027,0\nTime,Ampl\n0,1.5\n1,-2\n2,1000.25",
+    ],
+    ["below underlined names", "| t | y |\n|---|---|\n| 0 | 1.5 |\n| 1 | -2 |\n| 2 | 1000.25 |"],
+    ["beside dates, with no header", "2027-01-01,1.5\n2027-01-02,-2\n2027-01-03,1000.25"],
+    ["beside pandas' index of times", ",level\n0.0,1.5\n0.1,-2\n0.2,1000.25"],
+    ["beside labels that all end alike", "part,y\nJan total,1.5\nFeb total,-2\nMar total,1000.25"],
     ["beside times that are labels", "time,value\ndawn,1.5\nnoon,-2\ndusk,1000.25"],
   ])("is read %s", async (_, text) => {
     expect(await read(readCsv, text)).toEqual(realArray([1.5, -2, 1000.25]));
@@ -89,6 +106,8 @@ describe("a signal in CSV", () => {
   it.each([
     ["value\n1,5\n2,25", [1.5, 2.25]],
     ["value\n1 000\n2 000", [1000, 2000]],
+    ["t;value\n0;1.250\n1;2.500", [1.25, 2.5]],
+    ["t;value\n0.5;1.125\n1;2", [1.125, 2]],
     ["t;value\n0,5;1.234\n1,0;987", [1234, 987]],
   ])("has its separators understood in %j", async (text, values) => {
     expect(await read(readCsv, text)).toEqual(realArray(values));
@@ -138,7 +157,19 @@ describe("a signal in CSV", () => {
     ["t,x,y\n0,0,1\n1,1,2", "line 1: nothing says what the 3 columns are"],
     ["left,right\n0,1\n1,2\n2", "line 1: nothing says what the 2 columns are"],
     ["price,count\n$5,1\n$6,2", "line 1: nothing says what the 2 columns are"],
-    ["time,value\n0,1,5\n1,2,5", "line 1: nothing says what the 3 columns are"],
+    ["time,value\n0,1,5\n1,2,5", "line 2: it has 3 cells; expected 2"],
+    ["date,sales\n2027-01,950\n2027-02,1,200", "line 3: it has 3 cells; expected 2"],
+    ["time,U,I\n0,1,2\n1,3,4", '"U" and "I" may each be the signal. Keep one'],
+    ["Datum;Wert\n1.1.27;1.200\n2.1.27;950", 'line 2: the point in "1.200" may mark decimals'],
+    ["site,level\nOslo,1\nRome,2\nAll,3", "line 4: its label suggests a summary"],
+    ["item,cost\nRent,1\nFood,2\nAnnual total,3", "line 4: its label suggests a summary"],
+    ["Ort;Wert\nNord;1\nSüd;2\nSumme;3", "line 4: its label suggests a summary"],
+    ["re,im\n,\n1,2\n3,4", "line 2: it is blank"],
+    ["level\n---\n1\n2", "line 2: it may be units, or lack its value"],
+    [",level\n0.0,1\n0.1,2\n0.2,3\n0.9,4", "line 5: the time steps unevenly"],
+    [",level\n3.5,1\n1.5,2\n2.5,3", "line 1: nothing says what the 2 columns are"],
+    ["2027-01-02,1\n2027-01-01,2", "line 2: the time does not rise"],
+    ["1/2,1\n1/3,2", "line 1: nothing says what the 2 columns are"],
     ["re,im\n1,2\n1,5,2\n3,4", "line 3: it has 3 cells; expected 2"],
     ["Monat;Wert\nMärz;1\nFebruar;2", "line 3: the time does not rise"],
     ["value,note\noops,bad\n1,ok\n2,ok", 'line 2: "oops" is not a number'],
@@ -264,6 +295,11 @@ describe("a time column", () => {
     );
   });
 
+  it("keeps a µ that Excel wrote in Windows-1252", async () => {
+    const bytes = Buffer.from(signal("Time (µs)", [0, 1, 2]), "latin1");
+    expect((await read(readTimedCsv, bytes)).step.unit).toBe("µs");
+  });
+
   it("may be rounded to most of a step", async () => {
     const times = Array.from({ length: 100 }, (_, i) => (i / 70).toFixed(2));
     expect((await read(readTimedCsv, signal("time", times))).step.size).toBeCloseTo(1 / 70, 3);
@@ -293,6 +329,9 @@ describe("a tridiagonal system in CSV", () => {
     ",4,-1.5,7\n-1,5,2,8\n3,6,,9",
     "Heat rod\r\n;;;\r\nA;B;C;D\r\n;4;-1,5;7\r\n-1;5;2;8\r\n3;6;;9\r\n",
     "dl\td\tdu\tb\n-1\t4\t-1.5\t7\n3\t5\t2\t8\n\t6\t\t9",
+    "i a_i b_i c_i d_i\n1 - 4 -1.5 7\n2 -1 5 2 8\n3 3 6 - 9",
+    "lower,diagonal,upper,rhs\n,,,\nNA,4,-1.5,7\n-1,5,2,8\n3,6,NA,9",
+    "dl,d,du,b\n-1,4,-1.5,7\n3,5,2,8\nNaN,6,NaN,9",
     "note,RHS,Sub-diagonal,Main,Super-diagonal\nend,7,,4,-1.5\n,8,-1,5,2\nend,9,3,6",
   ])("is the same in %j", async (text) => {
     expect(await read(readTridiagonalCsv, text)).toEqual({ lower, diagonal, upper, rhs });
@@ -310,6 +349,10 @@ describe("a tridiagonal system in CSV", () => {
     ["a,b,d,c\n0,5,3,1\n1,6,0,2", "and books differ"],
     ["0,1,2,3\n0,5,3,1\n1,6,0,2", "line 1: this row may be an equation"],
     ["row,l,d,u,rhs\n1,0,5,3,1\n2,1,6,0,2\nSum,1,11,3,3", "line 4: its label suggests a summary"],
+    ["0,4,1,7\n-1,5,2,8\n-2,6,0,9\n-3,15,3,24", "line 4: it is the sum of the rows above it"],
+    ["dl,d,du,b\n1,5,3,1\n2,6,4,2\n2,7,4,3", "line 2: dl has an entry too many"],
+    ["0,4,1,7\nNA,5,2,8\n3,6,0,9", 'line 2: column 1 is "NA"; expected a number'],
+    ["a_i,d_i,c_i,b_i\n0,5,3,1\n1,6,0,2", "and books differ"],
     ["p,q,r,s\n1,2,3,4", "line 1: the columns are p, q, r, s"],
     ["0,4,1,7\n,5,2,8\n3,6,0,9", "line 2: column 1 is empty"],
     ["l,d,u,rhs\n0,4,1,7\n1,5,5,0,8\n1,5,0,8", "line 3: it has 5 cells; expected 4"],
@@ -317,6 +360,14 @@ describe("a tridiagonal system in CSV", () => {
     ["0,4,1,7\n1,5,2,", "line 2: column 4 is empty"],
   ])("is refused, with the cause, in %j", async (text, message) => {
     await expect(read(readTridiagonalCsv, text)).rejects.toThrow(message);
+  });
+
+  it.each([
+    "0,1,0,1\n0,2,0,2\n0,3,0,3",
+    "dl,d,du,b\n0,5,3,1\n1,6,4,2\n2,7,0,3",
+    "dl,d,du,b\n1,5,3,1\n1,6,3,2\n1,7,3,3",
+  ])("has every cell filled and only one meaning in %j", async (text) => {
+    expect((await read(readTridiagonalCsv, text)).rhs).toEqual(realArray([1, 2, 3]));
   });
 
   it("has no padding if it is periodic", async () => {

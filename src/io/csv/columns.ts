@@ -3,7 +3,7 @@ import { tabulate } from "../../array/arithmetic.ts";
 import type { Choice } from "./data-rows.ts";
 import { isDate } from "./dates.ts";
 import { isNumber } from "./numbers.ts";
-import { quote, refusal, type Row } from "./rows.ts";
+import { cellsOfColumn, quote, refusal, wrongWidth, type Row } from "./rows.ts";
 import type { Structure } from "./structure.ts";
 import { TimeColumn } from "./times.ts";
 import { findColumns, isText, timeUnitIn } from "./words.ts";
@@ -15,14 +15,23 @@ const partNames = [
 const valueName = /^(values?|signal|amplitude|data|y|rhs)$/;
 const numberedName = /^\D*\d+$/;
 const indexName = /^(index|id|row|unnamed0)$/;
-const timeName =
-  /^(times|seconds|dates?|elapsed|t[mµμun]?s|(elapsed|date)?time(stamp)?(in)?([mµμun]?s|secs?|seconds|min|h|utc)?)$/;
+/** Not the Italian and Portuguese `data`, which heads values in English. */
+const dateWord = "dates?|datum|fecha";
+const timeName = anyOf(
+  dateWord,
+  "times|seconds|elapsed|t[mµμun]?s",
+  "(elapsed|date)?time(stamp)?(in)?([mµμun]?s|secs?|seconds|min|h|utc)?",
+  "(uhr)?zeit|tijd|tiempo",
+  // Arduino's and LabVIEW's.
+  "millis|micros|xvalue",
+);
 /** These are times only before all other numbers: after a date, `day` may be a reading. */
 const calendarName = /^(year|quarter|month|week|day|hour|second)$/;
-/** These must also run one way: T may be a temperature, and I a current. */
-const positionName = /^(i|n|k|t|x|sample)$/;
+/** These must also run one way: T and temps may be temperatures, and I a current. */
+const positionName = /^(i|n|k|x|sample)$/;
+const doubtfulTimeName = /^(t|temps|tempo)$/;
 /** A part of a time, to be read with the others. */
-const datePartName = /^(dates?|year|month|day)$/;
+const datePartName = anyOf(dateWord, "year|month|day");
 
 /** A header of a million cells must not slow every row. */
 const maxLabels = 8;
@@ -35,6 +44,10 @@ export interface ArrayChoice extends Choice {
   readonly hasParts?: boolean;
   /** The headings are those that `writeCsv` gives a 2-D array, so it is one even if it is thin. */
   readonly isGrid?: boolean;
+}
+
+function anyOf(...patterns: string[]): RegExp {
+  return new RegExp(`^(${patterns.join("|")})$`);
 }
 
 export function recognises(names: readonly string[]): boolean {
@@ -50,7 +63,7 @@ export function recognises(names: readonly string[]): boolean {
 
 export function chooseColumns(structure: Structure): ArrayChoice {
   const { path, names, width } = structure;
-  if (names.length === 0) {
+  if (names.length === 0 && !isDatedSignal(structure)) {
     if (width === 2) throw unclearColumns(structure);
     return { columns: tabulate(width, Number), isPositional: true };
   }
@@ -74,9 +87,19 @@ export function chooseColumns(structure: Structure): ArrayChoice {
     const fix = 'head the signal\'s column "value", and remove any other column of numbers';
     throw refusal(path, row.line, `column ${rival + 1} has a number too; ${fix}`);
   };
-  const isGrid = names.every((name) => /^c\d+$/.test(name));
+  const isGrid = names.length > 0 && names.every((name) => /^c\d+$/.test(name));
   const isPositional = labels.length === 0;
   return { columns, labels, isPositional, onRow, times, hasParts: parts !== undefined, isGrid };
+}
+
+/** Two columns need no header if the first has whole dates or times of day. 1/2 may be a fraction. */
+function isDatedSignal({ rows, width }: Structure): boolean {
+  const cells = cellsOfColumn(rows, 0);
+  return width === 2 && /\d{4}|:/.test(cells[0]) && startsWithDates(cells);
+}
+
+function startsWithDates(cells: readonly string[]): boolean {
+  return cells.length > 0 && cells.slice(0, 2).every((cell) => !isNumber(cell) && isDate(cell));
 }
 
 function kindsOf(structure: Structure, parts?: readonly number[]): Kind[] {
@@ -95,20 +118,23 @@ function kindsOf(structure: Structure, parts?: readonly number[]): Kind[] {
     }
     if (latest !== undefined) return calendarName.test(name) && calendarName.test(latest);
     if (calendarName.test(name)) return true;
-    // Beside re and im, k numbers the bins of a spectrum, which may turn negative halfway.
-    if (name === "k" && parts !== undefined) return false;
-    if (positionName.test(name) && (namesTime(structure, column) || runsOneWay(cells))) return true;
-    return cells.length > 0 && cells.slice(0, 2).every((cell) => !isNumber(cell) && isDate(cell));
+    // pandas leaves an index of times unnamed too.
+    const isAxis = name === "" && hasFractions(cells);
+    // Beside re and im, these may be the bins of a spectrum, which turn negative halfway.
+    if ((name === "k" || isAxis) && parts !== undefined) return false;
+    const mayBeTime = isAxis || positionName.test(name) || doubtfulTimeName.test(name);
+    if (mayBeTime && (namesTime(structure, column) || runsOneWay(cells))) return true;
+    return startsWithDates(cells);
   }
 
   function kindOf(column: number): Kind {
     const name = names[column] ?? "";
-    const cells = rows.map(({ cells }) => cells[column] ?? "").filter((cell) => cell !== "");
+    const cells = cellsOfColumn(rows, column).filter((cell) => cell !== "");
     if (valueName.test(name) || parts?.includes(column) === true) return "values";
     if (indexName.test(name)) return "index";
     if (isTime(column, name, cells)) return "time";
     // pandas and R give their row numbers no name.
-    if (name === "" && first === undefined) return "index";
+    if (name === "" && first === undefined && !hasFractions(cells)) return "index";
     if (cells.some(isNumber)) return "values";
     if (hasValueName) return "notes";
     // A column that is empty or damaged may be the one that was meant.
@@ -135,6 +161,11 @@ function namesTime({ header, names }: Structure, column: number): boolean {
   return timeName.test(name) || calendarName.test(name);
 }
 
+/** Row numbers have none. */
+function hasFractions(cells: readonly string[]): boolean {
+  return cells.some((cell) => /[.,]\d*[1-9]|e-/i.test(cell) && isNumber(cell));
+}
+
 /** Whether the numbers among these cells only rise, or only fall. */
 function runsOneWay(cells: readonly string[]): boolean {
   const values = cells.map((cell) => parseFloat(cell.replace(",", "."))).filter(Number.isFinite);
@@ -149,11 +180,14 @@ function valueColumns(structure: Structure, kinds: readonly Kind[]): number[] {
   if (values.length === 1) return values;
   if (values.length > 1) {
     if (values.every((column) => numberedName.test(names[column]))) return values;
-    throw unclearColumns(structure);
+    // A number beyond the header's last cell is most often half of `1,5` or of `1,200`.
+    const long = rows.find(({ cells }) => cells.slice(header.cells.length).some(isNumber));
+    if (long !== undefined) throw wrongWidth(path, long, header.cells.length);
+    throw unclearColumns(structure, values);
   }
   // With none, it is a column that was left empty, or the last time, as `seconds` of durations is.
   const column = width === 1 ? 0 : kinds.lastIndexOf("time");
-  const isOrdered = runsOneWay(rows.map(({ cells }) => cells[column] ?? ""));
+  const isOrdered = runsOneWay(cellsOfColumn(rows, column));
   if (names.length > width && (isOrdered || rows[0].cells.length > width)) return [width];
   if (column < 0) throw unclearColumns(structure);
   if (isOrdered && namesTime(structure, column)) {
@@ -164,11 +198,18 @@ function valueColumns(structure: Structure, kinds: readonly Kind[]): number[] {
   return [column];
 }
 
-function unclearColumns({ path, header, delimiter, width }: Structure): Error {
+function unclearColumns(structure: Structure, values: readonly number[] = []): Error {
+  const { path, header, delimiter, width } = structure;
+  const rivals = values.slice(0, 2).map((column) => quote(header.cells[column] ?? ""));
+  const cause = rivals.length === 0 ? "" : `: ${rivals.join(" and ")} may each be the signal`;
+  const fix = values.length > 0 && width > 2 ? "Keep one, or head them" : "Head them";
   const headings = `"re,im" for a complex signal, "time,value" for a real one, "c1,c2" and so on for a 2-D array`;
-  const commas = delimiter === "," && width === 2 ? ', or "value" if the commas mark decimals' : "";
+  const commas =
+    delimiter === "," && width === 2 && header.cells.length < 2
+      ? ', or "value" if the commas mark decimals'
+      : "";
   const doubt = `nothing says what the ${width} columns are`;
-  return refusal(path, header.line, `${doubt}. Head them ${headings}${commas}`);
+  return refusal(path, header.line, `${doubt}${cause}. ${fix} ${headings}${commas}`);
 }
 
 /** The first that holds times of: a date with its other parts, a time, a date, and a position. */
@@ -182,9 +223,9 @@ function timeColumn(structure: Structure, columns: readonly number[]): TimeColum
   if (dates.length > 0 && named.length > 1) groups.unshift(named);
 
   const unitOf = (column: number): string | undefined =>
-    positionName.test(names[column]) && names[column] !== "t"
+    positionName.test(names[column])
       ? `unit of ${names[column]}`
-      : (timeUnitIn(units?.cells[column] ?? "") ?? timeUnitIn(header.cells[column]));
+      : (timeUnitIn(units?.cells[column] ?? "") ?? timeUnitIn(header.cells[column] ?? ""));
   return groups
     .map((group) => new TimeColumn(structure, group, unitOf(group[0])))
     .find(({ holdsTimes }) => holdsTimes);

@@ -1,10 +1,13 @@
 /** Which rows below a CSV file's header are data. Where that is in doubt, the file is refused. */
-import { isComment, refusal, widthOf, type Row } from "./rows.ts";
+import { isComment, refusal, widthOf, wrongWidth, type Row } from "./rows.ts";
 import type { Structure } from "./structure.ts";
 import { isEmptyOrDash, isText } from "./words.ts";
 
 const summaryWord =
   /^((grand |sub-?)?totals?|sums?|mean|average|avg|median)\b|^((min|max)(imum)?|std|std?dev|count|[Σ∑])\W*$/i;
+/** These may label data as well, so they count only in a last row that is unlike the first. */
+const lastRowWord =
+  /\b(totals?|sum|mean|average)\W*$|^(all|overall|summe|gesamt\w*|mittelwert|somme|moyenne|suma|promedio|somma|soma|totale|totaal|gemiddelde)\b/i;
 
 /** What a reader wants of a file, once it has seen its structure. */
 export interface Choice {
@@ -48,7 +51,12 @@ export class DataRows {
   /** Takes each row of the file in turn, and says whether it is data. */
   accepts(row: Row): boolean {
     const { cells, line } = row;
-    if (line < this.structure.rows[0].line) return false;
+    const { header, units = header, rows, width } = this.structure;
+    if (line < rows[0].line) {
+      // An empty line may set the header off, but a row of empty cells may be the first sample.
+      if (line > units.line && cells.length > 1 && widthOf(cells) === 0) this.#blanks++;
+      return false;
+    }
     if (isComment(row)) {
       // Blank lines beside a comment only set it off.
       this.#blanks = -Infinity;
@@ -56,7 +64,7 @@ export class DataRows {
     }
     if (widthOf(cells) === 0) {
       // Among several columns, an empty line has not even the separators of a row.
-      if (cells.length > 1 || this.structure.width === 1) this.#blanks++;
+      if (cells.length > 1 || width === 1) this.#blanks++;
       return false;
     }
     if (this.#blanks > this.#maxBlanks) {
@@ -73,7 +81,9 @@ export class DataRows {
   finish(): void {
     const { cells, line } = this.last!;
     const firstRows = this.structure.rows.slice(0, 2).map(({ cells }) => cells);
-    const hasWord = cells.some((cell, i) => summaryWord.test(cell) && cell !== firstRows[0][i]);
+    const hasWord =
+      cells.some((cell, i) => summaryWord.test(cell) && cell !== firstRows[0][i]) ||
+      this.#labels.some((i) => lastRowWord.test(cells[i]) && !lastRowWord.test(firstRows[0][i]));
     const lacksLabel = this.#labels.some(
       (i) => cells[i] === "" && firstRows.every((row) => row[i] !== ""),
     );
@@ -83,15 +93,16 @@ export class DataRows {
   }
 
   /** Beyond the header's cells there may be notes, but a number there may be half of `1,5`. */
-  #checkWidth({ cells, line }: Row): void {
-    const { delimiter, header, width } = this.structure;
+  #checkWidth(row: Row): void {
+    const { cells } = row;
+    const { path, delimiter, header, width } = this.structure;
     const [filled, expected] = [widthOf(cells), header.cells.length || width];
     const isLong =
       filled > expected &&
       (header.cells.length === 0 || !cells.slice(expected, filled).every(isText));
     // Between spaces, nothing shows which cell a short row lacks.
     const isShort = filled < width && delimiter === " ";
-    if (isLong || isShort) this.#refuse(line, `it has ${filled} cells; expected ${expected}`);
+    if (isLong || isShort) throw wrongWidth(path, row, expected);
   }
 
   #isSummary(cells: readonly string[]): boolean {

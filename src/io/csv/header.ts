@@ -67,7 +67,11 @@ function findHeader(sample: Sample): Header | undefined {
  */
 function firstSureData({ numeric, width }: Sample, knownLine = 0): Row {
   const isSure = ({ cells }: Row): boolean =>
-    widthOf(cells) >= width && cells[0] !== "" && !isText(cells[0]);
+    widthOf(cells) >= width &&
+    cells[0] !== "" &&
+    !isText(cells[0]) &&
+    // A setting may be wider than the data, with its number beyond their columns.
+    cells.slice(0, width).some(isNumber);
   return numeric.find(isSure) ?? numeric.find(({ line }) => line > knownLine) ?? numeric[0];
 }
 
@@ -88,7 +92,10 @@ function asHeader(row: Row, next: Row | undefined, sample: Sample): Header | und
   const isNames = isKnown || header.isComment || cells.every((cell) => cell === "" || isText(cell));
   if (names.length >= width) return isNames && !isSentence ? header : undefined;
   // Too few known names just above the data are no title: the rows have cells that they should not.
-  const isAboveData = next !== undefined && numeric.includes(next) && widthOf(next.cells) >= width;
+  const isAboveData =
+    next !== undefined &&
+    numeric.includes(next) &&
+    widthOf(next.cells) >= (isText(next.cells[0]) ? width : names.length);
   return isKnown && isAboveData && names.length > 1 && delimiter !== " " ? header : undefined;
 }
 

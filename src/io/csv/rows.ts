@@ -21,6 +21,11 @@ export function refusal(path: string, line: number, reason: string): FormatError
   return new FormatError(`${path}, line ${line}: ${reason}`);
 }
 
+export function wrongWidth(path: string, { cells, line }: Row, expected: number): FormatError {
+  const width = widthOf(cells);
+  return refusal(path, line, `it has ${width} cell${width === 1 ? "" : "s"}; expected ${expected}`);
+}
+
 export function quote(cell: string): string {
   return JSON.stringify(cell.length > 40 ? `${cell.slice(0, 40)}…` : cell);
 }
@@ -104,6 +109,10 @@ export function widthOf(cells: readonly string[]): number {
   let width = cells.length;
   while (width > 0 && cells[width - 1] === "") width--;
   return width;
+}
+
+export function cellsOfColumn(rows: readonly Row[], column: number): string[] {
+  return rows.map(({ cells }) => cells[column] ?? "");
 }
 
 export function isComment({ cells }: Row): boolean {

@@ -27,9 +27,11 @@ const namings = [
     /^(upper|super|sup)(diag|diagonal)?$|^u$/,
     /^(rhs|right|rightside|righthandside|f|b|r)$/,
   ],
-  [/^a$/, /^b$/, /^c$/, /^(d|f|r|rhs)$/],
+  [/^ai?$/, /^bi?$/, /^ci?$/, /^([dfr]i?|rhs)$/],
   [/^dl$/, /^d$/, /^du$/, /^(b|rhs)$/],
 ];
+
+const emptyTheSpareCell = "empty the first or last cell, whichever is no part of the matrix";
 
 /**
  * Reads the columns lower, diagonal, upper and rhs: by name, or in that order where there is no
@@ -45,9 +47,14 @@ export async function readTridiagonalCsv(
     findColumns(names, namings) !== undefined;
   const table = await readTable(path, recognises, (structure) => {
     const columns = systemColumns(structure);
-    return { columns, mayLackAnEnd: [columns[0], columns[2]] };
+    const hasLapackNames = structure.names[columns[0]] === "dl";
+    return { columns, mayLackAnEnd: [columns[0], columns[2]], hasLapackNames };
   });
-  if (!periodic) checkPadding(table, path);
+  if (!periodic) {
+    checkNoSumRow(table, path);
+    checkPadding(table, path);
+    if (table.choice.hasLapackNames) checkLapackLower(table, path);
+  }
   const [lower, diagonal, upper, rhs] = [0, 1, 2, 3].map((column) => columnOf(table, column));
   return { lower, diagonal, upper, rhs };
 }
@@ -64,10 +71,32 @@ function systemColumns({ path, header, names, width, rows }: Structure): number[
   const found = `the columns are ${names.slice(0, 12).join(", ") || `${width} unnamed`}`;
   const columns = findColumns(names, namings) ?? refuse(found);
   const [a, b, c, d] = columns;
-  const isInOrder = a < b && b < c && (c < d || names[d] !== "d");
-  if (names[a] === "a" && !isInOrder)
+  const isInOrder = a < b && b < c && (c < d || !names[d].startsWith("d"));
+  if (names[a].startsWith("a") && !isInOrder) {
     refuse(`${found}, and books differ on what these letters mean`);
+  }
   return columns;
+}
+
+/** A last row that has an `upper`, and is the sum of the others in every column, is no equation. */
+function checkNoSumRow({ rows, lines, re }: Table, path: string): void {
+  const last = re.subarray(-4);
+  const isSum = (total: number, column: number): boolean => {
+    let sum = 0;
+    for (let row = 0; row < rows - 1; row++) sum += re[4 * row + column];
+    return Math.abs(sum - total) <= 1e-6 * Math.abs(total);
+  };
+  if (rows < 3 || last[2] === 0 || !last.every(isSum)) return;
+  const fix = "remove it or, if it is an equation, empty its cell of upper";
+  throw refusal(path, lines[1], `it is the sum of the rows above it; ${fix}`);
+}
+
+/** LAPACK's `dl` starts in the first row, and cuSPARSE's, after a 0, in the second. */
+function checkLapackLower({ lines, re, im, gaps }: Table, path: string): void {
+  const parts = im === undefined ? [re] : [re, im];
+  if (gaps[0] !== undefined || parts.every((part) => part[0] === 0)) return;
+  if (parts.every((part) => part.every((value, i) => i % 4 > 0 || value === part[0]))) return;
+  throw refusal(path, lines[0], `dl has an entry too many; ${emptyTheSpareCell}`);
 }
 
 /** LAPACK's and SciPy's layouts put a 0 at the other end from the entry that we do not read. */
@@ -82,8 +111,7 @@ function checkPadding({ rows, lines, re, im, gaps }: Table, path: string): void 
     if (gaps[column] !== undefined || isZero(unread) || !isZero(other)) continue;
     const [end, line] = other === 0 ? ["first", lines[0]] : ["last", lines[1]];
     const doubt = `the 0 in the ${end} row of ${name} may be padding or an entry`;
-    const fix = "empty the first or last cell, whichever is no part of the matrix";
-    throw refusal(path, line, `${doubt}; in both lower and upper, ${fix}`);
+    throw refusal(path, line, `${doubt}; in both lower and upper, ${emptyTheSpareCell}`);
   }
 }
 

@@ -9,6 +9,9 @@ import { quote, refusal, rowsOf, type Row } from "./rows.ts";
 import { findStructure, type Structure } from "./structure.ts";
 
 const maxCsvBytes = 2 ** 30;
+const emptyCell = /^("")?$/;
+/** What R, MATLAB and people write where a column has no entry. */
+const noEntry = /^([-–—]+|na|nan|n\/a)$/i;
 
 export interface Table {
   readonly rows: number;
@@ -70,9 +73,9 @@ class Values {
     for (let position = 0; position < columns.length; position++) {
       const cell = row.cells[columns[position]] ?? "";
       const value = numberIn(cell, this.mark);
-      if (value !== undefined) this.#parts[0][this.#count] = value;
-      else if (cell === "" || cell === '""') this.#addGap(position, row.line);
-      else this.#addComplex(cell, row.line);
+      if (value !== undefined && !Number.isNaN(value)) this.#parts[0][this.#count] = value;
+      else if (this.#isGap(cell, columns[position])) this.#addGap(position, cell, row.line);
+      else this.#addParts(cell, row.line);
       if (++this.#count === this.#parts[0].length) this.#parts = this.#parts.map(doubled);
     }
     if (earlierGap !== undefined) throw earlierGap;
@@ -84,16 +87,25 @@ class Values {
     return { rows: this.#count / this.choice.columns.length, re, im, gaps: this.#gaps };
   }
 
-  #addGap(position: number, line: number): void {
-    const { columns, mayLackAnEnd = [] } = this.choice;
+  #isGap(cell: string, column: number): boolean {
+    return emptyCell.test(cell) || (noEntry.test(cell) && this.#mayLackAnEnd(column));
+  }
+
+  #mayLackAnEnd(column: number): boolean {
+    return this.choice.mayLackAnEnd?.includes(column) === true;
+  }
+
+  #addGap(position: number, cell: string, line: number): void {
+    const { columns } = this.choice;
     const column = columns[position];
-    const error = refusal(this.path, line, `column ${column + 1} is empty; expected a number`);
-    if (!mayLackAnEnd.includes(column) || position in this.#gaps) throw error;
+    const found = emptyCell.test(cell) ? "empty" : quote(cell);
+    const error = refusal(this.path, line, `column ${column + 1} is ${found}; expected a number`);
+    if (!this.#mayLackAnEnd(column) || position in this.#gaps) throw error;
     this.#gaps[position] = Math.floor(this.#count / columns.length);
     if (this.#gaps[position] > 0) this.#gapError ??= error;
   }
 
-  #addComplex(cell: string, line: number): void {
+  #addParts(cell: string, line: number): void {
     for (const [i, part] of partsOfCell(cell).entries()) {
       const value = numberIn(part, this.mark);
       if (value === undefined) throw refusal(this.path, line, this.#whyNoNumber(cell));

@@ -30,11 +30,11 @@ export function findColumns(names: readonly string[], namings: RegExp[][]): numb
     ?.flat();
 }
 
-/** The usual spellings of the units of time, by their symbols. */
+/** The usual spellings of the units of time, by their symbols. U+FFFD is Excel's µ, read as UTF-8. */
 const timeUnits = Object.entries({
   s: /^(s|secs?|seconds?)$/i,
   ms: /^(ms|msecs?|milliseconds?)$/i,
-  µs: /^([uµμ]s|[uµμ]secs?|microseconds?)$/i,
+  µs: /^([uµμ\uFFFD](s|secs?)|microseconds?)$/i,
   ns: /^(ns|nanoseconds?)$/i,
   ps: /^(ps|picoseconds?)$/i,
   minute: /^(mins?|minutes?)$/i,
@@ -46,7 +46,7 @@ const timeUnits = Object.entries({
 
 /** The unit of time that ends a cell such as `ms`, `Time (s)` or `t_ms`, but not `Time (10 ms)`. */
 export function timeUnitIn(cell: string): string | undefined {
-  const word = /\d/.test(cell) ? "" : (cell.match(/\p{L}+/gu)?.at(-1) ?? "");
+  const word = /\d/.test(cell) ? "" : (cell.match(/[\p{L}\uFFFD]+/gu)?.at(-1) ?? "");
   return timeUnits.find(([, spelling]) => spelling.test(word))?.[0];
 }
 
@@ -57,15 +57,15 @@ const unitWord =
 /** A cell such as `mV`, `m/s²` or anything in brackets. */
 function isUnit(cell: string): boolean {
   if (/^[([].*[)\]]$/.test(cell)) return isText(cell) || /^\W*$/.test(cell);
-  const factors = cell.split(/[\s/·*°%^\d²³-]+/).filter((factor) => factor !== "");
+  const factors = cell.split(/[\s/·*°%^\d²³\uFFFD-]+/).filter((factor) => factor !== "");
   const isKnown = (factor: string): boolean =>
     symbol.test(factor) || unitWord.test(factor) || timeUnitIn(factor) !== undefined;
   return isText(cell) && factors.every(isKnown);
 }
 
-/** What a row of units has for a column with none. */
+/** What a row of units has for a column with none, and what underlines a heading. */
 export function isEmptyOrDash(cell: string): boolean {
-  return cell === "" || cell === "-";
+  return /^-*$/.test(cell);
 }
 
 /** Whether a row could be one of units. After a first cell such as `ms`, any word is a unit. */

@@ -32,16 +32,14 @@ export async function writeCsv(path: string, x: ArrayInput): Promise<void> {
   const separator = /\.tsv$/i.test(path) ? "\t" : ",";
 
   await withOutputFile(path, async (file) => {
-    let [position, text] = [0, `${names.join(separator)}\n`];
-    const flush = async (): Promise<void> => {
-      await file.writeAsync(position, Buffer.from(text));
-      [position, text] = [position + text.length, ""];
-    };
+    let text = `${names.join(separator)}\n`;
     for (let i = 0, column = 1; i < data.length; i += step, column++) {
       text += cell(i) + (column % names.length === 0 ? "\n" : separator);
-      if (text.length > 2 ** 16) await flush();
+      if (text.length < 2 ** 16) continue;
+      await file.appendAsync(Buffer.from(text));
+      text = "";
     }
-    await flush();
+    await file.appendAsync(Buffer.from(text));
   });
 }
 
