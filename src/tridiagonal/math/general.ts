@@ -3,6 +3,7 @@
  * for blocks, where pivoting is not. Both scale each row first. On taking in row j, both leave
  * x[j−1] + near·x[j] + far·x[j+1] = value in its cell.
  */
+import type { Bool, Lanes } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { boundOn, checkLastPivot, GrowthWatch } from "./growth.ts";
 import { Num, precisionOf, scaleFor, type Field, type Real } from "./numbers.ts";
@@ -63,6 +64,16 @@ function substitute(
  */
 const swapGain = 2;
 
+/**
+ * Nor do they swap if the row's own diagonal outweighs what it would inherit. No scaling of rows or
+ * columns changes that test, so a matrix that any scaling makes dominant keeps its order.
+ */
+function shouldSwap(waiting: Row, row: Row): Lanes<Bool> {
+  const [pivot, rival] = [waiting.lower.size(), row.lower.size().mul(1 / swapGain)];
+  const isSwamped = rival.mul(waiting.diagonal.size()).ge(pivot.mul(row.diagonal.size()));
+  return rival.gt(pivot).and(isSwamped);
+}
+
 /** The pivots of scaled rows are never large, and seldom so small as to need the slow way. */
 function reciprocalOfPivot(field: Field, pivot: Num): Num {
   if (field.parts === 1) return pivot.reciprocal();
@@ -104,10 +115,7 @@ export function solveByPivoting(strip: Strip, findings: Findings, journal?: Jour
   strip.down((given, cell, bundle, around) => {
     watchChains(given, bundle, around);
     const [waiting, row] = [{ ...state.get(bundle), upper: zero }, equilibrated(given)];
-    const swaps = row.lower
-      .size()
-      .mul(1 / swapGain)
-      .gt(waiting.lower.size());
+    const swaps = shouldSwap(waiting, row);
     const pivot = recordOf(rowNames, (name) => Num.select(swaps, row[name], waiting[name]));
     const other = recordOf(rowNames, (name) => Num.select(swaps, waiting[name], row[name]));
     const inverse = reciprocalOfPivot(strip.field, pivot.lower);
