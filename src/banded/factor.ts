@@ -10,6 +10,7 @@ import {
 import { Form, formOptions, type Setting, type Term } from "../tridiagonal/factored/form.ts";
 import type { Matrix } from "../tridiagonal/factored/matrix.ts";
 import { TridiagonalForm } from "../tridiagonal/factored/tridiagonal-form.ts";
+import { maxSpread } from "../tridiagonal/math/lopsided.ts";
 import { systemCount } from "../tridiagonal/operands.ts";
 import { determinantLaunch, notesPerDeterminant } from "./determinant.ts";
 import { checkBanded, diagonalsOf, widened } from "./operands.ts";
@@ -29,6 +30,11 @@ class BandedForm extends Form<RecordsTask> {
       source,
       dtype,
     );
+  }
+
+  protected mayBeLopsided(): boolean {
+    const inverses = this.onHost.largest("inverseCoupling");
+    return this.onHost.largest("coupling").some((size, i) => size * inverses[i] > maxSpread);
   }
 
   determinants(): (system: number) => Term[] {

@@ -7,11 +7,11 @@ import { product, roundUp } from "../array/arithmetic.ts";
 import type { CheckedArray } from "../array/ndarray.ts";
 import { widthOf } from "../tridiagonal/any-band/band.ts";
 import { rowsOf } from "../tridiagonal/any-band/host-matrix.ts";
+import { gatherParts } from "../tridiagonal/any-band/parts.ts";
 import { rowsPerMark } from "../tridiagonal/math/findings.ts";
 import { batchOf, hasFaded, partsAtOnce, type Part } from "../tridiagonal/suspects.ts";
 import { HostBands } from "./host-bands.ts";
 import { endRows } from "./schedule.ts";
-import { gatherParts } from "./suspects.ts";
 
 /** The share of x's largest entry from which an unknown is a peak. */
 const leastPeak = 1 / 16;

@@ -1,13 +1,14 @@
 /** What a banded or block-tridiagonal solve gives `call/`. */
 import { Operation, type Plan, type Planner, type Problem, type Solver } from "../call/index.ts";
 import { diagonalCount, maxDiagonals, type Band } from "../tridiagonal/any-band/band.ts";
+import { mendLopsided } from "../tridiagonal/any-band/column-scaling.ts";
 import { readSolved, type Solved } from "../tridiagonal/any-band/examine.ts";
 import type { RankSolver } from "../tridiagonal/any-band/holders.ts";
 import { planMethods, solverOf, tridiagonalOptions } from "../tridiagonal/any-band/solver.ts";
 import type { BandProblem, SolveOptions } from "../tridiagonal/any-band/solver.ts";
 import type { FactorChoices, TridiagonalOptions } from "../tridiagonal/any-band/solver.ts";
 import { bandSystems } from "../tridiagonal/any-band/systems.ts";
-import { explain, isOnlyDoubtful, type Experience, type Failure } from "../tridiagonal/failure.ts";
+import { explain, isOnlyDoubtful, type Examined, type Experience } from "../tridiagonal/failure.ts";
 import { positionsOf } from "../tridiagonal/suspects.ts";
 import { examined } from "./examine.ts";
 import { checkBlocks } from "./operands.ts";
@@ -48,12 +49,12 @@ function planWhole(
       : [() => task(systems, threads, inputs[count + 1].slot)];
   return planMethods(planner, methods, firstMethod, function* (run, experience) {
     const whole = yield* readSolved(run, planner, frame);
-    const failureOf = (solved: Solved): Failure | undefined =>
-      explain(examined(solved, { device, threads }), run.report, experience);
+    const examine = (solved: Solved): Examined => examined(solved, { device, threads });
     const isMarked = isOnlyDoubtful(run.report, experience);
     const suspects = isMarked ? gatherSuspects(whole, run.report) : undefined;
-    if (suspects !== undefined && failureOf(suspects) === undefined) return undefined;
-    return failureOf(whole);
+    if (suspects !== undefined && explain(examine(suspects), run.report) === undefined)
+      return undefined;
+    return explain(yield* mendLopsided(run, planner, whole, examine), run.report, experience);
   });
 }
 

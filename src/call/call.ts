@@ -1,8 +1,8 @@
 /** One call under way: the memory of its operands, and the steps from there to its results. */
 import { exclusively } from "../array/communicator.ts";
 import { SolveError } from "../array/errors.ts";
-import { packedLayout, type Layout } from "../array/layout.ts";
-import type { CheckedArray, NdArray } from "../array/ndarray.ts";
+import { layoutOf, packedLayout, type Layout } from "../array/layout.ts";
+import { spannedData, type CheckedArray, type NdArray } from "../array/ndarray.ts";
 import {
   attachmentCheck,
   DeviceArray,
@@ -16,7 +16,7 @@ import {
 import type { Backlog, Job, Memory, Program } from "../device/index.ts";
 import type { Arrangement, PlacedPlan } from "./arrangement.ts";
 import { checked, insteadOfWaiting, runInTurn } from "./asynchronous.ts";
-import { copySpan, type Span } from "./copy-span.ts";
+import { copyProgram, copySpan, type Span } from "./copy-span.ts";
 import { checkNotTiny, isOfKind, memoryOf, outputLayout, storeNumber } from "./operands.ts";
 import type { AnyArray, Given } from "./operands.ts";
 import { placeInputs, placeOutput } from "./placing.ts";
@@ -125,6 +125,12 @@ export class Call<State> implements Run {
     const layout = this.#placed.layouts[position];
     const data = yield* onHost(this.arrangement.site.device, this.bindings[position], layout);
     return { ...layout, data };
+  }
+
+  *write(position: number, array: CheckedArray): Job {
+    const { device, threads } = this.arrangement.site;
+    const program = copyProgram(device, layoutOf(array), this.#placed.layouts[position], threads);
+    yield* this.perform(program, [spannedData(array), this.bindings[position]]);
   }
 
   #bind(): void {

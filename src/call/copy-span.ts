@@ -10,6 +10,7 @@ import {
   threadLimit,
   type Device,
   type Memory,
+  type Program,
   type Slot,
 } from "../device/index.ts";
 import { addToKey, cached, compile } from "./plan-cache.ts";
@@ -48,9 +49,14 @@ export function copySpan(
     return (target as FloatArray).set(source as FloatArray);
   }
   const device = isOnHost ? getDevice() : holder!;
+  const program = copyProgram(device, from, to, threads);
+  if (!program.runByShortcut([source, target])) queueJob(device, program.job([source, target]));
+}
+
+export function copyProgram(device: Device, from: Layout, to: Layout, threads?: number): Program {
   const limit = threadLimit(device, threads);
-  const key = [copySpan, device, limit, from.dtype, to.dtype, from.offset, to.offset];
-  const program = cached(addToKey(key, [from.shape, from.stride, to.stride]), (charge) => {
+  const key = [copyProgram, device, limit, from.dtype, to.dtype, from.offset, to.offset];
+  return cached(addToKey(key, [from.shape, from.stride, to.stride]), (charge) => {
     const [a, b] = [operandIn(slot("read"), from), operandIn(outputSlot(to), to)];
     return compile(
       charge,
@@ -59,8 +65,6 @@ export function copySpan(
       [copyLaunch(device.target, from.shape, a, b, limit)],
     );
   });
-  if (program.runByShortcut([source, target])) return;
-  queueJob(device, program.job([source, target]));
 }
 
 export function copyArray(from: CheckedArray, to: CheckedArray, threads?: number): void {

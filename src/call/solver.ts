@@ -100,4 +100,6 @@ export interface Run {
   perform(program: Program, bindings?: readonly Memory[]): Job;
   /** An input or an output, by its place among the bindings, on the host. It may be the caller's own array. */
   read(position: number): Job<CheckedArray>;
+  /** Replaces an output's elements with those of another array, which is on the host. */
+  write(position: number, array: CheckedArray): Job;
 }

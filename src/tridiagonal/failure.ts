@@ -28,7 +28,7 @@ export interface Experience {
 
 /** Whether a solve needs `explain`. */
 export function isSuspect(findings: Int32Array, experience: Experience | void): boolean {
-  if (findings[finding.notFinite] !== 0) return true;
+  if (findings[finding.notFinite] !== 0 || findings[finding.lopsided] !== 0) return true;
   if (experience !== undefined) return !experience.isCleared;
   return mayHaveChain(findings) || isDoubtful(findings);
 }
@@ -38,7 +38,7 @@ export function isSuspect(findings: Int32Array, experience: Experience | void): 
  * whole of it is ever refused, and only the whole clears a matrix for other right sides.
  */
 export function isOnlyDoubtful(findings: Int32Array, experience: Experience | void): boolean {
-  if (experience !== undefined) return false;
+  if (experience !== undefined || findings[finding.lopsided] !== 0) return false;
   return findings[finding.notFinite] === 0 && !mayHaveChain(findings) && isDoubtful(findings);
 }
 
@@ -61,7 +61,7 @@ export interface Examined {
   /** Each system's error over the size of a solution, or 0 or NaN if that is zero or not finite. */
   relativeErrors(x: NdArray): Float64Array;
   readonly holders: Holders;
-  /** Whether `inputsOf` has the right side, which it may lack if nothing was found not finite. */
+  /** Whether `inputsOf` has the right side, which it lacks unless a finding calls for it. */
   readonly hasRhs: boolean;
   inputsOf(system: SystemIndex): (readonly [name: string, entries: Entries])[];
   solutionOf(system: SystemIndex): Entries[];
@@ -77,6 +77,8 @@ export interface Failure {
 
 /** The relative errors of a solution with no right digit, and of one that is rounding error alone. */
 const [noDigit, nothingLeft] = [0.5, 0.99];
+/** The error of a lopsided solve comes from few roundings, so its measure may be far too small. */
+const hardlyADigit = 2 ** -6;
 
 /** Why a suspect solve failed, if it did, as far as this holder's rows show. */
 export function explain(
@@ -92,12 +94,21 @@ export function explain(
 }
 
 function inaccuracies(solve: Examined, findings: Int32Array, isForAnyRhs: boolean): Failure[] {
-  const failures = isDoubtful(findings) ? inaccuracyOf(solve, solve.x, noDigit) : [];
+  const failures = inaccuracyOfSolution(solve, findings);
   // A right side that a singular matrix can produce may hide it, and a factorization has none yet.
   if (!isForAnyRhs && findings[finding.smallPivot] === 0) return failures;
   const x = solve.randomRightSide();
   if (!isDoubtful(solve.trial(x))) return failures;
   return [...failures, ...inaccuracyOf(solve, x, isForAnyRhs ? noDigit : nothingLeft)];
+}
+
+function inaccuracyOfSolution(solve: Examined, findings: Int32Array): [Failure] | [] {
+  if (findings[finding.lopsided] === 0)
+    return isDoubtful(findings) ? inaccuracyOf(solve, solve.x, noDigit) : [];
+  const cause = "is singular to working precision, or has unknowns of too different sizes";
+  const remedy = solve.hasRhs ? "" : "; scale them alike, or give an out that is not rhs";
+  const reason = `${cause}: hardly a digit of a solution in ${solve.x.dtype} is right${remedy}`;
+  return inaccuracyOf(solve, solve.x, hardlyADigit, reason);
 }
 
 /** The first system, and of its failures the first that is certain. */
@@ -110,8 +121,12 @@ function failureOf(frame: Frame, system: SystemIndex, reason: string, isCertain 
   return { error: new TridiagonalError(system.toSpliced(frame.axis, 1), reason), isCertain };
 }
 
-function inaccuracyOf(solve: Examined, x: NdArray, limit: number): [Failure] | [] {
-  const reason = `is singular to working precision: no digit of a solution in ${x.dtype} is right`;
+function inaccuracyOf(
+  solve: Examined,
+  x: NdArray,
+  limit: number,
+  reason = `is singular to working precision: no digit of a solution in ${x.dtype} is right`,
+): [Failure] | [] {
   const number = solve.relativeErrors(x).findIndex((error) => error > limit);
   return number < 0 ? [] : [failureOf(solve.frame, systemNumbered(solve.frame, number), reason)];
 }

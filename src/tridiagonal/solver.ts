@@ -1,10 +1,11 @@
 /** What a tridiagonal solve gives `call/`: its methods, and the step from their findings to an error. */
 import type { Plan, Planner } from "../call/index.ts";
-import { readSolved } from "./any-band/examine.ts";
+import { mendLopsided } from "./any-band/column-scaling.ts";
+import { readSolved, type Solved } from "./any-band/examine.ts";
 import { planMethods, solverOf, tridiagonalOptions } from "./any-band/solver.ts";
 import type { BandProblem, BandSolver } from "./any-band/solver.ts";
 import { examined, usualTrial } from "./examine.ts";
-import { explain, isOnlyDoubtful, type Experience } from "./failure.ts";
+import { explain, isOnlyDoubtful, type Examined, type Experience } from "./failure.ts";
 import { diagonalNames, placesOf, systemsOfCall } from "./operands.ts";
 import { tridiagonalOverRanks } from "./ranks.ts";
 import { methodsFor, type Task } from "./schedule.ts";
@@ -42,6 +43,7 @@ function planWhole(
       if (suspects !== undefined && explain(suspects, run.report) === undefined) return undefined;
     }
     const whole = yield* readSolved(run, planner, frame);
-    return explain(examined(whole, planner, usualTrial), run.report, experience);
+    const examine = (solved: Solved): Examined => examined(solved, planner, usualTrial);
+    return explain(yield* mendLopsided(run, planner, whole, examine), run.report, experience);
   });
 }

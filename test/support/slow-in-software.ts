@@ -4,6 +4,7 @@
  */
 const slow = {
   "banded/accuracy": /./,
+  "banded/scaled-columns": /accurately for (?!{"rows":40})|factorization|in place/,
   "banded/solve": /5003 rows, 2 at once, with periodic true|700 rows|block|3000 rows/,
   "banded/singular": /5003|periodic true/,
   "call/calls": /of (solve|solveTridiagonal|poisson) lets out|of solveTridiagonal/,

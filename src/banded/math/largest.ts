@@ -5,7 +5,7 @@ import { matrixInRegisters } from "./matrix.ts";
 import type { BandStrip } from "./strip.ts";
 
 /** Right sides are those of scaled rows. */
-const measures = ["strain", "rhs", "unknown", "probe"] as const;
+const measures = ["strain", "rhs", "unknown", "probe", "coupling", "inverseCoupling"] as const;
 export type Measure = (typeof measures)[number];
 export type Note = (what: Measure, size: Real) => void;
 

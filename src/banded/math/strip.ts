@@ -20,7 +20,7 @@ export function roomSizes(band: Band, hasNode: boolean): Record<RoomName, Size> 
     front: [rows, 2 + width + rows],
     spare: [rows, 1],
     loads: [rows, 1],
-    largest: [1, 4],
+    largest: [1, 6],
     unknowns: [2, rows],
     node: hasNode ? nodeSize(width) : [0, 0],
   };

@@ -7,6 +7,7 @@ import { tabulate } from "../../array/arithmetic.ts";
 import { bool, type Bool, type Expr, type Index } from "../../kernel/index.ts";
 import { diagonalCount, widthOf } from "../../tridiagonal/any-band/band.ts";
 import type { BandRow } from "../../tridiagonal/any-band/systems.ts";
+import { couplingOf, partsOfRow } from "../../tridiagonal/math/lopsided.ts";
 import { Num, scaleFor, type Real } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle } from "../../tridiagonal/math/strip.ts";
 import { cellColumnsByRows, eliminateByRow, startByRows, type RowCells } from "./by-rows.ts";
@@ -228,10 +229,20 @@ export class Sweep {
       const entries = tabulate(diagonalCount(band), (diagonal) =>
         rows.hold(block, (j) => row.entry(diagonal, i, j)),
       );
-      const sizeOf = (most: Real, entry: (j: Count) => Num): Real =>
-        rows.foldReal(block, most, (sofar, j) => entry(j).size().max(sofar));
+      const sizeOf = (part: typeof entries): Real =>
+        part.reduce(
+          (most, entry) => rows.foldReal(block, most, (sofar, j) => entry(j).size().max(sofar)),
+          field.real(0),
+        );
+      const largestEntry = (): Real => {
+        const [own, ...sides] = partsOfRow(band.lower, entries).map(sizeOf);
+        const [coupling, inverse] = couplingOf(own, sides);
+        note("coupling", coupling);
+        note("inverseCoupling", inverse);
+        return sides.reduce((most, side) => side.max(most), own);
+      };
       const diagonal = block === 1 ? entries[band.lower](0) : row.entry(band.lower, i, i);
-      const size = isElimination ? diagonal.size() : entries.reduce(sizeOf, field.real(0));
+      const size = isElimination ? diagonal.size() : largestEntry();
       const scale = scaleFor(size);
       const [equation, rhs] = [rowOf(matrix, plus(old, i)), row.rhs(i).scale(scale)];
       this.design.onFactor?.(new Num(size.eq(0).select(1, scale.reciprocal())));

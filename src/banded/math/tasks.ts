@@ -3,6 +3,7 @@ import { index, type Bool, type Expr } from "../../kernel/index.ts";
 import { widthOf } from "../../tridiagonal/any-band/band.ts";
 import type { Findings } from "../../tridiagonal/math/findings.ts";
 import { boundOn, checkInversePivot, checkLastPivot } from "../../tridiagonal/math/growth.ts";
+import { maxSpread } from "../../tridiagonal/math/lopsided.ts";
 import { Num, precisionOf, type Real } from "../../tridiagonal/math/numbers.ts";
 import type { Bundle } from "../../tridiagonal/math/strip.ts";
 import { checkBalance } from "./balance.ts";
@@ -28,6 +29,11 @@ function checkUnknowns(
   });
 }
 
+function checkSpread(findings: Findings, sweep: Sweep, bundle: Bundle): void {
+  const spread = sweep.largest("coupling", bundle).mul(sweep.largest("inverseCoupling", bundle));
+  findings.report("lopsided", spread.gt(maxSpread));
+}
+
 /** Writes the equations of each line to its node. Returns whether elimination served. */
 function reduce(strip: BandStrip, findings: Findings, nodeOf: NodeOf): Expr<Bool> {
   const { loops, band } = strip;
@@ -39,6 +45,7 @@ function reduce(strip: BandStrip, findings: Findings, nodeOf: NodeOf): Expr<Bool
     new Sweep(strip, { ...design, method: "reflections" }).down();
     strip.eachBundle((bundle) => {
       checkInversePivot(findings, sweep.largest("strain", bundle), strip.locate(bundle));
+      checkSpread(findings, sweep, bundle);
     });
   });
   // Both sweeps work in the same rooms.
@@ -79,6 +86,7 @@ export function solveWhole(strip: BandStrip, findings: Findings, journal?: Journ
     strip.eachBundle((bundle) => {
       const pivot = stable.largest("strain", bundle).reciprocal();
       checkLastPivot(findings, pivot, strip.locate(bundle), strip.rows);
+      checkSpread(findings, stable, bundle);
     });
     stable.up();
   };

@@ -16,7 +16,7 @@ export interface Solved {
   readonly frame: BandFrame;
   readonly diagonals: readonly CheckedArray[];
   readonly x: CheckedArray;
-  /** Only if something was not finite, and the solution did not take its place. */
+  /** Only if something was not finite or lopsided, and the solution did not take its place. */
   readonly rhs?: CheckedArray;
 }
 
@@ -29,7 +29,8 @@ export function* readSolved(run: Run, planner: Planner, frame: BandFrame): Job<S
   const diagonals: CheckedArray[] = [];
   for (let which = 0; which < count; which++) diagonals.push(yield* run.read(which));
   const x = yield* run.read(inputs.length);
-  const hasRhs = run.report[finding.notFinite] !== 0 && outputs[0].slot !== inputs[count].slot;
+  const needsRhs = run.report[finding.notFinite] !== 0 || run.report[finding.lopsided] !== 0;
+  const hasRhs = needsRhs && outputs[0].slot !== inputs[count].slot;
   return { frame, diagonals, x, rhs: hasRhs ? yield* run.read(count) : undefined };
 }
 

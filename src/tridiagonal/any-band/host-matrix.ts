@@ -85,8 +85,21 @@ export class HostMatrix {
     return this.#survey("gap", [x, again]).map((gap, system) => gap / sizes[system]);
   }
 
+  /** Each system's largest residual, over its largest sum of |entry·unknown|. Scaling columns leaves it as it is. */
+  residualsByTerms(x: CheckedArray, rhs: CheckedArray): Float64Array {
+    return this.#residuals("residual", x, rhs, this.#survey("terms", [x, rhs], this.#beyond(x)));
+  }
+
+  /** The same with each row scaled to size 1, over the largest unknown. Scaling rows leaves it as it is. */
+  residualsByRows(x: CheckedArray, rhs: CheckedArray): Float64Array {
+    const sizes = this.#survey("gap", [x, repeatedZero(this.dtype, x.shape)]);
+    return this.#residuals("scaledResidual", x, rhs, sizes);
+  }
+
   /** The largest measure that a survey takes of each matrix's equations. */
-  largest(survey: "norm" | "imbalance" | "weakness"): Float64Array {
+  largest(
+    survey: "norm" | "imbalance" | "weakness" | "coupling" | "inverseCoupling",
+  ): Float64Array {
     return this.#survey(survey, [repeatedZero(this.dtype, this.#vectorShape())]);
   }
 
@@ -145,6 +158,18 @@ export class HostMatrix {
       own[at % own.length] = Math.max(own[at % own.length], size);
     });
     return own;
+  }
+
+  /** One that is not finite is infinite. */
+  #residuals(
+    survey: "residual" | "scaledResidual",
+    x: CheckedArray,
+    rhs: CheckedArray,
+    sizes: Float64Array,
+  ): Float64Array {
+    return this.#survey(survey, [x, rhs], this.#beyond(x)).map((residual, system) =>
+      residual === 0 || residual === Infinity ? residual : residual / sizes[system],
+    );
   }
 
   #vectorShape(): readonly number[] {

@@ -32,6 +32,8 @@ export interface FactorChoices<Task> {
   firstMethod?: number;
   task?: Task;
   writesNotes?: boolean;
+  /** Whether the right side must outlast the solve, even one in place. */
+  keepsRhs?: boolean;
 }
 
 export interface BandProblem<Task> extends Problem, FactorChoices<Task> {
@@ -75,6 +77,7 @@ export function solverOf<Task>(kind: SolveKind<Task>): Omit<BandSolver<Task>, "o
       cluster: options.cluster,
       firstMethod: options.firstMethod,
       task: options.task,
+      keepsRhs: options.keepsRhs,
     };
   };
   return {
@@ -85,7 +88,8 @@ export function solverOf<Task>(kind: SolveKind<Task>): Omit<BandSolver<Task>, "o
     ],
     takesNumbers: hasBlocks ? [] : tabulate(count, Number),
     problemOf,
-    worksInPlace: (_, input, from, to) => input >= count && sameLayout(from, to),
+    worksInPlace: ({ keepsRhs }, input, from, to) =>
+      input >= (keepsRhs === true ? count + 1 : count) && sameLayout(from, to),
     plan: (problem, planner) =>
       problem.cluster === undefined
         ? planWhole(problem, planner)

@@ -11,6 +11,7 @@ import { threadsFor } from "../cpu/tiling.ts";
 import { eachSystem, lineArguments, lineParameters, shareOfGroup } from "../groups.ts";
 import { sumOfProducts } from "../math/compensated.ts";
 import { balanceTolerance } from "../math/findings.ts";
+import { couplingOf, partsOfRow } from "../math/lopsided.ts";
 import { Field, modulusOf, Num, precisionOf, scaleFor, type Real } from "../math/numbers.ts";
 import { countOf } from "../systems.ts";
 import { blockEntryAt, diagonalNamesOf, rowInArrays } from "./systems.ts";
@@ -60,6 +61,21 @@ function productOf({ entries, stored, unknowns }: Equation): Num {
   return sumOfProducts(scaled, x).div(new Num(scale));
 }
 
+/** Infinite if either is not finite. */
+function distance(one: Num, other: Num): Real {
+  const gap = one.sub(other);
+  return gap.isFinite().select(modulusOf(gap), Infinity);
+}
+
+function residualOf(equation: Equation): Real {
+  return distance(productOf(equation), equation.own("out"));
+}
+
+function couplingIn({ entries, middle }: Equation): Real[] {
+  const [own, ...sides] = partsOfRow(middle, entries).map(sizeOf);
+  return couplingOf(own, sides);
+}
+
 /** At least (Σ |entry|)², with no root taken. */
 function squaredSum(entries: readonly Num[]): Real {
   if (entries[0].im !== undefined)
@@ -81,11 +97,25 @@ const surveys = {
     return { written, measure: written.isFinite().select(size, Infinity) };
   },
 
-  /** Measures how far `out` is from `rhs`, as infinite if either is not finite. */
-  gap({ own }: Equation): Outcome {
-    const gap = own("out").sub(own("rhs"));
-    return { measure: gap.isFinite().select(modulusOf(gap), Infinity) };
+  /** Measures how far `out` is from `rhs`. */
+  gap: ({ own }: Equation): Outcome => ({ measure: distance(own("out"), own("rhs")) }),
+
+  /** Measures how far A·x is from `out`, for x in `rhs`. */
+  residual: (equation: Equation): Outcome => ({ measure: residualOf(equation) }),
+
+  /** The same, with the equation scaled to size 1. */
+  scaledResidual: (equation: Equation): Outcome => ({
+    measure: residualOf(equation).div(sizeOf(equation.entries)),
+  }),
+
+  /** Measures the sum of the sizes of the terms of A·x, for x in `rhs`. */
+  terms({ entries, unknowns }: Equation): Outcome {
+    return { measure: total(unknowns().map((x, i) => x.size().mul(entries[i].size()))) };
   },
+
+  /** These measure what `couplingOf` gives for a banded row. */
+  coupling: (equation: Equation): Outcome => ({ measure: couplingIn(equation)[0] }),
+  inverseCoupling: (equation: Equation): Outcome => ({ measure: couplingIn(equation)[1] }),
 
   /** Writes a right side with no pattern, about as large as the equation. */
   random({ entries, number }: Equation): Outcome {

@@ -20,6 +20,7 @@ export const formOptions: OptionNames<FormOptions<unknown>> = {
   firstMethod: true,
   task: true,
   writesNotes: true,
+  keepsRhs: true,
 };
 
 type FormCall<Task> = [
@@ -66,6 +67,7 @@ export abstract class Form<Task = unknown> implements Experience {
   /** The number of rows, if this is one matrix that may go on record. Otherwise 0. */
   readonly #recordedRows: number;
   #records?: FloatArray;
+  #isLopsided?: boolean;
 
   constructor(
     private readonly solving: Pick<Operation<FormOptions<Task>, Experience>, "run" | "runAsync">,
@@ -100,15 +102,20 @@ export abstract class Form<Task = unknown> implements Experience {
   /** Gives the terms whose sum is a system's determinant. */
   abstract determinants(): (system: number) => Term[];
 
+  /** Whether a solve may report the finding `lopsided`. */
+  protected abstract mayBeLopsided(): boolean;
+
   /** Throws for any matrix that a solve would refuse. */
   check(): void {
-    const { cluster, frame } = this.setting;
-    const mayBeSurveyed = cluster === undefined && !frame.shape.includes(0);
     // A matrix whose every row is clearly dominant is not singular, and needs no trial to show it.
-    if (mayBeSurveyed && !this.onHost.largest("weakness").includes(Infinity)) return;
+    if (this.#mayBeSurveyed() && !this.onHost.largest("weakness").includes(Infinity)) {
+      this.#isLopsided = false;
+      return;
+    }
     this.isCleared = false;
     // Until the matrix is cleared, a solve tries a random right side too.
-    if (this.#recordedRows > 0) this.#record();
+    if (this.#mayNeedMending()) this.solveOnHost(this.onHost.randomRightSide(), undefined);
+    else if (this.#recordedRows > 0) this.#record();
     else this.solveOnHost(this.zeros(), undefined);
   }
 
@@ -142,7 +149,8 @@ export abstract class Form<Task = unknown> implements Experience {
   #call(rhs: AnyArray, length: number, out: AnyArray | undefined, axis?: number): FormCall<Task> {
     const { device, threads, frame, cluster } = this.setting;
     const { repeat, maxSystems } = this.recorder;
-    if (length > 0 && length <= maxSystems * this.#recordedRows) {
+    const keepsRhs = this.#mayNeedMending();
+    if (!keepsRhs && length > 0 && length <= maxSystems * this.#recordedRows) {
       const inputs = [...this.diagonals, rhs, this.#records ?? this.#record()];
       return [inputs, [out], { device, threads, axis, task: repeat }];
     }
@@ -150,8 +158,17 @@ export abstract class Form<Task = unknown> implements Experience {
     return [
       [...this.diagonals, rhs],
       [out],
-      { device, threads, axis, periodic, cluster, firstMethod },
+      { device, threads, axis, periodic, cluster, firstMethod, keepsRhs },
     ];
+  }
+
+  #mayBeSurveyed(): boolean {
+    return this.setting.cluster === undefined && !this.setting.frame.shape.includes(0);
+  }
+
+  /** Mending a lopsided solve takes its right side, and records would not report the need. */
+  #mayNeedMending(): boolean {
+    return (this.#isLopsided ??= this.#mayBeSurveyed() && this.mayBeLopsided());
   }
 
   #record(): FloatArray {

@@ -20,6 +20,10 @@ export class TridiagonalForm extends Form<Task> {
     super(solving, tridiagonalRecorder, setting, source, dtype);
   }
 
+  protected mayBeLopsided(): boolean {
+    return this.onHost.largest("coupling").includes(Infinity);
+  }
+
   determinants(): (system: number) => Term[] {
     const { device, threads, frame } = this.setting;
     const [lower, diagonal, upper] = this.diagonals;

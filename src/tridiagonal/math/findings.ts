@@ -19,8 +19,10 @@ export const finding = {
   growth: 5,
   /** Some matrix may be singular to working precision, whatever its right side. */
   smallPivot: 6,
-  /** From here on, a bit for every `rowsPerMark` positions says where those two were found. */
-  marks: 7,
+  /** Some row is lopsided, so that scaling it may have cost digits; see `lopsided.ts`. */
+  lopsided: 7,
+  /** From here on, a bit for every `rowsPerMark` positions says where growth or a small pivot was found. */
+  marks: 8,
 } as const;
 export const findingCount = Object.keys(finding).length;
 export const rowsPerMark = 256;
@@ -40,7 +42,7 @@ export function setAtomically(k: Builder, word: Buffer<I32>, bit: Expr<I32>): vo
 export class Findings {
   /** Whoever shifts the diagonal answers for singular matrices, and needs no `watchesMatrix`. */
   constructor(
-    private readonly k: Builder,
+    readonly k: Builder,
     private readonly words: Buffer<I32>,
     readonly watchesMatrix = true,
   ) {}

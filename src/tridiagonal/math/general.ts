@@ -6,6 +6,7 @@
 import type { Bool, Lanes } from "../../kernel/index.ts";
 import type { Findings } from "./findings.ts";
 import { boundOn, checkLastPivot, GrowthWatch } from "./growth.ts";
+import { checkLopsided } from "./lopsided.ts";
 import { Num, precisionOf, scaleFor, type Field, type Real } from "./numbers.ts";
 import { angleOf, beforeSeam, rotate } from "./pairs.ts";
 import type { Angle, SizedEnds, Ends, Equation, Pair, Reduced } from "./pairs.ts";
@@ -242,6 +243,7 @@ export function reduceByRotations(strip: Strip, findings: Findings): (bundle: Bu
   const pairOf = (bundle: Bundle): Pair => [states[0].get(bundle), states[1].get(bundle)];
   strip.down((given, _, bundle, around) => {
     watchChains(given, bundle, around);
+    checkLopsided(findings, given, around);
     const row = equilibrated(given);
     const { pair, inversePivot } = rotateIn(strip.field, pairOf(bundle), row);
     growth.note(bundle, row.rhs.size(), inversePivot);
