@@ -352,6 +352,8 @@ describe("a tridiagonal system in CSV", () => {
     ["0,4,1,7\n-1,5,2,8\n-2,6,0,9\n-3,15,3,24", "line 4: it is the sum of the rows above it"],
     ["dl,d,du,b\n1,5,3,1\n2,6,4,2\n2,7,4,3", "line 2: dl has an entry too many"],
     ["0,4,1,7\nNA,5,2,8\n3,6,0,9", 'line 2: column 1 is "NA"; expected a number'],
+    ["0,4,1,7\n1,5,2,8\nNaN,6,0,9", "line 3: the last row of lower may lack an entry"],
+    ["0,4,,7\n1,5,2,8\n3,6,0,9", "line 1: the first row of upper may lack an entry"],
     ["a_i,d_i,c_i,b_i\n0,5,3,1\n1,6,0,2", "and books differ"],
     ["p,q,r,s\n1,2,3,4", "line 1: the columns are p, q, r, s"],
     ["0,4,1,7\n,5,2,8\n3,6,0,9", "line 2: column 1 is empty"],

@@ -102,14 +102,19 @@ function checkLapackLower({ lines, re, im, gaps }: Table, path: string): void {
 /** LAPACK's and SciPy's layouts put a 0 at the other end from the entry that we do not read. */
 function checkPadding({ rows, lines, re, im, gaps }: Table, path: string): void {
   const ends = [
-    { name: "lower", column: 0, unread: 0, other: rows - 1 },
-    { name: "upper", column: 2, unread: rows - 1, other: 0 },
+    { name: "lower", column: 0, opposite: 2, unread: 0, other: rows - 1 },
+    { name: "upper", column: 2, opposite: 0, unread: rows - 1, other: 0 },
   ];
-  for (const { name, column, unread, other } of ends) {
+  for (const { name, column, opposite, unread, other } of ends) {
     const isZero = (row: number): boolean =>
       re[4 * row + column] === 0 && (im?.[4 * row + column] ?? 0) === 0;
-    if (gaps[column] !== undefined || isZero(unread) || !isZero(other)) continue;
     const [end, line] = other === 0 ? ["first", lines[0]] : ["last", lines[1]];
+    // In a file padded with zeros, to take a missing entry for the spare cell would shift the column.
+    if (rows > 1 && gaps[column] === other && gaps[opposite] === undefined && isZero(unread)) {
+      const fix = `fill it in or, in both lower and upper, ${emptyTheSpareCell}`;
+      throw refusal(path, line, `the ${end} row of ${name} may lack an entry; ${fix}`);
+    }
+    if (gaps[column] !== undefined || isZero(unread) || !isZero(other)) continue;
     const doubt = `the 0 in the ${end} row of ${name} may be padding or an entry`;
     throw refusal(path, line, `${doubt}; in both lower and upper, ${emptyTheSpareCell}`);
   }
