@@ -168,6 +168,7 @@ describe("a signal in CSV", () => {
     ["level\n---\n1\n2", "line 2: it may be units, or lack its value"],
     [",level\n0.0,1\n0.1,2\n0.2,3\n0.9,4", "line 5: the time steps unevenly"],
     [",level\n3.5,1\n1.5,2\n2.5,3", "line 1: nothing says what the 2 columns are"],
+    [",value\n3.5,1\n1.5,2\n2.5,3", 'column 1 and "value" may each be the signal'],
     ["2027-01-02,1\n2027-01-01,2", "line 2: the time does not rise"],
     ["1/2,1\n1/3,2", "line 1: nothing says what the 2 columns are"],
     ["re,im\n1,2\n1,5,2\n3,4", "line 3: it has 3 cells; expected 2"],

@@ -200,7 +200,9 @@ function valueColumns(structure: Structure, kinds: readonly Kind[]): number[] {
 
 function unclearColumns(structure: Structure, values: readonly number[] = []): Error {
   const { path, header, delimiter, width } = structure;
-  const rivals = values.slice(0, 2).map((column) => quote(header.cells[column] ?? ""));
+  const nameOf = (column: number): string =>
+    (header.cells[column] ?? "") === "" ? `column ${column + 1}` : quote(header.cells[column]);
+  const rivals = values.slice(0, 2).map(nameOf);
   const cause = rivals.length === 0 ? "" : `: ${rivals.join(" and ")} may each be the signal`;
   const fix = values.length > 0 && width > 2 ? "Keep one, or head them" : "Head them";
   const headings = `"re,im" for a complex signal, "time,value" for a real one, "c1,c2" and so on for a 2-D array`;
