@@ -2,9 +2,10 @@ import type { DTypeOf } from "../array/ndarray.ts";
 import { Operation, type AnyArray, type Result } from "../call/index.ts";
 import type { TridiagonalOptions } from "./any-band/solver.ts";
 import { checkMatrix, type DTypeWith, type Output, type TridiagonalMatrix } from "./operands.ts";
-import { tridiagonalSolver } from "./solver.ts";
+import { firstTrySolver, tridiagonalSolver } from "./solver.ts";
 
 const solving = new Operation(tridiagonalSolver);
+const trying = /* @__PURE__ */ new Operation(firstTrySolver);
 
 /**
  * Solves lower[i]·x[i−1] + diagonal[i]·x[i] + upper[i]·x[i+1] = rhs[i] along one axis of `rhs`,
@@ -31,3 +32,7 @@ export function solveTridiagonal<
   const inputs = [matrix.lower, matrix.diagonal, matrix.upper, rhs];
   return solving.run(inputs, [options?.out], options)[0] as never;
 }
+
+/** A solve that may overwrite `rhs`, and fails where that could cost digits. */
+export const trySolve: typeof solveTridiagonal = ({ lower, diagonal, upper }, rhs, options = {}) =>
+  trying.run([lower, diagonal, upper, rhs], [options.out], options)[0] as never;

@@ -5,19 +5,22 @@ import { readSolved, type Solved } from "./any-band/examine.ts";
 import { planMethods, solverOf, tridiagonalOptions } from "./any-band/solver.ts";
 import type { BandProblem, BandSolver } from "./any-band/solver.ts";
 import { examined, usualTrial } from "./examine.ts";
-import { explain, isOnlyDoubtful, type Examined, type Experience } from "./failure.ts";
+import { explain, isOnlyDoubtful, TridiagonalError } from "./failure.ts";
+import type { Examined, Experience } from "./failure.ts";
+import { finding } from "./math/findings.ts";
 import { diagonalNames, placesOf, systemsOfCall } from "./operands.ts";
 import { tridiagonalOverRanks } from "./ranks.ts";
 import { methodsFor, type Task } from "./schedule.ts";
 import { gatherSuspects, positionsOf } from "./suspects.ts";
 
+const kind = {
+  sides: { lower: 1, upper: 1 },
+  names: diagonalNames,
+  overRanks: tridiagonalOverRanks,
+};
+
 export const tridiagonalSolver: BandSolver<Task> = {
-  ...solverOf({
-    sides: { lower: 1, upper: 1 },
-    names: diagonalNames,
-    planWhole,
-    overRanks: tridiagonalOverRanks,
-  }),
+  ...solverOf({ ...kind, planWhole }),
   options: { ...tridiagonalOptions, out: true },
   hints: {
     transposed: "factorTridiagonal, and then solve(rhs, { transposed: true })",
@@ -26,9 +29,19 @@ export const tridiagonalSolver: BandSolver<Task> = {
   },
 };
 
+/** Fails at any lopsided row, so that the caller can solve again with the right side intact. */
+export const firstTrySolver: BandSolver<Task> = {
+  ...tridiagonalSolver,
+  ...solverOf<Task>({
+    ...kind,
+    planWhole: (problem, planner) => planWhole(problem, planner, true),
+  }),
+};
+
 function planWhole(
   { frame, task, firstMethod }: BandProblem<Task>,
   planner: Planner,
+  isFirstTry = false,
 ): Plan<Experience | void> {
   const { device, threads, inputs } = planner;
   const [systems, places] = [systemsOfCall(planner, frame, positionsOf(frame)), placesOf(planner)];
@@ -38,6 +51,8 @@ function planWhole(
       ? methodsFor(device.target, systems, places, threads)
       : [() => task(device.target, systems, places, threads, inputs[4].slot)];
   return planMethods(planner, methods, firstMethod, function* (run, experience) {
+    if (isFirstTry && run.report[finding.lopsided] !== 0)
+      throw new TridiagonalError([], "has a lopsided row");
     if (isOnlyDoubtful(run.report, experience)) {
       const suspects = yield* gatherSuspects(run, planner, frame);
       if (suspects !== undefined && explain(suspects, run.report) === undefined) return undefined;

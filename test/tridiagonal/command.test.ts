@@ -32,6 +32,24 @@ it("solves a batch from files and a number", async () => {
   expect(await error()).toBeLessThan(30);
 });
 
+it("loses no digits to a column that is far larger than the others", async () => {
+  const cwd = scratchFolder();
+  const [lower, diagonal, upper, rhs] = [1, 2, 3, 4].map((seed) =>
+    randomArray("float64", [40], seed),
+  );
+  const [column, scale] = [17, 2 ** 36];
+  const scaled = (array, row) => array.data.with(row, array.data[row] * scale);
+  await writeNpy(join(cwd, "l.npy"), scaled(lower, column + 1));
+  await writeNpy(join(cwd, "d.npy"), scaled(diagonal, column));
+  await writeNpy(join(cwd, "u.npy"), scaled(upper, column - 1));
+  await writeNpy(join(cwd, "f.npy"), rhs);
+  const args = "--lower l.npy --diagonal d.npy --upper u.npy --rhs f.npy --periodic -o x.npy";
+  expect(manycore(["tridiagonal", ...args.split(" ")], { cwd })).toMatchObject({ status: 0 });
+  const x = await readNpy(join(cwd, "x.npy"));
+  x.data[column] *= scale;
+  expect(backwardError({ lower, diagonal, upper }, rhs, x, { periodic: true })).toBeLessThan(30);
+});
+
 it("names the row of a right side that is not finite", async () => {
   const cwd = scratchFolder();
   await writeNpy(join(cwd, "rhs.npy"), [1, 2, NaN, 4]);

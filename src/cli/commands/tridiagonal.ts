@@ -14,6 +14,7 @@ import {
   overhangOf,
   type DiagonalName,
 } from "../../tridiagonal/operands.ts";
+import { trySolve } from "../../tridiagonal/solve.ts";
 import { newCommand, perform, type CommonFlags, type Context, type Outcome } from "../command.ts";
 import { plotCurves, plotOption } from "../plot/index.ts";
 import { inFile, inMemory, type Reader } from "../readers.ts";
@@ -21,6 +22,7 @@ import { integer, numberOrPath } from "../values.ts";
 import { solvedOn } from "../waiting.ts";
 
 type InputName = DiagonalName | "rhs";
+type Solve = (rhs: NdArray, out?: NdArray) => Promise<NdArray>;
 
 interface Flags extends CommonFlags, Partial<Record<InputName, number | string>> {
   output: string;
@@ -67,9 +69,9 @@ async function solveFiles(
     diagonal: await coefficients("diagonal"),
     upper: await coefficients("upper"),
   };
-  const solve = (right: NdArray, into?: NdArray): Promise<NdArray> =>
+  const solve: Solve = (right, into) =>
     solvedOn(options.device, right, into, (x, out) =>
-      solveTridiagonal(matrix, x, { ...options, axis, periodic, out }),
+      (out === x ? trySolve : solveTridiagonal)(matrix, x, { ...options, axis, periodic, out }),
     );
   const keepsDType = Object.values(matrix).every(
     (each) => typeof each === "number" || each.dtype === rhs.array.dtype,
@@ -87,10 +89,10 @@ async function solveFiles(
   };
 }
 
-/** Saves the memory of a result. Only a right side that is intact can show why a solve failed. */
+/** Saves the memory of a result. Only an intact right side can mend a solve, or show why it failed. */
 async function solveInPlace(
   rhs: NdArray,
-  solve: (right: NdArray, out?: NdArray) => Promise<NdArray>,
+  solve: Solve,
   readAgain: () => Promise<ArrayPart>,
 ): Promise<NdArray> {
   try {
