@@ -3,6 +3,7 @@ import { product } from "../../src/array/arithmetic.ts";
 import { packedStride } from "../../src/array/ndarray.ts";
 import { getDevice } from "../../src/device/index.ts";
 import { complexArray, planPoisson, realArray, solvePoisson, toDevice } from "../../src/index.ts";
+import { findingCount } from "../../src/tridiagonal/math/findings.ts";
 import { onEveryDevice, precisionOn } from "../support/devices.ts";
 import { uniform } from "../support/random.ts";
 import { gpuTarget, referenceDevice } from "../support/reference-device.ts";
@@ -101,7 +102,9 @@ onEveryDevice("Poisson batches", (device) => {
       expect(kinds.slice(0, kinds.indexOf("run"))).not.toContain("wait");
       // The report and the two offsets are all that comes back.
       const back = commands.filter(({ kind, to }) => kind === "copy" && ArrayBuffer.isView(to));
-      expect(back.reduce((sum, { to }) => sum + to.length, 0)).toBeLessThanOrEqual(10);
+      expect(back.reduce((sum, { to }) => sum + to.length, 0)).toBeLessThanOrEqual(
+        findingCount + 2,
+      );
       expectSolved(rhs, { solution: await out.readAsync(), offset }, { ...options, shift });
     }
     expect(prepare).not.toHaveBeenCalled();
