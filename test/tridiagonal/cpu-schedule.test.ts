@@ -1,8 +1,8 @@
 /** The CPU's schedules for large arrays, brought within reach by targets with tiny caches. */
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { forgetPlans } from "../../src/call/index.ts";
 import { getDevice, slot } from "../../src/device/index.ts";
-import { solveTridiagonal } from "../../src/index.ts";
+import { copy, solveTridiagonal } from "../../src/index.ts";
 import { recordOf, rowNames } from "../../src/tridiagonal/math/strip.ts";
 import { methodsFor } from "../../src/tridiagonal/schedule.ts";
 import { systemsAlong } from "../../src/tridiagonal/systems.ts";
@@ -72,6 +72,20 @@ describe("with streaming stores", () => {
       expect(data.every((x, i) => x === expected.data[i])).toBe(true);
       data.fill(0);
       expect(whole.every((x) => x === 0)).toBe(true);
+    }
+  });
+
+  it("writes every row of a transposed solution, when chunks are shorter than a cache line", () => {
+    useCaches({ ...cacheBytes, l1: 2 ** 12 })();
+    onTestFinished(useCaches(cacheBytes));
+    const [rows, lines] = [20, 1024];
+    const matrix = randomMatrix("float32", [rows, lines], 5);
+    const rhs = randomArray("float32", [rows, lines], 1);
+    const data = new Float32Array(rows * lines + 16);
+    for (let offset = 0; offset < 16; offset++) {
+      const out = { ...rhs, data: data.fill(NaN), stride: [1, rows], offset };
+      solveTridiagonal(matrix, rhs, { axis: 0, device, out });
+      expect(backwardError(matrix, rhs, copy(out), { axis: 0 })).toBeLessThan(30);
     }
   });
 

@@ -79,7 +79,8 @@ export abstract class TileBase<S extends Share<never>> {
     const isAlong = share.out.rowStep.eq(field.parts);
     // Where a line's rows are adjacent, each chunk but the first starts a cache line.
     const lead = elementAt(share.out, keepStart).untilAligned(cacheLineBytes).div(field.parts);
-    const origin = keepStart.add(isAlong.select(lead, 0)).sub(writeRows);
+    // A chunk may be shorter than that lead, and the first must still reach the first row.
+    const origin = keepStart.add(isAlong.select(lead.min(writeRows), 0)).sub(writeRows);
     // The cache lines at the ends of what is written do not stream, so they must be read first.
     const fetchEnds = (line: Expr<Index>): void => {
       for (const row of [keepStart, keepEnd.sub(1)]) elementAt(share.out, row, line).prefetch(0);
